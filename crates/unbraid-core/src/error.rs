@@ -1,0 +1,35 @@
+use arrow::datatypes::DataType;
+
+use crate::filter::MAX_RULES;
+
+/// The result of a kernel.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a kernel could not finish.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A threshold is not a ratio.
+    #[error("must be a number from 0 to 1")]
+    Threshold,
+    /// The filter left more than [`MAX_RULES`] references.
+    #[error("more than {MAX_RULES} reference rules would have to be verified")]
+    TooManyRules,
+    /// One task met more of something than its 32-bit ids can number.
+    #[error("one partition holds more {0} than it can number")]
+    Capacity(&'static str),
+    /// An array is not a text column.
+    #[error("expected dictionary-encoded text or a list of it, not {0}")]
+    NotText(DataType),
+    /// A block was not written by this version of its sender.
+    #[error("a block is damaged")]
+    DamagedBlock,
+    /// The graph partitioner failed.
+    #[error("METIS could not partition the correlation graph: {0}")]
+    Metis(#[from] metis::Error),
+}
+
+impl From<postcard::Error> for Error {
+    fn from(_: postcard::Error) -> Self {
+        Self::DamagedBlock
+    }
+}

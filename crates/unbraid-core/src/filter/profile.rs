@@ -1,0 +1,138 @@
+//! The driver's side of the filter.
+
+use std::collections::BTreeMap;
+
+use super::overlap::Overlaps;
+use super::tally::{Tag, Tally};
+use crate::{AttributeId, Error, Result, Rule, Threshold};
+
+/// The most references that a run verifies. Each costs a walk over its two columns.
+pub const MAX_RULES: usize = 100_000;
+
+/// What the first pass learned about one attribute.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct AttributeProfile {
+    /// Non-null cells; for a list, non-null items.
+    pub occurrences: u64,
+    /// Distinct values.
+    pub distinct: u64,
+    /// Whether every value is an integer written with `.0`.
+    pub point_zero: bool,
+}
+
+/// A rule whose columns have at least one value in common.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Candidate {
+    /// The rule.
+    pub rule: Rule,
+    /// The distinct values that both its columns hold; for a key, all of its column's.
+    pub shared: u64,
+    /// The paper's distinct ratio for a key, and its shared ratio for a reference.
+    pub value_ratio: f64,
+}
+
+impl Candidate {
+    /// Whether the rule passes the filter.
+    pub fn reaches(&self, alpha: Threshold) -> bool {
+        self.value_ratio >= alpha.get()
+    }
+}
+
+/// Everything that the first pass learned: the correlation graph with its ratios.
+#[derive(Debug)]
+pub struct Profile {
+    attributes: Vec<AttributeProfile>,
+    overlaps: Overlaps,
+    rows: BTreeMap<u32, u64>,
+    shuffle_bytes: u64,
+}
+
+impl Profile {
+    /// Adds up the tallies of all shards of a log with so many attributes.
+    pub fn new(attributes: usize, tallies: Vec<Tally>) -> Result<Self> {
+        let mut profiles = vec![AttributeProfile::default(); attributes];
+        let mut plain = vec![false; attributes];
+        let mut rows = BTreeMap::new();
+        for tally in &tallies {
+            for (&split, count) in &tally.rows {
+                *rows.entry(split).or_default() += count;
+            }
+            for (tag, counts) in &tally.counts {
+                let index = tag.attribute().index();
+                let profile = profiles.get_mut(index).ok_or(Error::DamagedBlock)?;
+                profile.occurrences += counts.occurrences;
+                profile.distinct += counts.distinct;
+                plain[index] |= !tag.point_zero();
+                profile.point_zero = !plain[index];
+            }
+        }
+
+        // A set of tags stands for up to two values: `7`, and `7.0` where that keeps its ending.
+        let keeps_ending = |tag: &Tag| tag.point_zero() && plain[tag.attribute().index()];
+        let ids = |tags: Vec<Tag>| tags.into_iter().map(|tag| tag.attribute().0).collect();
+        let mut sets = Vec::new();
+        for (tags, values) in tallies.iter().flat_map(|tally| &tally.shared) {
+            let (with_ending, without) = tags.iter().copied().partition(keeps_ending);
+            sets.extend([(ids(with_ending), *values), (ids(without), *values)]);
+        }
+        Ok(Self {
+            attributes: profiles,
+            overlaps: Overlaps::new(attributes, sets),
+            rows,
+            shuffle_bytes: tallies.iter().map(|tally| tally.received).sum(),
+        })
+    }
+
+    /// The attributes, in the order of their ids.
+    pub fn attributes(&self) -> &[AttributeProfile] {
+        &self.attributes
+    }
+
+    /// The events in the log.
+    pub fn events(&self) -> u64 {
+        self.rows.values().sum()
+    }
+
+    /// The events in one split of the log.
+    pub fn events_in(&self, split: u32) -> u64 {
+        self.rows.get(&split).copied().unwrap_or(0)
+    }
+
+    /// The bytes that the first pass shuffled.
+    pub fn shuffle_bytes(&self) -> u64 {
+        self.shuffle_bytes
+    }
+
+    /// The edges of the full correlation graph: every key and every pair.
+    pub fn possible_rules(&self) -> u64 {
+        let attributes = self.attributes.len() as u64;
+        attributes * (attributes + 1) / 2
+    }
+
+    /// The rules that correlate any event at all: keys, then references, in column order.
+    pub fn candidates(&self) -> impl Iterator<Item = Candidate> {
+        let candidate = |a, b, shared: u64, of: u64| Candidate {
+            rule: Rule::new(AttributeId(a), AttributeId(b)),
+            shared,
+            value_ratio: shared as f64 / of as f64,
+        };
+        let keys = ((0..).zip(&self.attributes))
+            .filter(|(_, attribute)| attribute.distinct > 0)
+            .map(move |(id, it)| candidate(id, id, it.distinct, it.occurrences));
+        let distinct = |id: u32| self.attributes[id as usize].distinct;
+        let references = (self.overlaps.pairs())
+            .map(move |(a, b, shared)| candidate(a, b, shared, distinct(a).max(distinct(b))));
+        keys.chain(references)
+    }
+
+    /// The simplified graph: the candidates that reach `alpha`.
+    pub fn filter(&self, alpha: Threshold) -> Result<Vec<Candidate>> {
+        let mut passing = self.candidates().filter(|it| it.reaches(alpha)).peekable();
+        let mut kept = Vec::new();
+        while let Some(key) = passing.next_if(|it| it.rule.left() == it.rule.right()) {
+            kept.push(key);
+        }
+        kept.extend(passing.by_ref().take(MAX_RULES));
+        if passing.next().is_some() { Err(Error::TooManyRules) } else { Ok(kept) }
+    }
+}

@@ -1,0 +1,79 @@
+//! The sender of the first pass.
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::tally::Tag;
+use crate::normalize::without_point_zero;
+use crate::receiver::pack;
+use crate::texts::{TextWriter, Texts};
+use crate::{Column, Result};
+
+/// The values of one batch that belong to one shard.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(super) struct ValueBlock<'a> {
+    /// Splits, each with a number of its rows. One block of each batch reports them.
+    pub(super) rows: Vec<(u32, u64)>,
+    #[serde(borrow)]
+    pub(super) columns: Vec<ValueColumn<'a>>,
+    /// In a spilled block, the bytes of the blocks that it stands for.
+    pub(super) replaces: Option<u64>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct ValueColumn<'a> {
+    pub(super) tag: Tag,
+    /// How often the values occur in the batch, together.
+    pub(super) occurrences: u64,
+    #[serde(borrow)]
+    pub(super) values: Texts<'a>,
+}
+
+/// Divides the values in a batch of `split` among `shards`, and returns the block of each shard
+/// that gets any. A value travels once for each dictionary entry, not once for each cell.
+pub fn shard_values(
+    split: u32,
+    columns: &[Column<'_>],
+    shards: usize,
+) -> Result<Vec<(usize, Vec<u8>)>> {
+    let mut blocks: Vec<_> = (0..shards).map(|_| ValueBlock::default()).collect();
+    let rows = columns.first().map_or(0, Column::rows);
+    blocks[split as usize % shards].rows.push((split, rows as u64));
+
+    let mut uses = Vec::new();
+    for column in columns {
+        uses.clear();
+        uses.resize(column.entries(), 0u32);
+        column.for_each(|_, entry| uses[entry] += 1);
+
+        // A lane for the plain values of each shard, then one for its values that ended in `.0`.
+        let room = (column.text_bytes() + column.entries()) / shards * 9 / 8;
+        let lane = |index| (0, TextWriter::with_capacity(if index < shards { room } else { 0 }));
+        let mut lanes: Vec<_> = (0..2 * shards).map(lane).collect();
+        for (entry, &uses) in uses.iter().enumerate().filter(|&(_, &uses)| uses > 0) {
+            let Some(value) = column.value(entry) else { continue };
+            let (value, first_lane) = without_point_zero(value).map_or((value, 0), |n| (n, shards));
+            let (occurrences, values) = &mut lanes[first_lane + shard_of(value, shards)];
+            *occurrences += u64::from(uses);
+            values.push(value);
+        }
+        for (index, (occurrences, values)) in lanes.into_iter().enumerate() {
+            if occurrences > 0 {
+                let tag = Tag::new(column.attribute(), index >= shards);
+                let column = ValueColumn { tag, occurrences, values: values.finish() };
+                blocks[index % shards].columns.push(column);
+            }
+        }
+    }
+
+    (blocks.into_iter().enumerate())
+        .filter(|(_, block)| !block.rows.is_empty() || !block.columns.is_empty())
+        .map(|(shard, block)| Ok((shard, pack(&block)?)))
+        .collect()
+}
+
+/// XXH3 is the same on every platform, so that all senders agree.
+#[inline]
+fn shard_of(value: &[u8], shards: usize) -> usize {
+    (((xxh3_64(value) >> 32) * shards as u64) >> 32) as usize
+}

@@ -1,0 +1,241 @@
+//! Numbers distinct values, so that everything after it works on integers.
+
+use std::hash::BuildHasher;
+use std::hint::black_box;
+
+use foldhash::quality::RandomState;
+
+use crate::receiver::allocated;
+use crate::texts::{Text, Texts};
+use crate::{Error, Result};
+
+/// The number of a value: 0 for the first one that an [`Interner`] saw, and so on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct ValueId(pub(crate) u32);
+
+impl ValueId {
+    #[inline]
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// The longest value that fits in a slot.
+const INLINE: usize = 11;
+/// Marks the `tail` of a slot whose value is in the arena.
+const IN_ARENA: u32 = 1 << 31;
+/// Values start at multiples of this in the arena, so that 32 bits address 32 GiB.
+const ARENA_UNIT: usize = 8;
+/// How many lookups wait for memory together.
+const GROUP: usize = 64;
+const MIN_SLOTS: usize = 4 * GROUP;
+
+/// A place in the table. It is free if `tail` is 0, which no value gives since none is empty.
+///
+/// | Value | `head` | `tail` |
+/// |---|---|---|
+/// | up to 11 bytes | bytes 0 to 7 | bytes 8 to 10, then the length |
+/// | longer | arena position, then 32 bits of hash | `IN_ARENA` and the length |
+#[derive(Clone, Copy, Debug, Default)]
+struct Slot {
+    head: u64,
+    tail: u32,
+    id: ValueId,
+}
+
+impl Slot {
+    #[inline]
+    fn is_inline(self) -> bool {
+        self.tail & IN_ARENA == 0
+    }
+
+    #[inline]
+    fn in_arena(self, arena: &[u8]) -> &[u8] {
+        &arena[self.head as u32 as usize * ARENA_UNIT..][..(self.tail & !IN_ARENA) as usize]
+    }
+}
+
+/// A hash table from values to [`ValueId`]s, with open addressing and linear probing.
+///
+/// A table of ids outgrows the cache, so its speed is set by cache misses, and a general hash
+/// map has three in a row for each lookup: control byte, slot, text. Here a short value is
+/// compared inside its slot, and the slots of a group of values are loaded before any of them
+/// is needed, so that the misses overlap.
+#[derive(Debug, Default)]
+pub(crate) struct Interner {
+    /// Empty, or a power of two long and at most three quarters full.
+    slots: Vec<Slot>,
+    arena: Vec<u8>,
+    len: usize,
+    hasher: RandomState,
+}
+
+impl Interner {
+    /// The number of distinct values so far.
+    pub(crate) fn len(&self) -> usize {
+        self.len
+    }
+
+    pub(crate) fn size(&self) -> usize {
+        allocated(&self.slots) + allocated(&self.arena)
+    }
+
+    /// Replaces the contents of `ids` with the id of each text.
+    pub(crate) fn intern(&mut self, texts: &Texts<'_>, ids: &mut Vec<ValueId>) -> Result<()> {
+        ids.clear();
+        let mut reader = texts.reader();
+        let mut group = [(Text::default(), Slot::default(), 0); GROUP];
+        while ids.len() < texts.len() {
+            let group = &mut group[..GROUP.min(texts.len() - ids.len())];
+            self.make_room()?;
+            for lookup in group.iter_mut() {
+                let text = reader.read()?;
+                let slot = self.slot_for(text);
+                *lookup = (text, slot, self.home(slot));
+            }
+            black_box(group.iter().fold(0, |seen, &(_, _, home)| seen ^ self.slots[home].tail));
+            for &(text, slot, home) in group.iter() {
+                ids.push(self.find_or_insert(text, slot, home)?);
+            }
+        }
+        Ok(())
+    }
+
+    /// Every value, in the order of its id.
+    pub(crate) fn values(&self) -> Vec<Vec<u8>> {
+        let mut values = vec![Vec::new(); self.len];
+        for slot in self.slots.iter().filter(|slot| slot.tail != 0) {
+            values[slot.id.index()] = if slot.is_inline() {
+                let bytes = (u128::from(slot.tail) << 64 | u128::from(slot.head)).to_le_bytes();
+                bytes[..usize::from(bytes[INLINE])].to_vec()
+            } else {
+                slot.in_arena(&self.arena).to_vec()
+            };
+        }
+        values
+    }
+
+    /// The slot that `text` would have, without its id and its arena position.
+    #[inline]
+    fn slot_for(&self, text: Text<'_>) -> Slot {
+        let id = ValueId::default();
+        if text.len > INLINE {
+            let hash = self.hasher.hash_one(text.bytes());
+            return Slot { head: hash >> 32 << 32, tail: IN_ARENA | text.len as u32, id };
+        }
+        let word = text.onwards.first_chunk().copied().unwrap_or_else(|| {
+            let mut padded = [0; 16];
+            padded[..text.len].copy_from_slice(text.bytes());
+            padded
+        });
+        let word = u128::from_le_bytes(word) & ((1 << (8 * text.len)) - 1);
+        Slot { head: word as u64, tail: (word >> 64) as u32 | (text.len as u32) << 24, id }
+    }
+
+    /// Where the search for a slot starts. The top bits of the hash decide, so that doubling the
+    /// table moves its slots in order.
+    #[inline]
+    fn home(&self, slot: Slot) -> usize {
+        let hash = if slot.is_inline() {
+            self.hasher.hash_one(u128::from(slot.tail) << 64 | u128::from(slot.head))
+        } else {
+            slot.head
+        };
+        (hash >> (u64::BITS - self.slots.len().trailing_zeros())) as usize
+    }
+
+    #[inline]
+    fn find_or_insert(&mut self, text: Text<'_>, mut new: Slot, mut at: usize) -> Result<ValueId> {
+        loop {
+            let slot = self.slots[at];
+            if slot.tail == 0 {
+                break;
+            }
+            let same = slot.tail == new.tail
+                && if new.is_inline() {
+                    slot.head == new.head
+                } else {
+                    slot.head >> 32 == new.head >> 32 && slot.in_arena(&self.arena) == text.bytes()
+                };
+            if same {
+                return Ok(slot.id);
+            }
+            at = (at + 1) & (self.slots.len() - 1);
+        }
+        if !new.is_inline() {
+            let Ok(position) = u32::try_from(self.arena.len() / ARENA_UNIT) else {
+                return Err(Error::Capacity("distinct text"));
+            };
+            new.head |= u64::from(position);
+            self.arena.extend_from_slice(text.bytes());
+            self.arena.resize(self.arena.len().next_multiple_of(ARENA_UNIT), 0);
+        }
+        new.id = ValueId(self.len as u32);
+        self.len += 1;
+        self.slots[at] = new;
+        Ok(new.id)
+    }
+
+    /// Makes sure that a group of new values fits.
+    fn make_room(&mut self) -> Result<()> {
+        if self.len + GROUP <= self.slots.len() / 4 * 3 {
+            return Ok(());
+        }
+        // A slot keeps 32 bits of its hash, which tell apart no more places than this.
+        if self.slots.len() as u64 >= 1 << 32 {
+            return Err(Error::Capacity("distinct values"));
+        }
+        let slots = vec![Slot::default(); MIN_SLOTS.max(2 * self.slots.len())];
+        for slot in std::mem::replace(&mut self.slots, slots) {
+            if slot.tail != 0 {
+                let mut at = self.home(slot);
+                while self.slots[at].tail != 0 {
+                    at = (at + 1) & (self.slots.len() - 1);
+                }
+                self.slots[at] = slot;
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::seeded;
+    use crate::texts::TextWriter;
+
+    proptest! {
+        #![proptest_config(seeded(64))]
+
+        /// The lengths straddle the inline limit and the one-byte length; zero bytes look like
+        /// padding.
+        #[test]
+        fn agrees_with_a_hash_map(
+            calls in vec(vec(prop_oneof![20 => vec(0..2u8, 1..14), 1 => vec(7..8u8, 250..260)], 0..400), 1..4)
+        ) {
+            let (mut interner, mut ids) = (Interner::default(), Vec::new());
+            let mut expected = HashMap::new();
+            for call in &calls {
+                let mut texts = TextWriter::default();
+                call.iter().for_each(|text| texts.push(text));
+                interner.intern(&texts.finish(), &mut ids).unwrap();
+                prop_assert_eq!(ids.len(), call.len());
+                for (text, id) in call.iter().zip(&ids) {
+                    let next = expected.len();
+                    prop_assert_eq!(*expected.entry(text).or_insert(next), id.index());
+                }
+            }
+            let values = interner.values();
+            prop_assert_eq!(values.len(), expected.len());
+            for (text, id) in expected {
+                prop_assert_eq!(&values[id], text);
+            }
+        }
+    }
+}

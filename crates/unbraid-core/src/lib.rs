@@ -1,0 +1,35 @@
+//! The RF-GraP algorithm of Cheng, van Dongen and van der Aalst (*Efficient Event Correlation
+//! over Distributed Systems*), as kernels that know nothing of files, threads or query plans.
+//!
+//! | Steps of the paper | Module | From | To |
+//! |---|---|---|---|
+//! | 1, 2 | [`filter`] | columns | the rules that reach alpha |
+//! | 3 | [`placement`] | rules | parts |
+//! | 4, 5, 6 | [`verify`] | columns and parts | instances |
+//!
+//! Both passes over a log have the same shape. A *sender* turns a batch of [`Column`]s into
+//! blocks of bytes, one for each destination, and a [`Receiver`] absorbs them in any order.
+
+mod bits;
+mod column;
+mod error;
+pub mod filter;
+mod interner;
+mod normalize;
+pub mod placement;
+mod receiver;
+mod rule;
+#[cfg(test)]
+mod testing;
+#[cfg(test)]
+mod tests;
+mod texts;
+mod threshold;
+pub mod verify;
+
+pub use column::Column;
+pub use error::{Error, Result};
+pub use normalize::Normalizer;
+pub use receiver::Receiver;
+pub use rule::{AttributeId, Rule, RuleKind, quote_name};
+pub use threshold::Threshold;

@@ -1,0 +1,66 @@
+/// Turns the text of one attribute into the values that are compared.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Normalizer {
+    null_markers: Vec<String>,
+    drop_point_zero: bool,
+}
+
+impl Normalizer {
+    /// Also reads `marker` as null.
+    pub fn add_null_marker(&mut self, marker: &str) {
+        self.null_markers.push(marker.trim().to_owned());
+    }
+
+    /// Reads `123.0` as `123`. This is right only for a column that is written that way
+    /// throughout, which the first pass finds out.
+    pub fn drop_point_zero(&mut self) {
+        self.drop_point_zero = true;
+    }
+
+    /// The value that `text` stands for, which is never empty, or `None` for null.
+    #[inline]
+    pub(crate) fn value<'a>(&self, text: &'a str) -> Option<&'a [u8]> {
+        let bytes = text.as_bytes();
+        let tight = bytes.first()?.is_ascii_graphic() && bytes.last()?.is_ascii_graphic();
+        let text = if tight { text } else { text.trim() };
+        if text.is_empty() || self.null_markers.iter().any(|marker| marker == text) {
+            return None;
+        }
+        let value = text.as_bytes();
+        Some(if self.drop_point_zero { without_point_zero(value).unwrap_or(value) } else { value })
+    }
+}
+
+/// The integer in a value such as `123.0`, which is how a tool writes integers that it holds
+/// as floats.
+#[inline]
+pub(crate) fn without_point_zero(value: &[u8]) -> Option<&[u8]> {
+    let integer = value.strip_suffix(b".0")?;
+    let digits = integer.strip_prefix(b"-").unwrap_or(integer);
+    (!digits.is_empty() && digits.iter().all(u8::is_ascii_digit)).then_some(integer)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_blanks_and_markers_are_null() {
+        let mut normalizer = Normalizer::default();
+        normalizer.add_null_marker("Nu");
+        for text in ["", "  ", "\t\u{a0}", "Nu", " Nu "] {
+            assert_eq!(normalizer.value(text), None, "{text:?}");
+        }
+        for (text, value) in [("NA", "NA"), ("nu", "nu"), (" 007\u{a0}", "007"), ("7.0", "7.0")] {
+            assert_eq!(normalizer.value(text), Some(value.as_bytes()));
+        }
+    }
+
+    #[test]
+    fn only_integers_lose_point_zero() {
+        assert_eq!(without_point_zero(b"-12.0"), Some(&b"-12"[..]));
+        for text in [".0", "-.0", "v1.0", "10.0.0.0", "1.00", "10"] {
+            assert_eq!(without_point_zero(text.as_bytes()), None, "{text}");
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Helpers for this crate's tests.
+
+use arrow::array::DictionaryArray;
+use arrow::datatypes::Int32Type;
+use proptest::test_runner::{Config, RngSeed};
+
+use crate::filter::{Profile, Tally, ValueTable, shard_values};
+use crate::placement::Placement;
+use crate::verify::{C2mb, route_messages};
+use crate::{AttributeId, Column, Normalizer, Receiver, Rule};
+
+pub(crate) fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+pub(crate) fn rule(a: u32, b: u32) -> Rule {
+    Rule::new(AttributeId(a), AttributeId(b))
+}
+
+/// A log of one batch, given by column.
+pub(crate) struct Batch {
+    arrays: Vec<DictionaryArray<Int32Type>>,
+    normalizer: Normalizer,
+}
+
+impl Batch {
+    pub(crate) fn new<S: AsRef<str>>(columns: &[impl AsRef<[S]>]) -> Self {
+        let arrays = columns.iter().map(|cells| cells.as_ref().iter().map(S::as_ref).collect());
+        Self { arrays: arrays.collect(), normalizer: Normalizer::default() }
+    }
+
+    fn columns(&self) -> Vec<Column<'_>> {
+        let column = |(id, array)| Column::new(AttributeId(id), array as _, &self.normalizer);
+        (0..).zip(&self.arrays).map(column).collect::<Result<_, _>>().unwrap()
+    }
+
+    pub(crate) fn tables(&self, shards: usize) -> Vec<ValueTable> {
+        let blocks = shard_values(0, &self.columns(), shards).unwrap();
+        blocks.into_iter().map(|(_, block)| absorbing([block])).collect()
+    }
+
+    pub(crate) fn profile(&self) -> Profile {
+        let shipped = |mut it: ValueTable| Tally::from_bytes(&it.finish().to_bytes()?);
+        let tallies = self.tables(3).into_iter().map(shipped).collect::<Result<_, _>>().unwrap();
+        Profile::new(self.arrays.len(), tallies).unwrap()
+    }
+
+    /// The block of a part that verifies `rules`, with events numbered from 1 as in the paper.
+    pub(crate) fn block(&self, rules: &[Rule]) -> Vec<u8> {
+        let placement = Placement::new(rules, &vec![1; self.arrays.len()], 1).unwrap();
+        route_messages(1, &self.columns(), &placement).unwrap().remove(0).1
+    }
+
+    pub(crate) fn c2mb(&self, rules: &[Rule]) -> C2mb {
+        absorbing([self.block(rules)])
+    }
+}
+
+pub(crate) fn absorbing<R: Receiver + Default>(blocks: impl IntoIterator<Item = Vec<u8>>) -> R {
+    let mut receiver = R::default();
+    blocks.into_iter().for_each(|block| receiver.absorb(&block).unwrap());
+    receiver
+}

@@ -1,0 +1,4 @@
+//! Tests that follow a log through several kernels.
+
+mod blocks;
+mod paper;

@@ -1,0 +1,16 @@
+//! Steps 4 to 6: find the instances of the rules that passed the filter.
+//!
+//! [`route_messages`] sends each column to the parts that need it. There a [`C2mb`] interns the
+//! values, and searches each rule of its part for connected components.
+
+mod c2mb;
+mod cells;
+mod members;
+mod route;
+mod search;
+mod verifier;
+
+pub use c2mb::{C2mb, Traffic};
+pub use members::{Member, read_members};
+pub use route::route_messages;
+pub use verifier::{Figures, Verdict};

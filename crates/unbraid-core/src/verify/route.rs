@@ -1,0 +1,138 @@
+//! The sender of the second pass.
+
+use std::borrow::Cow;
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::placement::Placement;
+use crate::receiver::pack;
+use crate::texts::{TextWriter, Texts};
+use crate::{AttributeId, Column, Error, Result};
+
+/// The messages of one batch for one part.
+///
+/// A message is the paper's (value, column, event). The column is named once, the value is a
+/// key into a dictionary, and the event follows from the position.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct MessageBlock<C> {
+    pub(super) part: usize,
+    pub(super) first_event: u64,
+    pub(super) columns: Vec<C>,
+    /// In a spilled block, the bytes of the blocks that it stands for.
+    pub(super) replaces: Option<u64>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct MessageColumn<'a> {
+    pub(super) attribute: AttributeId,
+    /// A bit for each event of the batch, set if it has a value; padded to whole 64-bit words.
+    #[serde(borrow, with = "serde_bytes")]
+    pub(super) present: Cow<'a, [u8]>,
+    /// For a list, the number of values of each event that has any.
+    pub(super) lengths: Option<Vec<u32>>,
+    /// In order of first use, with no unused entry.
+    #[serde(borrow)]
+    pub(super) dictionary: Texts<'a>,
+    /// The dictionary entry of each message, in as few bytes as [`key_width`] allows. Empty if
+    /// no entry is used twice, since the keys then count up from 0.
+    #[serde(borrow, with = "serde_bytes")]
+    pub(super) keys: Cow<'a, [u8]>,
+}
+
+/// Packs a batch that starts at `first_event`, and returns the block of each part. A replicated
+/// column is encoded once. `columns` must have every attribute of the placement.
+pub fn route_messages(
+    first_event: u64,
+    columns: &[Column<'_>],
+    placement: &Placement,
+) -> Result<Vec<(usize, Vec<u8>)>> {
+    let encoded: HashMap<_, _> = columns.iter().map(|it| (it.attribute(), encode(it))).collect();
+    (placement.parts.iter().enumerate())
+        .map(|(part, placed)| {
+            let columns = placed.attributes.iter().map(|id| encoded.get(id));
+            let columns = columns.collect::<Option<_>>().ok_or(Error::DamagedBlock)?;
+            Ok((part, pack(&MessageBlock { part, first_event, columns, replaces: None })?))
+        })
+        .collect()
+}
+
+fn encode(column: &Column<'_>) -> MessageColumn<'static> {
+    const UNSEEN: u32 = u32::MAX;
+    const NULL: u32 = u32::MAX - 1;
+    let mut key_of_entry = vec![UNSEEN; column.entries()];
+    let mut dictionary = TextWriter::with_capacity(column.text_bytes() + column.entries());
+    let mut present = vec![0; column.rows().div_ceil(64)];
+    let mut keys = Vec::with_capacity(column.rows());
+    let mut lengths = column.is_list().then(|| vec![0; column.rows()]);
+    column.for_each(|row, entry| {
+        let key = &mut key_of_entry[entry];
+        if *key == UNSEEN {
+            *key = column.value(entry).map_or(NULL, |value| {
+                dictionary.push(value);
+                dictionary.len() as u32 - 1
+            });
+        }
+        if *key != NULL {
+            keys.push(*key);
+            present[row / 64] |= 1 << (row % 64);
+            if let Some(lengths) = &mut lengths {
+                lengths[row] += 1;
+            }
+        }
+    });
+    if let Some(lengths) = &mut lengths {
+        lengths.retain(|&length| length > 0);
+    }
+    MessageColumn::new(column.attribute(), &present, lengths, dictionary, &keys)
+}
+
+impl MessageColumn<'_> {
+    pub(super) fn new(
+        attribute: AttributeId,
+        present: &[u64],
+        lengths: Option<Vec<u32>>,
+        dictionary: TextWriter,
+        keys: &[u32],
+    ) -> Self {
+        let keys: Vec<u8> = match key_width(dictionary.len()) {
+            _ if keys.len() == dictionary.len() => Vec::new(),
+            1 => keys.iter().map(|&key| key as u8).collect(),
+            2 => keys.iter().flat_map(|&key| (key as u16).to_le_bytes()).collect(),
+            _ => keys.iter().flat_map(|&key| key.to_le_bytes()).collect(),
+        };
+        let present = present.iter().flat_map(|word| word.to_le_bytes()).collect();
+        Self { attribute, present, lengths, dictionary: dictionary.finish(), keys: keys.into() }
+    }
+
+    /// The item of `entries` for each message, given an item for each dictionary entry.
+    pub(super) fn expand<T: Copy>(&self, entries: &[T]) -> Result<Vec<T>> {
+        match key_width(entries.len()) {
+            _ if self.keys.is_empty() => Ok(entries.to_vec()),
+            1 => look_up(entries, &self.keys, |[key]| usize::from(key)),
+            2 => look_up(entries, &self.keys, |key| usize::from(u16::from_le_bytes(key))),
+            _ => look_up(entries, &self.keys, |key| u32::from_le_bytes(key) as usize),
+        }
+    }
+}
+
+/// The bytes of a key into a dictionary of so many entries.
+fn key_width(entries: usize) -> usize {
+    match entries {
+        ..=0x100 => 1,
+        0x101..=0x1_0000 => 2,
+        _ => 4,
+    }
+}
+
+fn look_up<T: Copy, const WIDTH: usize>(
+    entries: &[T],
+    keys: &[u8],
+    decode: impl Fn([u8; WIDTH]) -> usize + Copy,
+) -> Result<Vec<T>> {
+    let keys = keys.as_chunks().0.iter().copied().map(decode);
+    if keys.clone().fold(0, usize::max) >= entries.len() {
+        return Err(Error::DamagedBlock);
+    }
+    Ok(keys.map(|key| entries[key]).collect())
+}

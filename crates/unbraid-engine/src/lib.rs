@@ -1,0 +1,55 @@
+//! Finds the rules that correlate the events of a log, on DataFusion.
+//!
+//! A [`Log`] comes from files or from a `DataFrame`. A [`RuleFinder`] runs the RF-GraP algorithm
+//! on it and returns [`Findings`]: each interesting key (`order_id`) and reference
+//! (`span = parent`) with its figures and, if asked, the events of its instances.
+//!
+//! ```
+//! use unbraid_engine::datafusion::prelude::SessionContext;
+//! use unbraid_engine::{Log, RuleFinder};
+//!
+//! # #[tokio::main]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let context = SessionContext::new();
+//! let spans = context
+//!     .sql("SELECT * FROM VALUES (1, NULL), (2, 1), (3, 2), (4, NULL), (5, 4) AS t(span, parent)")
+//!     .await?;
+//!
+//! let log = Log::from_dataframe(spans).await?;
+//! let (findings, instances) = RuleFinder::new().find_with_instances(&log).await?;
+//!
+//! assert_eq!(findings.rules[0].rule, "span = parent");
+//! assert_eq!(findings.rules[0].instances, 2);
+//! // One row for each event of each instance: rule, instance, event.
+//! assert_eq!(context.read_batches(instances)?.count().await?, 5);
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! [`RuleFinder::find`] gives the figures alone, and [`RuleFinder::find_into`] writes rules and
+//! instances to a [`ResultFolder`] as Parquet.
+
+mod error;
+mod explain;
+mod finder;
+mod findings;
+mod log;
+mod plan;
+mod progress;
+mod result;
+mod runner;
+
+pub use datafusion;
+pub use unbraid_core::filter::MAX_RULES;
+pub use unbraid_core::placement::Partitioner;
+pub use unbraid_core::{RuleKind, Threshold, quote_name};
+pub use unbraid_formats::ReadOptions;
+
+pub use crate::error::{Error, Result};
+pub use crate::explain::{ColumnSummary, Decision, Explanation, JobPlan, Outcome};
+pub use crate::finder::{MAX_PARTITIONS, RuleFinder};
+pub use crate::findings::{Findings, FoundRule, PartStats, Stats};
+pub use crate::log::Log;
+pub use crate::progress::{Job, Progress};
+pub use crate::result::ResultFolder;
+pub use crate::runner::{EmbeddedRunner, Runner};

@@ -1,0 +1,110 @@
+//! A user-defined aggregate over blocks.
+
+use std::fmt::Debug;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use datafusion::arrow::array::ArrayRef;
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
+use datafusion::common::ScalarValue;
+use datafusion::common::cast::{as_binary_view_array, as_list_array};
+use datafusion::common::utils::SingleRowListArrayBuilder;
+use datafusion::error::Result;
+use datafusion::logical_expr::function::{AccumulatorArgs, StateFieldsArgs};
+use datafusion::logical_expr::utils::format_state_name;
+use datafusion::logical_expr::{Accumulator, AggregateUDFImpl, Signature, Volatility};
+use unbraid_core::Receiver;
+
+use super::block;
+use crate::error::external;
+
+/// What an aggregate makes of a group's blocks.
+pub(super) trait BlockFunction: Debug + PartialEq + Send + Sync + 'static {
+    const NAME: &'static str;
+    type State: Receiver + Debug + Default;
+
+    fn return_type() -> DataType;
+
+    fn finish(&self, state: &mut Self::State) -> Result<ScalarValue>;
+}
+
+/// The aggregate `F::NAME(block)`.
+///
+/// A group's state is reported to the memory pool. When DataFusion spills it, it turns back into
+/// blocks, so merging is the same as updating. A spilled group is merged back whole.
+#[derive(Debug, PartialEq)]
+pub(super) struct BlockAggregate<F> {
+    function: Arc<F>,
+    signature: Signature,
+}
+
+impl<F> BlockAggregate<F> {
+    pub(super) fn new(function: F) -> Self {
+        let signature = Signature::exact(vec![DataType::BinaryView], Volatility::Immutable);
+        Self { function: Arc::new(function), signature }
+    }
+}
+
+/// The one float that a function holds is a threshold, which is never NaN.
+impl<F: BlockFunction> Eq for BlockAggregate<F> {}
+
+impl<F: BlockFunction> Hash for BlockAggregate<F> {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        F::NAME.hash(hasher);
+    }
+}
+
+impl<F: BlockFunction> AggregateUDFImpl for BlockAggregate<F> {
+    fn name(&self) -> &str {
+        F::NAME
+    }
+
+    fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    fn return_type(&self, _: &[DataType]) -> Result<DataType> {
+        Ok(F::return_type())
+    }
+
+    fn state_fields(&self, args: StateFieldsArgs<'_>) -> Result<Vec<FieldRef>> {
+        let block = Field::new_list_field(DataType::BinaryView, true);
+        Ok(vec![Arc::new(Field::new_list(format_state_name(args.name, "blocks"), block, true))])
+    }
+
+    fn accumulator(&self, _: AccumulatorArgs<'_>) -> Result<Box<dyn Accumulator>> {
+        let function = Arc::clone(&self.function);
+        Ok(Box::new(BlockAccumulator { function, state: F::State::default() }))
+    }
+}
+
+#[derive(Debug)]
+struct BlockAccumulator<F: BlockFunction> {
+    function: Arc<F>,
+    state: F::State,
+}
+
+impl<F: BlockFunction> Accumulator for BlockAccumulator<F> {
+    fn update_batch(&mut self, arguments: &[ArrayRef]) -> Result<()> {
+        let mut blocks = as_binary_view_array(&arguments[0])?.iter().flatten();
+        blocks.try_for_each(|block| self.state.absorb(block)).map_err(external)
+    }
+
+    fn merge_batch(&mut self, states: &[ArrayRef]) -> Result<()> {
+        let mut lists = as_list_array(&states[0])?.iter().flatten();
+        lists.try_for_each(|blocks| self.update_batch(&[blocks]))
+    }
+
+    fn state(&mut self) -> Result<Vec<ScalarValue>> {
+        let blocks = block::array(self.state.spill().map_err(external)?)?;
+        Ok(vec![SingleRowListArrayBuilder::new(Arc::new(blocks)).build_list_scalar()])
+    }
+
+    fn evaluate(&mut self) -> Result<ScalarValue> {
+        self.function.finish(&mut self.state)
+    }
+
+    fn size(&self) -> usize {
+        size_of_val(self) + self.state.size()
+    }
+}

@@ -1,0 +1,79 @@
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use datafusion::physical_plan::ExecutionPlan;
+use serde::Serialize;
+
+/// How often a running job is looked at.
+const INTERVAL: Duration = Duration::from_millis(100);
+
+/// One of the two passes over a log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Job {
+    /// Counts values, to filter the rules by alpha.
+    Filter,
+    /// Finds the instances of the rules that are left.
+    Verify,
+}
+
+impl fmt::Display for Job {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Filter => "filter",
+            Self::Verify => "verify",
+        })
+    }
+}
+
+/// How far a job has read. It goes on working for a while after its last split.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The job that is running.
+    pub job: Job,
+    /// The splits of the log that it has read.
+    pub done: usize,
+    /// The splits of the log.
+    pub total: usize,
+}
+
+/// A caller's interest in progress.
+#[derive(Clone)]
+pub(crate) struct Observer(pub(crate) Arc<dyn Fn(Progress) + Send + Sync>);
+
+impl Observer {
+    /// Awaits `running`, which executes `plan`, and reports from the metrics of the plan's scan.
+    pub(crate) async fn watch<T>(
+        &self,
+        job: Job,
+        splits: usize,
+        plan: &dyn ExecutionPlan,
+        running: impl Future<Output = T>,
+    ) -> T {
+        let mut scan = plan;
+        while let Some(&child) = scan.children().first() {
+            scan = child.as_ref();
+        }
+        let report = || {
+            let done = scan.metrics().and_then(|it| it.sum_by_name("files_processed"));
+            self.0(Progress { job, done: done.map_or(0, |it| it.as_usize()), total: splits });
+        };
+        let mut running = std::pin::pin!(running);
+        loop {
+            report();
+            if let Ok(outcome) = tokio::time::timeout(INTERVAL, &mut running).await {
+                report();
+                return outcome;
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Observer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Observer")
+    }
+}

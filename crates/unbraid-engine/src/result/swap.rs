@@ -1,0 +1,120 @@
+//! Replaces one folder by another in a single step.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{Error, ErrorKind, Result};
+use std::path::{Path, PathBuf};
+
+use same_file::Handle;
+
+/// A hidden folder beside a target folder, in which its replacement is built. One process at a
+/// time holds it, by a lock that ends with the process. It is removed when dropped, or by the
+/// next holder.
+#[derive(Debug)]
+pub(super) struct Swap {
+    target: PathBuf,
+    workshop: PathBuf,
+    _lock: Handle,
+}
+
+impl Swap {
+    /// `target` is a real path, and need not exist.
+    pub(super) fn begin(target: PathBuf) -> Result<Self> {
+        let mut name = std::ffi::OsString::from(".");
+        name.push(target.file_name().ok_or(ErrorKind::InvalidFilename)?);
+        name.push(".unbraid-partial");
+        let workshop = target.with_file_name(name);
+        let swap = Self { _lock: lock(&workshop)?, target, workshop };
+        swap.clear()?;
+        Ok(swap)
+    }
+
+    /// Starts an empty replacement.
+    pub(super) fn restart(&self) -> Result<()> {
+        self.clear()?;
+        fs::create_dir(self.replacement())
+    }
+
+    pub(super) fn target(&self) -> &Path {
+        &self.target
+    }
+
+    /// The folder to fill.
+    pub(super) fn replacement(&self) -> PathBuf {
+        self.workshop.join("new")
+    }
+
+    /// Puts the replacement in place. The folder that it replaces goes when `self` is dropped.
+    pub(super) fn commit(&self) -> Result<()> {
+        let replacement = self.replacement();
+        match fs::metadata(&self.target) {
+            Err(_) => fs::rename(&replacement, &self.target)?,
+            Ok(old) => {
+                fs::set_permissions(&replacement, old.permissions())?;
+                // Where the file system cannot exchange, `clear` undoes a swap that stopped halfway.
+                if exchange(&replacement, &self.target).is_err() {
+                    fs::rename(&self.target, self.displaced())?;
+                    fs::rename(&replacement, &self.target)?;
+                }
+            }
+        }
+        self.target.parent().map_or(Ok(()), sync)
+    }
+
+    fn displaced(&self) -> PathBuf {
+        self.workshop.join("old")
+    }
+
+    fn clear(&self) -> Result<()> {
+        if self.displaced().exists() && self.replacement().exists() && !self.target.exists() {
+            fs::rename(self.displaced(), &self.target)?;
+        }
+        let leftovers = [self.replacement(), self.displaced()];
+        leftovers.iter().filter(|path| path.exists()).try_for_each(fs::remove_dir_all)
+    }
+}
+
+impl Drop for Swap {
+    fn drop(&mut self) {
+        // What cannot be removed now is removed by the next run.
+        let _ = (self.clear())
+            .and_then(|()| fs::remove_file(self.workshop.join("lock")))
+            .and_then(|()| fs::remove_dir(&self.workshop));
+    }
+}
+
+fn lock(workshop: &Path) -> Result<Handle> {
+    let path = workshop.join("lock");
+    let busy = || Error::other("another run is writing to it");
+    fs::create_dir_all(workshop)?;
+    let file = File::options().create(true).append(true).open(&path);
+    let file =
+        file.map_err(|error| if error.kind() == ErrorKind::NotFound { busy() } else { error })?;
+    match file.try_lock() {
+        Ok(()) => {}
+        Err(TryLockError::WouldBlock) => return Err(busy()),
+        Err(TryLockError::Error(error)) => return Err(error),
+    }
+    // The last holder may have removed the file between our opening and locking it.
+    let held = Handle::from_file(file)?;
+    if Handle::from_path(&path).is_ok_and(|current| current == held) {
+        Ok(held)
+    } else {
+        Err(busy())
+    }
+}
+
+/// Waits until a file, or the entries of a folder, are on the disk.
+pub(super) fn sync(path: &Path) -> Result<()> {
+    if cfg!(unix) { File::open(path)?.sync_all() } else { Ok(()) }
+}
+
+#[cfg(any(target_os = "linux", target_vendor = "apple"))]
+fn exchange(a: &Path, b: &Path) -> Result<()> {
+    use rustix::fs::{CWD, RenameFlags, renameat_with};
+    Ok(renameat_with(CWD, a, CWD, b, RenameFlags::EXCHANGE)?)
+}
+
+#[cfg(not(any(target_os = "linux", target_vendor = "apple")))]
+fn exchange(_: &Path, _: &Path) -> Result<()> {
+    Err(ErrorKind::Unsupported.into())
+}

@@ -1,0 +1,118 @@
+//! The two tables of a result. Their integers are signed, because Spark mangles unsigned ones.
+
+use std::sync::{Arc, LazyLock};
+
+use datafusion::arrow::array::{ArrayRef, Float64Array, Int64Array, RecordBatch, StringArray};
+use datafusion::arrow::buffer::ScalarBuffer;
+use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use datafusion::error::Result;
+use object_store::ObjectStore;
+use object_store::buffered::BufWriter;
+use object_store::path::Path;
+use parquet::arrow::AsyncArrowWriter;
+use parquet::basic::{Compression, ZstdLevel};
+use parquet::file::properties::WriterProperties;
+use unbraid_core::verify::read_members;
+
+use crate::FoundRule;
+use crate::error::external;
+
+pub(super) const RULES_FILE: &str = "rules.parquet";
+pub(super) const INSTANCES_FOLDER: &str = "instances";
+
+const BATCH_ROWS: usize = 1 << 14;
+
+static INSTANCES: LazyLock<SchemaRef> = LazyLock::new(|| {
+    Arc::new(Schema::new(vec![
+        Field::new("rule", DataType::Utf8, false),
+        Field::new("instance", DataType::Int64, false),
+        Field::new("event", DataType::Int64, false),
+    ]))
+});
+
+pub(crate) fn rules_batch(rules: &[FoundRule]) -> Result<RecordBatch> {
+    let text = |get: fn(&FoundRule) -> &str| -> ArrayRef {
+        Arc::new(StringArray::from_iter_values(rules.iter().map(get)))
+    };
+    let count = |get: fn(&FoundRule) -> u64| -> ArrayRef {
+        Arc::new(Int64Array::from_iter_values(rules.iter().map(|rule| get(rule) as i64)))
+    };
+    let ratio = |get: fn(&FoundRule) -> f64| -> ArrayRef {
+        Arc::new(Float64Array::from_iter_values(rules.iter().map(get)))
+    };
+    Ok(RecordBatch::try_from_iter([
+        ("rule", text(|it| &it.rule)),
+        ("left", text(|it| &it.left)),
+        ("right", text(|it| &it.right)),
+        ("kind", text(|it| it.kind.as_str())),
+        ("value_ratio", ratio(|it| it.value_ratio)),
+        ("instances", count(|it| it.instances)),
+        ("correlated", count(|it| it.correlated)),
+        ("non_null", count(|it| it.non_null)),
+        ("pi_ratio", ratio(|it| it.pi_ratio)),
+    ])?)
+}
+
+/// Unpacks the members of each rule, which is given by its text. There is at least one batch, so
+/// that the schema is known where there is no member.
+pub(crate) fn instance_batches(
+    rules: Vec<(String, ScalarBuffer<u8>)>,
+) -> impl Iterator<Item = Result<RecordBatch>> + Send {
+    let empty = rules.is_empty().then(|| Ok(RecordBatch::new_empty(Arc::clone(&INSTANCES))));
+    let of_rule = |(rule, packed): (String, ScalarBuffer<u8>)| {
+        let mut members = read_members(packed).peekable();
+        // A full batch of the rule's text, of which each batch takes a slice.
+        let mut texts = None;
+        std::iter::from_fn(move || {
+            members.peek()?;
+            let pairs = members.by_ref().take(BATCH_ROWS);
+            let pairs = pairs.map(|member| member.map(|it| (it.instance as i64, it.event as i64)));
+            let columns = pairs.collect::<Result<(Vec<_>, Vec<_>), _>>().map_err(external);
+            Some(columns.and_then(|(instances, events)| {
+                let texts =
+                    texts.get_or_insert_with(|| StringArray::new_repeated(&rule, events.len()));
+                let columns: Vec<ArrayRef> = vec![
+                    Arc::new(texts.slice(0, events.len())),
+                    Arc::new(Int64Array::from(instances)),
+                    Arc::new(Int64Array::from(events)),
+                ];
+                Ok(RecordBatch::try_new(Arc::clone(&INSTANCES), columns)?)
+            }))
+        })
+    };
+    rules.into_iter().flat_map(of_rule).chain(empty)
+}
+
+/// The file of one part's instances in the result at `folder`.
+pub(crate) fn instance_file(folder: &Path, part: usize) -> Path {
+    folder.clone().join(INSTANCES_FOLDER).join(format!("part-{part:05}.parquet"))
+}
+
+pub(crate) async fn write_instances(
+    store: Arc<dyn ObjectStore>,
+    path: Path,
+    batches: impl Iterator<Item = Result<RecordBatch>>,
+) -> Result<()> {
+    write_parquet(store, path, Arc::clone(&INSTANCES), batches).await
+}
+
+pub(super) async fn write_parquet(
+    store: Arc<dyn ObjectStore>,
+    path: Path,
+    schema: SchemaRef,
+    batches: impl Iterator<Item = Result<RecordBatch>>,
+) -> Result<()> {
+    let properties = WriterProperties::builder()
+        .set_compression(Compression::ZSTD(ZstdLevel::default()))
+        .set_dictionary_enabled(false)
+        .set_column_dictionary_enabled("rule".into(), true);
+    let file = BufWriter::new(store, path);
+    let mut writer = AsyncArrowWriter::try_new(file, schema, Some(properties.build()))?;
+    for batch in batches {
+        writer.write(&batch?).await?;
+        // Encoding is not I/O, and a run that was cancelled should stop soon.
+        tokio::task::yield_now().await;
+    }
+    writer.close().await?;
+    Ok(())
+}

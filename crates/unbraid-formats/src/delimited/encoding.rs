@@ -1,0 +1,68 @@
+use bytes::Bytes;
+
+/// How a file's bytes stand for text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Encoding {
+    /// UTF-8, in which a cell that is not valid is read as Windows-1252. Separators, quotes and
+    /// line breaks are the same bytes in both.
+    Narrow,
+    Utf16Le,
+    Utf16Be,
+}
+
+impl Encoding {
+    /// The encoding of a file, and the length of its byte order mark.
+    pub(super) fn detect(head: &[u8]) -> (Self, usize) {
+        match head {
+            [0xef, 0xbb, 0xbf, ..] => (Self::Narrow, 3),
+            [0xff, 0xfe, ..] => (Self::Utf16Le, 2),
+            [0xfe, 0xff, ..] => (Self::Utf16Be, 2),
+            [b' '..=b'~', 0, 1..=b'~', 0, ..] => (Self::Utf16Le, 0),
+            [0, b' '..=b'~', 0, 1..=b'~', ..] => (Self::Utf16Be, 0),
+            _ => (Self::Narrow, 0),
+        }
+    }
+
+    /// The bytes of an ASCII character.
+    pub(super) fn unit(self) -> usize {
+        if self == Self::Narrow { 1 } else { 2 }
+    }
+
+    /// The offset just past the first `newline` at or after `from`.
+    pub(super) fn line_end(self, stored: &[u8], from: usize, newline: u8) -> Option<usize> {
+        let rest = stored.get(from..)?;
+        let wide = |pair: [u8; 2]| rest.as_chunks().0.iter().position(|it| *it == pair);
+        let units = match self {
+            Self::Narrow => memchr::memchr(newline, rest),
+            Self::Utf16Le => wide([newline, 0]),
+            Self::Utf16Be => wide([0, newline]),
+        };
+        Some(from + (units? + 1) * self.unit())
+    }
+
+    /// Stored bytes as bytes that the tokenizer can read.
+    pub(super) fn decode(self, stored: Bytes) -> Bytes {
+        let wide = match self {
+            Self::Narrow => return stored,
+            Self::Utf16Le => encoding_rs::UTF_16LE,
+            Self::Utf16Be => encoding_rs::UTF_16BE,
+        };
+        wide.decode_without_bom_handling(&stored).0.into_owned().into()
+    }
+
+    /// The stored length of whole lines that [`Self::decode`] gave.
+    pub(super) fn stored_len(self, decoded: &[u8]) -> usize {
+        match self {
+            Self::Narrow => decoded.len(),
+            _ => 2 * String::from_utf8_lossy(decoded).encode_utf16().count(),
+        }
+    }
+}
+
+/// The text of a cell.
+pub(super) fn cell_text(cell: &[u8]) -> String {
+    match simdutf8::basic::from_utf8(cell) {
+        Ok(text) => text.to_owned(),
+        Err(_) => encoding_rs::WINDOWS_1252.decode_without_bom_handling(cell).0.into_owned(),
+    }
+}

@@ -1,0 +1,174 @@
+//! CSV and its relatives. A split is a range of bytes, and holds the lines that start in it.
+//!
+//! A line break inside a quoted cell does not end a row, and only reading from the start of the
+//! file tells where such cells are. But if a split that starts at a row ends outside quotes, then
+//! the next one starts at a row too. So when all splits parse, all were cut rightly, and only
+//! when one does not is the file surveyed from its start.
+
+mod encoding;
+mod rows;
+mod sniff;
+mod tokenizer;
+
+use bytes::Bytes;
+
+use self::encoding::Encoding;
+use self::rows::{RowBatches, Table};
+use self::sniff::{Layout, SAMPLE_ROWS};
+use self::tokenizer::Flaw;
+use crate::object::Object;
+use crate::signature::check_tabular;
+use crate::{Batches, Error, Problem, ReadOptions, Result, Split};
+
+pub(crate) const MAX_ROW_BYTES: u64 = 64 << 20;
+/// The sample grows no further than this for the sake of more rows.
+const MAX_SAMPLE_BYTES: usize = 1 << 20;
+/// How far past its end a split is first read, to finish its last line.
+const FIRST_OVERREAD: u64 = 16 << 10;
+
+#[derive(Debug)]
+pub(crate) struct DelimitedFile {
+    encoding: Encoding,
+    table: Table,
+    /// The offset and the line at which the rows of events start.
+    body: u64,
+    body_line: u64,
+}
+
+impl DelimitedFile {
+    /// Returns the file and the names in its header, given its first bytes.
+    pub(crate) async fn open(
+        object: &Object,
+        mut head: Bytes,
+        options: &ReadOptions,
+        notes: &mut Vec<String>,
+    ) -> Result<(Self, Vec<String>)> {
+        let (encoding, mark) = Encoding::detect(&head);
+        let wanted = SAMPLE_ROWS as u64 + options.header_line.map_or(0, u64::from).min(1 << 20);
+        let (text, newline) = loop {
+            let text = encoding.decode(head.slice(mark..));
+            let newline = sniff::newline(&text);
+            let whole = head.len() as u64 == object.size();
+            if whole || !text.trim_ascii().is_empty() {
+                check_tabular(&text).map_err(|problem| object.error(problem))?;
+            }
+            let lines = memchr::memchr_iter(newline, &text).count() as u64;
+            match memchr::memrchr(newline, &text) {
+                _ if whole => break (text, newline),
+                Some(last) if lines >= wanted || head.len() >= MAX_SAMPLE_BYTES => {
+                    break (text.slice(..=last), newline);
+                }
+                _ if head.len() as u64 >= MAX_ROW_BYTES => {
+                    return Err(object.error(Problem::LongRow));
+                }
+                _ => head = object.read(0..MAX_ROW_BYTES.min(4 * head.len() as u64)).await?,
+            }
+        };
+
+        let layout = sniff::sniff(&text, newline, options).map_err(|flaw| match flaw.problem {
+            Problem::Empty | Problem::NoHeaderAt(_) => object.error(flaw.problem),
+            _ => located(object, flaw, &text, newline, 1),
+        })?;
+        notes.extend(guesses(&layout, &text, options));
+        let Layout { syntax, names, body, trailing_separator, .. } = layout;
+        let file = Self {
+            encoding,
+            table: Table { syntax, width: names.len(), trailing_separator },
+            body: (mark + encoding.stored_len(&text[..body])) as u64,
+            body_line: 1 + syntax.line_breaks(&text[..body]) as u64,
+        };
+        Ok((file, names))
+    }
+
+    pub(crate) fn splits(&self, object: &Object, bytes: u64) -> Vec<Split> {
+        let step = self.step(bytes);
+        let starts = (self.body..object.size()).step_by(step as usize);
+        starts.map(|start| start..object.size().min(start + step)).collect()
+    }
+
+    pub(crate) async fn survey(&self, object: &Object, bytes: u64) -> Result<Vec<Split>> {
+        let (mut start, mut line, mut reach) = (self.body, self.body_line, self.step(bytes));
+        let mut splits = Vec::new();
+        while start < object.size() {
+            let stored = self.lines(object, start..start + reach).await?;
+            let mut end = start + stored.len() as u64;
+            let mut text = self.encoding.decode(stored);
+            match self.table.read(&text, usize::MAX, |_, _, _| {}) {
+                Ok(_) => {}
+                Err(Flaw { problem: Problem::OpenQuote, row, .. })
+                    if end < object.size() && (row > 0 || reach < MAX_ROW_BYTES) =>
+                {
+                    text.truncate(row);
+                    end = start + self.encoding.stored_len(&text) as u64;
+                }
+                Err(flaw) => {
+                    return Err(located(object, flaw, &text, self.table.syntax.newline, line));
+                }
+            }
+            if end == start {
+                reach *= 2;
+            } else {
+                splits.push(start..end);
+                line += self.table.syntax.line_breaks(&text) as u64;
+                (start, reach) = (end, self.step(bytes));
+            }
+        }
+        Ok(splits)
+    }
+
+    pub(crate) async fn read(
+        &self,
+        object: &Object,
+        split: Split,
+        columns: &[usize],
+        batch_rows: usize,
+    ) -> Result<Batches> {
+        let text = self.encoding.decode(self.lines(object, split).await?);
+        let object = object.clone();
+        let batches = RowBatches::new(self.table, text, columns, batch_rows);
+        Ok(Box::new(batches.map(move |batch| batch.map_err(|problem| object.error(problem)))))
+    }
+
+    /// A length near `bytes` that cuts no UTF-16 unit in two.
+    fn step(&self, bytes: u64) -> u64 {
+        bytes.clamp(1, MAX_ROW_BYTES).next_multiple_of(self.encoding.unit() as u64)
+    }
+
+    /// The stored bytes of the lines that start in `split`.
+    async fn lines(&self, object: &Object, split: Split) -> Result<Bytes> {
+        // A line starts at an offset if a line break ends there, so look one unit back.
+        let from = split.start - self.encoding.unit() as u64;
+        let mut overread = FIRST_OVERREAD;
+        loop {
+            let stored = object.read(from..split.end + overread).await?;
+            let line_end = |at| self.encoding.line_end(&stored, at, self.table.syntax.newline);
+            let to_end = split.end + overread >= object.size();
+            let end =
+                line_end((split.end - split.start) as usize).or(to_end.then_some(stored.len()));
+            match end {
+                Some(end) => return Ok(stored.slice(line_end(0).unwrap_or(end)..end)),
+                None if overread >= MAX_ROW_BYTES => return Err(object.error(Problem::LongRow)),
+                None => overread *= 16,
+            }
+        }
+    }
+}
+
+/// A flaw in `text`, which starts on `first_line`, as an error that names its line.
+fn located(object: &Object, flaw: Flaw, text: &[u8], newline: u8, first_line: u64) -> Error {
+    let line = first_line + memchr::memchr_iter(newline, &text[..flaw.at]).count() as u64;
+    Error { line: Some(line), ..object.error(flaw.problem) }
+}
+
+/// The guesses that a user might not expect.
+fn guesses(layout: &Layout, text: &[u8], options: &ReadOptions) -> impl Iterator<Item = String> {
+    let title = layout.below_title.map(|line| {
+        format!("took line {line} as the header and the text above as a title (see --header-line)")
+    });
+    let lone = (layout.names.len() == 1 && options.separator.is_none()).then(|| {
+        "found no comma, semicolon, tab or bar, so it is one column (see --separator)".to_owned()
+    });
+    let legacy = simdutf8::basic::from_utf8(text).is_err();
+    let legacy = legacy.then(|| "text that is not UTF-8 is read as Windows-1252".to_owned());
+    [title, lone, legacy].into_iter().flatten()
+}

@@ -1,0 +1,102 @@
+//! Rows of events, checked against the header and gathered into columns.
+
+use bytes::Bytes;
+
+use super::encoding::cell_text;
+use super::tokenizer::{Flaw, Syntax, Tokenizer};
+use crate::file::even_batch;
+use crate::text::TextBuilder;
+use crate::{Problem, TextBatch};
+
+/// What the rows of a file must look like.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Table {
+    pub(super) syntax: Syntax,
+    /// The cells of the header. A row with fewer is null in the rest.
+    pub(super) width: usize,
+    /// Whether a row may have one more cell, if that is empty.
+    pub(super) trailing_separator: bool,
+}
+
+impl Table {
+    /// Reads at most `limit` rows, and calls `visit(row, column, text)` for each cell that is not
+    /// empty. Returns the number of rows, and of bytes.
+    #[inline]
+    pub(super) fn read(
+        &self,
+        text: &[u8],
+        limit: usize,
+        mut visit: impl FnMut(usize, usize, &[u8]),
+    ) -> Result<(usize, usize), Flaw> {
+        let mut tokenizer = Tokenizer::new(text, self.syntax);
+        let (mut rows, expected) = (0, self.width);
+        while rows < limit {
+            let mut overflows = false;
+            let row = tokenizer.next_row(|column, cell| {
+                if column < expected {
+                    visit(rows, column, cell);
+                } else {
+                    overflows |= !cell.trim_ascii().is_empty();
+                }
+            })?;
+            let Some(row) = row else { break };
+            let (found, flaw) =
+                (row.cells, |problem| Flaw { problem, row: row.start, at: row.start });
+            if overflows || found > expected + usize::from(self.trailing_separator) {
+                return Err(flaw(Problem::ExtraCells { found, expected }));
+            }
+            if found < expected && !row.terminated {
+                return Err(flaw(Problem::CutShort { found, expected }));
+            }
+            rows += 1;
+        }
+        Ok((rows, tokenizer.position()))
+    }
+}
+
+/// The batches in a run of whole rows.
+pub(super) struct RowBatches {
+    table: Table,
+    text: Bytes,
+    /// For each column of the file, its place in the batch.
+    places: Vec<Option<usize>>,
+    columns: usize,
+    batch_rows: usize,
+}
+
+impl RowBatches {
+    pub(super) fn new(table: Table, text: Bytes, columns: &[usize], batch_rows: usize) -> Self {
+        let mut places = vec![None; table.width];
+        for (place, &column) in columns.iter().enumerate() {
+            places[column] = Some(place);
+        }
+        let batch_rows = even_batch(table.syntax.line_breaks(&text) + 1, batch_rows);
+        Self { table, text, places, columns: columns.len(), batch_rows }
+    }
+
+    fn read(&mut self) -> Result<Option<TextBatch>, Problem> {
+        let text = std::mem::take(&mut self.text);
+        let mut builders: Vec<_> =
+            (0..self.columns).map(|_| TextBuilder::new(self.batch_rows)).collect();
+        let places = &self.places[..];
+        let read = self.table.read(&text, self.batch_rows, |row, column, cell| {
+            if let Some(place) = places[column] {
+                builders[place].set(row, cell);
+            }
+        });
+        let (rows, bytes) = read.map_err(|flaw| flaw.problem)?;
+        self.text = text.slice(bytes..);
+        let columns = builders.into_iter().map(|builder| builder.finish(rows, cell_text));
+        // A column can only fail by its size.
+        let columns = columns.collect::<Result<_, _>>().map_err(|_| Problem::LongRow)?;
+        Ok((rows > 0).then_some(TextBatch { rows, columns }))
+    }
+}
+
+impl Iterator for RowBatches {
+    type Item = Result<TextBatch, Problem>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.text.is_empty() { None } else { self.read().transpose() }
+    }
+}

@@ -1,0 +1,144 @@
+//! Guesses the separator and the header from the start of a file.
+
+use super::encoding::cell_text;
+use super::tokenizer::{Flaw, Syntax, Tokenizer};
+use crate::{Problem, ReadOptions};
+
+/// Where two fit equally well, the earlier one wins.
+const SEPARATORS: [u8; 4] = *b"\t;,|";
+/// The rows that a guess is tried on.
+pub(super) const SAMPLE_ROWS: usize = 100;
+/// A header is looked for no further down than this.
+const MAX_TITLE_ROWS: usize = 20;
+
+/// How a file is laid out.
+#[derive(Debug)]
+pub(super) struct Layout {
+    pub(super) syntax: Syntax,
+    pub(super) names: Vec<String>,
+    /// Where the rows of events start.
+    pub(super) body: usize,
+    /// Whether every row, but not the header, ends with a separator.
+    pub(super) trailing_separator: bool,
+    /// The line of the header, if it was guessed to lie below a title.
+    pub(super) below_title: Option<usize>,
+}
+
+/// The shape of a row.
+#[derive(Clone, Copy, Debug)]
+struct Shape {
+    start: usize,
+    end: usize,
+    cells: usize,
+    filled: usize,
+    /// One more than the position of the last filled cell.
+    extent: usize,
+}
+
+/// The byte that ends most lines.
+pub(super) fn newline(text: &[u8]) -> u8 {
+    let count = |byte| memchr::memchr_iter(byte, text).count();
+    let lone_returns = count(b'\r') - memchr::memmem::find_iter(text, b"\r\n").count();
+    if lone_returns > count(b'\n') { b'\r' } else { b'\n' }
+}
+
+/// Guesses the layout of a file from its first whole lines.
+pub(super) fn sniff(text: &[u8], newline: u8, options: &ReadOptions) -> Result<Layout, Flaw> {
+    let failed = |problem| Flaw { problem, row: 0, at: 0 };
+    let mut lines = text.split_inclusive(|&byte| byte == newline);
+    let first_line = lines.clone().next().unwrap_or_default();
+    let declared = declared_separator(first_line);
+    let skip = match options.header_line {
+        Some(line) => lines.by_ref().take(line.get() as usize - 1).map(<[u8]>::len).sum(),
+        None => declared.map_or(0, |_| first_line.len()),
+    };
+
+    let sample = |separator| {
+        let rows = shapes(text, skip, Syntax { separator, newline });
+        let header = if options.header_line.is_some() { 0 } else { header_row(&rows) };
+        (separator, header, rows)
+    };
+    let (separator, header, rows) = match options.separator.or(declared) {
+        Some(separator) => sample(separator),
+        None => (SEPARATORS.into_iter().rev().map(sample))
+            .filter_map(|guess| Some((fit(&guess.2, guess.1)?, guess)))
+            .max_by_key(|(fit, _)| *fit)
+            .map_or_else(|| (b',', 0, sample(b',').2), |(_, guess)| guess),
+    };
+
+    let syntax = Syntax { separator, newline };
+    let start = rows.get(header).map_or(skip, |row| row.start);
+    let (mut tokenizer, mut names) = (Tokenizer::new(&text[start..], syntax), Vec::new());
+    let row = tokenizer.next_row(|column, name| {
+        names.resize(column, String::new());
+        names.push(cell_text(name));
+    });
+    let row = row.map_err(|flaw| Flaw { at: start + flaw.at, ..flaw })?.ok_or_else(|| {
+        failed(options.header_line.map_or(Problem::Empty, |it| Problem::NoHeaderAt(it.get())))
+    })?;
+    names.resize(row.cells, String::new());
+
+    let events = &rows[header + 1..];
+    let ends_with_separator = |it: &Shape| it.cells == row.cells + 1 && it.extent <= row.cells;
+    Ok(Layout {
+        syntax,
+        names,
+        body: start + tokenizer.position(),
+        trailing_separator: events.len() > 1 && events.iter().all(ends_with_separator),
+        below_title: (rows[..header].iter().any(|row| row.filled > 0))
+            .then(|| syntax.line_breaks(&text[..start]) + 1),
+    })
+}
+
+/// The separator in Excel's `sep=;` line.
+fn declared_separator(line: &[u8]) -> Option<u8> {
+    let line = line.strip_prefix(b"\"").unwrap_or(line);
+    let (key, rest) = line.split_at_checked(4)?;
+    let (&separator, rest) = rest.split_first()?;
+    let alone = rest.trim_ascii().iter().all(|&byte| byte == separator || byte == b'"');
+    let usable = separator.is_ascii() && !b"\"\r\n".contains(&separator);
+    (key.eq_ignore_ascii_case(b"sep=") && alone && usable).then_some(separator)
+}
+
+/// The shapes of the first rows after `skip` bytes, as far as they parse.
+fn shapes(text: &[u8], skip: usize, syntax: Syntax) -> Vec<Shape> {
+    let mut tokenizer = Tokenizer::new(&text[skip..], syntax);
+    let next = || {
+        let (mut filled, mut extent) = (0, 0);
+        let row = tokenizer.next_row(|column, cell| {
+            if !cell.trim_ascii().is_empty() {
+                (filled, extent) = (filled + 1, column + 1);
+            }
+        });
+        let row = row.ok()??;
+        let (start, end) = (skip + row.start, skip + tokenizer.position());
+        Some(Shape { start, end, cells: row.cells, filled, extent })
+    };
+    std::iter::from_fn(next).take(SAMPLE_ROWS).collect()
+}
+
+/// The first row that is not a title. A title has text in its first cell only, or is one of
+/// several slight rows that a blank row sets apart from a fuller one.
+fn header_row(rows: &[Shape]) -> usize {
+    let rows = &rows[..rows.len().min(MAX_TITLE_ROWS + 1)];
+    let set_apart = |index: &usize| {
+        let (above, row) = (&rows[..*index], rows[*index]);
+        let slight = |it: &Shape| {
+            it.filled < row.filled && (it.cells < row.cells || 2 * it.extent <= it.cells)
+        };
+        above.last().is_some_and(|last| last.end < row.start || last.filled == 0)
+            && above.iter().all(slight)
+    };
+    let from = (1..rows.len()).rfind(set_apart).unwrap_or(0);
+    (from..rows.len()).find(|&index| rows[index].extent > 1).unwrap_or(0)
+}
+
+/// How well a separator fits: the rows that are as wide as the header, and then that width.
+fn fit(rows: &[Shape], header: usize) -> Option<(usize, usize)> {
+    let table = rows.get(header..)?;
+    let width = table.first()?.cells;
+    let matching = table.iter().filter(|row| row.cells == width).count();
+    // One column of free text has some lines with commas, but they do not make a table.
+    let convincing = header == 0 || 10 * matching >= 8 * table.len();
+    (width > 1 && convincing).then_some((matching, width))
+}

@@ -1,0 +1,194 @@
+//! Splits delimited text into rows and cells.
+//!
+//! Event logs are mostly short and empty cells, so the text is searched 64 bytes at a time for
+//! the three bytes that matter, and a cell is handed over where it lies. Unlike the `csv` crate,
+//! which the tests compare it with, it reports a quote that is never closed. Reading a file in
+//! independent splits rests on that.
+
+use wide::u8x16;
+
+use crate::Problem;
+
+const QUOTE: u8 = b'"';
+
+/// The bytes that structure a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Syntax {
+    pub(super) separator: u8,
+    /// A line feed, which may follow a carriage return; or a carriage return.
+    pub(super) newline: u8,
+}
+
+impl Syntax {
+    pub(super) fn line_breaks(self, text: &[u8]) -> usize {
+        memchr::memchr_iter(self.newline, text).count()
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Row {
+    pub(super) start: usize,
+    pub(super) cells: usize,
+    /// Whether a line break ends it.
+    pub(super) terminated: bool,
+}
+
+/// A problem in the row that starts at `row`, which shows at `at`.
+#[derive(Debug)]
+pub(super) struct Flaw {
+    pub(super) problem: Problem,
+    pub(super) row: usize,
+    pub(super) at: usize,
+}
+
+/// Reads RFC 4180 with the liberties that real files take: any line ending, blank lines, spaces
+/// around a quoted cell, and quotes inside a cell that is not quoted.
+pub(super) struct Tokenizer<'a> {
+    text: &'a [u8],
+    syntax: Syntax,
+    /// Where the next row starts.
+    position: usize,
+    /// A bit for each separator, line break and quote not yet seen in the 64 bytes at `window`.
+    marks: u64,
+    window: usize,
+    unescaped: Vec<u8>,
+}
+
+impl<'a> Tokenizer<'a> {
+    pub(super) fn new(text: &'a [u8], syntax: Syntax) -> Self {
+        let marks = marks(text, syntax);
+        Self { text, syntax, position: 0, marks, window: 0, unescaped: Vec::new() }
+    }
+
+    pub(super) fn position(&self) -> usize {
+        self.position
+    }
+
+    /// Reads the next row that is not blank, and calls `visit(column, text)` for each of its
+    /// cells that is not empty.
+    #[inline]
+    pub(super) fn next_row(
+        &mut self,
+        mut visit: impl FnMut(usize, &[u8]),
+    ) -> Result<Option<Row>, Flaw> {
+        let text = self.text;
+        let (mut start, mut column) = (self.position, 0);
+        loop {
+            let mut end = self.next_mark();
+            if text.get(end) == Some(&self.syntax.separator) {
+                if end > start {
+                    visit(column, &text[start..end]);
+                }
+                (start, column) = (end + 1, column + 1);
+                continue;
+            }
+
+            if text.get(end) == Some(&QUOTE) {
+                let cell;
+                (cell, end) = self.cell_with_quote(start, end)?;
+                if !cell.is_empty() {
+                    visit(column, cell);
+                }
+            } else {
+                let cell = without_return(&text[start..end]);
+                if column == 0 && cell.trim_ascii().is_empty() {
+                    start = text.len().min(end + 1);
+                    self.position = start;
+                    if end == text.len() {
+                        return Ok(None);
+                    }
+                    continue;
+                }
+                if !cell.is_empty() {
+                    visit(column, cell);
+                }
+            }
+
+            (start, column) = (end + 1, column + 1);
+            if text.get(end) != Some(&self.syntax.separator) {
+                let start = std::mem::replace(&mut self.position, text.len().min(start));
+                return Ok(Some(Row { start, cells: column, terminated: end < text.len() }));
+            }
+        }
+    }
+
+    /// The text and the end of the cell at `start`, whose first quote is at `open`.
+    #[inline]
+    fn cell_with_quote(&mut self, start: usize, open: usize) -> Result<(&[u8], usize), Flaw> {
+        let (text, row) = (self.text, self.position);
+        let flaw = |problem| Err(Flaw { problem, row, at: open });
+        let (mut close, mut escaped) = (None, false);
+        while close.is_none() && text[start..open].trim_ascii().is_empty() {
+            let mark = self.next_mark();
+            match text.get(mark..).unwrap_or_default() {
+                [] => return flaw(Problem::OpenQuote),
+                [QUOTE, QUOTE, ..] => {
+                    escaped = true;
+                    self.next_mark();
+                }
+                [QUOTE, ..] => close = Some(mark),
+                _ => {}
+            }
+        }
+        let mut end = self.next_mark();
+        while text.get(end) == Some(&QUOTE) {
+            end = self.next_mark();
+        }
+
+        let Some(close) = close.filter(|close| text[close + 1..end].trim_ascii().is_empty()) else {
+            // The quotes are part of the text, as in `"Big" deal` or `5" disk`.
+            let cell = &text[start..end];
+            if cell.contains(&self.syntax.newline) {
+                return flaw(Problem::StrayQuote);
+            }
+            return Ok((without_return(cell), end));
+        };
+        let inside = &text[open + 1..close];
+        if !escaped {
+            return Ok((inside, end));
+        }
+        self.unescaped.clear();
+        let mut bytes = inside.iter();
+        while let Some(&byte) = bytes.next() {
+            self.unescaped.push(byte);
+            if byte == QUOTE {
+                bytes.next();
+            }
+        }
+        Ok((&self.unescaped, end))
+    }
+
+    /// The offset of the next separator, line break or quote, or else the length of the text.
+    #[inline]
+    fn next_mark(&mut self) -> usize {
+        while self.marks == 0 {
+            if self.window + 64 >= self.text.len() {
+                return self.text.len();
+            }
+            self.window += 64;
+            self.marks = marks(&self.text[self.window..], self.syntax);
+        }
+        let mark = self.window + self.marks.trailing_zeros() as usize;
+        self.marks &= self.marks - 1;
+        mark
+    }
+}
+
+#[inline]
+fn without_return(cell: &[u8]) -> &[u8] {
+    cell.strip_suffix(b"\r").unwrap_or(cell)
+}
+
+/// A bit for each separator, line break and quote in the first 64 bytes of `text`.
+#[inline]
+fn marks(text: &[u8], syntax: Syntax) -> u64 {
+    let window: [u8; 64] = text.first_chunk().copied().unwrap_or_else(|| {
+        std::array::from_fn(|index| text.get(index).copied().unwrap_or(u8::MAX))
+    });
+    let [separator, newline, quote] = [syntax.separator, syntax.newline, QUOTE].map(u8x16::splat);
+    window.as_chunks().0.iter().rev().fold(0, |marks, &lane| {
+        let lane = u8x16::from_array(lane);
+        let found = lane.simd_eq(separator) | lane.simd_eq(newline) | lane.simd_eq(quote);
+        marks << 16 | u64::from(found.to_bitmask())
+    })
+}

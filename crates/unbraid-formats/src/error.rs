@@ -1,0 +1,115 @@
+use crate::MAX_COLUMNS;
+use crate::delimited::MAX_ROW_BYTES;
+
+/// The result of reading a file.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A file that cannot be read as a log.
+#[derive(Debug, thiserror::Error)]
+#[error("{file}{}: {problem}", .line.map(|line| format!(", line {line}")).unwrap_or_default())]
+pub struct Error {
+    /// The file, as the user named it.
+    pub file: String,
+    /// The line at fault, counted from 1.
+    pub line: Option<u64>,
+    /// What is wrong.
+    pub problem: Problem,
+}
+
+impl Error {
+    /// Whether a split of delimited text did not parse. Either the text is at fault or the split
+    /// began inside a quoted cell; [`LogFile::survey`](crate::LogFile::survey) tells which.
+    pub fn needs_survey(&self) -> bool {
+        self.line.is_none()
+            && matches!(
+                self.problem,
+                Problem::ExtraCells { .. }
+                    | Problem::CutShort { .. }
+                    | Problem::OpenQuote
+                    | Problem::StrayQuote
+            )
+    }
+}
+
+/// What is wrong with a file.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Problem {
+    /// Nothing is at the path.
+    #[error("no such file or folder")]
+    Missing,
+    /// A folder or a pattern yields no log.
+    #[error("no log files found")]
+    NoFiles,
+    /// A glob pattern does not parse.
+    #[error("no such file, and not a valid pattern: {0}")]
+    Pattern(#[from] glob::PatternError),
+    /// The path is a pipe or a device.
+    #[error("not a regular file; a log is read twice, so save it to a file first")]
+    NotRegular,
+    /// The file has no header.
+    #[error("the file is empty")]
+    Empty,
+    /// The file is in a format that is not read.
+    #[error("this is {0}, but only Parquet and delimited text can be read")]
+    Unsupported(&'static str),
+    /// The file has more than [`MAX_COLUMNS`] columns.
+    #[error("{0} columns are more than the limit of {MAX_COLUMNS}")]
+    TooManyColumns(usize),
+    /// The file is not the one that was opened.
+    #[error("the file changed while it was being read")]
+    Changed,
+    /// A row has more cells than the header.
+    #[error(
+        "the row has {found} cells but the header has {expected}; \
+         a cell that holds the separator needs double quotes"
+    )]
+    ExtraCells {
+        /// The cells of the row.
+        found: usize,
+        /// The cells of the header.
+        expected: usize,
+    },
+    /// The text ends in the middle of a row.
+    #[error(
+        "the file looks truncated: its last row stops after {found} of {expected} cells; \
+         if the row is whole, end it with a line break"
+    )]
+    CutShort {
+        /// The cells of the row.
+        found: usize,
+        /// The cells of the header.
+        expected: usize,
+    },
+    /// The text ends inside a quoted cell.
+    #[error("a quoted cell is never closed: the file is truncated, or has a stray double quote")]
+    OpenQuote,
+    /// A quoted cell runs over several lines and is then followed by more text.
+    #[error("a stray double quote opens a cell that runs on into later lines")]
+    StrayQuote,
+    /// A row is too long.
+    #[error("a row is longer than the limit of {} MiB", MAX_ROW_BYTES >> 20)]
+    LongRow,
+    /// The line that was named as the header is not among the first lines of the file.
+    #[error("the header cannot be on line {0}: the start of the file has no row there")]
+    NoHeaderAt(u64),
+    /// A Parquet file lacks its footer.
+    #[error("the Parquet file is truncated: its footer is missing")]
+    NoFooter,
+    /// A Parquet file does not decode.
+    #[error("the Parquet file cannot be decoded: {0}")]
+    Parquet(String),
+    /// The file system failed.
+    #[error("{0}")]
+    Io(#[from] std::io::Error),
+    /// The object store failed.
+    #[error("{0}")]
+    Store(#[source] Box<object_store::Error>),
+}
+
+impl Problem {
+    /// This problem in a named file.
+    pub fn in_file(self, file: impl ToString) -> Error {
+        Error { file: file.to_string(), line: None, problem: self }
+    }
+}

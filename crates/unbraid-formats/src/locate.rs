@@ -1,0 +1,120 @@
+//! From files, folders and patterns to an ordered list of files.
+
+use std::collections::HashSet;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use crate::{Problem, Result};
+
+/// The file that marks a folder as a result of unbraid. Such a folder is not part of the log
+/// that it lies in.
+pub const RESULT_MANIFEST: &str = "_unbraid.json";
+
+/// Files in a folder with these extensions, or with none, are taken to be logs. Those in formats
+/// that cannot be read are among them, so that they are refused and not passed over.
+const LOG_EXTENSIONS: &str = "csv tsv tab psv txt dat log parquet parq pq \
+    gz zst bz2 xz zip json jsonl ndjson jsonocel xes xml xls xlsx arrow avro orc";
+
+/// The files of a log.
+#[derive(Debug, Default)]
+pub struct Located {
+    /// In the order in which their events are numbered.
+    pub files: Vec<PathBuf>,
+    /// What the user should know about the choice.
+    pub notes: Vec<String>,
+}
+
+/// Expands each of `inputs`, which is a file, a folder or a glob pattern.
+///
+/// Inputs keep their order. The files of a folder, at any depth, and the matches of a pattern
+/// are ordered by name, and those whose name starts with `_` or `.` are left out.
+pub fn locate(inputs: &[impl AsRef<Path>]) -> Result<Located> {
+    let mut located = Located::default();
+    for input in inputs.iter().map(AsRef::as_ref) {
+        // The shell's `*` matches the marker that Spark leaves beside its output.
+        if inputs.len() > 1 && input.ends_with("_SUCCESS") {
+            continue;
+        }
+        let before = located.files.len();
+        for path in expand(input).map_err(|problem| problem.in_file(input.display()))? {
+            located.add(&path, &mut Vec::new())?;
+        }
+        if located.files.len() == before {
+            return Err(Problem::NoFiles.in_file(input.display()));
+        }
+    }
+    let mut seen = HashSet::new();
+    let mut files = located.files.iter();
+    if let Some(twice) = files.find(|file| file.canonicalize().is_ok_and(|it| !seen.insert(it))) {
+        located.notes.push(format!("{}: given twice, so its events count twice", twice.display()));
+    }
+    Ok(located)
+}
+
+/// The path itself if it exists, else what it matches as a pattern.
+fn expand(input: &Path) -> Result<Vec<PathBuf>, Problem> {
+    let pattern = input.to_str().filter(|it| it.contains(['*', '?', '[']) && !input.exists());
+    let Some(pattern) = pattern else {
+        return Ok(vec![input.to_owned()]);
+    };
+    let options =
+        glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+    let mut paths = Vec::new();
+    for path in glob::glob_with(pattern, options)? {
+        let path = path.map_err(std::io::Error::from)?;
+        // `**/*` matches a folder and then its files.
+        if !is_hidden(&path) && !paths.last().is_some_and(|last| path.starts_with(last)) {
+            paths.push(path);
+        }
+    }
+    Ok(paths)
+}
+
+impl Located {
+    /// Adds a file or a folder. `above` has the real paths of the folders that led here.
+    fn add(&mut self, path: &Path, above: &mut Vec<PathBuf>) -> Result<()> {
+        let failed = |error: std::io::Error| match error.kind() {
+            ErrorKind::NotFound => Problem::Missing.in_file(path.display()),
+            _ => Problem::Io(error).in_file(path.display()),
+        };
+        let metadata = path.metadata().map_err(failed)?;
+        let in_folder = !above.is_empty();
+        if !metadata.is_dir() {
+            if in_folder && !has_log_extension(path) {
+                self.notes
+                    .push(format!("{}: left out, as it is not named like a log", path.display()));
+            } else if metadata.is_file() {
+                self.files.push(path.to_owned());
+            } else {
+                return Err(Problem::NotRegular.in_file(path.display()));
+            }
+            return Ok(());
+        }
+
+        let real = path.canonicalize().map_err(failed)?;
+        if above.contains(&real) || (in_folder && path.join(RESULT_MANIFEST).exists()) {
+            return Ok(());
+        }
+        let entries = path.read_dir().map_err(failed)?.map(|entry| entry.map(|it| it.path()));
+        let mut entries = entries.collect::<Result<Vec<_>, _>>().map_err(failed)?;
+        entries.sort();
+        above.push(real);
+        for entry in entries.iter().filter(|entry| !is_hidden(entry)) {
+            self.add(entry, above)?;
+        }
+        above.pop();
+        Ok(())
+    }
+}
+
+fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| matches!(name.as_encoded_bytes(), [b'_' | b'.', ..]))
+}
+
+fn has_log_extension(path: &Path) -> bool {
+    path.extension().is_none_or(|extension| {
+        // A rotated log ends in a number.
+        extension.as_encoded_bytes().iter().all(u8::is_ascii_digit)
+            || LOG_EXTENSIONS.split_whitespace().any(|it| extension.eq_ignore_ascii_case(it))
+    })
+}

@@ -1,0 +1,189 @@
+//! Parquet files. A split is a range of rows inside one row group.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::{DataType, Field, Schema};
+use arrow::error::ArrowError;
+use parquet::DecodeResult;
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
+use parquet::arrow::push_decoder::{ParquetPushDecoder, ParquetPushDecoderBuilder};
+use parquet::basic::{ConvertedType, Encoding, LogicalType};
+use parquet::errors::ParquetError;
+use parquet::file::FOOTER_SIZE;
+use parquet::file::metadata::{ColumnChunkMetaData, FooterTail, ParquetMetaDataReader};
+
+use crate::file::even_batch;
+use crate::object::Object;
+use crate::text::{Leaf, TextColumn, leaves, text_type};
+use crate::{Batches, Problem, Result, Split, TextBatch};
+
+/// A row group is not cut into pieces smaller than this.
+const MIN_PIECE_ROWS: u64 = 1 << 16;
+/// A batch aims to stay below this, far from the 2 GiB that a string array can hold.
+const MAX_BATCH_BYTES: u64 = 256 << 20;
+/// Column chunks that lie closer than this are fetched together.
+const FETCH_GAP: u64 = 64 << 10;
+
+#[derive(Debug)]
+pub(crate) struct ParquetFile {
+    metadata: ArrowReaderMetadata,
+    leaves: Vec<Leaf>,
+    /// The rows of each row group.
+    groups: Vec<Split>,
+}
+
+impl ParquetFile {
+    pub(crate) async fn open(object: &Object) -> Result<Self> {
+        let no_footer = || object.error(Problem::NoFooter);
+        let end = object.size().checked_sub(FOOTER_SIZE as u64).ok_or_else(no_footer)?;
+        let tail = object.read(end..object.size()).await?;
+        let tail = FooterTail::try_from(&tail[..]).map_err(|_| no_footer())?;
+        let start = end.checked_sub(tail.metadata_length() as u64).ok_or_else(no_footer)?;
+        let footer = object.read(start..end).await?;
+        guarded(object, || Self::from_footer(&footer))
+    }
+
+    fn from_footer(footer: &[u8]) -> Result<Self, ParquetError> {
+        let metadata = Arc::new(ParquetMetaDataReader::decode_metadata(footer)?);
+        let metadata = ArrowReaderMetadata::try_new(metadata, ArrowReaderOptions::new())?;
+        let mut leaves = leaves(metadata.schema().fields());
+        // Both lists of leaves are in depth-first order.
+        for (leaf, stored) in leaves.iter_mut().zip(metadata.parquet_schema().columns()) {
+            leaf.is_uuid |= stored.logical_type_ref() == Some(&LogicalType::Uuid);
+        }
+        let mut groups: Vec<Split> = Vec::new();
+        for group in metadata.metadata().row_groups() {
+            let start = groups.last().map_or(0, |rows| rows.end);
+            let end = u32::try_from(group.num_rows()).map(|rows| start + u64::from(rows))?;
+            groups.push(start..end);
+        }
+        Ok(Self { metadata, leaves, groups })
+    }
+
+    pub(crate) fn columns(&self) -> Vec<TextColumn> {
+        self.leaves.iter().map(|leaf| leaf.column.clone()).collect()
+    }
+
+    pub(crate) fn splits(&self, at_least: usize) -> Vec<Split> {
+        let pieces = at_least.div_ceil(self.groups.len().max(1)).max(1) as u64;
+        let cut = |rows: Split| {
+            let step = (rows.end - rows.start).div_ceil(pieces).max(MIN_PIECE_ROWS);
+            rows.clone().step_by(step as usize).map(move |start| start..rows.end.min(start + step))
+        };
+        self.groups.iter().cloned().flat_map(cut).collect()
+    }
+
+    pub(crate) async fn read(
+        &self,
+        object: &Object,
+        split: Split,
+        columns: &[usize],
+        batch_rows: usize,
+    ) -> Result<Batches> {
+        let mut leaves: Vec<_> =
+            columns.iter().map(|&column| self.leaves[column].clone()).collect();
+        let mut roots: Vec<_> = leaves.iter().map(|leaf| leaf.root).collect();
+        roots.sort_unstable();
+        roots.dedup();
+        leaves.iter_mut().for_each(|leaf| leaf.root = roots.partition_point(|&it| it < leaf.root));
+
+        let mut decoder = guarded(object, || self.decoder(&split, roots, batch_rows))?;
+        let mut reader = loop {
+            match guarded(object, || decoder.try_next_reader())? {
+                DecodeResult::Data(reader) => break Some(reader),
+                DecodeResult::Finished => break None,
+                DecodeResult::NeedsData(ranges) => {
+                    if ranges.iter().any(|range| range.end > object.size()) {
+                        let cause = "a column lies beyond the end of the file".to_owned();
+                        return Err(object.error(Problem::Parquet(cause)));
+                    }
+                    let fetch = |range| object.read(range);
+                    let bytes = object_store::coalesce_ranges(&ranges, fetch, FETCH_GAP).await?;
+                    guarded(object, || decoder.push_ranges(ranges, bytes))?;
+                }
+            }
+        };
+
+        let (object, mut missing) = (object.clone(), split.end - split.start);
+        Ok(Box::new(std::iter::from_fn(move || {
+            let batch = guarded(&object, || match reader.as_mut().and_then(Iterator::next) {
+                Some(batch) => text_batch(&batch?, &leaves).map(Some),
+                None if missing == 0 => Ok(None),
+                None => Err(ArrowError::ParquetError("a row group ends early".to_owned())),
+            });
+            match &batch {
+                Ok(Some(batch)) => missing = missing.saturating_sub(batch.rows as u64),
+                _ => (reader, missing) = (None, 0),
+            }
+            batch.transpose()
+        })))
+    }
+
+    fn decoder(
+        &self,
+        split: &Split,
+        roots: Vec<usize>,
+        batch_rows: usize,
+    ) -> Result<ParquetPushDecoder, ParquetError> {
+        let index = self.groups.partition_point(|rows| rows.end <= split.start);
+        let group = self.metadata.metadata().row_group(index);
+        let stored = self.metadata.parquet_schema();
+
+        let mut fields = self.metadata.schema().fields().to_vec();
+        for (leaf, chunk) in group.columns().iter().enumerate() {
+            let field = &mut fields[stored.get_column_root_idx(leaf)];
+            if !field.data_type().is_nested()
+                && chunk.column_descr().converted_type() == ConvertedType::UTF8
+            {
+                *field = Arc::new(Field::clone(field).with_data_type(string_type(chunk)));
+            }
+        }
+        let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields)));
+        let metadata = ArrowReaderMetadata::try_new(Arc::clone(self.metadata.metadata()), options)?;
+
+        let rows = (split.end - split.start) as usize;
+        let row_bytes = group.total_byte_size() / group.num_rows().max(1);
+        let fitting = (MAX_BATCH_BYTES / row_bytes.max(1) as u64) as usize;
+        let mut builder = ParquetPushDecoderBuilder::new_with_metadata(metadata)
+            .with_row_groups(vec![index])
+            .with_projection(ProjectionMask::roots(stored, roots))
+            .with_batch_size(even_batch(rows, batch_rows.min(fitting)));
+        if *split != self.groups[index] {
+            let offset = split.start - self.groups[index].start;
+            builder = builder.with_offset(offset as usize).with_limit(rows);
+        }
+        builder.build()
+    }
+}
+
+/// A chunk keeps its dictionary if all its pages use it. Otherwise the reader would build a new
+/// one by hashing every cell, which costs more than it saves.
+fn string_type(chunk: &ColumnChunkMetaData) -> DataType {
+    let all_dictionary = match chunk.page_encoding_stats_mask() {
+        Some(mask) => {
+            mask.is_only(Encoding::RLE_DICTIONARY) || mask.is_only(Encoding::PLAIN_DICTIONARY)
+        }
+        None => chunk.dictionary_page_offset().is_some(),
+    };
+    if all_dictionary { text_type(false) } else { DataType::Utf8 }
+}
+
+fn text_batch(batch: &RecordBatch, leaves: &[Leaf]) -> Result<TextBatch, ArrowError> {
+    let columns = leaves.iter().map(|leaf| leaf.text(batch)).collect::<Result<_, _>>()?;
+    Ok(TextBatch { rows: batch.num_rows(), columns })
+}
+
+/// Runs a step of the `parquet` crate, which answers some kinds of damage with a panic. After an
+/// error of either kind the decoder is dropped, so no broken state is seen.
+fn guarded<T, E: ToString>(object: &Object, step: impl FnOnce() -> Result<T, E>) -> Result<T> {
+    let cause = match catch_unwind(AssertUnwindSafe(step)) {
+        Ok(Ok(value)) => return Ok(value),
+        Ok(Err(error)) => error.to_string(),
+        Err(_) => "its data is damaged".to_owned(),
+    };
+    let cause = cause.rsplit("Parquet error: ").next().unwrap_or_default().to_owned();
+    Err(object.error(Problem::Parquet(cause)))
+}

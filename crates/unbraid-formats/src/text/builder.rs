@@ -1,0 +1,91 @@
+use std::hash::Hasher;
+use std::sync::Arc;
+
+use arrow::array::{
+    ArrayRef, BinaryArray, DictionaryArray, Int32Array, StringArray, StringBuilder,
+};
+use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
+use arrow::error::ArrowError;
+use foldhash::SharedSeed;
+use foldhash::fast::FoldHasher;
+
+/// The most recent texts that are remembered. They stay in the first-level cache.
+const MAX_RECENT: usize = 512;
+
+/// Builds a text column from its non-null cells.
+///
+/// A text that was seen recently shares its dictionary entry. That catches columns with few
+/// values, and ids that come in runs, at a cost that does not grow with the dictionary.
+#[derive(Debug)]
+pub(crate) struct TextBuilder {
+    keys: Vec<i32>,
+    valid: Vec<u8>,
+    offsets: Vec<usize>,
+    bytes: Vec<u8>,
+    /// By the low bits of a text's hash: its high bits, made odd to tell it from a free place,
+    /// and its key.
+    recent: Vec<(u32, i32)>,
+}
+
+impl TextBuilder {
+    /// A column of at most `rows` cells, all null so far.
+    pub(crate) fn new(rows: usize) -> Self {
+        Self {
+            keys: vec![0; rows],
+            valid: vec![0; rows.div_ceil(8)],
+            offsets: vec![0],
+            bytes: Vec::new(),
+            recent: vec![(0, 0); (rows / 2).next_power_of_two().min(MAX_RECENT)],
+        }
+    }
+
+    #[inline]
+    pub(crate) fn set(&mut self, row: usize, text: &[u8]) {
+        let mut hasher = FoldHasher::with_seed(0, SharedSeed::global_fixed());
+        hasher.write(text);
+        let hash = hasher.finish();
+        let (place, check) = (hash as usize & (self.recent.len() - 1), (hash >> 32) as u32 | 1);
+        let (seen, mut key) = self.recent[place];
+        if seen != check || self.entry(key as usize) != text {
+            key = (self.offsets.len() - 1) as i32;
+            self.bytes.extend_from_slice(text);
+            self.offsets.push(self.bytes.len());
+            self.recent[place] = (check, key);
+        }
+        self.keys[row] = key;
+        self.valid[row / 8] |= 1 << (row % 8);
+    }
+
+    #[inline]
+    fn entry(&self, key: usize) -> &[u8] {
+        &self.bytes[self.offsets[key]..self.offsets[key + 1]]
+    }
+
+    /// The first `rows` cells. `repair` gives the text of a cell that is not UTF-8.
+    pub(crate) fn finish(
+        mut self,
+        rows: usize,
+        repair: fn(&[u8]) -> String,
+    ) -> Result<ArrayRef, ArrowError> {
+        // A repair at most triples a text.
+        if self.bytes.len() > i32::MAX as usize / 3 {
+            return Err(ArrowError::OffsetOverflowError(self.bytes.len()));
+        }
+        let offsets = OffsetBuffer::new(self.offsets.iter().map(|&it| it as i32).collect());
+        let entries = BinaryArray::try_new(offsets, Buffer::from_vec(self.bytes), None)?;
+        let dictionary = StringArray::try_from_binary(entries.clone()).unwrap_or_else(|_| {
+            let mut repaired = StringBuilder::new();
+            for entry in entries.iter().flatten() {
+                match simdutf8::basic::from_utf8(entry) {
+                    Ok(text) => repaired.append_value(text),
+                    Err(_) => repaired.append_value(repair(entry)),
+                }
+            }
+            repaired.finish()
+        });
+        self.keys.truncate(rows);
+        let nulls = NullBuffer::new(BooleanBuffer::new(Buffer::from_vec(self.valid), 0, rows));
+        let keys = Int32Array::new(self.keys.into(), (nulls.null_count() > 0).then_some(nulls));
+        Ok(Arc::new(DictionaryArray::try_new(keys, Arc::new(dictionary))?))
+    }
+}

@@ -1,0 +1,132 @@
+//! The canonical text of typed values.
+
+use std::fmt::{Display, Write};
+use std::sync::Arc;
+
+use arrow::array::{
+    Array, ArrayRef, ArrowPrimitiveType, AsArray, DictionaryArray, Int32Array, PrimitiveArray,
+};
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Float32Type, Float64Type, Int64Type, TimeUnit, UInt64Type};
+use arrow::error::ArrowError;
+use arrow::util::display::{ArrayFormatter, FormatOptions};
+use chrono::{DateTime, SecondsFormat};
+
+use super::TextBuilder;
+
+type Result<T> = std::result::Result<T, ArrowError>;
+
+/// An array of single values, not dictionary-encoded, as a text column.
+pub(super) fn canonical_text(array: &ArrayRef, is_uuid: bool) -> Result<ArrayRef> {
+    use DataType::*;
+    match array.data_type() {
+        Utf8 => {
+            let keys = (0..i32::try_from(array.len()).unwrap_or(i32::MAX)).collect();
+            let keys = Int32Array::try_new(keys, array.nulls().cloned())?;
+            Ok(Arc::new(DictionaryArray::try_new(keys, Arc::clone(array))?))
+        }
+        LargeUtf8 | Utf8View | Binary | LargeBinary | BinaryView => {
+            let views =
+                cast(array, &if array.data_type().is_string() { Utf8View } else { BinaryView })?;
+            let mut builder = TextBuilder::new(array.len());
+            for (row, bytes) in cast(&views, &BinaryView)?.as_binary_view().iter().enumerate() {
+                bytes.inspect(|bytes| builder.set(row, bytes));
+            }
+            builder.finish(array.len(), hex)
+        }
+        FixedSizeBinary(size) => write_each(array, |row, text| {
+            let bytes = array.as_fixed_size_binary().value(row);
+            match simdutf8::basic::from_utf8(bytes) {
+                _ if is_uuid && *size == 16 => {
+                    text.push_str(&hex(bytes));
+                    [20, 16, 12, 8].into_iter().for_each(|at| text.insert(at, '-'));
+                }
+                Ok(valid) => text.push_str(valid),
+                Err(_) => text.push_str(&hex(bytes)),
+            }
+            Ok(())
+        }),
+        UInt64 => integers(array.as_primitive::<UInt64Type>()),
+        other if other.is_integer() => integers(cast(array, &Int64)?.as_primitive::<Int64Type>()),
+        Float16 | Float32 => floats(cast(array, &Float32)?.as_primitive::<Float32Type>()),
+        Float64 => floats(array.as_primitive::<Float64Type>()),
+        Timestamp(unit, _) => times(cast(array, &Int64)?.as_primitive(), *unit),
+        Date64 => canonical_text(&cast(array, &Date32)?, false),
+        other => {
+            let formatter = ArrayFormatter::try_new(array, &FormatOptions::new())?;
+            write_each(array, |row, text| {
+                formatter.value(row).write(text)?;
+                if other.is_decimal() && text.contains('.') {
+                    text.truncate(text.trim_end_matches('0').trim_end_matches('.').len());
+                }
+                Ok(())
+            })
+        }
+    }
+}
+
+fn integers<T>(array: &PrimitiveArray<T>) -> Result<ArrayRef>
+where
+    T: ArrowPrimitiveType<Native: itoa::Integer>,
+{
+    let (mut builder, mut digits) = (TextBuilder::new(array.len()), itoa::Buffer::new());
+    for (row, value) in array.iter().enumerate() {
+        value.inspect(|&value| builder.set(row, digits.format(value).as_bytes()));
+    }
+    builder.finish(array.len(), hex)
+}
+
+/// A whole number reads as the integer that it equals, any other in the fewest digits that tell
+/// it from its neighbours.
+fn floats<T>(array: &PrimitiveArray<T>) -> Result<ArrayRef>
+where
+    T: ArrowPrimitiveType<Native: Display + Into<f64>>,
+{
+    write_each(array, |row, text| {
+        let value = array.value(row);
+        let wide: f64 = value.into();
+        if wide.abs() < u64::MAX as f64 && wide == wide as i128 as f64 {
+            text.push_str(itoa::Buffer::new().format(wide as i128));
+        } else {
+            write!(text, "{value}").expect("a string takes any text");
+        }
+        Ok(())
+    })
+}
+
+/// RFC 3339 in UTC, with the shortest of 0, 3, 6 and 9 decimals that is exact. A time beyond the
+/// calendar, such as PostgreSQL's infinity, reads as its number.
+fn times(array: &PrimitiveArray<Int64Type>, unit: TimeUnit) -> Result<ArrayRef> {
+    write_each(array, |row, text| {
+        let ticks = array.value(row);
+        let time = match unit {
+            TimeUnit::Second => DateTime::from_timestamp(ticks, 0),
+            TimeUnit::Millisecond => DateTime::from_timestamp_millis(ticks),
+            TimeUnit::Microsecond => DateTime::from_timestamp_micros(ticks),
+            TimeUnit::Nanosecond => Some(DateTime::from_timestamp_nanos(ticks)),
+        };
+        let rfc_3339 = time.map(|time| time.to_rfc3339_opts(SecondsFormat::AutoSi, true));
+        *text = rfc_3339.unwrap_or_else(|| ticks.to_string());
+        Ok(())
+    })
+}
+
+/// A text column with what `write` puts in an empty string for each non-null row.
+fn write_each(
+    array: &dyn Array,
+    mut write: impl FnMut(usize, &mut String) -> Result<()>,
+) -> Result<ArrayRef> {
+    let (mut builder, mut text) = (TextBuilder::new(array.len()), String::new());
+    let nulls = array.logical_nulls();
+    for row in (0..array.len()).filter(|&row| nulls.as_ref().is_none_or(|it| it.is_valid(row))) {
+        text.clear();
+        write(row, &mut text)?;
+        builder.set(row, text.as_bytes());
+    }
+    builder.finish(array.len(), hex)
+}
+
+fn hex(bytes: &[u8]) -> String {
+    let digit = |nibble: u8| char::from(b"0123456789abcdef"[usize::from(nibble)]);
+    bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()
+}

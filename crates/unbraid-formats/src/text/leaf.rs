@@ -1,0 +1,131 @@
+//! Nested Arrow columns as flat text columns.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, ListArray, RecordBatch, UInt32Array};
+use arrow::buffer::{NullBuffer, OffsetBuffer};
+use arrow::compute::{cast, nullif, take};
+use arrow::datatypes::{DataType, Field, Fields};
+use arrow::error::ArrowError;
+
+use super::canonical::canonical_text;
+use super::{TextColumn, item_field, text_type};
+
+type Result<T> = std::result::Result<T, ArrowError>;
+
+/// A field that has no fields of its own, which makes it one column of the log.
+#[derive(Clone, Debug)]
+pub struct Leaf {
+    /// Its name, with those of the structs above it, joined by dots. It is a list if there is a
+    /// list or a map anywhere above it.
+    pub column: TextColumn,
+    /// The top-level column that it lies in.
+    pub(crate) root: usize,
+    /// The field to follow at each struct below that.
+    path: Vec<usize>,
+    pub(crate) is_uuid: bool,
+}
+
+/// The leaves of a schema, depth first.
+pub fn leaves(fields: &Fields) -> Vec<Leaf> {
+    let mut leaves = Vec::new();
+    for (root, field) in fields.iter().enumerate() {
+        let column = TextColumn { name: field.name().clone(), is_list: false };
+        let leaf = Leaf { column, root, path: Vec::new(), is_uuid: false };
+        descend(field, field.data_type(), leaf, &mut leaves);
+    }
+    leaves
+}
+
+fn descend(field: &Field, data_type: &DataType, mut leaf: Leaf, leaves: &mut Vec<Leaf>) {
+    use DataType::*;
+    match data_type {
+        Struct(fields) => {
+            for (index, field) in fields.iter().enumerate() {
+                let mut leaf = leaf.clone();
+                leaf.column.name = format!("{}.{}", leaf.column.name, field.name());
+                leaf.path.push(index);
+                descend(field, field.data_type(), leaf, leaves);
+            }
+        }
+        List(item)
+        | LargeList(item)
+        | ListView(item)
+        | LargeListView(item)
+        | FixedSizeList(item, _)
+        | Map(item, _) => {
+            leaf.column.is_list = true;
+            descend(item, item.data_type(), leaf, leaves);
+        }
+        Dictionary(_, values) => descend(field, values, leaf, leaves),
+        RunEndEncoded(_, values) => descend(field, values.data_type(), leaf, leaves),
+        _ => {
+            leaf.is_uuid = field.extension_type_name() == Some("arrow.uuid");
+            leaves.push(leaf);
+        }
+    }
+}
+
+impl Leaf {
+    /// This leaf of a batch, as a text column.
+    pub fn text(&self, batch: &RecordBatch) -> Result<ArrayRef> {
+        self.text_of(batch.column(self.root), &self.path)
+    }
+
+    fn text_of(&self, array: &ArrayRef, path: &[usize]) -> Result<ArrayRef> {
+        use DataType::*;
+        match array.data_type() {
+            same if *same == text_type(false) => Ok(Arc::clone(array)),
+            Struct(_) => {
+                let text = self.text_of(array.as_struct().column(path[0]), &path[1..])?;
+                let Some(nulls) = array.nulls() else { return Ok(text) };
+                nullif(&text, &BooleanArray::new(!nulls.inner(), None))
+            }
+            List(_) => {
+                let lists = array.as_list::<i32>();
+                list_of(lists.offsets(), self.text_of(lists.values(), path)?, lists.nulls())
+            }
+            Map(..) => {
+                let maps = array.as_map();
+                let entries: ArrayRef = Arc::new(maps.entries().clone());
+                list_of(maps.offsets(), self.text_of(&entries, path)?, maps.nulls())
+            }
+            LargeList(item) | ListView(item) | LargeListView(item) | FixedSizeList(item, _) => {
+                self.text_of(&cast(array, &List(Arc::clone(item)))?, path)
+            }
+            Dictionary(..) => {
+                let dictionary = array.as_any_dictionary();
+                take(&self.text_of(dictionary.values(), path)?, dictionary.keys(), None)
+            }
+            RunEndEncoded(_, values) => self.text_of(&cast(array, values.data_type())?, path),
+            _ => canonical_text(array, self.is_uuid),
+        }
+    }
+}
+
+/// Lists of `items`. Where the items are lists themselves, their values are joined.
+fn list_of(
+    offsets: &OffsetBuffer<i32>,
+    items: ArrayRef,
+    nulls: Option<&NullBuffer>,
+) -> Result<ArrayRef> {
+    let (offsets, values) = match items.as_list_opt::<i32>() {
+        None => (offsets.clone(), items),
+        Some(inner) => {
+            let (mut ends, mut picked) = (vec![0], Vec::new());
+            let starts = inner.value_offsets();
+            for range in offsets.windows(2) {
+                for list in (range[0] as usize..range[1] as usize).filter(|&it| inner.is_valid(it))
+                {
+                    picked.extend(starts[list] as u32..starts[list + 1] as u32);
+                }
+                ends.push(picked.len() as i32);
+            }
+            (
+                OffsetBuffer::new(ends.into()),
+                take(inner.values(), &UInt32Array::from(picked), None)?,
+            )
+        }
+    };
+    Ok(Arc::new(ListArray::try_new(item_field(), offsets, values, nulls.cloned())?))
+}

@@ -1,0 +1,34 @@
+//! The `unbraid` command.
+
+mod failure;
+mod input;
+mod progress;
+mod rules;
+mod table;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Finds the cases hidden in event logs.
+#[derive(Parser)]
+#[command(version, max_term_width = 100, after_help = "Example:\n  unbraid rules events.csv")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Rules(rules::Arguments),
+}
+
+fn main() -> ExitCode {
+    let Cli { command } = Cli::parse();
+    failure::exit_code(|| match command {
+        Command::Rules(arguments) => rules::run(arguments),
+    })
+}
