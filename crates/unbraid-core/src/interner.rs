@@ -1,9 +1,9 @@
 //! Numbers distinct values, so that everything after it works on integers.
 
 use std::hash::BuildHasher;
-use std::hint::black_box;
 
 use foldhash::quality::RandomState;
+use prefetch_index::prefetch_index;
 
 use crate::receiver::allocated;
 use crate::texts::{Text, Texts};
@@ -26,9 +26,9 @@ const INLINE: usize = 11;
 const IN_ARENA: u32 = 1 << 31;
 /// Values start at multiples of this in the arena, so that 32 bits address 32 GiB.
 const ARENA_UNIT: usize = 8;
-/// How many lookups wait for memory together.
-const GROUP: usize = 64;
-const MIN_SLOTS: usize = 4 * GROUP;
+/// How many lookups wait for memory at a time.
+const AHEAD: usize = 32;
+const MIN_SLOTS: usize = 256;
 
 /// A place in the table. It is free if `tail` is 0, which no value gives since none is empty.
 ///
@@ -49,9 +49,15 @@ impl Slot {
         self.tail & IN_ARENA == 0
     }
 
+    /// Where a long value starts in the arena.
+    #[inline]
+    fn place(self) -> usize {
+        self.head as u32 as usize * ARENA_UNIT
+    }
+
     #[inline]
     fn in_arena(self, arena: &[u8]) -> &[u8] {
-        &arena[self.head as u32 as usize * ARENA_UNIT..][..(self.tail & !IN_ARENA) as usize]
+        &arena[self.place()..][..(self.tail & !IN_ARENA) as usize]
     }
 }
 
@@ -59,8 +65,8 @@ impl Slot {
 ///
 /// A table of ids outgrows the cache, so its speed is set by cache misses, and a general hash
 /// map has three in a row for each lookup: control byte, slot, text. Here a short value is
-/// compared inside its slot, and the slots of a group of values are loaded before any of them
-/// is needed, so that the misses overlap.
+/// compared inside its slot, and a slot is fetched many lookups before it is needed, so that
+/// the misses overlap.
 #[derive(Debug, Default)]
 pub(crate) struct Interner {
     /// Empty, or a power of two long and at most three quarters full.
@@ -84,18 +90,27 @@ impl Interner {
     pub(crate) fn intern(&mut self, texts: &Texts<'_>, ids: &mut Vec<ValueId>) -> Result<()> {
         ids.clear();
         let mut reader = texts.reader();
-        let mut group = [(Text::default(), Slot::default(), 0); GROUP];
-        while ids.len() < texts.len() {
-            let group = &mut group[..GROUP.min(texts.len() - ids.len())];
-            self.make_room()?;
-            for lookup in group.iter_mut() {
+        let mut waiting = [(Text::default(), Slot::default(), 0); AHEAD];
+        for step in 0..texts.len() + AHEAD {
+            if step >= AHEAD {
+                let (text, slot, hash) = waiting[step % AHEAD];
+                ids.push(self.find_or_insert(text, slot, hash)?);
+            }
+            // Halfway through its wait a slot has arrived, and tells where a long value is.
+            let (_, slot, hash) = waiting[(step + AHEAD / 2) % AHEAD];
+            if !slot.is_inline() {
+                let found = self.slots.get(self.home(hash)).copied().unwrap_or_default();
+                let place = if found.head >> 32 == slot.head >> 32 { found.place() } else { 0 };
+                prefetch_index(&self.arena, place);
+            }
+            if step < texts.len() {
                 let text = reader.read()?;
                 let slot = self.slot_for(text);
-                *lookup = (text, slot, self.home(slot));
-            }
-            black_box(group.iter().fold(0, |seen, &(_, _, home)| seen ^ self.slots[home].tail));
-            for &(text, slot, home) in group.iter() {
-                ids.push(self.find_or_insert(text, slot, home)?);
+                let hash = self.hash(slot);
+                // A search seldom passes four slots, which lie in at most two cache lines.
+                prefetch_index(&self.slots, self.home(hash));
+                prefetch_index(&self.slots, self.home(hash) + 3);
+                waiting[step % AHEAD] = (text, slot, hash);
             }
         }
         Ok(())
@@ -132,20 +147,25 @@ impl Interner {
         Slot { head: word as u64, tail: (word >> 64) as u32 | (text.len as u32) << 24, id }
     }
 
-    /// Where the search for a slot starts. The top bits of the hash decide, so that doubling the
-    /// table moves its slots in order.
     #[inline]
-    fn home(&self, slot: Slot) -> usize {
-        let hash = if slot.is_inline() {
-            self.hasher.hash_one(u128::from(slot.tail) << 64 | u128::from(slot.head))
-        } else {
-            slot.head
-        };
-        (hash >> (u64::BITS - self.slots.len().trailing_zeros())) as usize
+    fn hash(&self, slot: Slot) -> u32 {
+        let inline = || self.hasher.hash_one(u128::from(slot.tail) << 64 | u128::from(slot.head));
+        ((if slot.is_inline() { inline() } else { slot.head }) >> 32) as u32
+    }
+
+    /// Where a search starts. The top bits of the hash decide, so that doubling the table moves
+    /// its slots in order.
+    #[inline]
+    fn home(&self, hash: u32) -> usize {
+        ((u64::from(hash) * self.slots.len() as u64) >> 32) as usize
     }
 
     #[inline]
-    fn find_or_insert(&mut self, text: Text<'_>, mut new: Slot, mut at: usize) -> Result<ValueId> {
+    fn find_or_insert(&mut self, text: Text<'_>, mut new: Slot, hash: u32) -> Result<ValueId> {
+        if self.len >= self.slots.len() / 4 * 3 {
+            self.grow()?;
+        }
+        let mut at = self.home(hash);
         loop {
             let slot = self.slots[at];
             if slot.tail == 0 {
@@ -176,11 +196,8 @@ impl Interner {
         Ok(new.id)
     }
 
-    /// Makes sure that a group of new values fits.
-    fn make_room(&mut self) -> Result<()> {
-        if self.len + GROUP <= self.slots.len() / 4 * 3 {
-            return Ok(());
-        }
+    #[cold]
+    fn grow(&mut self) -> Result<()> {
         // A slot keeps 32 bits of its hash, which tell apart no more places than this.
         if self.slots.len() as u64 >= 1 << 32 {
             return Err(Error::Capacity("distinct values"));
@@ -188,7 +205,7 @@ impl Interner {
         let slots = vec![Slot::default(); MIN_SLOTS.max(2 * self.slots.len())];
         for slot in std::mem::replace(&mut self.slots, slots) {
             if slot.tail != 0 {
-                let mut at = self.home(slot);
+                let mut at = self.home(self.hash(slot));
                 while self.slots[at].tail != 0 {
                     at = (at + 1) & (self.slots.len() - 1);
                 }

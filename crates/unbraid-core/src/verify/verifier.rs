@@ -129,12 +129,12 @@ impl<'a> Verifier<'a> {
         }
         shared.iter().for_each(|value| self.node_of[value.index()] = NO_NODE);
 
-        let (instances, component) = self.search.components(shared.len() as u32, &self.edges)?;
+        let instances = self.search.run(shared.len() as u32, &self.edges)?;
         figures.instances = u64::from(instances);
         let members = members_within.filter(|&beta| figures.within(beta)).map(|_| {
             let mut first_event = vec![u64::MAX; instances as usize];
             write_members(anchors.into_iter().map(|(event, node)| {
-                let instance = &mut first_event[component[node as usize] as usize];
+                let instance = &mut first_event[self.search.component(node)];
                 *instance = event.min(*instance);
                 Member { instance: *instance, event }
             }))
