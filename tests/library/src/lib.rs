@@ -1,1 +1,9 @@
-//! x
+//! Tests of `unbraid-engine` through its public API.
+#![cfg(test)]
+
+mod dataframes;
+mod naive;
+mod plans;
+mod properties;
+mod support;
+mod values;
