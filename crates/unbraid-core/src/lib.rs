@@ -16,6 +16,7 @@ mod error;
 pub mod filter;
 mod interner;
 mod normalize;
+mod paged;
 pub mod placement;
 mod receiver;
 mod rule;

@@ -37,9 +37,7 @@ pub(crate) fn check_tabular(text: &[u8]) -> Result<(), Problem> {
     let mut visible = text.iter().filter(|byte| !byte.is_ascii_whitespace());
     match (visible.next(), visible.next()) {
         (None, _) => Err(Problem::Empty),
-        _ if text.iter().take(1024).any(|&byte| byte == 0) => {
-            Err(Problem::Unsupported("binary data"))
-        }
+        _ if is_binary(text) => Err(Problem::Unsupported("binary data")),
         (Some(b'{'), Some(b'"' | b'}')) | (Some(b'['), Some(b'{' | b'[' | b'"' | b']')) => {
             Err(Problem::Unsupported("JSON"))
         }
@@ -51,4 +49,11 @@ pub(crate) fn check_tabular(text: &[u8]) -> Result<(), Problem> {
         }
         _ => Ok(()),
     }
+}
+
+/// A stray NUL in a cell is still text. One in the header, or many, are not.
+fn is_binary(text: &[u8]) -> bool {
+    let start = &text[..text.len().min(1024)];
+    let header = start.split(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
+    header.contains(&0) || memchr::memchr_iter(0, start).count() > 16
 }

@@ -8,6 +8,7 @@ use super::overlap::Overlaps;
 use super::shard::{ValueBlock, ValueColumn};
 use super::tally::{Tag, Tally};
 use crate::interner::{Interner, ValueId};
+use crate::paged::Paged;
 use crate::receiver::{allocated, pack};
 use crate::texts::TextWriter;
 use crate::{Receiver, Result};
@@ -37,7 +38,7 @@ impl Window {
 pub struct ValueTable {
     interner: Interner,
     /// For each value, the window of the first column in which it was seen.
-    first: Vec<Window>,
+    first: Paged<Window>,
     /// The bits of every other window, by value and window index.
     further: HashMap<(ValueId, u32), u64>,
     tally: Tally,
@@ -53,7 +54,7 @@ impl ValueTable {
         let mut further: Vec<_> = further.into_iter().collect();
         further.sort_unstable();
         let mut further = further.chunk_by(|a, b| a.0.0 == b.0.0).peekable();
-        for (id, &window) in (0..).map(ValueId).zip(&first) {
+        for (id, window) in (0..).map(ValueId).zip(first.iter()) {
             let Some(others) = further.next_if(|others| others[0].0.0 == id) else {
                 *narrow.entry(window).or_default() += 1;
                 continue;
@@ -78,7 +79,7 @@ impl ValueTable {
 
     fn mark(&mut self, tag: Tag) {
         let (index, bit) = (tag.0 / 64, 1 << (tag.0 % 64));
-        self.first.resize(self.interner.len(), Window { index, bits: 0 });
+        self.first.fill_to(self.interner.len(), Window { index, bits: 0 });
         for &id in &self.ids {
             let first = &mut self.first[id.index()];
             if first.index == index {
@@ -140,7 +141,7 @@ impl Receiver for ValueTable {
 
         let values = interner.values();
         let further = further.into_iter().map(|((id, index), bits)| (id, Window { index, bits }));
-        let mut windows = (0..).map(ValueId).zip(first).chain(further).peekable();
+        let mut windows = (0..).map(ValueId).zip(first.iter()).chain(further).peekable();
         while windows.peek().is_some() {
             let (mut held, mut bytes) = (BTreeMap::<Tag, TextWriter>::new(), 0);
             while let Some((id, window)) = windows.next_if(|_| bytes < SPILL_BYTES) {
@@ -157,7 +158,7 @@ impl Receiver for ValueTable {
 
     fn size(&self) -> usize {
         self.interner.size()
-            + allocated(&self.first)
+            + self.first.size()
             + allocated(&self.ids)
             + self.further.capacity() * (size_of::<((ValueId, u32), u64)>() + 1)
     }

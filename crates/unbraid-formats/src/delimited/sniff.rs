@@ -33,6 +33,8 @@ struct Shape {
     filled: usize,
     /// One more than the position of the last filled cell.
     extent: usize,
+    /// Whether every filled cell starts with a letter, as names do.
+    wordy: bool,
 }
 
 /// The byte that ends most lines.
@@ -104,21 +106,23 @@ fn declared_separator(line: &[u8]) -> Option<u8> {
 fn shapes(text: &[u8], skip: usize, syntax: Syntax) -> Vec<Shape> {
     let mut tokenizer = Tokenizer::new(&text[skip..], syntax);
     let next = || {
-        let (mut filled, mut extent) = (0, 0);
+        let (mut filled, mut extent, mut wordy) = (0, 0, true);
         let row = tokenizer.next_row(|column, cell| {
-            if !cell.trim_ascii().is_empty() {
+            if let Some(first) = cell.trim_ascii().first() {
                 (filled, extent) = (filled + 1, column + 1);
+                wordy &= first.is_ascii_alphabetic() || !first.is_ascii();
             }
         });
         let row = row.ok()??;
         let (start, end) = (skip + row.start, skip + tokenizer.position());
-        Some(Shape { start, end, cells: row.cells, filled, extent })
+        Some(Shape { start, end, cells: row.cells, filled, extent, wordy })
     };
     std::iter::from_fn(next).take(SAMPLE_ROWS).collect()
 }
 
 /// The first row that is not a title. A title has text in its first cell only, or is one of
-/// several slight rows that a blank row sets apart from a fuller one.
+/// several slight rows that a blank row sets apart from a fuller one, or labels groups of the
+/// names below it.
 fn header_row(rows: &[Shape]) -> usize {
     let rows = &rows[..rows.len().min(MAX_TITLE_ROWS + 1)];
     let set_apart = |index: &usize| {
@@ -130,7 +134,13 @@ fn header_row(rows: &[Shape]) -> usize {
             && above.iter().all(slight)
     };
     let from = (1..rows.len()).rfind(set_apart).unwrap_or(0);
-    (from..rows.len()).find(|&index| rows[index].extent > 1).unwrap_or(0)
+    let labels_groups = |index: usize| {
+        let (row, names) = (rows[index], rows.get(index + 1));
+        2 * row.filled <= row.cells
+            && row.cells > 3
+            && names.is_some_and(|it| it.wordy && it.filled == row.cells)
+    };
+    (from..rows.len()).find(|&index| rows[index].extent > 1 && !labels_groups(index)).unwrap_or(0)
 }
 
 /// How well a separator fits: the rows that are as wide as the header, and then that width.

@@ -61,6 +61,17 @@ fn a_preamble_of_several_cells_is_skipped_and_noted() {
 }
 
 #[test]
+fn labels_over_groups_of_names_are_skipped_but_missing_names_are_not() {
+    assert_eq!(shown("Order,,Payment,\na,b,c,d\n1,2,3,4\n"), "a|b|c|d/1|2|3|4");
+    assert_eq!(shown("a,,c,\n1,x,y,z\n"), "a|column_2|c|column_4/1|x|y|z");
+}
+
+#[test]
+fn a_stray_nul_is_text() {
+    assert_eq!(shown("a,b\n1,x\0y\n"), "a|b/1|x\0y");
+}
+
+#[test]
 fn a_row_of_separators_is_an_event() {
     assert_eq!(shown("a,b\n,\n1,2\n"), "a|b/|/1|2");
 }

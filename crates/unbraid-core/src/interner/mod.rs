@@ -1,11 +1,13 @@
 //! Numbers distinct values, so that everything after it works on integers.
 
+mod arena;
+
 use std::hash::BuildHasher;
 
 use foldhash::quality::RandomState;
-use prefetch_index::prefetch_index;
 
-use crate::receiver::allocated;
+use self::arena::Arena;
+use crate::paged::{PAGE, Paged};
 use crate::texts::{Text, Texts};
 use crate::{Error, Result};
 
@@ -24,8 +26,6 @@ impl ValueId {
 const INLINE: usize = 11;
 /// Marks the `tail` of a slot whose value is in the arena.
 const IN_ARENA: u32 = 1 << 31;
-/// Values start at multiples of this in the arena, so that 32 bits address 32 GiB.
-const ARENA_UNIT: usize = 8;
 /// How many lookups wait for memory at a time.
 const AHEAD: usize = 32;
 const MIN_SLOTS: usize = 256;
@@ -49,15 +49,9 @@ impl Slot {
         self.tail & IN_ARENA == 0
     }
 
-    /// Where a long value starts in the arena.
     #[inline]
-    fn place(self) -> usize {
-        self.head as u32 as usize * ARENA_UNIT
-    }
-
-    #[inline]
-    fn in_arena(self, arena: &[u8]) -> &[u8] {
-        &arena[self.place()..][..(self.tail & !IN_ARENA) as usize]
+    fn in_arena(self, arena: &Arena) -> &[u8] {
+        arena.get(self.head as u32, (self.tail & !IN_ARENA) as usize)
     }
 }
 
@@ -70,8 +64,8 @@ impl Slot {
 #[derive(Debug, Default)]
 pub(crate) struct Interner {
     /// Empty, or a power of two long and at most three quarters full.
-    slots: Vec<Slot>,
-    arena: Vec<u8>,
+    slots: Paged<Slot>,
+    arena: Arena,
     len: usize,
     hasher: RandomState,
 }
@@ -83,7 +77,7 @@ impl Interner {
     }
 
     pub(crate) fn size(&self) -> usize {
-        allocated(&self.slots) + allocated(&self.arena)
+        self.slots.size() + self.arena.size()
     }
 
     /// Replaces the contents of `ids` with the id of each text.
@@ -99,17 +93,16 @@ impl Interner {
             // Halfway through its wait a slot has arrived, and tells where a long value is.
             let (_, slot, hash) = waiting[(step + AHEAD / 2) % AHEAD];
             if !slot.is_inline() {
-                let found = self.slots.get(self.home(hash)).copied().unwrap_or_default();
-                let place = if found.head >> 32 == slot.head >> 32 { found.place() } else { 0 };
-                prefetch_index(&self.arena, place);
+                let found = self.slots.get(self.home(hash)).unwrap_or_default();
+                let likely = found.head >> 32 == slot.head >> 32;
+                self.arena.prefetch(if likely { found.head as u32 } else { 0 });
             }
             if step < texts.len() {
                 let text = reader.read()?;
                 let slot = self.slot_for(text);
                 let hash = self.hash(slot);
                 // A search seldom passes four slots, which lie in at most two cache lines.
-                prefetch_index(&self.slots, self.home(hash));
-                prefetch_index(&self.slots, self.home(hash) + 3);
+                self.slots.prefetch(self.home(hash), 3);
                 waiting[step % AHEAD] = (text, slot, hash);
             }
         }
@@ -157,7 +150,7 @@ impl Interner {
     /// its slots in order.
     #[inline]
     fn home(&self, hash: u32) -> usize {
-        ((u64::from(hash) * self.slots.len() as u64) >> 32) as usize
+        scale(hash, self.slots.len())
     }
 
     #[inline]
@@ -183,12 +176,7 @@ impl Interner {
             at = (at + 1) & (self.slots.len() - 1);
         }
         if !new.is_inline() {
-            let Ok(position) = u32::try_from(self.arena.len() / ARENA_UNIT) else {
-                return Err(Error::Capacity("distinct text"));
-            };
-            new.head |= u64::from(position);
-            self.arena.extend_from_slice(text.bytes());
-            self.arena.resize(self.arena.len().next_multiple_of(ARENA_UNIT), 0);
+            new.head |= u64::from(self.arena.push(text.bytes())?);
         }
         new.id = ValueId(self.len as u32);
         self.len += 1;
@@ -202,18 +190,36 @@ impl Interner {
         if self.slots.len() as u64 >= 1 << 32 {
             return Err(Error::Capacity("distinct values"));
         }
-        let slots = vec![Slot::default(); MIN_SLOTS.max(2 * self.slots.len())];
-        for slot in std::mem::replace(&mut self.slots, slots) {
-            if slot.tail != 0 {
-                let mut at = self.home(self.hash(slot));
-                while self.slots[at].tail != 0 {
-                    at = (at + 1) & (self.slots.len() - 1);
-                }
-                self.slots[at] = slot;
+        // The new table is filled from its start as the old one is freed, page by page. A slot
+        // that does not fit what exists of it, because its search wraps around, waits for the end.
+        let len = MIN_SLOTS.max(2 * self.slots.len());
+        let mut waiting = Vec::new();
+        for page in std::mem::take(&mut self.slots).into_pages() {
+            self.slots.fill_to(len.min(self.slots.len() + 2 * PAGE), Slot::default());
+            for slot in page.into_iter().filter(|slot| slot.tail != 0) {
+                let free = self.first_free(scale(self.hash(slot), len)..self.slots.len());
+                free.map_or_else(|| waiting.push(slot), |at| self.slots[at] = slot);
             }
+        }
+        self.slots.fill_to(len, Slot::default());
+        for slot in waiting {
+            let home = self.home(self.hash(slot));
+            let at = self.first_free((home..len).chain(0..home)).expect("the table has room");
+            self.slots[at] = slot;
         }
         Ok(())
     }
+
+    #[inline]
+    fn first_free(&self, mut places: impl Iterator<Item = usize>) -> Option<usize> {
+        places.find(|&at| self.slots[at].tail == 0)
+    }
+}
+
+/// A hash as a number below `len`.
+#[inline]
+fn scale(hash: u32, len: usize) -> usize {
+    ((u64::from(hash) * len as u64) >> 32) as usize
 }
 
 #[cfg(test)]
@@ -226,6 +232,18 @@ mod tests {
     use super::*;
     use crate::testing::seeded;
     use crate::texts::TextWriter;
+
+    #[test]
+    fn ids_survive_growth_over_many_pages() {
+        let mut texts = TextWriter::default();
+        (0..150_000).for_each(|n| texts.push(format!("{n:0width$}", width = n % 24).as_bytes()));
+        texts.push(&[1; 1 << 20]);
+        let (texts, mut interner, mut ids) = (texts.finish(), Interner::default(), Vec::new());
+        for _ in 0..2 {
+            interner.intern(&texts, &mut ids).unwrap();
+            assert!(ids.iter().map(|id| id.index()).eq(0..texts.len()));
+        }
+    }
 
     proptest! {
         #![proptest_config(seeded(64))]
