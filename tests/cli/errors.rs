@@ -6,6 +6,7 @@ use crate::scratch::{SPANS, Scratch};
 fn a_bad_file_is_named() {
     let scratch = Scratch::with(&[
         ("good.csv", SPANS),
+        ("export#1", SPANS),
         ("empty.csv", ""),
         ("cut.csv", "a,b,c\n1,2,3\n4,5"),
         ("cut.parquet", "PAR1\x15\x04\x15\x20"),
@@ -17,6 +18,7 @@ fn a_bad_file_is_named() {
         ("cut.csv", "error: cut.csv, line 3: the file looks truncated"),
         ("cut.parquet", "error: cut.parquet: the Parquet file is truncated"),
         ("wide.csv", "error: wide.csv, line 3: the row has 3 cells but the header has 2"),
+        ("export#1", "error: export#1: rename it"),
         ("/dev/null", "error: /dev/null: not a regular file"),
     ] {
         let printed = scratch.fails(1, &format!("good.csv {file}"));

@@ -59,3 +59,12 @@ fn a_log_with_no_rule_or_no_event_is_no_failure() {
     assert_eq!(scratch.ok("unique.csv").stdout, "No rule is interesting.\n");
     assert_eq!(scratch.ok("header.csv").stderr, "note: the log has no events\n");
 }
+
+#[test]
+fn folders_named_as_partitions_give_columns() {
+    let scratch = Scratch::with(&[
+        ("t/order=a%2Fb/part.csv", "n,ref\n1,\n2,\n"),
+        ("t/order=__HIVE_DEFAULT_PARTITION__/part.csv", "n,ref\n3,a/b\n"),
+    ]);
+    assert_eq!(scratch.rules("t"), "order:1, ref = order:1");
+}

@@ -1,9 +1,13 @@
 """`unbraid rules` on public logs and on the benchmark's logs, against independent answers."""
 
 import csv
+import datetime
+import decimal
 import zipfile
 from collections import defaultdict
 
+import duckdb
+import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
@@ -106,3 +110,20 @@ def test_vbfa_is_read_by_content_not_by_name(rules, logs, tmp_path):
     answer = rules(log, "--columns=VBELV,VBELN")
     assert answer["events"] == 167_766
     assert pairs(answer, "reference") == [("VBELV", "VBELN")]
+
+
+def test_types_that_other_writers_store(rules, tmp_path):
+    late = datetime.datetime(9999, 12, 31)
+    table = {
+        "flag": pa.array([True, True]).dictionary_encode(),
+        "price": pa.array([decimal.Decimal("7.50")] * 2).dictionary_encode(),
+        "int96": [late, late],
+        "text": ["9999-12-31T00:00:00Z", "7.5"],
+    }
+    pyarrow.parquet.write_table(
+        pa.table(table), tmp_path / "a.parquet", use_deprecated_int96_timestamps=True
+    )
+    query = "SELECT 'infinity'::date AS never, to_months(i) AS gap FROM range(2) t(i)"
+    duckdb.sql(query).write_parquet(str(tmp_path / "b.parquet"))
+    found = [rule["rule"] for rule in rules(tmp_path)["rules"]]
+    assert found == ["flag", "price", "int96", "never", "price = text", "int96 = text"]

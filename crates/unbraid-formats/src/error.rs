@@ -47,6 +47,11 @@ pub enum Problem {
     /// The path is a pipe or a device.
     #[error("not a regular file; a log is read twice, so save it to a file first")]
     NotRegular,
+    /// The name is one that object stores reserve or forbid.
+    #[error(
+        "rename it: a path must be UTF-8, have no control character, and not end in # and digits"
+    )]
+    BadName,
     /// The file has no header.
     #[error("the file is empty")]
     Empty,

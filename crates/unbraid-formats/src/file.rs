@@ -11,7 +11,7 @@ use crate::object::Object;
 use crate::parquet::ParquetFile;
 use crate::signature::{Signature, signature};
 use crate::text::TextColumn;
-use crate::{Problem, Result};
+use crate::{Problem, Result, hive};
 
 /// The most columns that a log may have.
 pub const MAX_COLUMNS: usize = 20_000;
@@ -51,6 +51,8 @@ pub type Batches = Box<dyn Iterator<Item = Result<TextBatch>> + Send>;
 pub struct LogFile {
     object: Object,
     columns: Vec<TextColumn>,
+    /// The values of the last few columns, which come from the names of the folders.
+    partitions: Vec<Option<String>>,
     notes: Vec<String>,
     format: Format,
 }
@@ -62,7 +64,8 @@ enum Format {
 }
 
 impl LogFile {
-    /// Reads the header or footer of the file at `path`, which messages call `name`.
+    /// Reads the header or footer of the file at `path`, which the user calls `name`. A folder
+    /// in that name which is called `column=value` adds a column.
     pub async fn open(
         store: Arc<dyn ObjectStore>,
         path: &Path,
@@ -74,7 +77,7 @@ impl LogFile {
         let mut notes = Vec::new();
         let (format, mut columns) = match signature(&head).map_err(|it| object.error(it))? {
             Signature::Parquet => {
-                let file = ParquetFile::open(&object).await?;
+                let file = ParquetFile::open(&object, &mut notes).await?;
                 let columns = file.columns();
                 (Format::Parquet(file), columns)
             }
@@ -88,7 +91,14 @@ impl LogFile {
             return Err(object.error(Problem::TooManyColumns(columns.len())));
         }
         crate::names::make_distinct(columns.iter_mut().map(|it| &mut it.name), &mut notes);
-        Ok(Self { object, columns, notes, format })
+        let mut partitions = Vec::new();
+        for (name, value) in hive::partitions(name) {
+            if columns.iter().all(|column| column.name != name) {
+                columns.push(TextColumn { name, is_list: false });
+                partitions.push(value);
+            }
+        }
+        Ok(Self { object, columns, partitions, notes, format })
     }
 
     /// What messages call the file.
@@ -132,18 +142,25 @@ impl LogFile {
         }
     }
 
-    /// Reads the `columns` at these positions, in batches of at most `batch_rows` events.
+    /// Reads the `columns` at these ascending positions, in batches of at most `batch_rows` events.
     pub async fn read(
         &self,
         split: Split,
         columns: &[usize],
         batch_rows: usize,
     ) -> Result<Batches> {
-        let object = &self.object;
-        match &self.format {
-            Format::Delimited(file) => file.read(object, split, columns, batch_rows).await,
-            Format::Parquet(file) => file.read(object, split, columns, batch_rows).await,
-        }
+        let (object, stored) = (&self.object, self.columns.len() - self.partitions.len());
+        let (columns, named) = columns.split_at(columns.partition_point(|&column| column < stored));
+        let batches = match &self.format {
+            Format::Delimited(file) => file.read(object, split, columns, batch_rows).await?,
+            Format::Parquet(file) => file.read(object, split, columns, batch_rows).await?,
+        };
+        let values: Vec<_> = named.iter().map(|at| self.partitions[at - stored].clone()).collect();
+        Ok(Box::new(batches.map(move |batch| {
+            let mut batch = batch?;
+            batch.columns.extend(values.iter().map(|it| hive::constant(it.as_deref(), batch.rows)));
+            Ok(batch)
+        })))
     }
 }
 

@@ -7,6 +7,7 @@
 mod delimited;
 mod error;
 mod file;
+mod hive;
 mod locate;
 mod names;
 mod object;

@@ -1,6 +1,7 @@
 //! From files, folders and patterns to an ordered list of files.
 
 use std::collections::HashSet;
+use std::ffi::OsStr;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -59,11 +60,17 @@ fn expand(input: &Path) -> Result<Vec<PathBuf>, Problem> {
     };
     let options =
         glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-    let mut paths = Vec::new();
-    for path in glob::glob_with(pattern, options)? {
+    // To the `glob` crate a final `**` means folders only.
+    let pattern = if pattern.ends_with("**") { format!("{pattern}/*") } else { pattern.to_owned() };
+    let is_spelled =
+        |path: &Path| path.file_name().is_some_and(|name| input.iter().any(|it| it == name));
+    let (mut paths, mut folders) = (Vec::new(), HashSet::<PathBuf>::new());
+    for path in glob::glob_with(&pattern, options)? {
         let path = path.map_err(std::io::Error::from)?;
-        // `**/*` matches a folder and then its files.
-        if !is_hidden(&path) && !paths.last().is_some_and(|last| path.starts_with(last)) {
+        let mut matched = path.ancestors().filter(|it| it.file_name().is_some() && !is_spelled(it));
+        // `**/*` matches a folder and also its files.
+        if !matched.any(is_passed_over) && !path.ancestors().any(|it| folders.contains(it)) {
+            folders.extend(path.is_dir().then(|| path.clone()));
             paths.push(path);
         }
     }
@@ -80,7 +87,7 @@ impl Located {
         let metadata = path.metadata().map_err(failed)?;
         let in_folder = !above.is_empty();
         if !metadata.is_dir() {
-            if in_folder && !has_log_extension(path) {
+            if in_folder && !is_named_like_a_log(path) {
                 self.notes
                     .push(format!("{}: left out, as it is not named like a log", path.display()));
             } else if metadata.is_file() {
@@ -92,14 +99,14 @@ impl Located {
         }
 
         let real = path.canonicalize().map_err(failed)?;
-        if above.contains(&real) || (in_folder && path.join(RESULT_MANIFEST).exists()) {
+        if above.contains(&real) {
             return Ok(());
         }
         let entries = path.read_dir().map_err(failed)?.map(|entry| entry.map(|it| it.path()));
         let mut entries = entries.collect::<Result<Vec<_>, _>>().map_err(failed)?;
         entries.sort();
         above.push(real);
-        for entry in entries.iter().filter(|entry| !is_hidden(entry)) {
+        for entry in entries.iter().filter(|entry| !is_passed_over(entry)) {
             self.add(entry, above)?;
         }
         above.pop();
@@ -107,14 +114,19 @@ impl Located {
     }
 }
 
-fn is_hidden(path: &Path) -> bool {
+fn is_passed_over(path: &Path) -> bool {
     path.file_name().is_some_and(|name| matches!(name.as_encoded_bytes(), [b'_' | b'.', ..]))
+        || path.join(RESULT_MANIFEST).exists()
 }
 
-fn has_log_extension(path: &Path) -> bool {
-    path.extension().is_none_or(|extension| {
-        // A rotated log ends in a number.
-        extension.as_encoded_bytes().iter().all(u8::is_ascii_digit)
-            || LOG_EXTENSIONS.split_whitespace().any(|it| extension.eq_ignore_ascii_case(it))
-    })
+fn is_named_like_a_log(path: &Path) -> bool {
+    let is_prose = |stem: &OsStr| {
+        ["readme", "license", "licence"].iter().any(|it| stem.eq_ignore_ascii_case(it))
+    };
+    !path.file_stem().is_some_and(is_prose)
+        && path.extension().is_none_or(|extension| {
+            // A rotated log ends in a number.
+            extension.as_encoded_bytes().iter().all(u8::is_ascii_digit)
+                || LOG_EXTENSIONS.split_whitespace().any(|it| extension.eq_ignore_ascii_case(it))
+        })
 }

@@ -1,5 +1,6 @@
 //! How a command ends.
 
+use std::fmt;
 use std::io::{self, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
@@ -22,6 +23,31 @@ pub(crate) enum Failure {
     Io(io::Error),
     /// The number of the signal that stopped the command.
     Signal(u8),
+}
+
+impl Failure {
+    pub(crate) fn code(&self) -> u8 {
+        match self {
+            Self::Usage { .. } => 2,
+            Self::Engine(_) | Self::Io(_) => 1,
+            Self::Signal(number) => 128 + number,
+        }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Usage { flag, cause } => write!(f, "{flag}: {cause}"),
+            Self::Engine(error @ Error::TooManyRules { .. }) => write!(
+                f,
+                "{error}; leave out flags and counters with --ignore, or name the ids with --columns"
+            ),
+            Self::Engine(error) => error.fmt(f),
+            Self::Io(error) => error.fmt(f),
+            Self::Signal(_) => f.write_str("interrupted"),
+        }
+    }
 }
 
 impl From<Error> for Failure {
@@ -59,16 +85,7 @@ pub(crate) fn exit_code(command: impl FnOnce() -> Result<(), Failure>) -> ExitCo
         Ok(Err(Failure::Io(error))) if error.kind() == io::ErrorKind::BrokenPipe => {
             return ExitCode::SUCCESS;
         }
-        Ok(Err(Failure::Usage { flag, cause })) => (2, format!("{flag}: {cause}")),
-        Ok(Err(Failure::Engine(error @ Error::TooManyRules { .. }))) => (
-            1,
-            format!(
-                "{error}; leave out flags and counters with --ignore, or name the ids with --columns"
-            ),
-        ),
-        Ok(Err(Failure::Engine(error))) => (1, error.to_string()),
-        Ok(Err(Failure::Io(error))) => (1, error.to_string()),
-        Ok(Err(Failure::Signal(number))) => (128 + number, "interrupted".to_owned()),
+        Ok(Err(failure)) => (failure.code(), failure.to_string()),
         Err(_) => {
             let panic = LAST_PANIC.lock().map(|last| last.clone()).unwrap_or_default();
             (1, format!("this is a bug in unbraid: {panic}"))

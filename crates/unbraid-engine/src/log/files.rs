@@ -3,7 +3,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
-use object_store::ObjectStore;
+
 use object_store::local::LocalFileSystem;
 use tempfile::TempDir;
 use unbraid_formats::text::TextColumn;
@@ -68,9 +68,10 @@ impl Files {
 
 pub(super) async fn open_local(path: &Path, options: &ReadOptions) -> Result<LogFile> {
     let name = path.display().to_string();
-    let location = object_store::path::Path::from_filesystem_path(path)
-        .map_err(|error| Problem::Store(Box::new(error.into())).in_file(&name))?;
-    let store: Arc<dyn ObjectStore> = Arc::new(LocalFileSystem::new());
+    let store = Arc::new(LocalFileSystem::new());
+    let location = object_store::path::Path::from_filesystem_path(path).ok();
+    let location = location.filter(|it| store.path_to_filesystem(it).is_ok());
+    let location = location.ok_or_else(|| Problem::BadName.in_file(&name))?;
     Ok(LogFile::open(store, &location, &name, options).await?)
 }
 

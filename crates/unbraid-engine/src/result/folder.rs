@@ -94,6 +94,9 @@ impl ResultFolder {
 /// The real path of a folder that can be replaced, with the folders above it created.
 fn real_path(path: &Path) -> io::Result<PathBuf> {
     let Ok(real) = path.canonicalize() else {
+        if path.is_symlink() {
+            return Err(io::Error::other("it is a link to nothing"));
+        }
         let path = std::path::absolute(path)?;
         let (parent, name) =
             path.parent().zip(path.file_name()).ok_or(io::ErrorKind::InvalidFilename)?;

@@ -33,8 +33,8 @@ struct Shape {
     filled: usize,
     /// One more than the position of the last filled cell.
     extent: usize,
-    /// Whether every filled cell starts with a letter, as names do.
-    wordy: bool,
+    /// The cells that do not start with a digit, as names seldom do.
+    wordy: usize,
 }
 
 /// The byte that ends most lines.
@@ -106,11 +106,11 @@ fn declared_separator(line: &[u8]) -> Option<u8> {
 fn shapes(text: &[u8], skip: usize, syntax: Syntax) -> Vec<Shape> {
     let mut tokenizer = Tokenizer::new(&text[skip..], syntax);
     let next = || {
-        let (mut filled, mut extent, mut wordy) = (0, 0, true);
+        let (mut filled, mut extent, mut wordy) = (0, 0, 0);
         let row = tokenizer.next_row(|column, cell| {
             if let Some(first) = cell.trim_ascii().first() {
                 (filled, extent) = (filled + 1, column + 1);
-                wordy &= first.is_ascii_alphabetic() || !first.is_ascii();
+                wordy += usize::from(!first.is_ascii_digit());
             }
         });
         let row = row.ok()??;
@@ -138,9 +138,12 @@ fn header_row(rows: &[Shape]) -> usize {
         let (row, names) = (rows[index], rows.get(index + 1));
         2 * row.filled <= row.cells
             && row.cells > 3
-            && names.is_some_and(|it| it.wordy && it.filled == row.cells)
+            && names.is_some_and(|it| it.wordy == row.cells)
     };
-    (from..rows.len()).find(|&index| rows[index].extent > 1 && !labels_groups(index)).unwrap_or(0)
+    (from..rows.len())
+        .find(|&index| rows[index].extent > 1 && !labels_groups(index))
+        .filter(|&index| 2 * rows[index].wordy >= rows[index].filled)
+        .unwrap_or(0)
 }
 
 /// How well a separator fits: the rows that are as wide as the header, and then that width.

@@ -55,7 +55,11 @@ pub(super) fn canonical_text(array: &ArrayRef, is_uuid: bool) -> Result<ArrayRef
         other => {
             let formatter = ArrayFormatter::try_new(array, &FormatOptions::new())?;
             write_each(array, |row, text| {
-                formatter.value(row).write(text)?;
+                if let Err(error) = formatter.value(row).write(text) {
+                    // A date or a time beyond the calendar reads as its number, as a timestamp does.
+                    let ticks = cast(&array.slice(row, 1), &Int64).map_err(|_| error)?;
+                    *text = ticks.as_primitive::<Int64Type>().value(0).to_string();
+                }
                 if other.is_decimal() && text.contains('.') {
                     text.truncate(text.trim_end_matches('0').trim_end_matches('.').len());
                 }

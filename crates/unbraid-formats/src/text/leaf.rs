@@ -69,7 +69,9 @@ fn descend(field: &Field, data_type: &DataType, mut leaf: Leaf, leaves: &mut Vec
 impl Leaf {
     /// This leaf of a batch, as a text column.
     pub fn text(&self, batch: &RecordBatch) -> Result<ArrayRef> {
-        self.text_of(batch.column(self.root), &self.path)
+        let blame =
+            |cause| ArrowError::CastError(format!("in column {:?}: {cause}", self.column.name));
+        self.text_of(batch.column(self.root), &self.path).map_err(blame)
     }
 
     fn text_of(&self, array: &ArrayRef, path: &[usize]) -> Result<ArrayRef> {

@@ -50,6 +50,8 @@ fn equal_times_have_one_text() {
     );
     assert_eq!(cells(TimestampMicrosecondArray::from(vec![i64::MAX])), i64::MAX.to_string());
     assert_eq!(cells(Date32Array::from(vec![18_347])), "2020-03-26");
+    assert_eq!(cells(Date32Array::from(vec![i32::MAX])), i32::MAX.to_string());
+    assert_eq!(cells(Time32SecondArray::from(vec![60, 86_400])), "00:01:00|86400");
     assert_eq!(cells(Date64Array::from(vec![18_347 * 86_400_000])), "2020-03-26");
 }
 

@@ -64,6 +64,7 @@ fn a_preamble_of_several_cells_is_skipped_and_noted() {
 fn labels_over_groups_of_names_are_skipped_but_missing_names_are_not() {
     assert_eq!(shown("Order,,Payment,\na,b,c,d\n1,2,3,4\n"), "a|b|c|d/1|2|3|4");
     assert_eq!(shown("a,,c,\n1,x,y,z\n"), "a|column_2|c|column_4/1|x|y|z");
+    assert_eq!(shown("id,,\n1,2,3\n"), "id|column_2|column_3/1|2|3");
 }
 
 #[test]

@@ -35,18 +35,29 @@ fn inputs_keep_their_order_and_folders_go_by_name() {
 #[test]
 fn other_files_and_results_in_a_folder_are_left_out() {
     let manifest = format!("d/out/{RESULT_MANIFEST}");
-    let folder = folder(&["d/a.csv", "d/README.md", "d/out/rules.parquet", &manifest]);
+    let folder = folder(&["d/a.csv", "d/README.txt", "d/out/rules.parquet", &manifest]);
     assert_eq!(
         located(&folder, &["d"]),
-        "d/a.csv d/README.md: left out, as it is not named like a log"
+        "d/a.csv d/README.txt: left out, as it is not named like a log"
     );
 }
 
 #[test]
 fn patterns_match_each_file_once_but_a_real_name_wins() {
-    let folder = folder(&["d/b.csv", "d/e/a.csv", "d/_SUCCESS", "[1].csv", "1.csv"]);
+    let folder = folder(&[
+        "d/b.csv",
+        "d/e/a.csv",
+        "d/_temporary/c.csv",
+        "d/out/_unbraid.json",
+        "d/out/r.csv",
+        "[1].csv",
+        "1.csv",
+    ]);
     assert_eq!(located(&folder, &["d/**/*.csv"]), "d/b.csv d/e/a.csv");
-    assert_eq!(located(&folder, &["d/**/*"]), "d/b.csv d/e/a.csv");
+    for pattern in ["d/**/*", "d/**", "d/*"] {
+        assert_eq!(located(&folder, &[pattern]), "d/b.csv d/e/a.csv", "{pattern}");
+    }
+    assert_eq!(located(&folder, &["d/_temporary/*"]), "d/_temporary/c.csv");
     assert_eq!(located(&folder, &["[1].csv"]), "[1].csv");
 }
 

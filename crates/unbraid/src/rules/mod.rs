@@ -70,9 +70,18 @@ pub(crate) fn run(arguments: Arguments) -> Result<(), Failure> {
     let mut folder = None;
     let runtime = tokio::runtime::Runtime::new()?;
     let findings = runtime.block_on(find(&arguments, &mut folder));
-    runtime.shutdown_timeout(if folder.is_some() { GRACE } else { Duration::ZERO });
-    drop(folder);
-    let findings = findings?;
+    let findings = match findings {
+        Ok(findings) => findings,
+        Err(failure) => {
+            runtime.shutdown_timeout(GRACE);
+            return Err(failure);
+        }
+    };
+    if folder.take().is_some() {
+        // Signals stay caught, and printing may block.
+        let interrupted = runtime.block_on(async { interruption() })?;
+        runtime.spawn(async { std::process::exit(interrupted.await.code().into()) });
+    }
 
     let mut out = BufWriter::new(std::io::stdout().lock());
     print::print(&mut out, &findings, arguments.format, arguments.explain)?;

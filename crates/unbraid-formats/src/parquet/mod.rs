@@ -1,23 +1,26 @@
 //! Parquet files. A split is a range of rows inside one row group.
 
+mod types;
+
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::{DataType, Field, Schema};
+
 use arrow::error::ArrowError;
 use parquet::DecodeResult;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use parquet::arrow::push_decoder::{ParquetPushDecoder, ParquetPushDecoderBuilder};
-use parquet::basic::{ConvertedType, Encoding, LogicalType};
+use parquet::basic::{ConvertedType, LogicalType};
 use parquet::errors::ParquetError;
 use parquet::file::FOOTER_SIZE;
-use parquet::file::metadata::{ColumnChunkMetaData, FooterTail, ParquetMetaDataReader};
+use parquet::file::metadata::{FooterTail, ParquetMetaDataReader};
 
+use self::types::reading_schema;
 use crate::file::even_batch;
 use crate::object::Object;
-use crate::text::{Leaf, TextColumn, leaves, text_type};
+use crate::text::{Leaf, TextColumn};
 use crate::{Batches, Problem, Result, Split, TextBatch};
 
 /// A row group is not cut into pieces smaller than this.
@@ -36,23 +39,32 @@ pub(crate) struct ParquetFile {
 }
 
 impl ParquetFile {
-    pub(crate) async fn open(object: &Object) -> Result<Self> {
+    pub(crate) async fn open(object: &Object, notes: &mut Vec<String>) -> Result<Self> {
         let no_footer = || object.error(Problem::NoFooter);
         let end = object.size().checked_sub(FOOTER_SIZE as u64).ok_or_else(no_footer)?;
         let tail = object.read(end..object.size()).await?;
         let tail = FooterTail::try_from(&tail[..]).map_err(|_| no_footer())?;
         let start = end.checked_sub(tail.metadata_length() as u64).ok_or_else(no_footer)?;
         let footer = object.read(start..end).await?;
-        guarded(object, || Self::from_footer(&footer))
+        guarded(object, || Self::from_footer(&footer, notes))
     }
 
-    fn from_footer(footer: &[u8]) -> Result<Self, ParquetError> {
+    fn from_footer(footer: &[u8], notes: &mut Vec<String>) -> Result<Self, ParquetError> {
         let metadata = Arc::new(ParquetMetaDataReader::decode_metadata(footer)?);
         let metadata = ArrowReaderMetadata::try_new(metadata, ArrowReaderOptions::new())?;
-        let mut leaves = leaves(metadata.schema().fields());
+        let mut leaves = Vec::new();
         // Both lists of leaves are in depth-first order.
-        for (leaf, stored) in leaves.iter_mut().zip(metadata.parquet_schema().columns()) {
+        let stored = metadata.parquet_schema().columns();
+        for (mut leaf, stored) in
+            crate::text::leaves(metadata.schema().fields()).into_iter().zip(stored)
+        {
             leaf.is_uuid |= stored.logical_type_ref() == Some(&LogicalType::Uuid);
+            // The reader drops the months of an interval, which would make unequal ones equal.
+            if stored.converted_type() == ConvertedType::INTERVAL {
+                notes.push(format!("left out {:?}, as intervals cannot be read", leaf.column.name));
+            } else {
+                leaves.push(leaf);
+            }
         }
         let mut groups: Vec<Split> = Vec::new();
         for group in metadata.metadata().row_groups() {
@@ -132,16 +144,8 @@ impl ParquetFile {
         let group = self.metadata.metadata().row_group(index);
         let stored = self.metadata.parquet_schema();
 
-        let mut fields = self.metadata.schema().fields().to_vec();
-        for (leaf, chunk) in group.columns().iter().enumerate() {
-            let field = &mut fields[stored.get_column_root_idx(leaf)];
-            if !field.data_type().is_nested()
-                && chunk.column_descr().converted_type() == ConvertedType::UTF8
-            {
-                *field = Arc::new(Field::clone(field).with_data_type(string_type(chunk)));
-            }
-        }
-        let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields)));
+        let schema = reading_schema(self.metadata.schema(), group);
+        let options = ArrowReaderOptions::new().with_schema(Arc::new(schema));
         let metadata = ArrowReaderMetadata::try_new(Arc::clone(self.metadata.metadata()), options)?;
 
         let rows = (split.end - split.start) as usize;
@@ -157,18 +161,6 @@ impl ParquetFile {
         }
         builder.build()
     }
-}
-
-/// A chunk keeps its dictionary if all its pages use it. Otherwise the reader would build a new
-/// one by hashing every cell, which costs more than it saves.
-fn string_type(chunk: &ColumnChunkMetaData) -> DataType {
-    let all_dictionary = match chunk.page_encoding_stats_mask() {
-        Some(mask) => {
-            mask.is_only(Encoding::RLE_DICTIONARY) || mask.is_only(Encoding::PLAIN_DICTIONARY)
-        }
-        None => chunk.dictionary_page_offset().is_some(),
-    };
-    if all_dictionary { text_type(false) } else { DataType::Utf8 }
 }
 
 fn text_batch(batch: &RecordBatch, leaves: &[Leaf]) -> Result<TextBatch, ArrowError> {

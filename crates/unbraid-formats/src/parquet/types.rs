@@ -1,0 +1,55 @@
+//! The Arrow types in which a row group is decoded.
+
+use std::sync::Arc;
+
+use arrow::datatypes::{DataType, Field, FieldRef, Schema, TimeUnit};
+use parquet::basic::{ConvertedType, Encoding, Type};
+use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
+
+use crate::text::text_type;
+
+/// `schema`, which may be what the writer had in memory, with the types that are best to read.
+pub(super) fn reading_schema(schema: &Schema, group: &RowGroupMetaData) -> Schema {
+    let mut chunks = group.columns().iter();
+    Schema::new(schema.fields().iter().map(|field| retype(field, &mut chunks)).collect::<Vec<_>>())
+}
+
+/// `chunks` has one for each leaf, depth first.
+fn retype(field: &FieldRef, chunks: &mut std::slice::Iter<'_, ColumnChunkMetaData>) -> FieldRef {
+    use DataType::*;
+    let data_type = match field.data_type() {
+        Struct(fields) => Struct(fields.iter().map(|field| retype(field, chunks)).collect()),
+        List(item) => List(retype(item, chunks)),
+        LargeList(item) => LargeList(retype(item, chunks)),
+        ListView(item) => ListView(retype(item, chunks)),
+        LargeListView(item) => LargeListView(retype(item, chunks)),
+        FixedSizeList(item, size) => FixedSizeList(retype(item, chunks), *size),
+        Map(entries, sorted) => Map(retype(entries, chunks), *sorted),
+        leaf => chunks.next().map_or_else(|| leaf.clone(), |chunk| leaf_type(leaf, chunk)),
+    };
+    Arc::new(Field::clone(field).with_data_type(data_type))
+}
+
+fn leaf_type(written: &DataType, chunk: &ColumnChunkMetaData) -> DataType {
+    match written {
+        // Where not all pages use the chunk's dictionary, the reader would build a new one by
+        // hashing every cell, which costs more than it saves.
+        _ if chunk.column_descr().converted_type() == ConvertedType::UTF8 => {
+            if all_dictionary(chunk) { text_type(false) } else { DataType::Utf8 }
+        }
+        // In nanoseconds, which is the default, years beyond 2262 wrap around.
+        _ if chunk.column_type() == Type::INT96 => DataType::Timestamp(TimeUnit::Microsecond, None),
+        // The reader cannot build a dictionary of every type.
+        DataType::Dictionary(_, values) => DataType::clone(values),
+        other => other.clone(),
+    }
+}
+
+fn all_dictionary(chunk: &ColumnChunkMetaData) -> bool {
+    match chunk.page_encoding_stats_mask() {
+        Some(mask) => {
+            mask.is_only(Encoding::RLE_DICTIONARY) || mask.is_only(Encoding::PLAIN_DICTIONARY)
+        }
+        None => chunk.dictionary_page_offset().is_some(),
+    }
+}
