@@ -57,9 +57,11 @@ fn signal(scratch: &Scratch, child: &Child, name: &str) {
 
 /// A run on `slow.csv` that is paused while it builds its result.
 fn paused_run(scratch: &Scratch) -> Child {
-    let mut command = scratch.command("slow.csv --out result");
+    let mut command = scratch.command("slow.csv --out result --partitions 8");
     let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-    while !scratch.path(PARTIAL).join("new").exists() {
+    // Its tasks make a folder when they first write.
+    let is_writing = || scratch.path(PARTIAL).read_dir().is_ok_and(|entries| entries.count() > 1);
+    while !is_writing() {
         assert!(child.try_wait().unwrap().is_none(), "the run ended before it could be paused");
         std::thread::yield_now();
     }

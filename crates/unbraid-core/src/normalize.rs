@@ -1,5 +1,5 @@
 /// Turns the text of one attribute into the values that are compared.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Normalizer {
     null_markers: Vec<String>,
     drop_point_zero: bool,
@@ -22,7 +22,8 @@ impl Normalizer {
     pub(crate) fn value<'a>(&self, text: &'a str) -> Option<&'a [u8]> {
         let bytes = text.as_bytes();
         let tight = bytes.first()?.is_ascii_graphic() && bytes.last()?.is_ascii_graphic();
-        let text = if tight { text } else { text.trim() };
+        let text =
+            if tight { text } else { text.trim_matches(|c: char| c.is_whitespace() || c == '\0') };
         if text.is_empty() || self.null_markers.iter().any(|marker| marker == text) {
             return None;
         }
@@ -51,7 +52,13 @@ mod tests {
         for text in ["", "  ", "\t\u{a0}", "Nu", " Nu "] {
             assert_eq!(normalizer.value(text), None, "{text:?}");
         }
-        for (text, value) in [("NA", "NA"), ("nu", "nu"), (" 007\u{a0}", "007"), ("7.0", "7.0")] {
+        for (text, value) in [
+            ("NA", "NA"),
+            ("nu", "nu"),
+            (" 007\u{a0}", "007"),
+            ("7.0", "7.0"),
+            ("padded\0\0", "padded"),
+        ] {
             assert_eq!(normalizer.value(text), Some(value.as_bytes()));
         }
     }

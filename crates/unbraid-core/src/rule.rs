@@ -34,7 +34,7 @@ impl RuleKind {
 }
 
 /// An atomic rule: an edge of the correlation graph. A key is a loop.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Rule {
     left: AttributeId,
     right: AttributeId,
@@ -49,6 +49,12 @@ impl Rule {
     /// The key rule of an attribute.
     pub fn key(attribute: AttributeId) -> Self {
         Self::new(attribute, attribute)
+    }
+
+    /// Every rule on so many attributes.
+    pub fn all(attributes: usize) -> impl Iterator<Item = Self> {
+        let ids = move |from| (from..attributes as u32).map(AttributeId);
+        ids(0).flat_map(move |a| ids(a.0).map(move |b| Self::new(a, b)))
     }
 
     /// The attribute that comes first in the log.

@@ -35,7 +35,7 @@ impl Batch {
     }
 
     pub(crate) fn tables(&self, shards: usize) -> Vec<ValueTable> {
-        let blocks = shard_values(0, &self.columns(), shards).unwrap();
+        let blocks = shard_values(0, self.arrays[0].keys().len(), &self.columns(), shards).unwrap();
         blocks.into_iter().map(|(_, block)| absorbing([block])).collect()
     }
 

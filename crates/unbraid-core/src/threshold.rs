@@ -4,7 +4,8 @@ use std::str::FromStr;
 use crate::{Error, Result};
 
 /// A bound on a ratio: a number from 0 to 1.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, serde::Serialize, serde::Deserialize)]
+#[serde(try_from = "f64")]
 pub struct Threshold(f64);
 
 impl Threshold {
@@ -21,6 +22,14 @@ impl Threshold {
     /// The number.
     pub fn get(self) -> f64 {
         self.0
+    }
+}
+
+impl TryFrom<f64> for Threshold {
+    type Error = Error;
+
+    fn try_from(value: f64) -> Result<Self> {
+        Self::new(value)
     }
 }
 

@@ -5,6 +5,8 @@ use datafusion::error::DataFusionError;
 use datafusion::parquet::errors::ParquetError;
 use unbraid_core::filter::MAX_RULES;
 
+use crate::fault::Fault;
+
 /// The result of an operation on a log.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -42,6 +44,16 @@ pub enum Error {
         examples: Vec<String>,
     },
 
+    /// The baseline would verify more than [`MAX_RULES`] references.
+    #[error("HVC verifies every pair of the {0} columns, which is more than {MAX_RULES}")]
+    TooManyForHvc(usize),
+
+    /// A table was to be staged for other processes, with no place to put it.
+    #[error(
+        "to run on a cluster, a table or a view must be staged in a work folder that the executors see (--work-dir)"
+    )]
+    NoWorkDir,
+
     /// A result cannot be written to its folder.
     #[error("cannot write the result to {}: {cause}", .folder.display())]
     Write {
@@ -61,11 +73,10 @@ pub enum Error {
 }
 
 impl Error {
-    /// Whether a job stopped at delimited text that may only have been split in the wrong place.
-    pub(crate) fn needs_survey(&self) -> bool {
-        let Self::DataFusion(error) = self else { return false };
-        let DataFusionError::External(cause) = error.find_root() else { return false };
-        cause.downcast_ref().is_some_and(unbraid_formats::Error::needs_survey)
+    /// The fault that stopped a job.
+    pub(crate) fn fault(&self) -> Option<&Fault> {
+        let Self::DataFusion(error) = self else { return None };
+        Fault::within(error)
     }
 }
 
@@ -81,14 +92,9 @@ impl From<ParquetError> for Error {
     }
 }
 
-/// Carries one of our errors through a plan with its type intact.
-pub(crate) fn external(error: impl std::error::Error + Send + Sync + 'static) -> DataFusionError {
-    DataFusionError::External(Box::new(error))
-}
-
 fn root_cause(error: &DataFusionError) -> String {
     match error.find_root() {
         DataFusionError::External(cause) => cause.to_string(),
-        root => root.to_string(),
+        root => unbraid_formats::without_body(&root.to_string()),
     }
 }

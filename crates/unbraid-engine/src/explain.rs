@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use datafusion::physical_plan::displayable;
 use serde::Serialize;
-use unbraid_core::filter::Candidate;
-use unbraid_core::{AttributeId, Rule};
+use unbraid_core::Rule;
+use unbraid_core::filter::{Candidate, Overlap, Profile};
 
 use crate::Job;
 use crate::findings::Run;
@@ -87,32 +87,26 @@ pub struct JobPlan {
 impl Explanation {
     pub(crate) fn new(run: &Run) -> Self {
         let Run { names, profile, filtered, .. } = run;
-        let mut below = profile.candidates().filter(|candidate| !candidate.reaches(run.alpha));
+        let mut below =
+            profile.candidates().filter(|candidate| !candidate.overlap.reaches(run.alpha));
         let mut listed: Vec<_> =
             filtered.iter().copied().chain(below.by_ref().take(MAX_BELOW_ALPHA)).collect();
         let unlisted_below_alpha = below.count() as u64;
 
         if profile.possible_rules() <= MAX_WITH_DISJOINT {
             let overlapping: BTreeSet<_> = listed.iter().map(|candidate| candidate.rule).collect();
-            let ids = |from| (from..names.len() as u32).map(AttributeId);
-            let rules = ids(0).flat_map(|a| ids(a.0).map(move |b| Rule::new(a, b)));
-            let disjoint = rules.filter(|rule| !overlapping.contains(rule));
-            listed.extend(disjoint.map(|rule| Candidate { rule, shared: 0, value_ratio: 0.0 }));
+            let disjoint = Rule::all(names.len()).filter(|rule| !overlapping.contains(rule));
+            listed.extend(disjoint.map(|rule| Candidate { rule, overlap: Overlap::default() }));
         }
         let mut candidates: Vec<_> = listed.iter().map(|it| Decision::new(run, it)).collect();
         candidates.sort_by_key(|decision| decision.outcome);
 
-        let columns = names.iter().zip(profile.attributes()).map(|(name, counts)| ColumnSummary {
-            column: name.clone(),
-            non_null: counts.occurrences,
-            distinct: counts.distinct,
-        });
         let plans = run.plans.iter().map(|(job, plan)| JobPlan {
             job: *job,
             plan: displayable(plan.as_ref()).indent(false).to_string(),
         });
         Self {
-            columns: columns.collect(),
+            columns: ColumnSummary::all(names, profile),
             unlisted_disjoint: profile.possible_rules()
                 - candidates.len() as u64
                 - unlisted_below_alpha,
@@ -123,19 +117,29 @@ impl Explanation {
     }
 }
 
+impl ColumnSummary {
+    pub(crate) fn all(names: &[String], profile: &Profile) -> Vec<Self> {
+        let columns = names.iter().cloned().zip(profile.attributes());
+        columns
+            .map(|(column, it)| Self { column, non_null: it.occurrences, distinct: it.distinct })
+            .collect()
+    }
+}
+
 impl Decision {
     fn new(run: &Run, candidate: &Candidate) -> Self {
-        let figures = run.figures.get(&candidate.rule);
+        let figures =
+            run.figures.get(&candidate.rule).filter(|_| candidate.overlap.reaches(run.alpha));
         Self {
             rule: candidate.rule.display(&run.names),
             outcome: match figures {
                 Some(figures) if figures.within(run.beta) => Outcome::Kept,
                 Some(_) => Outcome::AboveBeta,
-                None if candidate.shared > 0 => Outcome::BelowAlpha,
+                None if candidate.overlap.shared > 0 => Outcome::BelowAlpha,
                 None => Outcome::Disjoint,
             },
-            shared_values: candidate.shared,
-            value_ratio: candidate.value_ratio,
+            shared_values: candidate.overlap.shared,
+            value_ratio: candidate.overlap.value_ratio(),
             pi_ratio: figures.map(|figures| figures.pi_ratio()),
         }
     }

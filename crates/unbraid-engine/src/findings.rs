@@ -95,7 +95,7 @@ pub struct PartStats {
 /// Everything that the two jobs learned.
 #[derive(Debug)]
 pub(crate) struct Run {
-    pub(crate) names: Arc<[String]>,
+    pub(crate) names: Vec<String>,
     pub(crate) alpha: Threshold,
     pub(crate) beta: Threshold,
     pub(crate) profile: Profile,
@@ -103,7 +103,7 @@ pub(crate) struct Run {
     pub(crate) filtered: Vec<Candidate>,
     /// and the figures of each.
     pub(crate) figures: BTreeMap<Rule, Figures>,
-    pub(crate) placement: Arc<Placement>,
+    pub(crate) placement: Placement,
     /// One for each part.
     pub(crate) traffic: Vec<Traffic>,
     pub(crate) plans: Vec<(Job, Arc<dyn ExecutionPlan>)>,
@@ -112,14 +112,14 @@ pub(crate) struct Run {
 impl Findings {
     pub(crate) fn new(run: Run) -> Self {
         let Run { names, profile, placement, traffic, .. } = &run;
-        let found = |&Candidate { rule, value_ratio, .. }: &Candidate| {
+        let found = |&Candidate { rule, overlap }: &Candidate| {
             let figures = run.figures.get(&rule).filter(|figures| figures.within(run.beta))?;
             Some(FoundRule {
                 rule: rule.display(names),
                 left: names[rule.left().index()].clone(),
                 right: names[rule.right().index()].clone(),
                 kind: rule.kind(),
-                value_ratio,
+                value_ratio: overlap.value_ratio(),
                 instances: figures.instances,
                 correlated: figures.correlated,
                 non_null: figures.non_null,

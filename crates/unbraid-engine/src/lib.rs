@@ -27,10 +27,12 @@
 //! ```
 //!
 //! [`RuleFinder::find`] gives the figures alone, and [`RuleFinder::find_into`] writes rules and
-//! instances to a [`ResultFolder`] as Parquet.
+//! instances to a [`ResultFolder`] as Parquet. The module [`sql`] has the same as SQL functions.
 
+mod driver;
 mod error;
 mod explain;
+mod fault;
 mod finder;
 mod findings;
 mod log;
@@ -38,6 +40,14 @@ mod plan;
 mod progress;
 mod result;
 mod runner;
+pub mod sql;
+
+/// What a [`Runner`] needs to execute plans in other processes.
+pub mod remote {
+    pub use crate::fault::recover_fault;
+    pub use crate::plan::{PlanCodec, WIRE_VERSION, rules_verified};
+    pub use unbraid_formats::without_body;
+}
 
 pub use datafusion;
 pub use unbraid_core::filter::MAX_RULES;
@@ -47,7 +57,7 @@ pub use unbraid_formats::ReadOptions;
 
 pub use crate::error::{Error, Result};
 pub use crate::explain::{ColumnSummary, Decision, Explanation, JobPlan, Outcome};
-pub use crate::finder::{MAX_PARTITIONS, RuleFinder};
+pub use crate::finder::{Algorithm, MAX_PARTITIONS, RuleFinder};
 pub use crate::findings::{Findings, FoundRule, PartStats, Stats};
 pub use crate::log::Log;
 pub use crate::progress::{Job, Progress};

@@ -8,7 +8,7 @@ use serde::Serialize;
 /// How often a running job is looked at.
 const INTERVAL: Duration = Duration::from_millis(100);
 
-/// One of the two passes over a log.
+/// A pass over a log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -17,6 +17,10 @@ pub enum Job {
     Filter,
     /// Finds the instances of the rules that are left.
     Verify,
+    /// Only counts events, in place of the filter, for [`Algorithm::Hvc`](crate::Algorithm::Hvc).
+    Count,
+    /// Reads delimited text from its start, because a split of it did not parse.
+    Survey,
 }
 
 impl fmt::Display for Job {
@@ -24,6 +28,8 @@ impl fmt::Display for Job {
         f.write_str(match self {
             Self::Filter => "filter",
             Self::Verify => "verify",
+            Self::Count => "count",
+            Self::Survey => "survey",
         })
     }
 }

@@ -6,19 +6,34 @@ use datafusion::arrow::array::RecordBatch;
 use datafusion::error::Result;
 use datafusion::execution::TaskContext;
 use datafusion::execution::runtime_env::RuntimeEnv;
-use datafusion::physical_plan::{ExecutionPlan, collect};
+use datafusion::physical_plan::{ExecutionPlan, collect_partitioned};
 use datafusion::prelude::SessionConfig;
 
 /// Executes the physical plans of a run. It is all that differs between one process and a cluster.
 #[async_trait]
 pub trait Runner: Debug + Send + Sync {
     /// Executes every partition of `plan` as it stands, under `config`, and returns the batches
-    /// in any order.
+    /// of one partition after another. Dropping the future cancels the work.
     async fn run(
         &self,
         plan: Arc<dyn ExecutionPlan>,
         config: SessionConfig,
     ) -> Result<Vec<RecordBatch>>;
+
+    /// How many tasks it can run side by side.
+    async fn parallelism(&self) -> Result<usize> {
+        Ok(std::thread::available_parallelism().map_or(1, usize::from))
+    }
+
+    /// Whether it executes in other processes, which cannot read this one's memory.
+    fn is_remote(&self) -> bool {
+        false
+    }
+
+    /// Whether an ordinary query with this plan is better executed by it than where it was planned.
+    fn accepts(&self, _plan: &Arc<dyn ExecutionPlan>) -> bool {
+        false
+    }
 }
 
 /// Executes plans in this process, on the current Tokio runtime.
@@ -41,7 +56,9 @@ impl Runner for EmbeddedRunner {
         plan: Arc<dyn ExecutionPlan>,
         config: SessionConfig,
     ) -> Result<Vec<RecordBatch>> {
-        collect(plan, task_context(config, Arc::clone(&self.runtime))).await
+        Ok(collect_partitioned(plan, task_context(config, Arc::clone(&self.runtime)))
+            .await?
+            .concat())
     }
 }
 

@@ -52,6 +52,16 @@ pub enum Problem {
         "rename it: a path must be UTF-8, have no control character, and not end in # and digits"
     )]
     BadName,
+    /// A URL does not name a bucket.
+    #[error(
+        "a URL must start with s3://BUCKET or s3a://BUCKET; credentials belong in the environment"
+    )]
+    Url,
+    /// The environment gives no access to S3.
+    #[error(
+        "no S3 credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_SKIP_SIGNATURE=true for a public bucket"
+    )]
+    NoCredentials,
     /// The file has no header.
     #[error("the file is empty")]
     Empty,
@@ -108,8 +118,24 @@ pub enum Problem {
     #[error("{0}")]
     Io(#[from] std::io::Error),
     /// The object store failed.
-    #[error("{0}")]
-    Store(#[source] Box<object_store::Error>),
+    #[error("{}", without_body(&.0.to_string()))]
+    Store(Box<object_store::Error>),
+}
+
+impl From<object_store::Error> for Problem {
+    fn from(error: object_store::Error) -> Self {
+        Self::Store(Box::new(error))
+    }
+}
+
+/// An S3 server's reply to a refused request may quote the access key and the session token, so
+/// only its error code is kept.
+pub fn without_body(message: &str) -> String {
+    let Some((head, body)) = message.split_once("<?xml").or(message.split_once("<Error")) else {
+        return message.to_owned();
+    };
+    let code = body.split_once("<Code>").and_then(|(_, rest)| rest.split_once('<'));
+    format!("{head}{}", code.map_or("", |(code, _)| code))
 }
 
 impl Problem {

@@ -20,7 +20,7 @@ pub const MAX_COLUMNS: usize = 20_000;
 const HEAD_BYTES: u64 = 32 << 10;
 
 /// Overrides for what is otherwise guessed about delimited text.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct ReadOptions {
     /// The byte between cells. It must be ASCII, and neither a double quote nor a line break.

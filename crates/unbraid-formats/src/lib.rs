@@ -9,12 +9,14 @@ mod error;
 mod file;
 mod hive;
 mod locate;
+mod location;
 mod names;
 mod object;
 mod parquet;
 mod signature;
 pub mod text;
 
-pub use error::{Error, Problem, Result};
+pub use error::{Error, Problem, Result, without_body};
 pub use file::{Batches, LogFile, MAX_COLUMNS, ReadOptions, Split, TextBatch};
 pub use locate::{Located, RESULT_MANIFEST, locate};
+pub use location::{Location, bucket_store};

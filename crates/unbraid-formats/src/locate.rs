@@ -5,7 +5,8 @@ use std::ffi::OsStr;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use crate::{Problem, Result};
+use crate::location::split_url;
+use crate::{Location, Problem, Result};
 
 /// The file that marks a folder as a result of unbraid. Such a folder is not part of the log
 /// that it lies in.
@@ -25,20 +26,26 @@ pub struct Located {
     pub notes: Vec<String>,
 }
 
-/// Expands each of `inputs`, which is a file, a folder or a glob pattern.
+/// Expands each of `inputs`, which is a file, a folder or a glob pattern, local or on S3.
 ///
 /// Inputs keep their order. The files of a folder, at any depth, and the matches of a pattern
 /// are ordered by name, and those whose name starts with `_` or `.` are left out.
-pub fn locate(inputs: &[impl AsRef<Path>]) -> Result<Located> {
+pub async fn locate(inputs: &[impl AsRef<Path>]) -> Result<Located> {
     let mut located = Located::default();
-    for input in inputs.iter().map(AsRef::as_ref) {
+    let inputs: Vec<&Path> = inputs.iter().map(AsRef::as_ref).collect();
+    for &input in &inputs {
         // The shell's `*` matches the marker that Spark leaves beside its output.
         if inputs.len() > 1 && input.ends_with("_SUCCESS") {
             continue;
         }
         let before = located.files.len();
-        for path in expand(input).map_err(|problem| problem.in_file(input.display()))? {
-            located.add(&path, &mut Vec::new())?;
+        let failed = |problem: Problem| problem.in_file(input.display());
+        if split_url(input).map_err(|problem| problem.in_file("a log"))?.is_some() {
+            located.add_remote(&input.to_string_lossy()).await.map_err(failed)?;
+        } else {
+            for path in expand(input).map_err(failed)? {
+                located.add(&path, &mut Vec::new())?;
+            }
         }
         if located.files.len() == before {
             return Err(Problem::NoFiles.in_file(input.display()));
@@ -78,6 +85,46 @@ fn expand(input: &Path) -> Result<Vec<PathBuf>, Problem> {
 }
 
 impl Located {
+    /// Adds an object, the objects below a prefix, or those that a pattern matches.
+    async fn add_remote(&mut self, url: &str) -> Result<(), Problem> {
+        let url = url.trim_end_matches('/');
+        let wildcard = url.find(['*', '?', '[']);
+        let (folder, pattern) = match wildcard.and_then(|at| url[..at].rfind('/')) {
+            Some(slash) => (&url[..slash], Some(glob::Pattern::new(&url[slash + 1..])?)),
+            None => (url, None),
+        };
+        let objects = Location::parse(Path::new(folder))?.list().await?;
+        if objects.is_empty() && pattern.is_none() {
+            self.files.push(url.into());
+        }
+
+        let options =
+            glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
+        let is_result =
+            |it: &Path| objects.contains_key(&format!("{}/{RESULT_MANIFEST}", it.display()));
+        let mut names: Vec<_> = objects.keys().map(Path::new).collect();
+        names.sort();
+        for name in names {
+            let matches = |it: &Path| {
+                pattern.as_ref().is_some_and(|pattern| pattern.matches_path_with(it, options))
+            };
+            let wanted = pattern.is_none()
+                || name.ancestors().take_while(|it| it.file_name().is_some()).any(matches);
+            if wanted && !name.ancestors().any(|it| is_hidden(it) || is_result(it)) {
+                self.add_file(format!("{folder}/{}", name.display()).into(), !matches(name));
+            }
+        }
+        Ok(())
+    }
+
+    fn add_file(&mut self, path: PathBuf, in_folder: bool) {
+        if in_folder && !is_named_like_a_log(&path) {
+            self.notes.push(format!("{}: left out, as it is not named like a log", path.display()));
+        } else {
+            self.files.push(path);
+        }
+    }
+
     /// Adds a file or a folder. `above` has the real paths of the folders that led here.
     fn add(&mut self, path: &Path, above: &mut Vec<PathBuf>) -> Result<()> {
         let failed = |error: std::io::Error| match error.kind() {
@@ -85,17 +132,11 @@ impl Located {
             _ => Problem::Io(error).in_file(path.display()),
         };
         let metadata = path.metadata().map_err(failed)?;
-        let in_folder = !above.is_empty();
-        if !metadata.is_dir() {
-            if in_folder && !is_named_like_a_log(path) {
-                self.notes
-                    .push(format!("{}: left out, as it is not named like a log", path.display()));
-            } else if metadata.is_file() {
-                self.files.push(path.to_owned());
-            } else {
-                return Err(Problem::NotRegular.in_file(path.display()));
-            }
+        if metadata.is_file() {
+            self.add_file(path.to_owned(), !above.is_empty());
             return Ok(());
+        } else if !metadata.is_dir() {
+            return Err(Problem::NotRegular.in_file(path.display()));
         }
 
         let real = path.canonicalize().map_err(failed)?;
@@ -114,9 +155,12 @@ impl Located {
     }
 }
 
-fn is_passed_over(path: &Path) -> bool {
+fn is_hidden(path: &Path) -> bool {
     path.file_name().is_some_and(|name| matches!(name.as_encoded_bytes(), [b'_' | b'.', ..]))
-        || path.join(RESULT_MANIFEST).exists()
+}
+
+fn is_passed_over(path: &Path) -> bool {
+    is_hidden(path) || path.join(RESULT_MANIFEST).exists()
 }
 
 fn is_named_like_a_log(path: &Path) -> bool {

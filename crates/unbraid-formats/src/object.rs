@@ -20,7 +20,7 @@ impl Object {
         match store.head(path).await {
             Ok(meta) => Ok(Self { store, name: name.into(), meta }),
             Err(object_store::Error::NotFound { .. }) => Err(Problem::Missing.in_file(name)),
-            Err(error) => Err(Problem::Store(error.into()).in_file(name)),
+            Err(error) => Err(Problem::from(error).in_file(name)),
         }
     }
 
@@ -42,7 +42,7 @@ impl Object {
             object_store::Error::Precondition { .. } | object_store::Error::NotFound { .. } => {
                 self.error(Problem::Changed)
             }
-            error => self.error(Problem::Store(error.into())),
+            error => self.error(Problem::from(error)),
         })
     }
 

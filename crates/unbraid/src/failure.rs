@@ -19,6 +19,7 @@ pub(crate) enum Failure {
         cause: Error,
     },
     Engine(Error),
+    Cluster(unbraid_cluster::Error),
     /// Standard output, or the operating system.
     Io(io::Error),
     /// The number of the signal that stopped the command.
@@ -26,10 +27,23 @@ pub(crate) enum Failure {
 }
 
 impl Failure {
+    fn is_closed_pipe(&self) -> bool {
+        match self {
+            Self::Io(error) => error.kind() == io::ErrorKind::BrokenPipe,
+            // Arrow's writers keep only the text of the error.
+            Self::Engine(error @ Error::DataFusion(_)) => {
+                let text = error.to_string();
+                ["IO error: ", "Arrow error: "].iter().any(|it| text.starts_with(it))
+                    && text.contains("Broken pipe")
+            }
+            _ => false,
+        }
+    }
+
     pub(crate) fn code(&self) -> u8 {
         match self {
-            Self::Usage { .. } => 2,
-            Self::Engine(_) | Self::Io(_) => 1,
+            Self::Usage { .. } | Self::Cluster(unbraid_cluster::Error::Exposed(_)) => 2,
+            Self::Engine(_) | Self::Cluster(_) | Self::Io(_) => 1,
             Self::Signal(number) => 128 + number,
         }
     }
@@ -44,6 +58,7 @@ impl fmt::Display for Failure {
                 "{error}; leave out flags and counters with --ignore, or name the ids with --columns"
             ),
             Self::Engine(error) => error.fmt(f),
+            Self::Cluster(error) => error.fmt(f),
             Self::Io(error) => error.fmt(f),
             Self::Signal(_) => f.write_str("interrupted"),
         }
@@ -53,6 +68,12 @@ impl fmt::Display for Failure {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         Self::Engine(error)
+    }
+}
+
+impl From<unbraid_cluster::Error> for Failure {
+    fn from(error: unbraid_cluster::Error) -> Self {
+        Self::Cluster(error)
     }
 }
 
@@ -82,36 +103,61 @@ pub(crate) fn exit_code(command: impl FnOnce() -> Result<(), Failure>) -> ExitCo
 
     let (code, message) = match catch_unwind(AssertUnwindSafe(command)) {
         Ok(Ok(())) => return ExitCode::SUCCESS,
-        Ok(Err(Failure::Io(error))) if error.kind() == io::ErrorKind::BrokenPipe => {
-            return ExitCode::SUCCESS;
-        }
+        Ok(Err(failure)) if failure.is_closed_pipe() => return ExitCode::SUCCESS,
         Ok(Err(failure)) => (failure.code(), failure.to_string()),
         Err(_) => {
             let panic = LAST_PANIC.lock().map(|last| last.clone()).unwrap_or_default();
             (1, format!("this is a bug in unbraid: {panic}"))
         }
     };
-    say(&format!("error: {message}"));
+    format!("error: {message}").lines().for_each(say);
     ExitCode::from(code)
 }
 
-/// Resolves when the user or the system asks the process to stop. From now on such a request no
-/// longer ends the process by itself. It must be called inside the runtime.
-#[cfg(unix)]
-pub(crate) fn interruption() -> io::Result<impl Future<Output = Failure>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (interrupt, terminate) = (SignalKind::interrupt(), SignalKind::terminate());
-    let (mut interrupts, mut terminations) = (signal(interrupt)?, signal(terminate)?);
-    Ok(async move {
-        let kind = tokio::select! {
-            _ = interrupts.recv() => interrupt,
-            _ = terminations.recv() => terminate,
-        };
-        Failure::Signal(kind.as_raw_value() as u8)
-    })
+/// Prints each panic again. A server outlives the panic of a task, and its log should show it.
+pub(crate) fn report_panics() {
+    drop(std::panic::take_hook());
 }
 
-#[cfg(not(unix))]
-pub(crate) fn interruption() -> io::Result<impl Future<Output = Failure>> {
-    Ok(async { tokio::signal::ctrl_c().await.map_or_else(Failure::Io, |()| Failure::Signal(2)) })
+/// Requests to stop, from the user or the system.
+pub(crate) struct Interruption {
+    #[cfg(unix)]
+    signals: [tokio::signal::unix::Signal; 2],
+}
+
+impl Interruption {
+    /// From now on such a request does not end the process by itself. Call it inside the runtime.
+    pub(crate) fn catch() -> io::Result<Self> {
+        #[cfg(unix)]
+        use tokio::signal::unix::{SignalKind, signal};
+        Ok(Self {
+            #[cfg(unix)]
+            signals: [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?],
+        })
+    }
+
+    #[cfg(unix)]
+    pub(crate) async fn next(&mut self) -> Failure {
+        let [interrupt, terminate] = &mut self.signals;
+        tokio::select! {
+            _ = interrupt.recv() => Failure::Signal(2),
+            _ = terminate.recv() => Failure::Signal(15),
+        }
+    }
+
+    #[cfg(not(unix))]
+    pub(crate) async fn next(&mut self) -> Failure {
+        tokio::signal::ctrl_c().await.map_or_else(Failure::Io, |()| Failure::Signal(2))
+    }
+
+    /// Runs `work`, and drops it at a request to stop.
+    pub(crate) async fn guard<T>(
+        &mut self,
+        work: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
+        tokio::select! {
+            outcome = work => outcome,
+            failure = self.next() => Err(failure),
+        }
+    }
 }

@@ -10,7 +10,7 @@ use crate::failure::{Failure, say};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
 pub(crate) struct Input {
-    /// Parquet or delimited text: files, folders or glob patterns, which together form one log
+    /// Parquet or delimited text: files, folders or glob patterns, local or s3://
     #[arg(value_name = "LOG", required = true, help_heading = None)]
     logs: Vec<PathBuf>,
 

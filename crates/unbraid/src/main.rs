@@ -1,9 +1,12 @@
 //! The `unbraid` command.
 
+mod cluster;
 mod failure;
 mod input;
 mod progress;
 mod rules;
+mod servers;
+mod sql;
 mod table;
 
 use std::process::ExitCode;
@@ -24,11 +27,17 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Rules(rules::Arguments),
+    Sql(sql::Arguments),
+    Scheduler(servers::Scheduler),
+    Executor(servers::Executor),
 }
 
 fn main() -> ExitCode {
     let Cli { command } = Cli::parse();
     failure::exit_code(|| match command {
         Command::Rules(arguments) => rules::run(arguments),
+        Command::Sql(arguments) => sql::run(arguments),
+        Command::Scheduler(server) => server.run(),
+        Command::Executor(server) => server.run(),
     })
 }

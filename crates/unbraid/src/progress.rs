@@ -1,7 +1,12 @@
-//! The progress bar.
+//! Progress, on standard error.
+
+use std::sync::{Mutex, PoisonError};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use unbraid_cluster::JobProgress;
 use unbraid_engine::{Job, Progress};
+
+use crate::failure::say;
 
 /// An observer that draws on standard error, if that is a terminal, and clears its line when it
 /// is dropped.
@@ -16,8 +21,32 @@ pub(crate) fn bar() -> impl Fn(Progress) + Send + Sync {
         bar.set_position(done as u64);
         bar.set_message(match job {
             Job::Filter => "1/2 counting values",
+            Job::Count => "1/2 counting events",
+            Job::Survey => "checking quotes",
             _ if done < total => "2/2 routing columns",
             _ => "2/2 finding instances",
+        });
+    }
+}
+
+/// An observer that prints a line when a job on a cluster is submitted, and as its tasks end.
+pub(crate) fn jobs() -> impl Fn(JobProgress) + Send + Sync {
+    let last = Mutex::new(None);
+    move |JobProgress { job, stage, stages, tasks_done, tasks, .. }| {
+        // At most five lines for a stage.
+        let step = Some((job.clone(), stage, 4 * tasks_done / tasks.max(1)));
+        if std::mem::replace(
+            &mut *last.lock().unwrap_or_else(PoisonError::into_inner),
+            step.clone(),
+        ) == step
+        {
+            return;
+        }
+        say(&match stage {
+            0 => format!("job {job}: submitted"),
+            _ => {
+                format!("job {job}: stage {stage} of {stages}, {tasks_done} of {tasks} tasks done")
+            }
         });
     }
 }

@@ -4,6 +4,15 @@ use std::borrow::Cow;
 
 use comfy_table::{CellAlignment, Table, presets};
 
+/// How results are printed.
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Format {
+    #[default]
+    Table,
+    Json,
+    Csv,
+}
+
 /// A table whose headings each start with `<` or `>`, which aligns the column left or right.
 pub(crate) fn table<const N: usize>(
     headings: [&str; N],

@@ -76,8 +76,10 @@ async fn a_result_folder_holds_what_is_returned_in_memory() {
         log("SELECT value AS span, nullif(value / 3 * 3, value) AS parent FROM range(30)").await;
     let scratch = TempDir::new().unwrap();
     let path = scratch.path().join("result");
-    let findings =
-        RuleFinder::new().find_into(&log, &mut ResultFolder::claim(&path).unwrap()).await.unwrap();
+    let findings = RuleFinder::new()
+        .find_into(&log, &mut ResultFolder::claim(&path).await.unwrap())
+        .await
+        .unwrap();
 
     let read = async |name: &str| {
         let config = SessionConfig::new()

@@ -10,10 +10,10 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 use tempfile::TempDir;
-use unbraid_engine::Log;
+use unbraid_engine::{Algorithm, Log};
 
 use crate::naive::{self, Cell};
-use crate::support::{finder, instances, non_zero, open, write_parquet, write_text};
+use crate::support::{Serialising, finder, instances, non_zero, open, write_parquet, write_text};
 
 #[derive(Clone, Debug)]
 struct Column {
@@ -116,6 +116,7 @@ proptest! {
         alpha in prop_oneof![3 => select(&[0.0, 0.01, 0.25, 0.5, 1.0][..]), 1 => 0.0..0.6],
         beta in prop_oneof![select(&[0.0, 0.5, 1.0, 1.0][..]), 0.0..1.0],
         (everywhere, in_first) in any::<(bool, bool)>(),
+        (hvc, by_hash, serialised) in (prop::bool::weighted(0.3), prop::bool::weighted(0.2), any::<bool>()),
         partitions in 1..9usize,
         batch_rows in prop_oneof![1..10usize, 60..200usize],
         split_bytes in prop_oneof![20..200usize, Just(1 << 20)],
@@ -126,10 +127,17 @@ proptest! {
             columns.iter().enumerate().map(|(at, it)| naive::normalize(&it.cells, &nulls(at))).collect();
         let expected = naive::rules(&values, alpha, beta);
 
-        let finder = finder(alpha, beta)
+        let mut finder = finder(alpha, beta)
+            .with_algorithm(if hvc { Algorithm::Hvc } else { Algorithm::RfGrap })
             .with_partitions(non_zero(partitions))
             .with_batch_rows(non_zero(batch_rows))
             .with_split_bytes(non_zero(split_bytes));
+        if by_hash {
+            finder = finder.with_hash_placement();
+        }
+        if serialised && source != Source::DataFrame {
+            finder = finder.with_runner(Arc::new(Serialising));
+        }
         let folder = TempDir::new().unwrap();
         let (counted, (findings, batches)) = tokio::runtime::Runtime::new().unwrap().block_on(async {
             let [everywhere, in_first] = nulls(0);

@@ -2,13 +2,23 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use datafusion::arrow::array::{AsArray, RecordBatch};
 use datafusion::arrow::datatypes::Int64Type;
+use datafusion::error::Result;
+use datafusion::execution::TaskContext;
 use datafusion::parquet::arrow::ArrowWriter;
 use datafusion::parquet::file::properties::WriterProperties;
+use datafusion::physical_plan::ExecutionPlan;
+use datafusion::prelude::SessionConfig;
+use datafusion_proto::bytes::{
+    physical_plan_from_bytes_with_extension_codec, physical_plan_to_bytes_with_extension_codec,
+};
+use datafusion_proto::physical_plan::DefaultPhysicalExtensionCodec;
 use tempfile::TempDir;
-use unbraid_engine::{Log, ReadOptions, RuleFinder, Threshold};
+use unbraid_engine::remote::{PlanCodec, recover_fault};
+use unbraid_engine::{EmbeddedRunner, Log, ReadOptions, RuleFinder, Runner, Threshold};
 
 pub(crate) fn non_zero(number: usize) -> NonZeroUsize {
     NonZeroUsize::new(number).unwrap()
@@ -64,4 +74,25 @@ pub(crate) fn instances(batches: &[RecordBatch]) -> BTreeMap<String, BTreeSet<BT
         instances.entry(rule).or_default().insert(events);
     }
     instances
+}
+
+/// Executes what is left of a plan after a trip through bytes, and passes errors on as their
+/// `Debug` text, as a cluster does.
+#[derive(Debug)]
+pub(crate) struct Serialising;
+
+#[async_trait::async_trait]
+impl Runner for Serialising {
+    async fn run(
+        &self,
+        plan: Arc<dyn ExecutionPlan>,
+        config: SessionConfig,
+    ) -> Result<Vec<RecordBatch>> {
+        let codec = PlanCodec::new(Arc::new(DefaultPhysicalExtensionCodec {}));
+        let bytes = physical_plan_to_bytes_with_extension_codec(plan, &codec)?;
+        let plan =
+            physical_plan_from_bytes_with_extension_codec(&bytes, &TaskContext::default(), &codec)?;
+        let outcome = EmbeddedRunner::default().run(plan, config).await;
+        outcome.map_err(|error| recover_fault(&format!("{:?}", format!("{error:?}"))).unwrap())
+    }
 }

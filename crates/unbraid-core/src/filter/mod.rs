@@ -11,7 +11,7 @@ mod shard;
 mod table;
 mod tally;
 
-pub use profile::{AttributeProfile, Candidate, MAX_RULES, Profile};
+pub use profile::{AttributeProfile, Candidate, MAX_RULES, Overlap, Profile};
 pub use shard::shard_values;
 pub use table::ValueTable;
 pub use tally::Tally;

@@ -25,16 +25,28 @@ pub struct AttributeProfile {
 pub struct Candidate {
     /// The rule.
     pub rule: Rule,
-    /// The distinct values that both its columns hold; for a key, all of its column's.
-    pub shared: u64,
-    /// The paper's distinct ratio for a key, and its shared ratio for a reference.
-    pub value_ratio: f64,
+    /// What they have in common.
+    pub overlap: Overlap,
 }
 
-impl Candidate {
+/// The two terms of a value ratio.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Overlap {
+    /// The distinct values that both of a rule's columns hold; for a key, all of its column's.
+    pub shared: u64,
+    /// For a key, the occurrences in its column. For a reference, the larger distinct count.
+    pub out_of: u64,
+}
+
+impl Overlap {
+    /// The paper's distinct ratio for a key, and its shared ratio for a reference.
+    pub fn value_ratio(self) -> f64 {
+        self.shared as f64 / self.out_of.max(1) as f64
+    }
+
     /// Whether the rule passes the filter.
-    pub fn reaches(&self, alpha: Threshold) -> bool {
-        self.value_ratio >= alpha.get()
+    pub fn reaches(self, alpha: Threshold) -> bool {
+        self.shared > 0 && self.value_ratio() >= alpha.get()
     }
 }
 
@@ -83,6 +95,21 @@ impl Profile {
         })
     }
 
+    /// Fills in a profile that has only counted rows, from every rule's own count.
+    pub fn with_candidates(mut self, candidates: &[Candidate]) -> Self {
+        let mut pairs = Vec::new();
+        for &Candidate { rule, overlap } in candidates {
+            if rule.left() == rule.right() {
+                let attribute = &mut self.attributes[rule.left().index()];
+                (attribute.distinct, attribute.occurrences) = (overlap.shared, overlap.out_of);
+            } else {
+                pairs.push((vec![rule.left().0, rule.right().0], overlap.shared));
+            }
+        }
+        self.overlaps = Overlaps::new(self.attributes.len(), pairs);
+        self
+    }
+
     /// The attributes, in the order of their ids.
     pub fn attributes(&self) -> &[AttributeProfile] {
         &self.attributes
@@ -111,10 +138,9 @@ impl Profile {
 
     /// The rules that correlate any event at all: keys, then references, in column order.
     pub fn candidates(&self) -> impl Iterator<Item = Candidate> {
-        let candidate = |a, b, shared: u64, of: u64| Candidate {
+        let candidate = |a, b, shared, out_of| Candidate {
             rule: Rule::new(AttributeId(a), AttributeId(b)),
-            shared,
-            value_ratio: shared as f64 / of as f64,
+            overlap: Overlap { shared, out_of },
         };
         let keys = ((0..).zip(&self.attributes))
             .filter(|(_, attribute)| attribute.distinct > 0)
@@ -127,7 +153,7 @@ impl Profile {
 
     /// The simplified graph: the candidates that reach `alpha`.
     pub fn filter(&self, alpha: Threshold) -> Result<Vec<Candidate>> {
-        let mut passing = self.candidates().filter(|it| it.reaches(alpha)).peekable();
+        let mut passing = self.candidates().filter(|it| it.overlap.reaches(alpha)).peekable();
         let mut kept = Vec::new();
         while let Some(key) = passing.next_if(|it| it.rule.left() == it.rule.right()) {
             kept.push(key);

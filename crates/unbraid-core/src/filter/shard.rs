@@ -33,11 +33,12 @@ pub(super) struct ValueColumn<'a> {
 /// that gets any. A value travels once for each dictionary entry, not once for each cell.
 pub fn shard_values(
     split: u32,
+    rows: usize,
     columns: &[Column<'_>],
     shards: usize,
 ) -> Result<Vec<(usize, Vec<u8>)>> {
     let mut blocks: Vec<_> = (0..shards).map(|_| ValueBlock::default()).collect();
-    let rows = columns.first().map_or(0, Column::rows);
+
     blocks[split as usize % shards].rows.push((split, rows as u64));
 
     let mut uses = Vec::new();

@@ -112,15 +112,20 @@ impl Interner {
     /// Every value, in the order of its id.
     pub(crate) fn values(&self) -> Vec<Vec<u8>> {
         let mut values = vec![Vec::new(); self.len];
-        for slot in self.slots.iter().filter(|slot| slot.tail != 0) {
-            values[slot.id.index()] = if slot.is_inline() {
-                let bytes = (u128::from(slot.tail) << 64 | u128::from(slot.head)).to_le_bytes();
-                bytes[..usize::from(bytes[INLINE])].to_vec()
-            } else {
-                slot.in_arena(&self.arena).to_vec()
-            };
-        }
+        self.for_each(|id, value| values[id.index()] = value.to_vec());
         values
+    }
+
+    /// Visits every value, in no particular order.
+    pub(crate) fn for_each(&self, mut visit: impl FnMut(ValueId, &[u8])) {
+        for slot in self.slots.iter().filter(|slot| slot.tail != 0) {
+            if slot.is_inline() {
+                let bytes = (u128::from(slot.tail) << 64 | u128::from(slot.head)).to_le_bytes();
+                visit(slot.id, &bytes[..usize::from(bytes[INLINE])]);
+            } else {
+                visit(slot.id, slot.in_arena(&self.arena));
+            }
+        }
     }
 
     /// The slot that `text` would have, without its id and its arena position.

@@ -13,6 +13,9 @@ mod graph;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
 use self::graph::Graph;
 use crate::{AttributeId, Result, Rule, RuleKind};
 
@@ -20,7 +23,7 @@ use crate::{AttributeId, Result, Rule, RuleKind};
 const RECEIVE_COST: u64 = 2;
 
 /// What decided a [`Placement`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Partitioner {
     /// METIS partitioned the graph of references.
@@ -28,10 +31,12 @@ pub enum Partitioner {
     /// The graph was too small for METIS, or there was one part: each rule, heaviest first,
     /// went where there was room.
     Greedy,
+    /// Each rule went where its hash says.
+    Hash,
 }
 
 /// Rules that one task verifies.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Part {
     /// The rules. Each is in no other part.
     pub rules: Vec<Rule>,
@@ -42,7 +47,7 @@ pub struct Part {
 }
 
 /// Which part verifies each rule.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Placement {
     /// The parts, none of them empty.
     pub parts: Vec<Part>,
@@ -80,11 +85,17 @@ impl Placement {
             }
         }
 
-        let mut parts = packer.parts;
-        parts.retain(|part| !part.rules.is_empty());
-        parts.iter_mut().for_each(|part| part.rules.sort_unstable());
-        let partitioner = if use_metis { Partitioner::Metis } else { Partitioner::Greedy };
-        Ok(Self { parts, partitioner })
+        Ok(packer.finish(if use_metis { Partitioner::Metis } else { Partitioner::Greedy }))
+    }
+
+    /// Like [`Self::new`], but with no regard for load or for shared columns.
+    pub fn by_hash(rules: &[Rule], cells: &[u64], parts: usize) -> Self {
+        let mut packer = Packer::new(rules, cells, parts.max(1));
+        for &rule in rules {
+            let key = u64::from(rule.left().0) << 32 | u64::from(rule.right().0);
+            packer.place(rule, [(xxh3_64(&key.to_le_bytes()) % parts.max(1) as u64) as usize]);
+        }
+        packer.finish(Partitioner::Hash)
     }
 
     /// The columns that any part receives.
@@ -107,6 +118,13 @@ impl<'a> Packer<'a> {
         rules.iter().for_each(|&rule| whole.place(rule, [0]));
         let fair_load = whole.parts[0].load / parts as u64;
         Self { cells, parts: vec![Part::default(); parts], fair_load }
+    }
+
+    fn finish(self, partitioner: Partitioner) -> Placement {
+        let mut parts = self.parts;
+        parts.retain(|part| !part.rules.is_empty());
+        parts.iter_mut().for_each(|part| part.rules.sort_unstable());
+        Placement { parts, partitioner }
     }
 
     fn work(&self, rule: Rule) -> u64 {

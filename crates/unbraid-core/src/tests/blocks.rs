@@ -29,7 +29,7 @@ proptest! {
         prop_assert_eq!(profile.candidates().count() as u64, profile.possible_rules());
         for found in profile.candidates() {
             let [a, b] = [found.rule.left(), found.rule.right()].map(|id| &sets[id.index()]);
-            prop_assert_eq!(found.shared as usize, a.intersection(b).count());
+            prop_assert_eq!(found.overlap.shared as usize, a.intersection(b).count());
         }
     }
 

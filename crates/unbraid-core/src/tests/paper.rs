@@ -29,7 +29,8 @@ fn filter(alpha: f64) -> Vec<Rule> {
 #[test]
 fn value_ratios() {
     let profile = table_1().profile();
-    let ratio = |rule| profile.candidates().find(|it| it.rule == rule).unwrap().value_ratio;
+    let ratio =
+        |rule| profile.candidates().find(|it| it.rule == rule).unwrap().overlap.value_ratio();
     assert_eq!(profile.possible_rules(), 10);
     assert_eq!(ratio(rule(0, 0)), 3.0 / 4.0);
     assert_eq!(ratio(rule(0, 1)), 2.0 / 3.0);

@@ -6,7 +6,9 @@ use super::cells::Cells;
 use super::route::{MessageBlock, MessageColumn};
 use super::verifier::{Verdict, Verifier};
 use crate::interner::{Interner, ValueId};
+use crate::normalize::without_point_zero;
 use crate::receiver::{allocated, pack};
+use crate::texts::TextWriter;
 use crate::{AttributeId, Error, Receiver, Result, Rule, Threshold};
 
 /// What a part has received.
@@ -44,6 +46,29 @@ impl C2mb {
     /// What has been absorbed.
     pub fn traffic(&self) -> Traffic {
         self.traffic
+    }
+
+    /// Reads `123.0` as `123` in each column that is written that way throughout. This is for
+    /// blocks that were sent with no first pass to say which columns those are.
+    pub fn drop_point_zero(&mut self) -> Result<()> {
+        let mut integers = TextWriter::default();
+        let mut position = vec![None; self.rows.len()];
+        self.rows.for_each(|id, value| {
+            if let Some(integer) = without_point_zero(value) {
+                position[id.index()] = Some(integers.len() as u32);
+                integers.push(integer);
+            }
+        });
+        self.rows.intern(&integers.finish(), &mut self.ids)?;
+        let integer = |value: &ValueId| position[value.index()].map(|at| self.ids[at as usize]);
+        for batches in self.columns.values_mut() {
+            if batches.iter().flat_map(|cells| &cells.values).all(|value| integer(value).is_some())
+            {
+                let values = batches.iter_mut().flat_map(|cells| &mut cells.values);
+                values.for_each(|value| *value = integer(value).unwrap_or(*value));
+            }
+        }
+        Ok(())
     }
 
     /// Finds the instances of each rule, and empties the buffer. The members of the instances

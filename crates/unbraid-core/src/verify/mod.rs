@@ -5,12 +5,14 @@
 
 mod c2mb;
 mod cells;
+mod hvc;
 mod members;
 mod route;
 mod search;
 mod verifier;
 
 pub use c2mb::{C2mb, Traffic};
+pub use hvc::{RuleBuffers, route_by_rule};
 pub use members::{Member, read_members};
 pub use route::route_messages;
 pub use verifier::{Figures, Verdict};

@@ -47,14 +47,35 @@ pub fn route_messages(
     columns: &[Column<'_>],
     placement: &Placement,
 ) -> Result<Vec<(usize, Vec<u8>)>> {
-    let encoded: HashMap<_, _> = columns.iter().map(|it| (it.attribute(), encode(it))).collect();
+    let encoded = Encoded::new(first_event, columns);
     (placement.parts.iter().enumerate())
-        .map(|(part, placed)| {
-            let columns = placed.attributes.iter().map(|id| encoded.get(id));
-            let columns = columns.collect::<Option<_>>().ok_or(Error::DamagedBlock)?;
-            Ok((part, pack(&MessageBlock { part, first_event, columns, replaces: None })?))
-        })
+        .map(|(part, placed)| Ok((part, encoded.block(part, placed.attributes.iter().copied())?)))
         .collect()
+}
+
+/// The columns of a batch, ready to be packed in any combination.
+pub(super) struct Encoded {
+    first_event: u64,
+    columns: HashMap<AttributeId, MessageColumn<'static>>,
+}
+
+impl Encoded {
+    pub(super) fn new(first_event: u64, columns: &[Column<'_>]) -> Self {
+        Self {
+            first_event,
+            columns: columns.iter().map(|it| (it.attribute(), encode(it))).collect(),
+        }
+    }
+
+    pub(super) fn block(
+        &self,
+        part: usize,
+        attributes: impl Iterator<Item = AttributeId>,
+    ) -> Result<Vec<u8>> {
+        let columns = attributes.map(|id| self.columns.get(&id));
+        let columns = columns.collect::<Option<_>>().ok_or(Error::DamagedBlock)?;
+        pack(&MessageBlock { part, first_event: self.first_event, columns, replaces: None })
+    }
 }
 
 fn encode(column: &Column<'_>) -> MessageColumn<'static> {

@@ -10,6 +10,7 @@ use super::cells::Cells;
 use super::members::{Member, write_members};
 use super::search::Search;
 use crate::bits::ones;
+use crate::filter::Overlap;
 use crate::interner::ValueId;
 use crate::{AttributeId, Error, Result, Rule, RuleKind, Threshold};
 
@@ -44,6 +45,8 @@ impl Figures {
 pub struct Verdict {
     /// The rule.
     pub rule: Rule,
+    /// What its columns have in common.
+    pub overlap: Overlap,
     /// Its counts.
     pub figures: Figures,
     /// The events of its instances, if they were asked for. See
@@ -103,6 +106,14 @@ impl<'a> Verifier<'a> {
         let shared = intersection(&self.distinct[&rule.left()], &self.distinct[&rule.right()]);
         (0..).zip(&shared).for_each(|(node, value)| self.node_of[value.index()] = node);
 
+        let out_of = match rule.kind() {
+            RuleKind::Key => left.iter().map(|cells| cells.values.len()).sum(),
+            RuleKind::Reference => {
+                rule.attributes().map(|id| self.distinct[&id].len()).fold(0, usize::max)
+            }
+        };
+        let overlap = Overlap { shared: shared.len() as u64, out_of: out_of as u64 };
+
         let mut figures = Figures::default();
         // Each correlated event, with one of its nodes.
         let mut anchors = Vec::new();
@@ -139,7 +150,7 @@ impl<'a> Verifier<'a> {
                 Member { instance: *instance, event }
             }))
         });
-        Ok(Verdict { rule, figures, members: members.transpose()? })
+        Ok(Verdict { rule, overlap, figures, members: members.transpose()? })
     }
 }
 

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
 
-use object_store::local::LocalFileSystem;
 use tempfile::TempDir;
 use unbraid_formats::text::TextColumn;
 use unbraid_formats::{Located, LogFile, MAX_COLUMNS, Problem, ReadOptions, locate};
 
+use super::SourceFile;
 use crate::{Error, Result};
 
 /// How many headers are read at a time.
@@ -17,7 +17,7 @@ const OPEN_AT_ONCE: usize = 16;
 /// The files of a log, in order, and the union of their columns.
 #[derive(Debug)]
 pub(crate) struct Files {
-    pub(crate) files: Vec<MappedFile>,
+    pub(crate) files: Vec<(Arc<SourceFile>, Arc<LogFile>)>,
     /// In order of first appearance. A column is a list if it is one in any file.
     pub(crate) columns: Vec<TextColumn>,
     pub(crate) notes: Vec<String>,
@@ -25,58 +25,42 @@ pub(crate) struct Files {
     pub(super) _staging: Option<TempDir>,
 }
 
-#[derive(Debug)]
-pub(crate) struct MappedFile {
-    pub(crate) file: LogFile,
-    /// The log's position for each of the file's columns.
-    pub(crate) positions: Vec<usize>,
-}
-
 impl Files {
     pub(super) async fn open(inputs: &[impl AsRef<Path>], options: &ReadOptions) -> Result<Self> {
-        let Located { files, notes } = locate(inputs)?;
-        let opening: Vec<_> = files.iter().map(|path| open_local(path, options)).collect();
+        let Located { files, notes } = locate(inputs).await?;
+        let opening: Vec<_> = files.iter().map(|path| SourceFile::open(path, options)).collect();
         let files = futures::stream::iter(opening).buffered(OPEN_AT_ONCE).try_collect().await?;
         Self::new(files, notes)
     }
 
-    pub(super) fn new(files: Vec<LogFile>, mut notes: Vec<String>) -> Result<Self> {
-        notes.extend(merged_notes(&files));
+    pub(super) fn new(
+        files: Vec<(SourceFile, Arc<LogFile>)>,
+        mut notes: Vec<String>,
+    ) -> Result<Self> {
+        notes.extend(merged_notes(files.iter().map(|(_, file)| file.as_ref())));
         let (mut columns, mut position_of) = (Vec::<TextColumn>::new(), HashMap::new());
-        let mut mapped = Vec::new();
-        for file in files {
-            let mut positions = Vec::new();
+        for (_, file) in &files {
             for column in file.columns() {
-                let position = *position_of.entry(column.name.clone()).or_insert_with(|| {
+                let position = *position_of.entry(&column.name).or_insert_with(|| {
                     columns.push(column.clone());
                     columns.len() - 1
                 });
                 columns[position].is_list |= column.is_list;
-                positions.push(position);
             }
             if columns.len() > MAX_COLUMNS {
                 return Err(Problem::TooManyColumns(columns.len()).in_file(file.name()).into());
             }
-            mapped.push(MappedFile { file, positions });
         }
         if columns.is_empty() {
             return Err(Error::NoColumns);
         }
-        Ok(Self { files: mapped, columns, notes, _staging: None })
+        let files = files.into_iter().map(|(source, file)| (Arc::new(source), file)).collect();
+        Ok(Self { files, columns, notes, _staging: None })
     }
 }
 
-pub(super) async fn open_local(path: &Path, options: &ReadOptions) -> Result<LogFile> {
-    let name = path.display().to_string();
-    let store = Arc::new(LocalFileSystem::new());
-    let location = object_store::path::Path::from_filesystem_path(path).ok();
-    let location = location.filter(|it| store.path_to_filesystem(it).is_ok());
-    let location = location.ok_or_else(|| Problem::BadName.in_file(&name))?;
-    Ok(LogFile::open(store, &location, &name, options).await?)
-}
-
 /// Each distinct note once, with the first file that it is about.
-fn merged_notes(files: &[LogFile]) -> Vec<String> {
+fn merged_notes<'a>(files: impl Iterator<Item = &'a LogFile>) -> Vec<String> {
     let (mut notes, mut files_with) = (Vec::new(), HashMap::new());
     for file in files {
         for note in file.notes() {

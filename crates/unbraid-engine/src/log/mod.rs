@@ -1,6 +1,7 @@
 //! What is correlated: files, the columns that they have between them, and what counts as null.
 
 mod files;
+mod source;
 mod split;
 mod stage;
 
@@ -9,11 +10,13 @@ use std::sync::Arc;
 
 use datafusion::prelude::DataFrame;
 use unbraid_core::Normalizer;
-use unbraid_formats::ReadOptions;
+use unbraid_formats::{Location, ReadOptions};
 
 pub(crate) use self::files::Files;
-pub(crate) use self::split::{LogSplit, Splitter};
-use crate::{Error, Result};
+pub(crate) use self::source::SourceFile;
+pub(crate) use self::split::{LogSplit, SplitSize};
+pub(crate) use self::stage::Staging;
+use crate::{Error, Result, Runner};
 
 /// An event log, ready to be read as often as needed. It is cheap to clone.
 ///
@@ -30,7 +33,8 @@ pub struct Log {
 }
 
 impl Log {
-    /// Opens Parquet and delimited text. Each input is a file, a folder or a glob pattern, and
+    /// Opens Parquet and delimited text. Each input is a file, a folder or a glob pattern, local
+    /// or on S3, and
     /// the columns of several files are matched by name.
     ///
     /// Only headers are read now. A file that changes afterwards fails the run that reads it.
@@ -43,7 +47,16 @@ impl Log {
     ///
     /// The query runs on one partition, so that its rows keep the order of its source or its sort.
     pub async fn from_dataframe(frame: DataFrame) -> Result<Self> {
-        Ok(Self::new(stage::stage(frame).await?))
+        Ok(Self::new(stage::stage_here(frame).await?))
+    }
+
+    /// Like [`Self::from_dataframe`], but in a folder that the caller removes.
+    pub(crate) async fn staged_in(
+        frame: DataFrame,
+        runner: &dyn Runner,
+        folder: &Location,
+    ) -> Result<Self> {
+        Ok(Self::new(stage::stage_in(frame, runner, folder).await?))
     }
 
     fn new(files: Files) -> Self {

@@ -12,11 +12,13 @@ use datafusion::common::utils::SingleRowListArrayBuilder;
 use datafusion::error::Result;
 use datafusion::logical_expr::function::{AccumulatorArgs, StateFieldsArgs};
 use datafusion::logical_expr::utils::format_state_name;
-use datafusion::logical_expr::{Accumulator, AggregateUDFImpl, Signature, Volatility};
+use datafusion::logical_expr::{
+    Accumulator, AggregateUDF, AggregateUDFImpl, Signature, Volatility,
+};
 use unbraid_core::Receiver;
 
 use super::block;
-use crate::error::external;
+use crate::fault::external;
 
 /// What an aggregate makes of a group's blocks.
 pub(super) trait BlockFunction: Debug + PartialEq + Send + Sync + 'static {
@@ -34,14 +36,14 @@ pub(super) trait BlockFunction: Debug + PartialEq + Send + Sync + 'static {
 /// blocks, so merging is the same as updating. A spilled group is merged back whole.
 #[derive(Debug, PartialEq)]
 pub(super) struct BlockAggregate<F> {
-    function: Arc<F>,
+    pub(super) function: Arc<F>,
     signature: Signature,
 }
 
-impl<F> BlockAggregate<F> {
-    pub(super) fn new(function: F) -> Self {
+impl<F: BlockFunction> BlockAggregate<F> {
+    pub(super) fn udaf(function: F) -> Arc<AggregateUDF> {
         let signature = Signature::exact(vec![DataType::BinaryView], Volatility::Immutable);
-        Self { function: Arc::new(function), signature }
+        Arc::new(AggregateUDF::new_from_impl(Self { function: Arc::new(function), signature }))
     }
 }
 
@@ -68,8 +70,7 @@ impl<F: BlockFunction> AggregateUDFImpl for BlockAggregate<F> {
     }
 
     fn state_fields(&self, args: StateFieldsArgs<'_>) -> Result<Vec<FieldRef>> {
-        let block = Field::new_list_field(DataType::BinaryView, true);
-        Ok(vec![Arc::new(Field::new_list(format_state_name(args.name, "blocks"), block, true))])
+        Ok(state_fields(args.name))
     }
 
     fn accumulator(&self, _: AccumulatorArgs<'_>) -> Result<Box<dyn Accumulator>> {
@@ -86,18 +87,15 @@ struct BlockAccumulator<F: BlockFunction> {
 
 impl<F: BlockFunction> Accumulator for BlockAccumulator<F> {
     fn update_batch(&mut self, arguments: &[ArrayRef]) -> Result<()> {
-        let mut blocks = as_binary_view_array(&arguments[0])?.iter().flatten();
-        blocks.try_for_each(|block| self.state.absorb(block)).map_err(external)
+        absorb(&mut self.state, &arguments[0])
     }
 
     fn merge_batch(&mut self, states: &[ArrayRef]) -> Result<()> {
-        let mut lists = as_list_array(&states[0])?.iter().flatten();
-        lists.try_for_each(|blocks| self.update_batch(&[blocks]))
+        merge_state(&mut self.state, states)
     }
 
     fn state(&mut self) -> Result<Vec<ScalarValue>> {
-        let blocks = block::array(self.state.spill().map_err(external)?)?;
-        Ok(vec![SingleRowListArrayBuilder::new(Arc::new(blocks)).build_list_scalar()])
+        spill_state(&mut self.state)
     }
 
     fn evaluate(&mut self) -> Result<ScalarValue> {
@@ -107,4 +105,24 @@ impl<F: BlockFunction> Accumulator for BlockAccumulator<F> {
     fn size(&self) -> usize {
         size_of_val(self) + self.state.size()
     }
+}
+
+fn absorb(receiver: &mut impl Receiver, blocks: &ArrayRef) -> Result<()> {
+    let mut blocks = as_binary_view_array(blocks)?.iter().flatten();
+    blocks.try_for_each(|block| receiver.absorb(block)).map_err(external)
+}
+
+/// The state of a receiver is a list of blocks.
+pub(crate) fn state_fields(aggregate: &str) -> Vec<FieldRef> {
+    let block = Field::new_list_field(DataType::BinaryView, true);
+    vec![Arc::new(Field::new_list(format_state_name(aggregate, "blocks"), block, true))]
+}
+
+pub(crate) fn spill_state(receiver: &mut impl Receiver) -> Result<Vec<ScalarValue>> {
+    let blocks = block::array(receiver.spill().map_err(external)?)?;
+    Ok(vec![SingleRowListArrayBuilder::new(Arc::new(blocks)).build_list_scalar()])
+}
+
+pub(crate) fn merge_state(receiver: &mut impl Receiver, states: &[ArrayRef]) -> Result<()> {
+    as_list_array(&states[0])?.iter().flatten().try_for_each(|blocks| absorb(receiver, &blocks))
 }

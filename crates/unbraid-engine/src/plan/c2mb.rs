@@ -1,5 +1,6 @@
-//! The aggregate of job 2.
+//! The aggregates of job 2.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock};
 
 use datafusion::arrow::array::{
@@ -13,21 +14,48 @@ use datafusion::common::cast::{
 };
 use datafusion::common::utils::SingleRowListArrayBuilder;
 use datafusion::error::Result;
+use serde::{Deserialize, Serialize};
+use unbraid_core::filter::Overlap;
 use unbraid_core::placement::Placement;
-use unbraid_core::verify::{C2mb, Figures, Traffic};
+use unbraid_core::verify::{C2mb, Figures, RuleBuffers, Traffic, Verdict};
 use unbraid_core::{AttributeId, Rule, Threshold};
 
 use super::aggregate::BlockFunction;
-use crate::error::external;
+use crate::fault::external;
 
 /// The fields of a verdict that are counts. The first three describe its part.
-const COUNTS: [&str; 8] =
-    ["part", "messages", "bytes", "left", "right", "instances", "correlated", "non_null"];
+const COUNTS: [&str; 10] = [
+    "part",
+    "messages",
+    "bytes",
+    "left",
+    "right",
+    "shared",
+    "out_of",
+    "instances",
+    "correlated",
+    "non_null",
+];
 
 static VERDICT: LazyLock<Fields> = LazyLock::new(|| {
     let counts = COUNTS.map(|name| Field::new(name, DataType::UInt64, false));
     counts.into_iter().chain([Field::new("members", DataType::LargeBinary, true)]).collect()
 });
+
+static RULES_VERIFIED: AtomicU64 = AtomicU64::new(0);
+
+/// How many rules this process has verified since it started.
+pub fn rules_verified() -> u64 {
+    RULES_VERIFIED.load(Ordering::Relaxed)
+}
+
+/// What job 2 is asked.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Verification {
+    pub(crate) placement: Placement,
+    /// The alpha and beta of the rules whose members are listed, if any are wanted.
+    pub(crate) members_between: Option<(Threshold, Threshold)>,
+}
 
 /// Builds the C²MB of a part, searches it for each of the part's rules, and gives a list of
 /// verdicts.
@@ -35,12 +63,8 @@ static VERDICT: LazyLock<Fields> = LazyLock::new(|| {
 /// The buffer takes four bytes for each message, and a table of the distinct values. The table is
 /// freed before the search, whose own memory the pool is not told of: about 16 bytes for each
 /// event and each shared value of the largest rule.
-#[derive(Debug, PartialEq)]
-pub(super) struct C2mbFunction {
-    pub(super) placement: Arc<Placement>,
-    /// The beta within which a rule's members are listed, if they are wanted.
-    pub(super) members_within: Option<Threshold>,
-}
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct C2mbFunction(pub(super) Verification);
 
 impl BlockFunction for C2mbFunction {
     const NAME: &'static str = "c2mb";
@@ -52,18 +76,43 @@ impl BlockFunction for C2mbFunction {
 
     fn finish(&self, buffer: &mut C2mb) -> Result<ScalarValue> {
         let (part, traffic) = (buffer.part(), buffer.traffic());
-        let placed = part.and_then(|part| self.placement.parts.get(part));
+        let placed = part.and_then(|part| self.0.placement.parts.get(part));
         let rules = placed.map_or(&[][..], |part| &part.rules);
-        let verdicts = buffer.verify(rules, self.members_within).map_err(external)?;
-        let rows = verdicts.into_iter().map(|verdict| VerdictRow {
-            part: part.unwrap_or_default(),
-            traffic,
-            rule: verdict.rule,
-            figures: verdict.figures,
-            members: verdict.members.map(ScalarBuffer::from),
-        });
-        Ok(ScalarValue::List(Arc::new(write_verdicts(rows.collect())?)))
+        let beta = self.0.members_between.map(|(_, beta)| beta);
+        report(part.unwrap_or_default(), traffic, buffer.verify(rules, beta).map_err(external)?)
     }
+}
+
+/// The same for the baseline, with a buffer for each rule. It holds the part's blocks as they came.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct HvcFunction(pub(super) Verification);
+
+impl BlockFunction for HvcFunction {
+    const NAME: &'static str = "cmb_per_rule";
+    type State = RuleBuffers;
+
+    fn return_type() -> DataType {
+        C2mbFunction::return_type()
+    }
+
+    fn finish(&self, buffers: &mut RuleBuffers) -> Result<ScalarValue> {
+        let (part, traffic, verdicts) =
+            buffers.verify(&self.0.placement, self.0.members_between).map_err(external)?;
+        report(part, traffic, verdicts)
+    }
+}
+
+fn report(part: usize, traffic: Traffic, verdicts: Vec<Verdict>) -> Result<ScalarValue> {
+    RULES_VERIFIED.fetch_add(verdicts.len() as u64, Ordering::Relaxed);
+    let row = |Verdict { rule, overlap, figures, members }| VerdictRow {
+        part,
+        traffic,
+        rule,
+        overlap,
+        figures,
+        members: members.map(ScalarBuffer::from),
+    };
+    Ok(ScalarValue::List(Arc::new(write_verdicts(verdicts.into_iter().map(row).collect())?)))
 }
 
 /// A verified rule, as it leaves job 2.
@@ -73,16 +122,18 @@ pub(crate) struct VerdictRow {
     /// What the whole part received.
     pub(crate) traffic: Traffic,
     pub(crate) rule: Rule,
+    pub(crate) overlap: Overlap,
     pub(crate) figures: Figures,
     pub(crate) members: Option<ScalarBuffer<u8>>,
 }
 
 /// One list that holds all the verdicts.
 pub(super) fn write_verdicts(rows: Vec<VerdictRow>) -> Result<ListArray> {
-    let counts = |&VerdictRow { part, traffic, rule, figures, .. }: &VerdictRow| {
+    let counts = |&VerdictRow { part, traffic, rule, overlap, figures, .. }: &VerdictRow| {
+        let (Traffic { messages, bytes }, Overlap { shared, out_of }) = (traffic, overlap);
         let Figures { instances, correlated, non_null } = figures;
         let [left, right] = [rule.left(), rule.right()].map(|id| u64::from(id.0));
-        [part as u64, traffic.messages, traffic.bytes, left, right, instances, correlated, non_null]
+        [part as u64, messages, bytes, left, right, shared, out_of, instances, correlated, non_null]
     };
     let column = |at| Arc::new(UInt64Array::from_iter_values(rows.iter().map(|it| counts(it)[at])));
     let mut columns: Vec<_> = (0..COUNTS.len()).map(|at| column(at) as ArrayRef).collect();
@@ -99,8 +150,18 @@ pub(crate) fn read_verdicts(batch: &RecordBatch) -> Result<Vec<VerdictRow>> {
         let counts = counts.iter().map(|it| as_uint64_array(it)).collect::<Result<Vec<_>>>()?;
         let members = as_large_binary_array(&members[0])?;
         for row in 0..verdicts.len() {
-            let [part, messages, bytes, left, right, instances, correlated, non_null] =
-                std::array::from_fn(|at| counts[at].value(row));
+            let [
+                part,
+                messages,
+                bytes,
+                left,
+                right,
+                shared,
+                out_of,
+                instances,
+                correlated,
+                non_null,
+            ] = std::array::from_fn(|at| counts[at].value(row));
             let (start, length) = (members.value_offsets()[row], members.value_length(row));
             let packed =
                 || members.values().slice_with_length(start as usize, length as usize).into();
@@ -108,6 +169,7 @@ pub(crate) fn read_verdicts(batch: &RecordBatch) -> Result<Vec<VerdictRow>> {
                 part: part as usize,
                 traffic: Traffic { messages, bytes },
                 rule: Rule::new(AttributeId(left as u32), AttributeId(right as u32)),
+                overlap: Overlap { shared, out_of },
                 figures: Figures { instances, correlated, non_null },
                 members: members.is_valid(row).then(packed),
             });

@@ -16,34 +16,39 @@
 mod aggregate;
 mod block;
 mod c2mb;
+mod codec;
+mod operator;
 mod scan;
 mod send;
-mod senders;
+mod source;
+mod stage;
 mod tally;
 mod write;
 
 use std::sync::Arc;
 
 use datafusion::error::Result;
-use datafusion::logical_expr::AggregateUDF;
 use datafusion::physical_expr::aggregate::AggregateExprBuilder;
 use datafusion::physical_expr::expressions::col;
 use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode, PhysicalGroupBy};
 use datafusion::physical_plan::repartition::RepartitionExec;
 use datafusion::physical_plan::{ExecutionPlan, Partitioning};
 use datafusion::prelude::SessionConfig;
-use unbraid_core::Threshold;
-use unbraid_core::placement::Placement;
 
 use self::aggregate::{BlockAggregate, BlockFunction};
-use self::c2mb::C2mbFunction;
-pub(crate) use self::c2mb::read_verdicts;
-pub(crate) use self::scan::{Attribute, Scan};
-use self::send::{SendExec, Sender};
-use self::senders::{MetisRoute, ValueShard};
+pub(crate) use self::aggregate::{merge_state, spill_state, state_fields};
+pub use self::c2mb::rules_verified;
+use self::c2mb::{C2mbFunction, HvcFunction};
+pub(crate) use self::c2mb::{Verification, read_verdicts};
+pub use self::codec::{PlanCodec, WIRE_VERSION};
+use self::operator::OperatorExec;
+pub(crate) use self::scan::{Attribute, Scan, read_splits, survey};
+use self::send::{Routing, Sender};
+pub(crate) use self::stage::{Pieces, StageWrite, parquet_pieces};
 use self::tally::TallyFunction;
 pub(crate) use self::tally::read_tallies;
-pub(crate) use self::write::InstanceWriteExec;
+pub(crate) use self::write::{InstanceWrite, written_file};
+use crate::Algorithm;
 
 /// The settings under which the plans run.
 pub(crate) fn config(partitions: usize) -> SessionConfig {
@@ -52,35 +57,40 @@ pub(crate) fn config(partitions: usize) -> SessionConfig {
     SessionConfig::new().with_batch_size(1).with_target_partitions(partitions)
 }
 
-/// Job 1. Each of `shards` partitions gives at most one row, for [`read_tallies`].
-pub(crate) fn filter(scan: &Scan, shards: usize) -> Result<Arc<dyn ExecutionPlan>> {
-    shuffle(scan, ValueShard { shards }, TallyFunction)
+/// Job 1. Each partition gives at most one row, for [`read_tallies`].
+pub(crate) fn filter(scan: &Scan) -> Result<Arc<dyn ExecutionPlan>> {
+    shuffle(scan, Routing::Values { shards: scan.partitions }, TallyFunction)
 }
 
 /// Job 2. The partition of each part gives one row, for [`read_verdicts`].
 pub(crate) fn verify(
     scan: &Scan,
     first_events: Vec<u64>,
-    placement: &Arc<Placement>,
-    members_within: Option<Threshold>,
+    verification: Verification,
+    algorithm: Algorithm,
 ) -> Result<Arc<dyn ExecutionPlan>> {
-    let route = MetisRoute { placement: Arc::clone(placement), first_events };
-    shuffle(scan, route, C2mbFunction { placement: Arc::clone(placement), members_within })
+    let (placement, per_rule) = (verification.placement.clone(), algorithm == Algorithm::Hvc);
+    let routing = Routing::Columns { placement, first_events, per_rule };
+    match algorithm {
+        Algorithm::RfGrap => shuffle(scan, routing, C2mbFunction(verification)),
+        Algorithm::Hvc => shuffle(scan, routing, HvcFunction(verification)),
+    }
 }
 
 fn shuffle<F: BlockFunction>(
     scan: &Scan,
-    sender: impl Sender,
+    routing: Routing,
     function: F,
 ) -> Result<Arc<dyn ExecutionPlan>> {
+    let sender = Sender { attributes: scan.attributes.clone(), routing };
     let destinations = sender.destinations();
-    let blocks = Arc::new(SendExec::new(scan.plan(), scan.attributes.clone(), sender));
+    let blocks = OperatorExec::<Sender>::over(scan.plan(), sender);
     let schema = blocks.schema();
     let route = col(block::ROUTE, &schema)?;
     let partitioning = Partitioning::Hash(vec![Arc::clone(&route)], destinations);
     let moved = Arc::new(RepartitionExec::try_new(blocks, partitioning)?);
 
-    let function = Arc::new(AggregateUDF::new_from_impl(BlockAggregate::new(function)));
+    let function = BlockAggregate::udaf(function);
     let call = AggregateExprBuilder::new(function, vec![col(block::BLOCK, &schema)?])
         .schema(Arc::clone(&schema))
         .alias(format!("{}({})", F::NAME, block::BLOCK))

@@ -8,10 +8,10 @@ use datafusion::error::Result;
 use unbraid_core::filter::{Tally, ValueTable};
 
 use super::aggregate::BlockFunction;
-use crate::error::external;
+use crate::fault::external;
 
 /// Groups a shard's values by value, and gives its [`Tally`] of distinct counts and overlaps.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(super) struct TallyFunction;
 
 impl BlockFunction for TallyFunction {

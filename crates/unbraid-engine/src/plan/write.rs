@@ -3,111 +3,84 @@
 use std::fmt;
 use std::sync::Arc;
 
-use datafusion::arrow::array::RecordBatch;
-use datafusion::common::tree_node::TreeNodeRecursion;
-use datafusion::common::utils::take_function_args;
+use datafusion::arrow::array::{ArrayRef, RecordBatch, StringArray};
+use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use datafusion::common::cast::as_string_array;
 use datafusion::error::Result;
-use datafusion::execution::object_store::ObjectStoreUrl;
-use datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
-use datafusion::physical_plan::{
-    DisplayAs, DisplayFormatType, ExecutionPlan, PhysicalExpr, PlanProperties,
-};
-use futures::TryStreamExt;
-use object_store::ObjectStore;
-use object_store::path::Path;
+use datafusion::physical_plan::ExecutionPlan;
+use futures::{StreamExt, TryStreamExt};
+use serde::{Deserialize, Serialize};
+use unbraid_formats::Location;
 
 use super::c2mb::{read_verdicts, write_verdicts};
-use crate::result::{instance_batches, instance_file, write_instances};
+use super::operator::{Batches, Operator, OperatorExec, Task};
+use crate::result::{instance_batches, write_instances};
+
+const FILE: &str = "file";
 
 /// Writes the members in each part's verdicts as one Parquet file, and passes the verdicts on
-/// without them. A file is named after its part, so a task that is retried replaces its output.
+/// without them, with the name of the file.
+///
+/// Every attempt at a task writes under a new name, and the driver commits only the names that it
+/// is told. So a task that is run twice, or wakes up late, can neither repeat nor alter a row.
 ///
 /// It unpacks one batch of members at a time, and holds one row group.
-#[derive(Debug)]
-pub(crate) struct InstanceWriteExec {
-    input: Arc<dyn ExecutionPlan>,
-    folder: Path,
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct InstanceWrite {
+    pub(crate) folder: Location,
     /// The names of the attributes.
-    names: Arc<[String]>,
+    pub(crate) names: Vec<String>,
 }
 
-impl InstanceWriteExec {
-    pub(crate) fn new(input: Arc<dyn ExecutionPlan>, folder: Path, names: Arc<[String]>) -> Self {
-        Self { input, folder, names }
-    }
-}
-
-impl DisplayAs for InstanceWriteExec {
-    fn fmt_as(&self, format: DisplayFormatType, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match format {
-            DisplayFormatType::TreeRender => write!(f, "folder={}", self.folder),
-            _ => write!(f, "{}: folder={}", self.name(), self.folder),
-        }
-    }
-}
-
-impl ExecutionPlan for InstanceWriteExec {
-    fn name(&self) -> &str {
-        Self::static_name()
+impl InstanceWrite {
+    pub(crate) fn over(self, input: Arc<dyn ExecutionPlan>) -> Arc<dyn ExecutionPlan> {
+        OperatorExec::<Self>::over(input, self)
     }
 
-    fn properties(&self) -> &Arc<PlanProperties> {
-        self.input.properties()
-    }
-
-    fn children(&self) -> Vec<&Arc<dyn ExecutionPlan>> {
-        vec![&self.input]
-    }
-
-    fn benefits_from_input_partitioning(&self) -> Vec<bool> {
-        vec![false]
-    }
-
-    fn apply_expressions(
-        &self,
-        _: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> Result<TreeNodeRecursion>,
-    ) -> Result<TreeNodeRecursion> {
-        Ok(TreeNodeRecursion::Continue)
-    }
-
-    fn with_new_children(
-        self: Arc<Self>,
-        children: Vec<Arc<dyn ExecutionPlan>>,
-    ) -> Result<Arc<dyn ExecutionPlan>> {
-        let [input] = take_function_args(self.name(), children)?;
-        Ok(Arc::new(Self::new(input, self.folder.clone(), Arc::clone(&self.names))))
-    }
-
-    fn execute(
-        &self,
-        partition: usize,
-        context: Arc<TaskContext>,
-    ) -> Result<SendableRecordBatchStream> {
-        let store = context.runtime_env().object_store(ObjectStoreUrl::local_filesystem())?;
-        let (folder, names) = (self.folder.clone(), Arc::clone(&self.names));
-        let written = self.input.execute(partition, context)?.and_then(move |batch| {
-            write_part(Arc::clone(&store), folder.clone(), Arc::clone(&names), batch)
-        });
-        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), written)))
-    }
-}
-
-/// `batch` is one row, since a partition has one part.
-async fn write_part(
-    store: Arc<dyn ObjectStore>,
-    folder: Path,
-    names: Arc<[String]>,
-    batch: RecordBatch,
-) -> Result<RecordBatch> {
-    let mut verdicts = read_verdicts(&batch)?;
-    if let Some(part) = verdicts.iter().find(|it| it.members.is_some()).map(|it| it.part) {
+    /// `batch` is one row, since a partition has one part.
+    async fn write_part(self: Arc<Self>, batch: RecordBatch) -> Result<RecordBatch> {
+        let mut verdicts = read_verdicts(&batch)?;
         let rules = verdicts
             .iter_mut()
-            .filter_map(|it| Some((it.rule.display(&names), it.members.take()?)));
+            .filter_map(|it| Some((it.rule.display(&self.names), it.members.take()?)));
         let rules: Vec<_> = rules.collect();
-        write_instances(store, instance_file(&folder, part), instance_batches(rules)).await?;
+        let file = (!rules.is_empty()).then(|| format!("{}.parquet", uuid::Uuid::new_v4()));
+        if let Some(file) = &file {
+            write_instances(&self.folder.join(file), instance_batches(rules)).await?;
+        }
+        let columns: Vec<ArrayRef> = vec![
+            Arc::clone(batch.column(0)),
+            Arc::new(write_verdicts(verdicts)?),
+            Arc::new(StringArray::from(vec![file])),
+        ];
+        Ok(RecordBatch::try_new(self.schema(batch.schema_ref()), columns)?)
     }
-    let columns = vec![Arc::clone(batch.column(0)), Arc::new(write_verdicts(verdicts)?)];
-    Ok(RecordBatch::try_new(batch.schema(), columns)?)
+}
+
+/// The file that was written for the part in a batch from job 2.
+pub(crate) fn written_file(batch: &RecordBatch) -> Result<Option<String>> {
+    let Some(files) = batch.column_by_name(FILE) else { return Ok(None) };
+    Ok(as_string_array(files)?.iter().flatten().next().map(String::from))
+}
+
+impl fmt::Display for InstanceWrite {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "folder={}", self.folder)
+    }
+}
+
+impl Operator for InstanceWrite {
+    fn name(&self) -> &'static str {
+        "InstanceWriteExec"
+    }
+
+    fn schema(&self, input: &SchemaRef) -> SchemaRef {
+        let file = Arc::new(Field::new(FILE, DataType::Utf8, true));
+        Arc::new(Schema::new(input.fields().iter().cloned().chain([file]).collect::<Vec<_>>()))
+    }
+
+    fn execute(self: Arc<Self>, task: Task<'_>) -> Result<Batches> {
+        let parts = task.input.execute(task.partition, task.context)?;
+        Ok(parts.and_then(move |batch| Arc::clone(&self).write_part(batch)).boxed())
+    }
 }

@@ -1,127 +1,123 @@
+use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use datafusion::error::DataFusionError;
-use object_store::local::LocalFileSystem;
+use tokio::task::JoinHandle;
+use unbraid_formats::{Location, Problem};
 
-use super::manifest::{Manifest, contents};
-use super::swap::{Swap, sync};
-use super::tables::{self, INSTANCES_FOLDER, RULES_FILE};
+use super::manifest::Manifest;
+use super::swap::Swap;
+use super::tables::{self, RULES_FILE};
+use super::{bucket, local};
+use crate::fault::{Fault, FaultKind};
 use crate::{Error, Findings, Result};
 
 /// A folder that is about to receive a result: `rules.parquet`, and the instances as Parquet
 /// files under `instances/`.
 ///
-/// The result is built beside the folder and takes its place in one step, so the folder always
-/// holds one whole result or none. Dropping this removes an unfinished one.
+/// On a file system the result is built beside the folder and takes its place in one step, so the
+/// folder always holds one whole result or none. On S3 that holds whenever it has `_SUCCESS`.
 #[derive(Debug)]
 pub struct ResultFolder {
     given: PathBuf,
-    swap: Swap,
+    /// The name of the folder in which this run's tasks write.
+    run: String,
+    place: Place,
+}
+
+#[derive(Debug)]
+enum Place {
+    Local(Swap),
+    Bucket {
+        folder: Location,
+        /// A commit is a task of its own, so that dropping a run does not stop it halfway.
+        committing: Option<JoinHandle<io::Result<()>>>,
+    },
 }
 
 impl ResultFolder {
-    /// Claims `path`, which must be new, empty, or an earlier result and nothing else. It fails
-    /// while another `ResultFolder`, in any process, has the same path.
-    pub fn claim(path: impl AsRef<Path>) -> Result<Self> {
+    /// Claims a local path or an S3 URL, which must be new, empty, or an earlier result and
+    /// nothing else. A local path is refused while another `ResultFolder`, in any process, has it.
+    pub async fn claim(path: impl AsRef<Path>) -> Result<Self> {
         let given = path.as_ref().to_owned();
-        let claim = || {
-            let swap = Swap::begin(real_path(&given)?)?;
-            Manifest::check_ours(swap.target())?;
-            Ok(swap)
+        let place = match Location::parse(&given) {
+            // What is not a valid URL may hold a password.
+            Err(problem @ Problem::Url) => return Err(problem.in_file("the result").into()),
+            Ok(folder) if !folder.is_local() => bucket::check_ours(&folder)
+                .await
+                .map(|_| Place::Bucket { folder, committing: None }),
+            _ => local::claim(&given).map(Place::Local),
         };
-        match claim() {
-            Ok(swap) => Ok(Self { given, swap }),
+        match place {
+            Ok(place) => Ok(Self { given, run: format!("run-{}", uuid::Uuid::new_v4()), place }),
             Err(cause) => Err(Error::Write { folder: given, cause }),
         }
     }
 
-    /// Empties the place where the result is built, and returns it.
-    pub(crate) fn begin(&mut self) -> Result<object_store::path::Path> {
-        self.swap.restart().map_err(|cause| self.error(cause))?;
-        let path = object_store::path::Path::from_absolute_path(self.swap.replacement());
-        path.map_err(|cause| self.error(io::Error::other(cause)))
+    /// Removes what an unfinished run has written. A run that ends does this itself, and so does
+    /// dropping a local folder; on S3, call it after dropping a run.
+    pub async fn clean_up(&mut self) -> Result<()> {
+        if let Place::Bucket { committing, .. } = &mut self.place
+            && let Some(commit) = committing.take()
+        {
+            commit.await.map_err(io::Error::from).flatten().map_err(|cause| self.error(cause))?;
+        }
+        self.scratch()?.remove_all().await.map_err(|cause| self.error(io::Error::other(cause)))
     }
 
-    /// Completes the result at `draft`, whose instances are written, and puts it in place.
+    /// Where the tasks write.
+    pub(crate) fn scratch(&self) -> Result<Location> {
+        match &self.place {
+            Place::Local(swap) => Location::parse(&swap.scratch(&self.run))
+                .map_err(|cause| self.error(io::Error::other(cause))),
+            Place::Bucket { folder, .. } => Ok(folder.join(bucket::TEMPORARY).join(&self.run)),
+        }
+    }
+
+    /// Adds the rules to the file that each part wrote, and puts the result in place.
     pub(crate) async fn commit(
-        &self,
-        draft: &object_store::path::Path,
+        &mut self,
         findings: &Findings,
+        mut parts: BTreeMap<usize, String>,
     ) -> Result<()> {
-        let store = Arc::new(LocalFileSystem::new());
-        let write = async {
-            if findings.rules.is_empty() {
-                let (file, none) = (tables::instance_file(draft, 0), Vec::new());
-                tables::write_instances(store.clone(), file, tables::instance_batches(none))
-                    .await?;
+        let scratch = self.scratch()?;
+        if parts.is_empty() {
+            let file = parts.entry(0).or_insert("empty.parquet".to_owned());
+            tables::write_instances(&scratch.join(file), tables::instance_batches(Vec::new()))
+                .await?;
+        }
+        let rules = findings.rules_batch()?;
+        tables::write_parquet(&scratch.join(RULES_FILE), rules.schema(), [Ok(rules)].into_iter())
+            .await?;
+
+        let parts = parts.into_iter().map(|(part, file)| (file, tables::instance_file(part)));
+        let files: Vec<_> = parts.chain([(RULES_FILE.to_owned(), RULES_FILE.to_owned())]).collect();
+        let manifest = Manifest::new(findings);
+        let outcome = match &mut self.place {
+            Place::Local(swap) => local::publish(swap, &swap.scratch(&self.run), &files, manifest),
+            Place::Bucket { folder, committing } => {
+                let folder = folder.clone();
+                let publish =
+                    async move { bucket::publish(&folder, &scratch, &files, manifest).await };
+                let outcome = committing.insert(tokio::spawn(publish)).await;
+                *committing = None;
+                outcome.map_err(io::Error::from).flatten()
             }
-            let (file, rules) = (draft.clone().join(RULES_FILE), findings.rules_batch()?);
-            tables::write_parquet(store, file, rules.schema(), [Ok(rules)].into_iter()).await?;
-            Ok(())
         };
-        write.await.map_err(|error| self.blame(error))?;
-        self.swap_in(findings).map_err(|cause| self.error(cause))
+        outcome.map_err(|cause| self.error(cause))
     }
 
-    fn swap_in(&self, findings: &Findings) -> io::Result<()> {
-        let draft = self.swap.replacement();
-        Manifest::write(&draft, findings.events, findings.alpha, findings.beta)?;
-        contents(&draft)?.keys().try_for_each(|name| sync(&draft.join(name)))?;
-        sync(&draft.join(INSTANCES_FOLDER))?;
-        sync(&draft)?;
-        // The run may have been long, and someone may have saved a file there meanwhile.
-        Manifest::check_ours(self.swap.target())?;
-        self.swap.commit()
-    }
-
-    /// Names this folder in an error that came from writing. A job reads through our own source,
-    /// so in a job only the writer gives errors of Parquet's.
+    /// Names this folder in an error that came from writing.
     pub(crate) fn blame(&self, error: Error) -> Error {
-        let Error::DataFusion(cause) = &error else { return error };
-        let DataFusionError::ParquetError(cause) = cause.find_root() else { return error };
-        let causes =
-            std::iter::successors(Some(cause.as_ref() as &dyn std::error::Error), |it| it.source());
-        self.error(io::Error::other(causes.last().map(ToString::to_string).unwrap_or_default()))
+        match error.fault() {
+            Some(Fault { kind: FaultKind::Write, message }) => {
+                self.error(io::Error::other(message.clone()))
+            }
+            _ => error,
+        }
     }
 
     fn error(&self, cause: io::Error) -> Error {
         Error::Write { folder: self.given.clone(), cause }
     }
-}
-
-/// The real path of a folder that can be replaced, with the folders above it created.
-fn real_path(path: &Path) -> io::Result<PathBuf> {
-    let Ok(real) = path.canonicalize() else {
-        if path.is_symlink() {
-            return Err(io::Error::other("it is a link to nothing"));
-        }
-        let path = std::path::absolute(path)?;
-        let (parent, name) =
-            path.parent().zip(path.file_name()).ok_or(io::ErrorKind::InvalidFilename)?;
-        std::fs::create_dir_all(parent)?;
-        return Ok(parent.canonicalize()?.join(name));
-    };
-    if !real.is_dir() {
-        return Err(io::Error::other("it is a file, and a result is a folder"));
-    }
-    if std::env::current_dir().is_ok_and(|here| here.starts_with(&real)) || is_mount_point(&real)? {
-        return Err(io::Error::other(
-            "a result replaces its whole folder, which cannot be done to the current folder \
-             or a mount point; name a new folder inside it",
-        ));
-    }
-    Ok(real)
-}
-
-#[cfg(unix)]
-fn is_mount_point(real: &Path) -> io::Result<bool> {
-    use std::os::unix::fs::MetadataExt;
-    Ok(real.metadata()?.dev() != real.join("..").metadata()?.dev())
-}
-
-#[cfg(not(unix))]
-fn is_mount_point(_: &Path) -> io::Result<bool> {
-    Ok(false)
 }

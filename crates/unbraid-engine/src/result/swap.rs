@@ -28,10 +28,9 @@ impl Swap {
         Ok(swap)
     }
 
-    /// Starts an empty replacement.
-    pub(super) fn restart(&self) -> Result<()> {
-        self.clear()?;
-        fs::create_dir(self.replacement())
+    /// A folder for other unfinished work, which goes with the rest.
+    pub(super) fn scratch(&self, name: &str) -> PathBuf {
+        self.workshop.join(name)
     }
 
     pub(super) fn target(&self) -> &Path {
@@ -68,8 +67,13 @@ impl Swap {
         if self.displaced().exists() && self.replacement().exists() && !self.target.exists() {
             fs::rename(self.displaced(), &self.target)?;
         }
-        let leftovers = [self.replacement(), self.displaced()];
-        leftovers.iter().filter(|path| path.exists()).try_for_each(fs::remove_dir_all)
+        for entry in self.workshop.read_dir()? {
+            let entry = entry?;
+            if entry.file_type()?.is_dir() {
+                fs::remove_dir_all(entry.path())?;
+            }
+        }
+        Ok(())
     }
 }
 

@@ -1,4 +1,4 @@
-//! The two tables of a result. Their integers are signed, because Spark mangles unsigned ones.
+//! The tables that users get. Their integers are signed, because Spark mangles unsigned ones.
 
 use std::sync::{Arc, LazyLock};
 
@@ -6,29 +6,47 @@ use datafusion::arrow::array::{ArrayRef, Float64Array, Int64Array, RecordBatch, 
 use datafusion::arrow::buffer::ScalarBuffer;
 use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::error::Result;
-use object_store::ObjectStore;
+
 use object_store::buffered::BufWriter;
-use object_store::path::Path;
 use parquet::arrow::AsyncArrowWriter;
 use parquet::basic::{Compression, ZstdLevel};
 use parquet::file::properties::WriterProperties;
 use unbraid_core::verify::read_members;
+use unbraid_formats::Location;
 
-use crate::FoundRule;
-use crate::error::external;
+use crate::fault::{external, writing};
+use crate::{ColumnSummary, FoundRule};
 
 pub(super) const RULES_FILE: &str = "rules.parquet";
 pub(super) const INSTANCES_FOLDER: &str = "instances";
 
 const BATCH_ROWS: usize = 1 << 14;
 
-static INSTANCES: LazyLock<SchemaRef> = LazyLock::new(|| {
+pub(crate) static INSTANCES: LazyLock<SchemaRef> = LazyLock::new(|| {
     Arc::new(Schema::new(vec![
         Field::new("rule", DataType::Utf8, false),
         Field::new("instance", DataType::Int64, false),
         Field::new("event", DataType::Int64, false),
     ]))
 });
+
+pub(crate) fn columns_batch(columns: &[ColumnSummary]) -> Result<RecordBatch> {
+    let count = |get: fn(&ColumnSummary) -> u64| -> ArrayRef {
+        Arc::new(Int64Array::from_iter_values(columns.iter().map(|column| get(column) as i64)))
+    };
+    let ratios =
+        columns.iter().map(|it| (it.non_null > 0).then(|| it.distinct as f64 / it.non_null as f64));
+    Ok(RecordBatch::try_from_iter_with_nullable([
+        (
+            "attribute",
+            Arc::new(StringArray::from_iter_values(columns.iter().map(|it| &it.column))) as _,
+            false,
+        ),
+        ("non_null", count(|it| it.non_null), false),
+        ("distinct_values", count(|it| it.distinct), false),
+        ("value_ratio", Arc::new(Float64Array::from_iter(ratios)), true),
+    ])?)
+}
 
 pub(crate) fn rules_batch(rules: &[FoundRule]) -> Result<RecordBatch> {
     let text = |get: fn(&FoundRule) -> &str| -> ArrayRef {
@@ -83,22 +101,26 @@ pub(crate) fn instance_batches(
     rules.into_iter().flat_map(of_rule).chain(empty)
 }
 
-/// The file of one part's instances in the result at `folder`.
-pub(crate) fn instance_file(folder: &Path, part: usize) -> Path {
-    folder.clone().join(INSTANCES_FOLDER).join(format!("part-{part:05}.parquet"))
+/// The file of one part's instances in a result.
+pub(super) fn instance_file(part: usize) -> String {
+    format!("{INSTANCES_FOLDER}/part-{part:05}.parquet")
+}
+
+/// Whether a result may have a table of this name.
+pub(super) fn is_table_file(name: &str) -> bool {
+    let digits: String = name.chars().filter(char::is_ascii_digit).collect();
+    name == RULES_FILE || digits.parse().is_ok_and(|part| name == instance_file(part))
 }
 
 pub(crate) async fn write_instances(
-    store: Arc<dyn ObjectStore>,
-    path: Path,
+    file: &Location,
     batches: impl Iterator<Item = Result<RecordBatch>>,
 ) -> Result<()> {
-    write_parquet(store, path, Arc::clone(&INSTANCES), batches).await
+    write_parquet(file, Arc::clone(&INSTANCES), batches).await
 }
 
 pub(super) async fn write_parquet(
-    store: Arc<dyn ObjectStore>,
-    path: Path,
+    file: &Location,
     schema: SchemaRef,
     batches: impl Iterator<Item = Result<RecordBatch>>,
 ) -> Result<()> {
@@ -106,13 +128,13 @@ pub(super) async fn write_parquet(
         .set_compression(Compression::ZSTD(ZstdLevel::default()))
         .set_dictionary_enabled(false)
         .set_column_dictionary_enabled("rule".into(), true);
-    let file = BufWriter::new(store, path);
+    let file = BufWriter::new(file.store().map_err(writing)?, file.path());
     let mut writer = AsyncArrowWriter::try_new(file, schema, Some(properties.build()))?;
     for batch in batches {
-        writer.write(&batch?).await?;
+        writer.write(&batch?).await.map_err(writing)?;
         // Encoding is not I/O, and a run that was cancelled should stop soon.
         tokio::task::yield_now().await;
     }
-    writer.close().await?;
+    writer.close().await.map_err(writing)?;
     Ok(())
 }

@@ -19,7 +19,7 @@ pub(crate) use self::builder::TextBuilder;
 pub use self::leaf::{Leaf, leaves};
 
 /// The name and shape of a text column.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct TextColumn {
     /// The name.
     pub name: String,

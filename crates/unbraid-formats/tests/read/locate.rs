@@ -15,7 +15,7 @@ fn folder(files: &[&str]) -> TempDir {
 /// The files and then the notes, or the error, with paths relative to the folder.
 fn located(folder: &TempDir, inputs: &[&str]) -> String {
     let inputs: Vec<_> = inputs.iter().map(|input| folder.path().join(input)).collect();
-    let lines = locate(&inputs).map_or_else(
+    let lines = futures::executor::block_on(locate(&inputs)).map_or_else(
         |error| vec![error.to_string()],
         |found| found.files.iter().map(|it| it.display().to_string()).chain(found.notes).collect(),
     );

@@ -60,6 +60,7 @@ fn parts(out: &mut impl Write, stats: &Stats) -> io::Result<()> {
     let placed_by = match stats.partitioner {
         Partitioner::Metis => "METIS",
         Partitioner::Greedy => "the greedy fallback",
+        Partitioner::Hash => "hash",
     };
     let rows = stats.parts.iter().map(|it| {
         let columns: Vec<_> = it.columns.iter().map(|name| quote_name(name)).collect();

@@ -4,16 +4,16 @@ mod explain;
 mod print;
 
 use std::io::{BufWriter, Write};
-use std::num::NonZeroUsize;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
-use unbraid_engine::{Findings, MAX_PARTITIONS, ResultFolder, RuleFinder, Threshold};
+use unbraid_engine::{Algorithm, Findings, ResultFolder, Threshold};
 
-use self::print::Format;
-use crate::failure::{Failure, interruption, say};
+use crate::cluster::Where;
+use crate::failure::{Failure, Interruption, say};
 use crate::input::Input;
-use crate::table::counted;
+use crate::table::{Format, counted};
 
 /// How long the tasks of an interrupted run get to stop writing, before its files are removed.
 const GRACE: Duration = Duration::from_millis(500);
@@ -44,16 +44,19 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "B", default_value_t = Threshold::BETA, allow_negative_numbers = true)]
     beta: Threshold,
 
-    /// How many tasks run side by side [default: one for each core]
-    #[arg(long, value_name = "N", allow_negative_numbers = true,
-        value_parser = clap::value_parser!(u16).range(1..=MAX_PARTITIONS as i64))]
-    partitions: Option<u16>,
+    /// The algorithm; hvc is the paper's baseline, which gives the same answer slowly
+    #[arg(long, value_name = "NAME", default_value = "rf-grap", value_parser = ["rf-grap", "hvc"])]
+    algorithm: String,
+
+    /// What places rules on parts; hash is for measuring what METIS saves
+    #[arg(long, value_name = "NAME", default_value = "metis", value_parser = ["metis", "hash"], hide_short_help = true)]
+    partitioner: String,
 
     /// How to print the rules
     #[arg(long, value_enum, default_value_t, help_heading = "Output")]
     format: Format,
 
-    /// Also write the rules and every instance as Parquet, to a folder of their own
+    /// Also write the rules and every instance as Parquet, to a folder of their own, local or on S3
     #[arg(long, value_name = "DIR", help_heading = "Output")]
     out: Option<PathBuf>,
 
@@ -63,25 +66,26 @@ pub(crate) struct Arguments {
 
     #[command(flatten)]
     input: Input,
+
+    #[command(flatten)]
+    place: Where,
 }
 
 pub(crate) fn run(arguments: Arguments) -> Result<(), Failure> {
     // The folder outlives the runtime, so that no task writes to it while it is cleaned up.
     let mut folder = None;
     let runtime = tokio::runtime::Runtime::new()?;
-    let findings = runtime.block_on(find(&arguments, &mut folder));
-    let findings = match findings {
+    let mut interruption = runtime.block_on(async { Interruption::catch() })?;
+    let findings = match runtime.block_on(find(&arguments, &mut folder, &mut interruption)) {
         Ok(findings) => findings,
         Err(failure) => {
             runtime.shutdown_timeout(GRACE);
             return Err(failure);
         }
     };
-    if folder.take().is_some() {
-        // Signals stay caught, and printing may block.
-        let interrupted = runtime.block_on(async { interruption() })?;
-        runtime.spawn(async { std::process::exit(interrupted.await.code().into()) });
-    }
+    drop(folder);
+    // Signals stay caught, and printing may block.
+    runtime.spawn(async move { std::process::exit(interruption.next().await.code().into()) });
 
     let mut out = BufWriter::new(std::io::stdout().lock());
     print::print(&mut out, &findings, arguments.format, arguments.explain)?;
@@ -93,24 +97,43 @@ pub(crate) fn run(arguments: Arguments) -> Result<(), Failure> {
 async fn find(
     arguments: &Arguments,
     folder: &mut Option<ResultFolder>,
+    interruption: &mut Interruption,
 ) -> Result<Findings, Failure> {
-    let log = arguments.input.open().await?;
-    let mut finder = RuleFinder::new()
-        .with_alpha(arguments.alpha)
-        .with_beta(arguments.beta)
-        .on_progress(crate::progress::bar());
-    if let Some(partitions) = arguments.partitions.and_then(|it| NonZeroUsize::new(it.into())) {
-        finder = finder.with_partitions(partitions);
-    }
-    let Some(path) = &arguments.out else {
-        return Ok(finder.find(&log).await?);
+    let mut cluster = None;
+    let running = async {
+        let log = arguments.input.open().await?;
+        cluster = arguments.place.connect().await?;
+        let mut finder = (arguments.place.finder(cluster.as_ref()))
+            .with_alpha(arguments.alpha)
+            .with_beta(arguments.beta)
+            .with_algorithm(if arguments.algorithm == "hvc" {
+                Algorithm::Hvc
+            } else {
+                Algorithm::RfGrap
+            });
+        if arguments.partitioner == "hash" {
+            finder = finder.with_hash_placement();
+        }
+        if cluster.is_none() {
+            finder = finder.on_progress(crate::progress::bar());
+        }
+        Ok(match &arguments.out {
+            Some(path) => {
+                finder.find_into(&log, folder.insert(ResultFolder::claim(path).await?)).await?
+            }
+            None => finder.find(&log).await?,
+        })
     };
-    let interrupted = interruption()?;
-    let folder = folder.insert(ResultFolder::claim(path)?);
-    tokio::select! {
-        findings = finder.find_into(&log, folder) => Ok(findings?),
-        failure = interrupted => Err(failure),
+    let outcome = interruption.guard(running).await;
+    if let Some(cluster) = cluster {
+        cluster.flush().await;
     }
+    if let (Err(Failure::Signal(_)), Some(folder)) = (&outcome, folder)
+        && let Err(error) = interruption.guard(async { Ok(folder.clean_up().await?) }).await
+    {
+        say(&format!("note: unfinished files may be left: {error}"));
+    }
+    outcome
 }
 
 fn summarize(findings: &Findings, arguments: &Arguments) {

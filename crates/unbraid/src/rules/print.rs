@@ -7,15 +7,7 @@ use serde::Serialize;
 use unbraid_engine::{Explanation, Findings, FoundRule, quote_name};
 
 use super::explain::explain;
-use crate::table::{count, ratio, table};
-
-#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
-pub(super) enum Format {
-    #[default]
-    Table,
-    Json,
-    Csv,
-}
+use crate::table::{Format, count, ratio, table};
 
 pub(super) fn print(
     out: &mut impl Write,

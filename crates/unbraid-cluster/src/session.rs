@@ -1,0 +1,46 @@
+//! The settings and codecs that all processes of a cluster share.
+
+use std::sync::Arc;
+
+use ballista_core::ConfigProducer;
+use ballista_core::extension::SessionConfigExt;
+use ballista_core::serde::BallistaPhysicalExtensionCodec;
+use datafusion::execution::runtime_env::RuntimeEnvBuilder;
+use datafusion::prelude::SessionConfig;
+use unbraid_engine::remote::PlanCodec;
+use unbraid_engine::sql::Stores;
+
+use crate::Security;
+
+/// The largest plan, and the largest batch of results.
+pub(crate) const MAX_MESSAGE: usize = 1 << 30;
+
+pub(crate) fn codec() -> Arc<PlanCodec> {
+    Arc::new(PlanCodec::new(Arc::new(BallistaPhysicalExtensionCodec::default())))
+}
+
+pub(crate) fn runtime() -> RuntimeEnvBuilder {
+    RuntimeEnvBuilder::new().with_object_store_registry(Arc::new(Stores::default()))
+}
+
+/// A server's settings, on top of which each job's are applied.
+pub(crate) fn server_config(security: &Security) -> ConfigProducer {
+    let endpoints = security.endpoints();
+    Arc::new(move || {
+        SessionConfig::new_with_ballista()
+            .with_ballista_override_create_grpc_client_endpoint(Arc::clone(&endpoints))
+    })
+}
+
+pub(crate) fn job_config(config: SessionConfig) -> SessionConfig {
+    let batch_size = config.batch_size();
+    config
+        .upgrade_for_ballista()
+        // The adaptive planner does not survive the loss of an executor.
+        .with_ballista_adaptive_query_planner(false)
+        .with_ballista_grpc_client_max_message_size(MAX_MESSAGE)
+        // Otherwise one executor takes several partitions while another has none.
+        .set_usize("ballista.scheduler.max_partitions_per_task", 1)
+        .set_usize("ballista.shuffle.sort_based.batch_size", batch_size)
+        .set_usize("ballista.client.io_retry_wait_time_ms", 1000)
+}

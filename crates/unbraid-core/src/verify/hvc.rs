@@ -1,0 +1,84 @@
+//! The paper's baseline, Hashed Values Centric, from Reguieg and others.
+//!
+//! There is no filter, and every rule gets a copy of its columns and a buffer of its own. Cells
+//! are encoded, interned and searched by the same kernels as in RF-GraP.
+
+use std::collections::BTreeMap;
+
+use super::route::Encoded;
+use super::{C2mb, Traffic, Verdict};
+use crate::placement::Placement;
+use crate::{Column, Error, Receiver, Result, Rule, Threshold};
+
+/// Every rule with its part. A block names its rule by the position in this.
+fn placed(placement: &Placement) -> impl Iterator<Item = (usize, Rule)> {
+    let parts = placement.parts.iter().enumerate();
+    parts.flat_map(|(index, part)| part.rules.iter().map(move |&rule| (index, rule)))
+}
+
+/// Like [`route_messages`](super::route_messages), but with a block for each rule.
+pub fn route_by_rule(
+    first_event: u64,
+    columns: &[Column<'_>],
+    placement: &Placement,
+) -> Result<Vec<(usize, Vec<u8>)>> {
+    let encoded = Encoded::new(first_event, columns);
+    (placed(placement).enumerate())
+        .map(|(buffer, (part, rule))| Ok((part, encoded.block(buffer, rule.attributes())?)))
+        .collect()
+}
+
+/// The blocks of one part's rules. They stay packed, so that one buffer at a time is in the cache.
+#[derive(Debug, Default)]
+pub struct RuleBuffers {
+    blocks: BTreeMap<usize, Vec<Vec<u8>>>,
+    bytes: usize,
+}
+
+impl RuleBuffers {
+    /// Like [`C2mb::verify`], for each rule that has blocks. Also returns the part and what it
+    /// received. Members are listed for the rules that reach the first threshold as alpha and
+    /// stay within the second as beta.
+    pub fn verify(
+        &mut self,
+        placement: &Placement,
+        members_between: Option<(Threshold, Threshold)>,
+    ) -> Result<(usize, Traffic, Vec<Verdict>)> {
+        let placed: Vec<_> = placed(placement).collect();
+        let (mut part, mut traffic, mut verdicts) = (0, Traffic::default(), Vec::new());
+        for (index, blocks) in std::mem::take(self).blocks {
+            let rule;
+            (part, rule) = *placed.get(index).ok_or(Error::DamagedBlock)?;
+            let mut buffer = C2mb::default();
+            blocks.into_iter().try_for_each(|block| buffer.absorb(&block))?;
+            traffic.messages += buffer.traffic().messages;
+            traffic.bytes += buffer.traffic().bytes;
+            buffer.drop_point_zero()?;
+            for mut verdict in buffer.verify(&[rule], members_between.map(|(_, beta)| beta))? {
+                let reaches = |(alpha, _): (Threshold, _)| verdict.overlap.reaches(alpha);
+                if !members_between.is_some_and(reaches) {
+                    verdict.members = None;
+                }
+                verdicts.push(verdict);
+            }
+        }
+        Ok((part, traffic, verdicts))
+    }
+}
+
+impl Receiver for RuleBuffers {
+    fn absorb(&mut self, block: &[u8]) -> Result<()> {
+        let (buffer, _) = postcard::take_from_bytes(block)?;
+        self.blocks.entry(buffer).or_default().push(block.to_vec());
+        self.bytes += block.len();
+        Ok(())
+    }
+
+    fn spill(&mut self) -> Result<Vec<Vec<u8>>> {
+        Ok(std::mem::take(self).blocks.into_values().flatten().collect())
+    }
+
+    fn size(&self) -> usize {
+        self.bytes
+    }
+}

@@ -1,0 +1,84 @@
+use std::path::Path;
+use std::sync::Arc;
+
+use datafusion::error::Result;
+use object_store::ObjectMeta;
+use serde::{Deserialize, Serialize};
+use tokio::sync::OnceCell;
+use unbraid_formats::{Location, LogFile, Problem, ReadOptions};
+
+use crate::fault::reopening;
+
+/// A file as a plan knows it. In another process it is opened again when it is first read, and
+/// must then be the same version.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct SourceFile {
+    /// `None` for a file in this process's memory.
+    pub(crate) location: Option<Location>,
+    name: String,
+    options: ReadOptions,
+    size: u64,
+    e_tag: Option<String>,
+    #[serde(skip)]
+    opened: OnceCell<Arc<LogFile>>,
+}
+
+impl SourceFile {
+    /// Opens a local path or an S3 URL.
+    pub(super) async fn open(
+        path: &Path,
+        options: &ReadOptions,
+    ) -> unbraid_formats::Result<(Self, Arc<LogFile>)> {
+        let name = path.display().to_string();
+        let location = Location::parse(path).map_err(|problem| problem.in_file(&name))?;
+        let file = open_at(&location, &name, options).await?;
+        Ok((Self::new(Some(location), &file, options), file))
+    }
+
+    pub(super) fn new(
+        location: Option<Location>,
+        file: &Arc<LogFile>,
+        options: &ReadOptions,
+    ) -> Self {
+        let ObjectMeta { size, e_tag, .. } = file.meta().clone();
+        let opened = OnceCell::new_with(Some(Arc::clone(file)));
+        Self {
+            location,
+            name: file.name().to_owned(),
+            options: options.clone(),
+            size,
+            e_tag,
+            opened,
+        }
+    }
+
+    /// The path that a plan shows.
+    pub(crate) fn path(&self) -> String {
+        self.location.as_ref().map_or_else(|| self.name.clone(), |it| it.path().into())
+    }
+
+    pub(crate) fn size(&self) -> u64 {
+        self.size
+    }
+
+    pub(crate) async fn file(&self) -> Result<&LogFile> {
+        let reopen = async || {
+            let missing = || Problem::Missing.in_file(&self.name);
+            let file =
+                open_at(self.location.as_ref().ok_or_else(missing)?, &self.name, &self.options)
+                    .await?;
+            let same = (file.meta().size, &file.meta().e_tag) == (self.size, &self.e_tag);
+            if same { Ok(file) } else { Err(Problem::Changed.in_file(&self.name)) }
+        };
+        Ok(self.opened.get_or_try_init(reopen).await.map_err(reopening)?)
+    }
+}
+
+async fn open_at(
+    location: &Location,
+    name: &str,
+    options: &ReadOptions,
+) -> unbraid_formats::Result<Arc<LogFile>> {
+    let store = location.store().map_err(|problem| problem.in_file(name))?;
+    Ok(Arc::new(LogFile::open(store, &location.path(), name, options).await?))
+}

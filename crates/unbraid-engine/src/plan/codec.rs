@@ -1,0 +1,175 @@
+//! Carries our operators and aggregates between processes.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use datafusion::common::utils::take_function_args;
+use datafusion::error::Result;
+use datafusion::execution::TaskContext;
+use datafusion::logical_expr::AggregateUDF;
+use datafusion::physical_plan::ExecutionPlan;
+use datafusion_proto::physical_plan::{PhysicalExtensionCodec, PhysicalProtoConverterExtension};
+use serde::{Deserialize, Serialize};
+use unbraid_formats::Split;
+
+use super::aggregate::{BlockAggregate, BlockFunction};
+use super::c2mb::{C2mbFunction, HvcFunction};
+use super::operator::{Operator, OperatorExec};
+use super::send::Sender;
+use super::source::{NumberedSplit, Reading, scan_exec, scan_parts};
+use super::tally::TallyFunction;
+use super::{InstanceWrite, StageWrite};
+use crate::fault::external;
+use crate::log::{LogSplit, SourceFile};
+
+/// Processes can work together only if they agree on this. The number after `wire` changes with
+/// any change to the bytes of a plan, a block or a tally.
+pub const WIRE_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+wire.1");
+
+/// Tells our nodes from those of the codec that we extend. No protobuf message starts with 0.
+const MAGIC: &[u8] = b"\0unbraid";
+
+#[derive(Serialize, Deserialize)]
+enum Node {
+    /// A split is its number, the position of its file, and its range.
+    Scan {
+        reading: Reading,
+        files: Vec<SourceFile>,
+        groups: Vec<Vec<(u32, usize, Split)>>,
+    },
+    Send(Sender),
+    Write(InstanceWrite),
+    Stage(StageWrite),
+}
+
+#[derive(Serialize, Deserialize)]
+enum Function {
+    Tally(TallyFunction),
+    C2mb(C2mbFunction),
+    Hvc(HvcFunction),
+}
+
+/// Serialises the plans that a [`Runner`](crate::Runner) is given, and leaves every other node
+/// to another codec.
+#[derive(Debug)]
+pub struct PlanCodec {
+    others: Arc<dyn PhysicalExtensionCodec>,
+}
+
+impl PlanCodec {
+    /// Extends `others`.
+    pub fn new(others: Arc<dyn PhysicalExtensionCodec>) -> Self {
+        Self { others }
+    }
+}
+
+impl PhysicalExtensionCodec for PlanCodec {
+    fn try_encode(
+        &self,
+        plan: Arc<dyn ExecutionPlan>,
+        buf: &mut Vec<u8>,
+        converter: &dyn PhysicalProtoConverterExtension,
+    ) -> Result<()> {
+        let node = match scan_parts(plan.as_ref()) {
+            Some((reading, groups)) => Some(scan_node(reading, groups)?),
+            None => (operator(plan.as_ref()).map(Node::Send))
+                .or_else(|| operator(plan.as_ref()).map(Node::Write))
+                .or_else(|| operator(plan.as_ref()).map(Node::Stage)),
+        };
+        match node {
+            Some(node) => encode(&node, buf),
+            None => self.others.try_encode(plan, buf, converter),
+        }
+    }
+
+    fn try_decode(
+        &self,
+        buf: &[u8],
+        inputs: &[Arc<dyn ExecutionPlan>],
+        context: &TaskContext,
+        converter: &dyn PhysicalProtoConverterExtension,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        let Some(ours) = buf.strip_prefix(MAGIC) else {
+            return self.others.try_decode(buf, inputs, context, converter);
+        };
+        let input = || take_function_args("an operator", inputs).map(|[input]| Arc::clone(input));
+        Ok(match postcard::from_bytes(ours).map_err(external)? {
+            Node::Send(sender) => OperatorExec::<Sender>::over(input()?, sender),
+            Node::Write(write) => write.over(input()?),
+            Node::Stage(stage) => stage.over(input()?),
+            Node::Scan { reading, files, groups } => {
+                let files: Vec<_> = files.into_iter().map(Arc::new).collect();
+                let split = |(index, file, range): (_, usize, _)| {
+                    Some(NumberedSplit {
+                        index,
+                        split: LogSplit { file: Arc::clone(files.get(file)?), range },
+                    })
+                };
+                let groups = groups.into_iter().map(|group| group.into_iter().map(split).collect());
+                scan_exec(
+                    reading,
+                    groups.collect::<Option<_>>().ok_or_else(|| external("a split has no file"))?,
+                )
+            }
+        })
+    }
+
+    fn try_encode_udaf(&self, udaf: &AggregateUDF, buf: &mut Vec<u8>) -> Result<()> {
+        let ours = (function(udaf).map(Function::Tally))
+            .or_else(|| function(udaf).map(Function::C2mb))
+            .or_else(|| function(udaf).map(Function::Hvc));
+        match ours {
+            Some(function) => encode(&function, buf),
+            None => self.others.try_encode_udaf(udaf, buf),
+        }
+    }
+
+    fn try_decode_udaf(&self, name: &str, buf: &[u8]) -> Result<Arc<AggregateUDF>> {
+        let Some(ours) = buf.strip_prefix(MAGIC) else {
+            let sql = crate::sql::c2mb_function();
+            return if name == sql.name() {
+                Ok(sql)
+            } else {
+                self.others.try_decode_udaf(name, buf)
+            };
+        };
+        Ok(match postcard::from_bytes(ours).map_err(external)? {
+            Function::Tally(function) => BlockAggregate::udaf(function),
+            Function::C2mb(function) => BlockAggregate::udaf(function),
+            Function::Hvc(function) => BlockAggregate::udaf(function),
+        })
+    }
+}
+
+fn operator<O: Operator + Clone>(plan: &dyn ExecutionPlan) -> Option<O> {
+    Some(O::clone(&plan.downcast_ref::<OperatorExec<O>>()?.operator))
+}
+
+fn function<F: BlockFunction + Clone>(udaf: &AggregateUDF) -> Option<F> {
+    Some(F::clone(&udaf.inner().downcast_ref::<BlockAggregate<F>>()?.function))
+}
+
+/// Lists each file once, and only those that these splits are in.
+fn scan_node(reading: &Reading, groups: Vec<Vec<&NumberedSplit>>) -> Result<Node> {
+    let (mut files, mut position_of) = (Vec::new(), HashMap::new());
+    let mut encode = |NumberedSplit { index, split }: &NumberedSplit| {
+        let file = *position_of.entry(Arc::as_ptr(&split.file)).or_insert_with(|| {
+            files.push(SourceFile::clone(&split.file));
+            files.len() - 1
+        });
+        (*index, file, split.range.clone())
+    };
+    let groups = groups.into_iter().map(|it| it.into_iter().map(&mut encode).collect()).collect();
+    if files.iter().any(|file| file.location.is_none()) {
+        return Err(external(
+            "the log is in this process's memory, where executors cannot read it",
+        ));
+    }
+    Ok(Node::Scan { reading: reading.clone(), files, groups })
+}
+
+fn encode(value: &impl Serialize, buf: &mut Vec<u8>) -> Result<()> {
+    buf.extend(MAGIC);
+    buf.extend(postcard::to_allocvec(value).map_err(external)?);
+    Ok(())
+}

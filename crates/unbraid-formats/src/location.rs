@@ -1,0 +1,154 @@
+//! Where a file or a folder is: on this machine's file system, or in an S3 bucket.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use futures::{StreamExt, TryStreamExt};
+use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
+use object_store::local::LocalFileSystem;
+use object_store::path::Path;
+use object_store::{ClientConfigKey, ObjectMeta, ObjectStore, RetryConfig};
+use serde::{Deserialize, Serialize};
+
+use crate::Problem;
+
+/// A path that means the same to every process that shares the storage. It holds no credential.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Location {
+    bucket: Option<String>,
+    /// A valid object store path.
+    path: String,
+}
+
+impl Location {
+    /// Parses an `s3://` or `s3a://` URL, whose path is taken literally, or else a local path.
+    pub fn parse(text: &std::path::Path) -> Result<Self, Problem> {
+        let (bucket, path) = match split_url(text)? {
+            Some((bucket, path)) => (Some(bucket.to_owned()), Path::parse(path).ok()),
+            None => {
+                let absolute = text.canonicalize().or_else(|_| std::path::absolute(text))?;
+                let path = Path::from_absolute_path(absolute).ok();
+                let files = LocalFileSystem::new();
+                (None, path.filter(|it| it.is_root() || files.path_to_filesystem(it).is_ok()))
+            }
+        };
+        Ok(Self { bucket, path: path.ok_or(Problem::BadName)?.into() })
+    }
+
+    /// Whether this is on the file system.
+    pub fn is_local(&self) -> bool {
+        self.bucket.is_none()
+    }
+
+    /// The location of `relative`, which must be a valid object store path, in this folder.
+    pub fn join(&self, relative: &str) -> Self {
+        let path = if self.path.is_empty() {
+            relative.to_owned()
+        } else {
+            format!("{}/{relative}", self.path)
+        };
+        Self { bucket: self.bucket.clone(), path }
+    }
+
+    /// The path in [`Self::store`].
+    pub fn path(&self) -> Path {
+        Path::parse(&self.path).unwrap_or_else(|_| Path::from(self.path.as_str()))
+    }
+
+    /// The store, with the credentials of this process.
+    pub fn store(&self) -> Result<Arc<dyn ObjectStore>, Problem> {
+        self.bucket
+            .as_deref()
+            .map_or_else(|| Ok(Arc::new(LocalFileSystem::new()) as _), bucket_store)
+    }
+
+    /// The objects below this folder, by their path in it.
+    pub async fn list(&self) -> Result<BTreeMap<String, ObjectMeta>, Problem> {
+        let objects: Vec<_> = self.store()?.list(Some(&self.path())).try_collect().await?;
+        let relative = |meta: ObjectMeta| {
+            let name = meta.location.as_ref().strip_prefix(&self.path)?.trim_start_matches('/');
+            (!name.is_empty()).then(|| name.to_owned()).map(|name| (name, meta.clone()))
+        };
+        Ok(objects.into_iter().filter_map(relative).collect())
+    }
+
+    /// Removes this folder, if it exists, with all that is in it.
+    pub async fn remove_all(&self) -> Result<(), Problem> {
+        if self.is_local() {
+            return match std::fs::remove_dir_all(
+                LocalFileSystem::new().path_to_filesystem(&self.path())?,
+            ) {
+                Err(error) if error.kind() != std::io::ErrorKind::NotFound => Err(error.into()),
+                _ => Ok(()),
+            };
+        }
+        let paths = self.list().await?.into_values().map(|meta| Ok(meta.location));
+        let removed = self.store()?.delete_stream(futures::stream::iter(paths).boxed());
+        Ok(removed.try_for_each(async |_| Ok(())).await?)
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.bucket {
+            Some(bucket) => write!(f, "s3://{bucket}/{}", self.path),
+            None => write!(f, "/{}", self.path),
+        }
+    }
+}
+
+/// The bucket and the path of a URL, or `None` for a local path.
+pub(crate) fn split_url(text: &std::path::Path) -> Result<Option<(&str, &str)>, Problem> {
+    let Some((scheme, rest)) = text.to_str().and_then(|text| text.split_once("://")) else {
+        return Ok(None);
+    };
+    let (bucket, path) = rest.split_once('/').unwrap_or((rest, ""));
+    let is_name = |c: char| c.is_ascii_alphanumeric() || ".-_".contains(c);
+    match scheme {
+        "s3" | "s3a" if !bucket.is_empty() && bucket.chars().all(is_name) => {
+            Ok(Some((bucket, path)))
+        }
+        _ if text.exists() => Ok(None),
+        _ => Err(Problem::Url),
+    }
+}
+
+/// The store of a bucket, configured by the `AWS_` variables of the environment.
+pub fn bucket_store(bucket: &str) -> Result<Arc<dyn ObjectStore>, Problem> {
+    static STORES: Mutex<BTreeMap<String, Arc<dyn ObjectStore>>> = Mutex::new(BTreeMap::new());
+    let mut stores = STORES.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(store) = stores.get(bucket) {
+        return Ok(Arc::clone(store));
+    }
+
+    // With none of these the client would wait for an instance metadata service that may not exist.
+    const SOURCES: [&str; 6] = [
+        "AWS_ACCESS_KEY_ID",
+        "AWS_WEB_IDENTITY_TOKEN_FILE",
+        "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
+        "AWS_CONTAINER_CREDENTIALS_FULL_URI",
+        "AWS_METADATA_ENDPOINT",
+        "AWS_SKIP_SIGNATURE",
+    ];
+    if !SOURCES.iter().any(|name| std::env::var_os(name).is_some_and(|it| !it.is_empty())) {
+        return Err(Problem::NoCredentials);
+    }
+    let retry = RetryConfig {
+        max_retries: 5,
+        retry_timeout: Duration::from_secs(20),
+        ..RetryConfig::default()
+    };
+    let mut builder = AmazonS3Builder::from_env().with_bucket_name(bucket).with_retry(retry);
+    if builder
+        .get_config_value(&AmazonS3ConfigKey::Endpoint)
+        .is_some_and(|it| it.starts_with("http://"))
+    {
+        builder =
+            builder.with_config(AmazonS3ConfigKey::Client(ClientConfigKey::AllowHttp), "true");
+    }
+    let store: Arc<dyn ObjectStore> = Arc::new(builder.build()?);
+    stores.insert(bucket.to_owned(), Arc::clone(&store));
+    Ok(store)
+}

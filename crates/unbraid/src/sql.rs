@@ -1,0 +1,143 @@
+//! `unbraid sql`.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use datafusion_cli::catalog::DynamicObjectStoreCatalog;
+use datafusion_cli::exec::{exec_from_commands, exec_from_repl};
+use datafusion_cli::functions::ParquetMetadataFunc;
+use datafusion_cli::print_format::PrintFormat;
+use datafusion_cli::print_options::{MaxRows, PrintOptions};
+use unbraid_cluster::ClusterRunner;
+use unbraid_engine::datafusion::execution::SessionStateBuilder;
+use unbraid_engine::datafusion::execution::runtime_env::RuntimeEnvBuilder;
+use unbraid_engine::datafusion::prelude::{SessionConfig, SessionContext};
+use unbraid_engine::sql::{RunnerPlanner, SqlFunctions, Stores};
+use unbraid_engine::{Error, Runner};
+
+use crate::cluster::Where;
+use crate::failure::{Failure, Interruption};
+use crate::table::Format;
+
+/// Run SQL, with unbraid's functions, in DataFusion's shell
+///
+/// The table functions are attribute_stats(LOG), correlation_rules(LOG, ALPHA, BETA) and
+/// correlation_instances(LOG, ALPHA, BETA), where LOG names a table, a view or files. The aggregate
+/// c2mb(a, b) gives the figures of one rule. With neither -c nor -f, SQL is read from standard input.
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  unbraid sql -c \"SELECT rule, instances FROM correlation_rules('events.csv', 0.01, 0.5)\"")]
+pub(crate) struct Arguments {
+    /// Run this SQL, after any files; may be repeated
+    #[arg(short, long, value_name = "SQL", allow_hyphen_values = true)]
+    command: Vec<String>,
+
+    /// Run the SQL in this file; may be repeated
+    #[arg(short, long, value_name = "FILE")]
+    file: Vec<PathBuf>,
+
+    /// How to print results
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+
+    /// Stage tables and views here; on a cluster, a folder or an S3 URL that the executors see
+    #[arg(long, value_name = "URL")]
+    work_dir: Option<PathBuf>,
+
+    #[command(flatten)]
+    place: Where,
+}
+
+pub(crate) fn run(arguments: Arguments) -> Result<(), Failure> {
+    let read = |path: &PathBuf| {
+        let named =
+            |error: std::io::Error| std::io::Error::other(format!("{}: {error}", path.display()));
+        std::fs::read_to_string(path)
+            .map_err(named)
+            .map(|sql| sql.trim_start_matches('\u{feff}').to_owned())
+    };
+    let mut scripts = arguments.file.iter().map(read).collect::<Result<Vec<_>, _>>()?;
+    scripts.extend(arguments.command.iter().cloned());
+    if scripts.is_empty() && !std::io::stdin().is_terminal() {
+        scripts.push(std::io::read_to_string(std::io::stdin())?);
+    }
+    let mut printing = PrintOptions {
+        format: match arguments.format {
+            Format::Table => PrintFormat::Table,
+            Format::Json => PrintFormat::Json,
+            Format::Csv => PrintFormat::Csv,
+        },
+        quiet: !scripts.is_empty(),
+        maxrows: if scripts.is_empty() { MaxRows::Limited(40) } else { MaxRows::Unlimited },
+        color: std::env::var_os("NO_COLOR").is_none(),
+        instrumented_registry: Arc::default(),
+    };
+
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(async {
+        let cluster = arguments.place.connect().await?;
+        let context = session(&arguments, cluster.as_ref()).await?;
+        let outcome = if scripts.is_empty() {
+            shell(&context, &mut printing).await
+        } else {
+            let running = async {
+                Ok(exec_from_commands(&context, scripts, &printing).await.map_err(Error::from)?)
+            };
+            // Only a job on a cluster needs more than the end of this process to stop it.
+            match cluster {
+                Some(_) => Interruption::catch()?.guard(running).await,
+                None => running.await,
+            }
+        };
+        if let Some(cluster) = cluster {
+            cluster.flush().await;
+        }
+        outcome
+    });
+    runtime.shutdown_background();
+    outcome
+}
+
+async fn session(
+    arguments: &Arguments,
+    cluster: Option<&Arc<ClusterRunner>>,
+) -> Result<SessionContext, Error> {
+    let mut config = cluster.map_or_else(SessionConfig::new, |_| ClusterRunner::session_config());
+    config = config.with_information_schema(true);
+    let mut state = SessionStateBuilder::new().with_default_features();
+    if let Some(cluster) = cluster {
+        config = config.with_target_partitions(cluster.parallelism().await?);
+        state = state.with_query_planner(Arc::new(RunnerPlanner(Arc::clone(cluster) as _)));
+    }
+    if let Some(partitions) = arguments.place.partitions {
+        config = config.with_target_partitions(partitions.into());
+    }
+    // A cached listing would hide files that arrive while the shell is open.
+    let runtime = RuntimeEnvBuilder::new().with_object_list_cache_limit(0);
+    let runtime = runtime.with_object_store_registry(Arc::new(Stores::default())).build_arc()?;
+    let state = state.with_config(config).with_runtime_env(runtime).build();
+
+    let context = SessionContext::new_with_state(state).enable_url_table();
+    let catalogs = Arc::clone(context.state().catalog_list());
+    context.register_catalog_list(Arc::new(DynamicObjectStoreCatalog::new(
+        catalogs,
+        context.state_weak_ref(),
+    )));
+    context.register_udtf("parquet_metadata", Arc::new(ParquetMetadataFunc {}));
+    let mut functions = SqlFunctions::new(arguments.place.finder(cluster));
+    if let Some(folder) = &arguments.work_dir {
+        functions = functions.with_work_dir(folder)?;
+    }
+    functions.register(&context);
+    Ok(context)
+}
+
+async fn shell(context: &SessionContext, printing: &mut PrintOptions) -> Result<(), Failure> {
+    crate::failure::say("unbraid's SQL shell. End a statement with ; and leave with \\q.");
+    // Its last step saves its history in the current folder, which need not be writable.
+    if let Err(error) = exec_from_repl(context, printing).await {
+        crate::failure::say(&format!("note: the shell's history was not saved: {error}"));
+    }
+    Ok(())
+}
