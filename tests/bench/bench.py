@@ -25,6 +25,7 @@ TARGETS = {
     "chain.parquet": 2.0,
     "dense.parquet": 5.0,
 }
+EVENTS = 1_012_500
 LONG_CHAIN = "long-chain"
 LONG_CHAIN_EVENTS = 10_000_000
 
@@ -59,12 +60,14 @@ def figures(answer: dict[str, Any]) -> dict[str, Any]:
     return {"events": answer["events"], "rules": rules}
 
 
-def generated(folder: Path, name: str, events: int, seed: int) -> Path:
+def generated(folder: Path, name: str, events: int, seed: int, attributes: int = 38) -> Path:
     kind, extension = name.split(".")
-    path = folder / f"{kind}-{events}-{seed}.{extension}"
+    path = folder / f"{kind}-{events}-{attributes}-{seed}.{extension}"
     if not path.exists():
         partial = path.with_stem("partial")
         arguments = [kind, str(partial), f"--events={events}", f"--seed={seed}"]
+        arguments.append(f"--attributes={attributes}")
+        folder.mkdir(parents=True, exist_ok=True)
         subprocess.run([sys.executable, HERE / "make_log.py", *arguments], check=True)
         partial.rename(path)
     return path
@@ -111,12 +114,11 @@ def main() -> None:
     parser.add_argument("--binary", type=Path, required=True, help="default: the release build")
     parser.add_argument("--folder", type=Path, required=True, help="where the logs are kept")
     parser.add_argument("--only", nargs="+", choices=names, default=names)
-    parser.add_argument("--events", type=int, default=1_012_500)
+    parser.add_argument("--events", type=int, default=EVENTS)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--repeats", type=int, default=3, help="times are medians of this many")
     args = parser.parse_args()
 
-    args.folder.mkdir(parents=True, exist_ok=True)
     logs = {
         name: generated(args.folder, name, args.events, args.seed)
         for name in TARGETS

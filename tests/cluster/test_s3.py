@@ -1,0 +1,241 @@
+"""Logs and results on a real S3 server, SeaweedFS, on loopback."""
+
+import contextlib
+import json
+import os
+import socket
+import socketserver
+import subprocess
+import threading
+from pathlib import Path
+
+import pyarrow.fs
+import pytest
+from support import BINARY, EXAMPLE, finish, free_ports, message, rules, start, stored, succeeds
+
+from servers import Cluster, wait_for
+
+KEY, SECRET = "test-key-id-4711", "test-secret-0815"
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+
+def environment(port, **changes):
+    others = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")}
+    ours = {
+        "AWS_ACCESS_KEY_ID": KEY,
+        "AWS_SECRET_ACCESS_KEY": SECRET,
+        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
+        "AWS_REGION": "us-east-1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+    }
+    return others | ours | changes
+
+
+def put(s3, path, data):
+    with s3.open_output_stream(path, compression=None) as file:
+        file.write(data)
+
+
+def listing(s3, folder):
+    found = s3.get_file_info(pyarrow.fs.FileSelector(folder, recursive=True, allow_not_found=True))
+    return sorted(it.path.removeprefix(f"{folder}/") for it in found if it.is_file)
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    """The port of the server, and a client. The bucket `logs` holds the example as `one.csv`."""
+    folder = tmp_path_factory.mktemp("s3")
+    user = {
+        "name": "test",
+        "credentials": [{"accessKey": KEY, "secretKey": SECRET}],
+        "actions": ["Admin"],
+    }
+    (folder / "s3.json").write_text(json.dumps({"identities": [user]}))
+    names = [
+        f"{part}.port{kind}"
+        for part in ("s3", "master", "volume", "filer")
+        for kind in ("", ".grpc")
+    ]
+    ports = dict(zip(names, free_ports(8), strict=True))
+    flags = "-s3 -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false -s3.port.iceberg=0"
+    flags += " -s3.config=s3.json -dir=. -master.volumeSizeLimitMB=64 -volume.max=100 -volume.minFreeSpace=0"
+    command = [
+        "weed",
+        "server",
+        *flags.split(),
+        *(f"-{name}={port}" for name, port in ports.items()),
+    ]
+    with (
+        (folder / "log").open("w") as log,
+        subprocess.Popen(command, cwd=folder, stdout=log, stderr=log) as weed,
+    ):
+        s3 = pyarrow.fs.S3FileSystem(
+            access_key=KEY,
+            secret_key=SECRET,
+            region="us-east-1",
+            endpoint_override=f"http://127.0.0.1:{ports['s3.port']}",
+            allow_bucket_creation=True,
+        )
+
+        def fill():
+            with contextlib.suppress(OSError):
+                s3.create_dir("logs")
+                put(s3, "logs/one.csv", EXAMPLE.read_bytes())
+                return True
+
+        try:
+            wait_for("the S3 server", fill, seconds=90)
+            yield ports["s3.port"], s3
+        finally:
+            weed.kill()
+
+
+def test_objects_folders_and_patterns(server):
+    port, s3 = server
+    header, *lines = EXAMPLE.read_bytes().splitlines(keepends=True)
+    put(s3, "logs/parts/day=1/a b.csv", header + b"".join(lines[:500]))
+    put(s3, "logs/parts/day=2/a b.csv", header + b"".join(lines[500:]))
+    put(s3, "logs/parts/_SUCCESS", b"")
+    put(s3, "logs/parts/_temporary/0.csv", header + lines[0])
+    for url in (
+        "s3://logs/one.csv",
+        "s3a://logs/parts/",
+        "s3://logs/parts/*/*.csv",
+        "s3://logs/pa*",
+    ):
+        assert rules(url, env=environment(port)) == rules(EXAMPLE), url
+    assert "no such file" in message(start("rules", "s3://logs/none.csv", env=environment(port)))
+
+
+def test_a_result_replaces_an_earlier_one_and_nothing_else(server, tmp_path):
+    port, s3 = server
+    for partitions in (3, 1):
+        flags = ["--out=s3://logs/result", f"--partitions={partitions}"]
+        succeeds("rules", EXAMPLE, *flags, env=environment(port))
+    written = ["_SUCCESS", "_unbraid.json", "instances/part-00000.parquet", "rules.parquet"]
+    assert listing(s3, "logs/result") == written
+    succeeds("rules", EXAMPLE, "--out", tmp_path / "local")
+    assert stored("logs/result", s3) == stored(tmp_path / "local")
+
+    put(s3, "logs/result/_temporary/lock", b"")
+    error = message(start("rules", EXAMPLE, "--out=s3://logs/result", env=environment(port)))
+    assert error.endswith("another run is writing to it")
+    s3.delete_file("logs/result/_temporary/lock")
+    put(s3, "logs/result/notes.txt", b"mine")
+    assert "notes.txt" in message(
+        start("rules", EXAMPLE, "--out=s3://logs/result", env=environment(port))
+    )
+    assert listing(s3, "logs/result") == sorted([*written, "notes.txt"])
+
+
+def test_a_cluster_reads_and_writes_s3_and_shows_no_credential(server, tmp_path):
+    port, s3 = server
+    env = environment(port, UNBRAID_LOG="debug")
+    succeeds("rules", EXAMPLE, "--out", tmp_path / "local")
+    with Cluster(BINARY, tmp_path, env=env) as cluster:
+        executor = cluster.add_executor()
+        where = ["--scheduler", cluster.url]
+        table = "CREATE EXTERNAL TABLE log STORED AS CSV LOCATION 's3a://logs/one.csv'"
+        sql = f"{table}; SELECT count(*) AS n FROM correlation_rules('log')"
+        shown = []
+        for command in (
+            ["rules", "s3://logs/one.csv", "--out=s3a://logs/spread", "--explain"],
+            ["sql", "--format=csv", "--work-dir=s3://logs/work", "-c", sql.replace("s3a:", "s3:")],
+            ["sql", "--format=csv", "--work-dir=s3://logs/work", "-c", sql],
+        ):
+            status, out, err = finish(start(*command, *where, env=env))
+            assert status == 0 and (command[0] == "rules" or out == "n\n5\n"), err
+            shown += [out, err]
+        for job in cluster.api("jobs"):
+            shown += [
+                str(cluster.api(f"job/{job['job_id']}{page}"))
+                for page in ("", "/config", "/stages")
+            ]
+        shown += [cluster.scheduler.log, executor.log]
+    assert stored("logs/spread", s3) == stored(tmp_path / "local")
+    assert listing(s3, "logs/work") == []
+    shown.append(
+        message(
+            start(
+                "rules", "s3://logs/one.csv", env=environment(port, AWS_SECRET_ACCESS_KEY="wrong")
+            )
+        )
+    )
+    assert "SignatureDoesNotMatch" in shown[-1]
+    shown.append(message(start("rules", f"s3://{KEY}:{SECRET}@logs/one.csv", env=env)))
+    assert not any(word in text for text in shown for word in (KEY, SECRET))
+
+
+def test_no_credentials(server):
+    env = environment(server[0], AWS_ACCESS_KEY_ID="")
+    assert "set AWS_ACCESS_KEY_ID" in message(start("rules", "s3://logs/one.csv", env=env))
+
+
+class Relay(socketserver.ThreadingTCPServer):
+    """Passes connections on to a port, notes each request, and cuts the next `cuts` long replies."""
+
+    daemon_threads = True
+
+    def __init__(self, port):
+        self.target, self.cuts, self.requests = port, 0, []
+        super().__init__(("127.0.0.1", 0), None)
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def finish_request(self, client, _):
+        def upstream():
+            with contextlib.suppress(OSError):
+                while data := client.recv(1 << 16):
+                    self.requests.append(data.split(b" HTTP/")[0][:200])
+                    target.sendall(data)
+
+        with (
+            socket.create_connection(("127.0.0.1", self.target)) as target,
+            contextlib.suppress(OSError),
+        ):
+            threading.Thread(target=upstream, daemon=True).start()
+            sent = 0
+            while data := target.recv(1 << 14):
+                sent = len(data) if data.startswith(b"HTTP/") else sent + len(data)
+                if sent > 200_000 and self.cuts > 0:
+                    self.cuts -= 1
+                    return
+                client.sendall(data)
+
+
+def test_an_error_in_mid_read_gives_the_answer_or_a_clear_error(server, slow_log, tmp_path):
+    port, s3 = server
+    log, expected = slow_log
+    put(s3, "logs/slow.csv", Path(log).read_bytes())
+    with (
+        Relay(port) as relay,
+        Cluster(BINARY, tmp_path, env=environment(relay.server_address[1])) as cluster,
+    ):
+        cluster.add_executor()
+        flags = ["s3://logs/slow.csv", "--scheduler", cluster.url]
+        relay.cuts = 3
+        assert rules(*flags, env=environment(port)) == expected[0]
+        assert relay.cuts == 0
+        relay.cuts = 10**6
+        assert message(start("rules", *flags, env=environment(port))).startswith(
+            "error: s3://logs/slow.csv: "
+        )
+        relay.shutdown()
+
+
+def test_success_is_written_last(server):
+    with Relay(server[0]) as relay:
+        for _ in range(2):
+            relay.requests.clear()
+            succeeds(
+                "rules",
+                EXAMPLE,
+                "--out=s3://logs/ordered",
+                env=environment(relay.server_address[1]),
+            )
+        relay.shutdown()
+    puts = [
+        it
+        for it in relay.requests
+        if it.startswith(b"PUT /logs/ordered/") and b"_temporary" not in it
+    ]
+    assert len(puts) > 3 and puts[-1] == b"PUT /logs/ordered/_SUCCESS"

@@ -1,0 +1,72 @@
+"""Spark writes the log, and reads the result."""
+
+import os
+import sys
+
+import pyarrow.parquet
+import pytest
+from pyspark.sql import SparkSession
+from pyspark.sql import functions as f
+from support import EXAMPLE, rules, stored
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
+    settings = {
+        "spark.ui.enabled": "false",
+        "spark.driver.host": "127.0.0.1",
+        "spark.sql.shuffle.partitions": "2",
+        "spark.sql.session.timeZone": "UTC",
+        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+    }
+    with SparkSession.builder.master("local[2]").config(map=settings).getOrCreate() as session:
+        yield session
+
+
+def figures(found):
+    """Rules whatever the order of the log's columns."""
+    return sorted(
+        (sorted([it["left"], it["right"]]), it["instances"], it["correlated"]) for it in found
+    )
+
+
+@pytest.mark.parametrize("form", ["parquet", "csv"])
+def test_partitioned_folders_whose_files_have_different_columns(spark, cluster, tmp_path, form):
+    log = spark.read.csv(str(EXAMPLE), header=True)
+    is_payment = f.col("system") == "bank"
+    for part in (
+        log.where(~is_payment).drop("paid_invoice"),
+        log.where(is_payment).select("time", "customer", "paid_invoice"),
+    ):
+        writer = part.repartition(2).write.mode("append").partitionBy("customer")
+        writer.format(form).option("header", True).save(str(tmp_path / "log"))
+    names = {it.name for it in (tmp_path / "log").rglob("*")}
+    assert {"_SUCCESS", "._SUCCESS.crc", "customer=__HIVE_DEFAULT_PARTITION__"} <= names
+    flags = ["--ignore=activity", "--scheduler", cluster.url]
+    assert figures(rules(tmp_path / "log", *flags)) == figures(rules(EXAMPLE))
+
+
+def test_int96_times_equal_their_text(spark, tmp_path):
+    texts = ["2026-03-02T14:27:57.123456Z", "9999-12-31T00:00:00Z"]
+    log = spark.createDataFrame([(it,) for it in texts * 2], ["text"])
+    log.withColumn("time", f.to_timestamp("text")).coalesce(1).write.parquet(str(tmp_path / "log"))
+    (file,) = (tmp_path / "log").glob("*.parquet")
+    assert pyarrow.parquet.ParquetFile(file).schema.column(1).physical_type == "INT96"
+    reference = rules(tmp_path / "log")[-1]
+    assert (reference["rule"], reference["value_ratio"], reference["instances"]) == (
+        "text = time",
+        1,
+        2,
+    )
+
+
+def test_spark_reads_a_result(spark, cluster, tmp_path):
+    found = rules(EXAMPLE, "--scheduler", cluster.url, "--out", tmp_path / "out")
+    assert [
+        it.asDict() for it in spark.read.parquet(str(tmp_path / "out/rules.parquet")).collect()
+    ] == found
+    instances = spark.read.parquet(str(tmp_path / "out/instances"))
+    assert instances.dtypes == [("rule", "string"), ("instance", "bigint"), ("event", "bigint")]
+    rows = [it.asDict() for it in instances.orderBy("rule", "event").collect()]
+    assert rows == stored(tmp_path / "out")[1].to_pylist()

@@ -1,0 +1,85 @@
+"""`unbraid sql`, embedded and on a cluster."""
+
+import csv
+import gzip
+import os
+import pty
+import subprocess
+
+import duckdb
+import pytest
+from support import BINARY, EXAMPLE, ROOT, finish, message, start, succeeds
+
+TABLE = f"CREATE EXTERNAL TABLE log STORED AS CSV LOCATION '{EXAMPLE}'"
+
+
+def rows(*arguments):
+    return list(csv.reader(succeeds("sql", "--format=csv", *arguments, cwd=ROOT).splitlines()))[1:]
+
+
+@pytest.mark.parametrize("on_cluster", [False, True])
+@pytest.mark.parametrize("file", sorted(it.name for it in (ROOT / "tests/sql").glob("*.slt")))
+def test_sqllogictest(cluster, tmp_path, file, on_cluster):
+    where = [f"--scheduler={cluster.url}", f"--work-dir={tmp_path}"] if on_cluster else []
+    runner = BINARY.with_name("unbraid-sql-tests")
+    subprocess.run([runner, f"tests/sql/{file}", BINARY, "sql", *where], cwd=ROOT, check=True)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_every_script_is_tested():
+    tested = (ROOT / "tests/sql/scripts.slt").read_text()
+    assert [it for it in (ROOT / "sql").iterdir() if f"\\i sql/{it.name}" not in tested] == []
+
+
+def test_the_portable_filter_gives_the_same_in_duckdb():
+    db = duckdb.connect()
+    db.read_csv(EXAMPLE, all_varchar=True).create_view("log")
+    theirs = db.sql((ROOT / "sql/filter.sql").read_text()).fetchall()
+    ours = rows("-f", "sql/log.sql", "-f", "sql/filter.sql")
+    assert [(rule, float(ratio)) for rule, ratio in ours] == theirs != []
+
+
+def test_failed_sql_exits_with_1_and_stops(tmp_path):
+    script = tmp_path / "script.sql"
+    script.write_text("SELECT nothing;\nSELECT 1;\n")
+    assert "nothing" in message(start("sql", "-f", script))
+    assert "ParserError" in message(start("sql", "-c", "SELEC 1"))
+    assert "missing.sql: No such file" in message(start("sql", "-f", tmp_path / "missing.sql"))
+
+
+def test_queries_and_staging_run_on_executors(cluster, tmp_path):
+    def jobs(*arguments):
+        status, _, err = finish(start("sql", "--scheduler", cluster.url, "-c", TABLE, *arguments))
+        assert status == 0, err
+        return err.count(": submitted")
+
+    call = "SELECT * FROM correlation_rules('log')"
+    assert jobs("-c", "SELECT customer, count(*) FROM log GROUP BY 1") == 1
+    assert jobs("-c", f"COPY log TO '{tmp_path}/copy.parquet'") == 1
+    assert jobs("--work-dir", tmp_path, "-c", call) == 3
+    assert jobs("-c", f"EXPLAIN {call}") == 0
+    assert "--work-dir" in message(
+        start("sql", "--scheduler", cluster.url, "-c", TABLE, "-c", call)
+    )
+
+
+def test_a_compressed_table_is_read_by_the_client(cluster, tmp_path):
+    (tmp_path / "log.csv.gz").write_bytes(gzip.compress(EXAMPLE.read_bytes()))
+    table = f"CREATE EXTERNAL TABLE log STORED AS CSV LOCATION '{tmp_path}/log.csv.gz'"
+    sql = f"{table} OPTIONS ('format.compression' 'gzip'); SELECT count(*) FROM correlation_rules('log')"
+    assert rows("--scheduler", cluster.url, "--work-dir", tmp_path, "-c", sql) == [["5"]]
+
+
+def test_the_shell_on_a_terminal_goes_on_after_an_error(tmp_path):
+    terminal, device = pty.openpty()
+    environment = os.environ | {"TERM": "dumb"}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    shell = subprocess.Popen([BINARY, "sql"], stdin=device, cwd=tmp_path, env=environment, **pipes)
+    os.write(
+        terminal,
+        f"SELECT nothing;\nSELECT rule FROM correlation_rules('{EXAMPLE}');\n\\q\n".encode(),
+    )
+    status, out, err = finish(shell, 30)
+    os.close(terminal)
+    os.close(device)
+    assert (status, "| invoice_id = paid_invoice |" in out, "nothing" in err) == (0, True, True)
