@@ -34,8 +34,7 @@ pub struct Log {
 
 impl Log {
     /// Opens Parquet and delimited text. Each input is a file, a folder or a glob pattern, local
-    /// or on S3, and
-    /// the columns of several files are matched by name.
+    /// or on S3, and the columns of several files are matched by name.
     ///
     /// Only headers are read now. A file that changes afterwards fails the run that reads it.
     pub async fn open(inputs: &[impl AsRef<Path>], options: &ReadOptions) -> Result<Self> {
