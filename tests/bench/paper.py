@@ -47,7 +47,7 @@ class Experiments:
         return generated(self.folder, f"{kind}.parquet", int(self.events * scale), 1, attributes)
 
     def run(self, log: Path, *flags: str, once: bool = False) -> Result:
-        command = [self.binary, "rules", log, "--format=json", *flags]
+        command: list[str | Path] = [self.binary, "rules", log, "--format=json", *flags]
         runs = [measure(*command) for _ in range(1 if once else self.repeats)]
         return Result(statistics.median(run.seconds for run in runs), runs[0].answer)
 
@@ -100,7 +100,7 @@ class Experiments:
             hashed = self.run(self.log("linked"), *flags, "--partitioner=hash", once=True)
             ratio = metis.verification_bytes / hashed.verification_bytes
             print(
-                f"linked, {parts} parts: verification ships {metis.verification_bytes / 1e6:.0f} MB "
+                f"linked, {parts} parts: job 2 ships {metis.verification_bytes / 1e6:.0f} MB "
                 f"by METIS, {hashed.verification_bytes / 1e6:.0f} MB by hash: {ratio:.2f}x"
             )
             self.check(figures(metis.answer) == figures(hashed.answer), "linked: answers differ")

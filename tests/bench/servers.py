@@ -90,7 +90,7 @@ class Cluster:
 
     def add_executor(self, *prefix: str, **options: Any) -> Server:
         flags = [f"--scheduler={self.url}", "--bind-health-port=0", "--cores=1", *self.flags]
-        command = [*prefix, self.binary, "executor", *flags, f"--shuffle-dir={self.folder}"]
+        command = [*prefix, str(self.binary), "executor", *flags, f"--shuffle-dir={self.folder}"]
         executor = Server(command, **(self.options | options))
         self.executors.append(executor)
         wait_for("an executor to join", executor.is_ready)

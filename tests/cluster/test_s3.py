@@ -58,7 +58,8 @@ def server(tmp_path_factory):
     ]
     ports = dict(zip(names, free_ports(8), strict=True))
     flags = "-s3 -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false -s3.port.iceberg=0"
-    flags += " -s3.config=s3.json -dir=. -master.volumeSizeLimitMB=64 -volume.max=100 -volume.minFreeSpace=0"
+    flags += " -s3.config=s3.json -dir=. -master.volumeSizeLimitMB=64"
+    flags += " -volume.max=100 -volume.minFreeSpace=0"
     command = [
         "weed",
         "server",
@@ -172,7 +173,7 @@ def test_no_credentials(server):
 
 
 class Relay(socketserver.ThreadingTCPServer):
-    """Passes connections on to a port, notes each request, and cuts the next `cuts` long replies."""
+    """Relays to a port, notes each request, and cuts the next `cuts` long replies."""
 
     daemon_threads = True
 

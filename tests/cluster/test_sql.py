@@ -66,7 +66,8 @@ def test_queries_and_staging_run_on_executors(cluster, tmp_path):
 def test_a_compressed_table_is_read_by_the_client(cluster, tmp_path):
     (tmp_path / "log.csv.gz").write_bytes(gzip.compress(EXAMPLE.read_bytes()))
     table = f"CREATE EXTERNAL TABLE log STORED AS CSV LOCATION '{tmp_path}/log.csv.gz'"
-    sql = f"{table} OPTIONS ('format.compression' 'gzip'); SELECT count(*) FROM correlation_rules('log')"
+    table += " OPTIONS ('format.compression' 'gzip')"
+    sql = f"{table}; SELECT count(*) FROM correlation_rules('log')"
     assert rows("--scheduler", cluster.url, "--work-dir", tmp_path, "-c", sql) == [["5"]]
 
 
