@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use arrow::array::{
     Array, ArrayRef, ArrowPrimitiveType, AsArray, DictionaryArray, Int32Array, PrimitiveArray,
+    StringArray,
 };
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Float32Type, Float64Type, Int64Type, TimeUnit, UInt64Type};
@@ -20,11 +21,12 @@ type Result<T> = std::result::Result<T, ArrowError>;
 pub(super) fn canonical_text(array: &ArrayRef, is_uuid: bool) -> Result<ArrayRef> {
     use DataType::*;
     match array.data_type() {
-        Utf8 => {
+        Utf8 if !repeats(array.as_string())? => {
             let keys = (0..i32::try_from(array.len()).unwrap_or(i32::MAX)).collect();
             let keys = Int32Array::try_new(keys, array.nulls().cloned())?;
             Ok(Arc::new(DictionaryArray::try_new(keys, Arc::clone(array))?))
         }
+        Utf8 => shared(array.as_string()),
         LargeUtf8 | Utf8View | Binary | LargeBinary | BinaryView => {
             let views =
                 cast(array, &if array.data_type().is_string() { Utf8View } else { BinaryView })?;
@@ -67,6 +69,21 @@ pub(super) fn canonical_text(array: &ArrayRef, is_uuid: bool) -> Result<ArrayRef
             })
         }
     }
+}
+
+/// Whether enough of the first strings repeat for it to pay to copy them all into a dictionary.
+fn repeats(strings: &StringArray) -> Result<bool> {
+    let start = strings.slice(0, strings.len().min(2048));
+    let entries = shared(&start)?.as_any_dictionary().values().len();
+    Ok(8 * entries < 7 * (start.len() - start.null_count()))
+}
+
+fn shared(strings: &StringArray) -> Result<ArrayRef> {
+    let mut builder = TextBuilder::new(strings.len());
+    for (row, text) in strings.iter().enumerate() {
+        text.inspect(|text| builder.set(row, text.as_bytes()));
+    }
+    builder.finish(strings.len(), hex)
 }
 
 fn integers<T>(array: &PrimitiveArray<T>) -> Result<ArrayRef>
