@@ -19,7 +19,7 @@ fn a_bad_file_is_named() {
         ("cut.parquet", "error: cut.parquet: the Parquet file is truncated"),
         ("wide.csv", "error: wide.csv, line 3: the row has 3 cells but the header has 2"),
         ("export#1", "error: export#1: rename it"),
-        ("/dev/null", "error: /dev/null: not a regular file"),
+        ("/dev/null", "error: /dev/null: the file is empty"),
     ] {
         let printed = scratch.fails(1, &format!("good.csv {file}"));
         assert!(printed.starts_with(message), "{printed}");

@@ -1,6 +1,6 @@
 //! The flags that say what the log is.
 
-use crate::scratch::{SPANS, Scratch};
+use crate::scratch::{Output, SPANS, Scratch};
 
 #[test]
 fn files_a_folder_and_a_pattern_give_one_log() {
@@ -67,4 +67,50 @@ fn folders_named_as_partitions_give_columns() {
         ("t/order=__HIVE_DEFAULT_PARTITION__/part.csv", "n,ref\n3,a/b\n"),
     ]);
     assert_eq!(scratch.rules("t"), "order:1, ref = order:1");
+}
+
+#[test]
+fn standard_input_is_a_log_in_any_format() {
+    let scratch = Scratch::with(&[("log.csv", SPANS), ("log.json", r#"[{"a": 1.0}, {"a": 1}]"#)]);
+    for (file, rule) in [("log.csv", "span = parent"), ("log.json", "a,a,a,key,0.5,1,2")] {
+        let mut command = scratch.command("- --format csv --work-dir work");
+        let output = Output::of(command.stdin(std::fs::File::open(scratch.path(file)).unwrap()));
+        assert!(output.stdout.contains(rule), "{output:?}");
+    }
+    assert_eq!(scratch.path("work").read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn a_likely_null_marker_draws_a_warning() {
+    let log = |marker: &str| {
+        let row = |n| {
+            if n % 2 == 0 {
+                format!("{marker},{marker},{marker}\n")
+            } else {
+                format!("a{n},b{n},c{n}\n")
+            }
+        };
+        format!("a,b,c\n{}", (0..40).map(row).collect::<String>())
+    };
+    for (marker, flag) in [("NULL", "NULL"), ("\\N", "'\\N'"), ("-", "-"), ("leer", "leer")] {
+        let scratch = Scratch::with(&[("log.csv", &log(marker))]);
+        let warning = scratch.ok("log.csv --format csv").stderr;
+        assert!(
+            warning.starts_with("warning: ") && warning.ends_with(&format!("--null {flag}\n")),
+            "{warning}"
+        );
+        assert_eq!(scratch.ok(&format!("log.csv --format csv --null {flag}")).stderr, "");
+    }
+    let flags =
+        Scratch::with(&[("log.csv", "id,a,b,c\nNA,true,true,true\nNA,false,false,false\n")]);
+    assert_eq!(flags.ok("log.csv --format csv").stderr, "");
+}
+
+#[test]
+fn an_encoding_can_be_named() {
+    let scratch = Scratch::with(&[]);
+    std::fs::write(scratch.path("log.csv"), b"\xc8\xc4,b\n1,2\n1,3\n").unwrap();
+    assert!(scratch.ok("log.csv").stderr.contains("Windows-1252 (see --encoding)"));
+    assert_eq!(scratch.rules("log.csv --encoding cp1251"), "ИД:1");
+    assert!(scratch.fails(1, "log.csv --encoding utf-8").contains("not valid UTF-8"));
 }

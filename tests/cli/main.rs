@@ -2,6 +2,7 @@
 
 mod errors;
 mod input;
+mod label;
 mod out;
 mod output;
 mod scratch;

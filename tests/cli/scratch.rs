@@ -56,10 +56,20 @@ impl Scratch {
         command
     }
 
-    /// `unbraid rules` with arguments that spaces separate.
+    /// The binary, with arguments that spaces separate and single quotes group. The command is `rules`
+    /// unless they start with another.
     pub(crate) fn command(&self, arguments: &str) -> Command {
         let mut command = self.program(BINARY);
-        command.arg("rules").args(arguments.split_whitespace());
+        if !["label ", "evaluate "].iter().any(|it| arguments.starts_with(it)) {
+            command.arg("rules");
+        }
+        for (piece, quoted) in arguments.split('\'').zip([false, true].into_iter().cycle()) {
+            if quoted {
+                command.arg(piece)
+            } else {
+                command.args(piece.split_whitespace())
+            };
+        }
         command
     }
 

@@ -7,10 +7,14 @@
 //! | 3 | [`placement`] | rules | parts |
 //! | 4, 5, 6 | [`verify`] | columns and parts | instances |
 //!
-//! Both passes over a log have the same shape. A *sender* turns a batch of [`Column`]s into
+//! [`cases`] labels the events by one [`CaseRule`], which may be composite.
+//!
+//! All passes over a log have the same shape. A *sender* turns a batch of [`Column`]s into
 //! blocks of bytes, one for each destination, and a [`Receiver`] absorbs them in any order.
 
 mod bits;
+mod case_rule;
+pub mod cases;
 mod column;
 mod error;
 pub mod filter;
@@ -28,6 +32,7 @@ mod texts;
 mod threshold;
 pub mod verify;
 
+pub use case_rule::{CaseRule, MAX_TERMS, RuleError};
 pub use column::Column;
 pub use error::{Error, Result};
 pub use normalize::Normalizer;

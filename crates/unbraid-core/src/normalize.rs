@@ -17,17 +17,20 @@ impl Normalizer {
         self.drop_point_zero = true;
     }
 
-    /// The value that `text` stands for, which is never empty, or `None` for null.
+    /// `text` without the spaces around it, which is never empty, or `None` for null.
     #[inline]
-    pub(crate) fn value<'a>(&self, text: &'a str) -> Option<&'a [u8]> {
+    pub fn text<'a>(&self, text: &'a str) -> Option<&'a str> {
         let bytes = text.as_bytes();
         let tight = bytes.first()?.is_ascii_graphic() && bytes.last()?.is_ascii_graphic();
         let text =
             if tight { text } else { text.trim_matches(|c: char| c.is_whitespace() || c == '\0') };
-        if text.is_empty() || self.null_markers.iter().any(|marker| marker == text) {
-            return None;
-        }
-        let value = text.as_bytes();
+        (!text.is_empty() && !self.null_markers.iter().any(|marker| marker == text)).then_some(text)
+    }
+
+    /// The value that `text` stands for, or `None` for null.
+    #[inline]
+    pub(crate) fn value<'a>(&self, text: &'a str) -> Option<&'a [u8]> {
+        let value = self.text(text)?.as_bytes();
         Some(if self.drop_point_zero { without_point_zero(value).unwrap_or(value) } else { value })
     }
 }

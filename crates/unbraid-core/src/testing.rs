@@ -29,7 +29,7 @@ impl Batch {
         Self { arrays: arrays.collect(), normalizer: Normalizer::default() }
     }
 
-    fn columns(&self) -> Vec<Column<'_>> {
+    pub(crate) fn columns(&self) -> Vec<Column<'_>> {
         let column = |(id, array)| Column::new(AttributeId(id), array as _, &self.normalizer);
         (0..).zip(&self.arrays).map(column).collect::<Result<_, _>>().unwrap()
     }

@@ -1,23 +1,19 @@
 //! The driver: it runs the jobs, and decides between them what to verify and where.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
-use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::buffer::ScalarBuffer;
 use datafusion::common::internal_datafusion_err;
-use datafusion::physical_plan::ExecutionPlan;
 use unbraid_core::filter::{Candidate, MAX_RULES, Profile};
 use unbraid_core::placement::Placement;
 use unbraid_core::verify::{Figures, Traffic};
 use unbraid_core::{AttributeId, Rule, RuleKind};
 use unbraid_formats::Location;
 
-use crate::fault::FaultKind;
 use crate::findings::Run;
-use crate::log::SplitSize;
+use crate::jobs::Jobs;
 use crate::plan::{self, Attribute, InstanceWrite, Scan, Verification};
-use crate::{Algorithm, Error, Findings, Job, Log, MAX_PARTITIONS, Result, RuleFinder};
+use crate::{Algorithm, Error, Findings, Job, Log, Result, RuleFinder};
 
 /// What becomes of the instances.
 #[derive(PartialEq)]
@@ -48,37 +44,20 @@ struct Verified {
 
 pub(crate) struct Driver<'a> {
     finder: &'a RuleFinder,
-    log: &'a Log,
-    split_size: SplitSize,
-    /// All the selected columns, in the splits that job 1 counted.
-    scan: Scan,
-    plans: Vec<(Job, Arc<dyn ExecutionPlan>)>,
+    jobs: Jobs<'a>,
+    /// All the selected columns.
+    attributes: Vec<Attribute>,
 }
 
 impl<'a> Driver<'a> {
     pub(crate) async fn new(finder: &'a RuleFinder, log: &'a Log) -> Result<Self> {
-        let partitions = match finder.partitions {
-            Some(partitions) => partitions,
-            None => finder.runner.parallelism().await?.clamp(1, MAX_PARTITIONS),
-        };
-        let attributes = (0..).map(AttributeId).zip(&log.selected).map(|(id, &at)| Attribute {
-            id,
-            column: log.files.columns[at].clone(),
-            normalizer: log.normalizers[at].clone(),
-        });
-        let split_size = SplitSize::new(&log.files, partitions, finder.split_bytes);
-        let splits = split_size.guess(&log.files);
-        let scan = Scan {
-            splits,
-            attributes: attributes.collect(),
-            partitions,
-            batch_rows: finder.batch_rows,
-        };
-        Ok(Self { finder, log, split_size, scan, plans: Vec::new() })
+        let attributes =
+            (0..).zip(&log.selected).map(|(id, &at)| Attribute::new(log, AttributeId(id), at));
+        Ok(Self { finder, jobs: Jobs::new(finder, log).await?, attributes: attributes.collect() })
     }
 
     pub(crate) fn names(&self) -> Vec<String> {
-        self.scan.attributes.iter().map(|it| it.column.name.clone()).collect()
+        self.attributes.iter().map(|it| it.column.name.clone()).collect()
     }
 
     pub(crate) async fn run(mut self, instances: Instances) -> Result<Outcome> {
@@ -101,7 +80,7 @@ impl<'a> Driver<'a> {
             figures,
             placement,
             traffic,
-            plans: self.plans,
+            plans: self.jobs.plans,
         };
         Ok(Outcome { findings: Findings::new(run), members, files })
     }
@@ -118,8 +97,7 @@ impl<'a> Driver<'a> {
             let at = rule.left().index();
             let counted =
                 Figures { instances: overlap.shared, correlated: cells[at], non_null: cells[at] };
-            let is_plain_key =
-                rule.kind() == RuleKind::Key && !self.scan.attributes[at].column.is_list;
+            let is_plain_key = rule.kind() == RuleKind::Key && !self.attributes[at].column.is_list;
             if is_plain_key && (instances == Instances::Count || !counted.within(self.finder.beta))
             {
                 decided.push((rule, counted));
@@ -130,9 +108,9 @@ impl<'a> Driver<'a> {
 
         // Step 3.
         let placement = if self.finder.hash_placement {
-            Placement::by_hash(&to_verify, &cells, self.scan.partitions)
+            Placement::by_hash(&to_verify, &cells, self.jobs.scan.partitions)
         } else {
-            Placement::new(&to_verify, &cells, self.scan.partitions)?
+            Placement::new(&to_verify, &cells, self.jobs.scan.partitions)?
         };
 
         // Steps 4 to 6.
@@ -143,35 +121,23 @@ impl<'a> Driver<'a> {
 
     /// The baseline verifies every rule. It too needs the rows of each split, to number events.
     async fn hvc(&mut self, instances: Instances) -> Result<(Profile, Placement, Verified)> {
-        let columns = self.scan.attributes.len();
+        let columns = self.attributes.len();
         if columns * (columns - 1) / 2 > MAX_RULES {
             return Err(Error::TooManyForHvc(columns));
         }
         let profile = self.profile(Job::Count).await?;
         let rules: Vec<_> = Rule::all(columns).filter(|_| profile.events() > 0).collect();
         let placement =
-            Placement::by_hash(&rules, &vec![profile.events(); columns], self.scan.partitions);
+            Placement::by_hash(&rules, &vec![profile.events(); columns], self.jobs.scan.partitions);
         let verified = self.verify(&profile, &placement, instances).await?;
         Ok((profile.with_candidates(&verified.candidates), placement, verified))
     }
 
-    /// Runs job 1, again with surveyed splits if the guessed ones do not parse.
+    /// Runs job 1.
     pub(crate) async fn profile(&mut self, job: Job) -> Result<Profile> {
-        let plan = |scan: &Scan| match job {
-            Job::Count => plan::filter(&Scan { attributes: Vec::new(), ..scan.clone() }),
-            _ => plan::filter(scan),
-        };
-        let batches = match self.execute(job, plan(&self.scan)?).await {
-            Err(error) if error.fault().is_some_and(|it| it.kind == FaultKind::Unsurveyed) => {
-                let files = &self.log.files;
-                let survey = plan::survey(files, self.split_size, self.scan.partitions);
-                self.scan.splits =
-                    plan::read_splits(files, &self.execute(Job::Survey, survey).await?)?;
-                self.execute(job, plan(&self.scan)?).await?
-            }
-            outcome => outcome?,
-        };
-        Ok(Profile::new(self.scan.attributes.len(), plan::read_tallies(&batches)?)?)
+        let attributes = if job == Job::Count { Vec::new() } else { self.attributes.clone() };
+        let batches = self.jobs.run(job, attributes, plan::filter).await?;
+        Ok(Profile::new(self.attributes.len(), plan::read_tallies(&batches)?)?)
     }
 
     /// Runs job 2, which reads the splits of job 1 but only the columns that were placed.
@@ -186,27 +152,29 @@ impl<'a> Driver<'a> {
             return Ok(verified);
         }
         let attributes = placement.attributes().into_iter().map(|id| {
-            let mut attribute = self.scan.attributes[id.index()].clone();
+            let mut attribute = self.attributes[id.index()].clone();
             if profile.attributes()[id.index()].point_zero {
                 attribute.normalizer.drop_point_zero();
             }
             attribute
         });
-        let scan = Scan { attributes: attributes.collect(), ..self.scan.clone() };
-        let first_events = (0..scan.splits.len() as u32)
+        let attributes = attributes.collect();
+        let first_events = (0..self.jobs.scan.splits.len() as u32)
             .scan(0, |next, split| Some(std::mem::replace(next, *next + profile.events_in(split))));
         let RuleFinder { algorithm, alpha, beta, .. } = *self.finder;
         let verification = Verification {
             placement: placement.clone(),
             members_between: (instances != Instances::Count).then_some((alpha, beta)),
         };
-        let mut plan = plan::verify(&scan, first_events.collect(), verification, algorithm)?;
-        if let Instances::WriteTo(folder) = instances {
-            plan = InstanceWrite { folder, names: self.names() }.over(plan);
-        }
+        let (first_events, names): (Vec<_>, _) = (first_events.collect(), self.names());
+        let plan = |scan: &Scan<'_>| {
+            let plan = plan::verify(scan, first_events.clone(), verification.clone(), algorithm)?;
+            let Instances::WriteTo(folder) = &instances else { return Ok(plan) };
+            Ok(InstanceWrite { folder: folder.clone(), names: names.clone() }.over(plan))
+        };
 
         verified.traffic.resize(placement.parts.len(), Traffic::default());
-        for batch in self.execute(Job::Verify, plan).await? {
+        for batch in self.jobs.run(Job::Verify, attributes, plan).await? {
             let mut file = plan::written_file(&batch)?;
             for verdict in plan::read_verdicts(&batch)? {
                 verified
@@ -225,22 +193,6 @@ impl<'a> Driver<'a> {
         Ok(verified)
     }
 
-    async fn execute(
-        &mut self,
-        job: Job,
-        plan: Arc<dyn ExecutionPlan>,
-    ) -> Result<Vec<RecordBatch>> {
-        let running = self.finder.runner.run(Arc::clone(&plan), plan::config(self.scan.partitions));
-        let splits =
-            if job == Job::Survey { self.log.files.files.len() } else { self.scan.splits.len() };
-        let batches = match &self.finder.observer {
-            Some(observer) => observer.watch(job, splits, plan.as_ref(), running).await?,
-            None => running.await?,
-        };
-        self.plans.push((job, plan));
-        Ok(batches)
-    }
-
     /// Names some columns of the pairs that reach alpha, those with the fewest values first.
     fn too_many(&self, profile: &Profile) -> Error {
         let pairs = profile.candidates().filter(|it| it.rule.kind() == RuleKind::Reference);
@@ -248,7 +200,7 @@ impl<'a> Driver<'a> {
         let mut columns: Vec<_> = pairs.flat_map(|it| it.rule.attributes()).collect();
         columns.sort_unstable_by_key(|&id| (profile.attributes()[id.index()].distinct, id));
         columns.dedup();
-        let name = |id: &AttributeId| format!("{:?}", self.scan.attributes[id.index()].column.name);
+        let name = |id: &AttributeId| format!("{:?}", self.attributes[id.index()].column.name);
         Error::TooManyRules { examples: columns.iter().take(4).map(name).collect() }
     }
 }

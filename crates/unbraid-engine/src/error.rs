@@ -1,16 +1,16 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use datafusion::arrow::error::ArrowError;
 use datafusion::error::DataFusionError;
 use datafusion::parquet::errors::ParquetError;
 use unbraid_core::filter::MAX_RULES;
 
-use crate::fault::Fault;
+use crate::fault::{Fault, FaultKind};
 
 /// The result of an operation on a log.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why rules could not be found.
+/// Why a log could not be read, correlated or written.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -48,17 +48,62 @@ pub enum Error {
     #[error("HVC verifies every pair of the {0} columns, which is more than {MAX_RULES}")]
     TooManyForHvc(usize),
 
-    /// A table was to be staged for other processes, with no place to put it.
-    #[error(
-        "to run on a cluster, a table or a view must be staged in a work folder that the executors see (--work-dir)"
-    )]
-    NoWorkDir,
+    /// A text is not a rule.
+    #[error(transparent)]
+    Rule(#[from] unbraid_core::RuleError),
 
-    /// A result cannot be written to its folder.
-    #[error("cannot write the result to {}: {cause}", .folder.display())]
+    /// A column of lists was given a role that needs single values.
+    #[error("the column {name:?} holds lists, so it cannot be {role}")]
+    ListColumn {
+        /// Its name.
+        name: String,
+        /// What it was to be.
+        role: &'static str,
+    },
+
+    /// Cases were to be split at pauses, and no column looks like a time.
+    #[error("--max-gap needs the time of each event; name its column by --time")]
+    NoTime,
+
+    /// The format of the times was not given, and no known one fits.
+    #[error(
+        "cannot read times such as {example:?} in {column:?}; give their format by --time-format"
+    )]
+    UnknownTimeFormat {
+        /// The column.
+        column: String,
+        /// One of its values.
+        example: String,
+    },
+
+    /// Every date of a column reads both ways.
+    #[error(
+        "in {column:?}, dates such as {example:?} may have the day or the month first; \
+         say which by --time-format dmy or --time-format mdy"
+    )]
+    DayOrMonth {
+        /// The column.
+        column: String,
+        /// One of its values.
+        example: String,
+    },
+
+    /// A log that was staged in memory was given to a cluster.
+    #[error("the log is in this process's memory; for a cluster, open it in a work folder")]
+    InMemory,
+
+    /// The name of a labelled log does not say its format.
+    #[error(
+        "{}: the name must end in .csv, .tsv, .jsonl or .xes, perhaps with .gz, or in .parquet; \
+         or in / for a folder", .0.display()
+    )]
+    UnknownExtension(PathBuf),
+
+    /// A result cannot be written.
+    #[error("cannot write the result to {}: {cause}", .path.display())]
     Write {
-        /// The folder, as it was given.
-        folder: PathBuf,
+        /// The file or the folder, as it was given.
+        path: PathBuf,
         /// What stands in the way.
         cause: std::io::Error,
     },
@@ -73,6 +118,17 @@ pub enum Error {
 }
 
 impl Error {
+    /// Names `result` if this came from writing it.
+    pub(crate) fn blame(self, result: &Path) -> Self {
+        match self.fault() {
+            Some(Fault { kind: FaultKind::Write, message }) => Self::Write {
+                path: result.to_owned(),
+                cause: std::io::Error::other(message.clone()),
+            },
+            _ => self,
+        }
+    }
+
     /// The fault that stopped a job.
     pub(crate) fn fault(&self) -> Option<&Fault> {
         let Self::DataFusion(error) = self else { return None };
@@ -92,7 +148,7 @@ impl From<ParquetError> for Error {
     }
 }
 
-fn root_cause(error: &DataFusionError) -> String {
+pub(crate) fn root_cause(error: &DataFusionError) -> String {
     match error.find_root() {
         DataFusionError::External(cause) => cause.to_string(),
         root => unbraid_formats::without_body(&root.to_string()),

@@ -77,8 +77,12 @@ pub(crate) fn writing(error: impl std::error::Error) -> DataFusionError {
 }
 
 /// A file that the driver could open and a task cannot.
-pub(crate) fn reopening(error: unbraid_formats::Error) -> DataFusionError {
+pub(crate) fn reopening(error: unbraid_formats::Error, is_staged: bool) -> DataFusionError {
     match error.problem {
+        _ if is_staged => external(format!(
+            "an executor cannot read the staged copy of {error}; \
+             name a folder that all executors see, or an S3 URL, by --work-dir"
+        )),
         Problem::Missing | Problem::Changed => external(format!(
             "{}: an executor does not see the file that this client sees; \
              a log must be on S3, or on storage that all of them mount at the same path",

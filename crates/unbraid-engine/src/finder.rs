@@ -8,13 +8,14 @@ use crate::driver::{Driver, Instances, Outcome};
 use crate::progress::Observer;
 use crate::result::instance_batches;
 use crate::{
-    ColumnSummary, EmbeddedRunner, Findings, Job, Log, Progress, Result, ResultFolder, Runner,
+    ColumnSummary, EmbeddedRunner, Error, Findings, Job, Log, Progress, Result, ResultFolder,
+    Runner,
 };
 
 /// The most partitions that a run uses. Every partition has a channel to every other.
 pub const MAX_PARTITIONS: usize = 1024;
 
-/// Finds the interesting key and reference rules of a [`Log`].
+/// Finds the interesting key and reference rules of a [`Log`], and labels it by a rule.
 ///
 /// A rule is interesting if its value ratio is at least alpha and its PI ratio at most beta. No
 /// other setting changes the rules, their figures or their instances.
@@ -143,7 +144,7 @@ impl RuleFinder {
             folder.commit(&findings, files).await?;
             Ok(findings)
         };
-        let written = written.await.map_err(|error| folder.blame(error));
+        let written = written.await.map_err(|error| Error::blame(error, folder.path()));
         let cleaned = folder.clean_up().await;
         written.and_then(|findings| cleaned.map(|()| findings))
     }

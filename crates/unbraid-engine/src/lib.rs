@@ -27,7 +27,9 @@
 //! ```
 //!
 //! [`RuleFinder::find`] gives the figures alone, and [`RuleFinder::find_into`] writes rules and
-//! instances to a [`ResultFolder`] as Parquet. The module [`sql`] has the same as SQL functions.
+//! instances to a [`ResultFolder`] as Parquet. [`RuleFinder::label_into`] writes the log with a case
+//! id under one [`CaseRule`], and [`RuleFinder::evaluate`] compares rules with the true cases. The
+//! module [`sql`] has all of these as SQL functions.
 
 mod driver;
 mod error;
@@ -35,11 +37,14 @@ mod explain;
 mod fault;
 mod finder;
 mod findings;
+mod jobs;
+mod label;
 mod log;
 mod plan;
 mod progress;
 mod result;
 mod runner;
+mod shared;
 pub mod sql;
 
 /// What a [`Runner`] needs to execute plans in other processes.
@@ -52,14 +57,16 @@ pub mod remote {
 pub use datafusion;
 pub use unbraid_core::filter::MAX_RULES;
 pub use unbraid_core::placement::Partitioner;
-pub use unbraid_core::{RuleKind, Threshold, quote_name};
-pub use unbraid_formats::ReadOptions;
+pub use unbraid_core::{CaseRule, RuleError, RuleKind, Threshold, quote_name};
+pub use unbraid_formats::time::{TimeFormat, Zone};
+pub use unbraid_formats::{ReadOptions, TextFormat};
 
 pub use crate::error::{Error, Result};
 pub use crate::explain::{ColumnSummary, Decision, Explanation, JobPlan, Outcome};
 pub use crate::finder::{Algorithm, MAX_PARTITIONS, RuleFinder};
 pub use crate::findings::{Findings, FoundRule, PartStats, Stats};
-pub use crate::log::Log;
+pub use crate::label::{Evaluation, LabelOptions, LabelSummary, RuleQuality, TimeColumns};
+pub use crate::log::{LikelyNull, Log, WorkDir};
 pub use crate::progress::{Job, Progress};
-pub use crate::result::ResultFolder;
+pub use crate::result::{LabelTarget, ResultFolder};
 pub use crate::runner::{EmbeddedRunner, Runner};

@@ -21,6 +21,10 @@ pub enum Job {
     Count,
     /// Reads delimited text from its start, because a split of it did not parse.
     Survey,
+    /// Gives each event its case under a rule, and writes or evaluates them.
+    Cases,
+    /// Tries a format on every time, because a sample fits two.
+    Times,
 }
 
 impl fmt::Display for Job {
@@ -30,6 +34,8 @@ impl fmt::Display for Job {
             Self::Verify => "verify",
             Self::Count => "count",
             Self::Survey => "survey",
+            Self::Cases => "cases",
+            Self::Times => "times",
         })
     }
 }

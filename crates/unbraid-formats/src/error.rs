@@ -1,5 +1,8 @@
-use crate::MAX_COLUMNS;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use crate::delimited::MAX_ROW_BYTES;
+use crate::unpack::{EXPANSION_FLOOR, MAX_EXPANSION, MAX_LAYERS};
+use crate::{MAX_COLUMNS, MAX_NESTING};
 
 /// The result of reading a file.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -44,9 +47,12 @@ pub enum Problem {
     /// A glob pattern does not parse.
     #[error("no such file, and not a valid pattern: {0}")]
     Pattern(#[from] glob::PatternError),
-    /// The path is a pipe or a device.
-    #[error("not a regular file; a log is read twice, so save it to a file first")]
+    /// A folder holds a pipe or a device.
+    #[error("not a regular file")]
     NotRegular,
+    /// The file can only be read through [`unpack`](crate::unpack).
+    #[error("it cannot be read in splits")]
+    Unsplittable,
     /// The name is one that object stores reserve or forbid.
     #[error(
         "rename it: a path must be UTF-8, have no control character, and not end in # and digits"
@@ -65,12 +71,63 @@ pub enum Problem {
     /// The file has no header.
     #[error("the file is empty")]
     Empty,
+    /// No file of the log has an event, or even names a column.
+    #[error("it has no events")]
+    NoEvents,
     /// The file is in a format that is not read.
-    #[error("this is {0}, but only Parquet and delimited text can be read")]
+    #[error(
+        "this is {0}; a log must be CSV, Parquet, JSON, XES, xlsx or Arrow, perhaps compressed"
+    )]
     Unsupported(&'static str),
     /// The file has more than [`MAX_COLUMNS`] columns.
     #[error("{0} columns are more than the limit of {MAX_COLUMNS}")]
     TooManyColumns(usize),
+    /// Events have more than [`MAX_COLUMNS`] attributes between them.
+    #[error(
+        "with {0:?} it has more than the limit of {MAX_COLUMNS} columns; do its keys hold ids?"
+    )]
+    TooManyNames(String),
+    /// A value lies deeper than [`MAX_NESTING`].
+    #[error("it is nested deeper than the limit of {MAX_NESTING} levels")]
+    TooDeep,
+    /// Something has more bytes than this limit.
+    #[error("{} is longer than the limit of {}", .0, bytes(*.1))]
+    TooLong(&'static str, u64),
+    /// Compressions and archives lie inside each other too deeply.
+    #[error("it is packed more than the limit of {MAX_LAYERS} times over")]
+    TooManyLayers,
+    /// The file expands too much.
+    #[error(
+        "it expands beyond the limit of {} and {MAX_EXPANSION} times its size; \
+         if it is a real log, unpack it first",
+        bytes(EXPANSION_FLOOR)
+    )]
+    Bomb,
+    /// Data in this format does not decode.
+    #[error("the {0} data is damaged or truncated: {1}")]
+    Damaged(&'static str, String),
+    /// JSON does not parse, or is not a log.
+    #[error("cannot read the JSON: {0}")]
+    Json(String),
+    /// XML does not parse, or is not XES.
+    #[error("cannot read the XES: {0}")]
+    Xes(String),
+    /// No encoding has this name.
+    #[error(
+        "there is no encoding {0:?}; name one such as utf-8, latin1 or shift_jis by --encoding"
+    )]
+    UnknownEncoding(String),
+    /// The text is not in the encoding that it was taken for.
+    #[error("the text is not valid {0}; name its encoding by --encoding")]
+    NotEncoded(&'static str),
+    /// A workbook lacks the sheet that was asked for.
+    #[error("there is no sheet {wanted:?}, only {names}")]
+    NoSheet {
+        /// The name that was given.
+        wanted: String,
+        /// The sheets that it has.
+        names: String,
+    },
     /// The file is not the one that was opened.
     #[error("the file changed while it was being read")]
     Changed,
@@ -111,15 +168,27 @@ pub enum Problem {
     /// A Parquet file lacks its footer.
     #[error("the Parquet file is truncated: its footer is missing")]
     NoFooter,
-    /// A Parquet file does not decode.
-    #[error("the Parquet file cannot be decoded: {0}")]
-    Parquet(String),
     /// The file system failed.
     #[error("{0}")]
     Io(#[from] std::io::Error),
     /// The object store failed.
     #[error("{}", without_body(&.0.to_string()))]
     Store(Box<object_store::Error>),
+}
+
+fn bytes(count: u64) -> String {
+    let unit = (count.max(1).ilog2() / 10).min(3);
+    format!("{} {}", count >> (10 * unit), ["bytes", "KiB", "MiB", "GiB"][unit as usize])
+}
+
+/// Runs a step of another crate, which may answer damage with a panic. After an error of either kind
+/// its decoder must be dropped, so that no broken state is seen.
+pub(crate) fn guarded<T>(
+    format: &'static str,
+    step: impl FnOnce() -> Result<T, Problem>,
+) -> Result<T, Problem> {
+    catch_unwind(AssertUnwindSafe(step))
+        .unwrap_or_else(|_| Err(Problem::damaged(format, "it does not decode")))
 }
 
 impl From<object_store::Error> for Problem {
@@ -139,6 +208,10 @@ pub fn without_body(message: &str) -> String {
 }
 
 impl Problem {
+    pub(crate) fn damaged(format: &'static str, cause: impl ToString) -> Self {
+        Self::Damaged(format, cause.to_string())
+    }
+
     /// This problem in a named file.
     pub fn in_file(self, file: impl ToString) -> Error {
         Error { file: file.to_string(), line: None, problem: self }

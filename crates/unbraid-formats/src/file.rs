@@ -3,23 +3,21 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
+use arrow::datatypes::Field;
 use object_store::path::Path;
 use object_store::{ObjectMeta, ObjectStore};
 
 use crate::delimited::DelimitedFile;
 use crate::object::Object;
 use crate::parquet::ParquetFile;
-use crate::signature::{Signature, signature};
-use crate::text::TextColumn;
-use crate::{Problem, Result, hive};
+use crate::signature::{HEAD_BYTES, Signature, signature};
+use crate::text::{TextColumn, constant};
+use crate::{Problem, Result, TextFormat, hive};
 
 /// The most columns that a log may have.
 pub const MAX_COLUMNS: usize = 20_000;
 
-/// The bytes that are read first, to tell the format.
-const HEAD_BYTES: u64 = 32 << 10;
-
-/// Overrides for what is otherwise guessed about delimited text.
+/// Overrides for what is otherwise guessed.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct ReadOptions {
@@ -27,12 +25,59 @@ pub struct ReadOptions {
     pub separator: Option<u8>,
     /// The line that names the columns, counted from 1. Lines above it are skipped.
     pub header_line: Option<NonZeroU64>,
+    /// The format of a file that is text.
+    pub format: Option<TextFormat>,
+    /// The encoding of text that has no byte order mark, by one of its names on the web.
+    pub encoding: Option<String>,
+    /// The sheet of a workbook.
+    pub sheet: Option<String>,
+    /// The key of the list of events in a JSON document. Dots join the keys of nested objects.
+    pub records: Option<String>,
+}
+
+/// How to read the column at a position.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
+pub enum Want {
+    /// As the text by which it compares.
+    Value(usize),
+    /// As text that is as near as can be to what the file has.
+    Written(usize),
+    /// As the whole [`TypedField`] that it is in.
+    Typed(usize),
+}
+
+impl Want {
+    /// The same form of another column.
+    pub fn of(self, column: usize) -> Self {
+        match self {
+            Self::Value(_) => Self::Value(column),
+            Self::Written(_) => Self::Written(column),
+            Self::Typed(_) => Self::Typed(column),
+        }
+    }
+
+    /// The position of its column.
+    pub fn column(self) -> usize {
+        let (Self::Value(column) | Self::Written(column) | Self::Typed(column)) = self;
+        column
+    }
+}
+
+/// A field of a Parquet file that is not just text.
+#[derive(Clone, Debug)]
+pub struct TypedField {
+    /// Its name and type.
+    pub field: Field,
+    /// The positions of the columns that it gives.
+    pub columns: Range<usize>,
 }
 
 /// Consecutive events of one file. The unit of the range is up to the format.
 pub type Split = Range<u64>;
 
-/// Consecutive events, with the columns that were asked for as [text](crate::text).
+/// Consecutive events, with the columns that were asked for.
 #[derive(Debug)]
 pub struct TextBatch {
     /// The number of events.
@@ -66,6 +111,8 @@ enum Format {
 impl LogFile {
     /// Reads the header or footer of the file at `path`, which the user calls `name`. A folder
     /// in that name which is called `column=value` adds a column.
+    ///
+    /// Any format but plain Parquet and delimited text is [`Problem::Unsplittable`].
     pub async fn open(
         store: Arc<dyn ObjectStore>,
         path: &Path,
@@ -75,17 +122,19 @@ impl LogFile {
         let object = Object::open(store, path, name).await?;
         let head = object.read(0..HEAD_BYTES).await?;
         let mut notes = Vec::new();
-        let (format, mut columns) = match signature(&head).map_err(|it| object.error(it))? {
+        let (format, mut columns) = match signature(&head, options)
+            .map_err(|it| object.error(it))?
+        {
             Signature::Parquet => {
                 let file = ParquetFile::open(&object, &mut notes).await?;
                 let columns = file.columns();
                 (Format::Parquet(file), columns)
             }
-            Signature::Text => {
+            Signature::Text(TextFormat::Delimited) if options.encoding.is_none() => {
                 let (file, names) = DelimitedFile::open(&object, head, options, &mut notes).await?;
-                let columns = names.into_iter().map(|name| TextColumn { name, is_list: false });
-                (Format::Delimited(file), columns.collect())
+                (Format::Delimited(file), names.into_iter().map(TextColumn::plain).collect())
             }
+            _ => return Err(object.error(Problem::Unsplittable)),
         };
         if columns.len() > MAX_COLUMNS {
             return Err(object.error(Problem::TooManyColumns(columns.len())));
@@ -94,7 +143,7 @@ impl LogFile {
         let mut partitions = Vec::new();
         for (name, value) in hive::partitions(name) {
             if columns.iter().all(|column| column.name != name) {
-                columns.push(TextColumn { name, is_list: false });
+                columns.push(TextColumn::plain(name));
                 partitions.push(value);
             }
         }
@@ -114,6 +163,20 @@ impl LogFile {
     /// The columns, whose names are distinct.
     pub fn columns(&self) -> &[TextColumn] {
         &self.columns
+    }
+
+    /// The fields that can also be read with their own type.
+    pub fn typed_fields(&self) -> Vec<TypedField> {
+        let Format::Parquet(file) = &self.format else { return Vec::new() };
+        let mut fields = file.typed_fields();
+        for TypedField { field, columns } in &mut fields {
+            // A name may have been trimmed, or made distinct.
+            let first = &self.columns[columns.start].name;
+            if !first.starts_with(&format!("{}.", field.name())) {
+                field.set_name(first);
+            }
+        }
+        fields
     }
 
     /// What was guessed about the file that a user might not expect.
@@ -142,24 +205,36 @@ impl LogFile {
         }
     }
 
-    /// Reads the `columns` at these ascending positions, in batches of at most `batch_rows` events.
-    pub async fn read(
-        &self,
-        split: Split,
-        columns: &[usize],
-        batch_rows: usize,
-    ) -> Result<Batches> {
+    /// Reads what is `wanted`, in batches of at most `batch_rows` events.
+    pub async fn read(&self, split: Split, wanted: &[Want], batch_rows: usize) -> Result<Batches> {
         let (object, stored) = (&self.object, self.columns.len() - self.partitions.len());
-        let (columns, named) = columns.split_at(columns.partition_point(|&column| column < stored));
+        // Delimited text is the same however it is asked for.
+        let is_text = matches!(self.format, Format::Delimited(_));
+        let key = |want: Want| if is_text { Want::Value(want.column()) } else { want };
+        let mut distinct: Vec<_> =
+            wanted.iter().copied().map(key).filter(|it| it.column() < stored).collect();
+        distinct.sort_unstable();
+        distinct.dedup();
         let batches = match &self.format {
-            Format::Delimited(file) => file.read(object, split, columns, batch_rows).await?,
-            Format::Parquet(file) => file.read(object, split, columns, batch_rows).await?,
+            Format::Delimited(file) => {
+                let columns: Vec<_> = distinct.iter().map(|it| it.column()).collect();
+                file.read(object, split, &columns, batch_rows).await?
+            }
+            Format::Parquet(file) => file.read(object, split, &distinct, batch_rows).await?,
         };
-        let values: Vec<_> = named.iter().map(|at| self.partitions[at - stored].clone()).collect();
+        let source = |&want: &Want| {
+            distinct
+                .binary_search(&key(want))
+                .map_err(|_| self.partitions[want.column() - stored].clone())
+        };
+        let sources: Vec<_> = wanted.iter().map(source).collect();
         Ok(Box::new(batches.map(move |batch| {
-            let mut batch = batch?;
-            batch.columns.extend(values.iter().map(|it| hive::constant(it.as_deref(), batch.rows)));
-            Ok(batch)
+            let TextBatch { rows, columns } = batch?;
+            let columns = sources.iter().map(|source| match source {
+                Ok(place) => Arc::clone(&columns[*place]),
+                Err(value) => constant(value.as_deref(), rows),
+            });
+            Ok(TextBatch { rows, columns: columns.collect() })
         })))
     }
 }

@@ -1,11 +1,6 @@
 //! Columns that a partitioned table keeps in the names of its folders.
 
-use std::sync::Arc;
-
-use arrow::array::{ArrayRef, DictionaryArray, Int32Array, StringArray, new_null_array};
 use percent_encoding::percent_decode_str;
-
-use crate::text::text_type;
 
 /// How Hive, Spark and DuckDB write a null.
 const NULLS: [&str; 2] = ["__HIVE_DEFAULT_PARTITION__", "NULL"];
@@ -20,13 +15,4 @@ pub(crate) fn partitions(path: &str) -> impl Iterator<Item = (String, Option<Str
         .map(move |(column, value)| {
             (decode(column), (!NULLS.contains(&value)).then(|| decode(value)))
         })
-}
-
-/// A text column with one value in every row.
-pub(crate) fn constant(value: Option<&str>, rows: usize) -> ArrayRef {
-    let Some(value) = value else { return new_null_array(&text_type(false), rows) };
-    Arc::new(DictionaryArray::new(
-        Int32Array::from_value(0, rows),
-        Arc::new(StringArray::from(vec![value])),
-    ))
 }

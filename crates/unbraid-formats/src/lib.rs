@@ -1,8 +1,11 @@
-//! Event log files as Arrow batches of text.
+//! Event log files to and from Arrow batches of text.
 //!
 //! [`locate`] turns what a user typed into a list of files. A [`LogFile`] tells the format of one
 //! by its content, and divides it into [`Split`]s that can be read independently. Whatever the
 //! format, the columns come out in the one shape that [`text`] describes.
+//!
+//! A file that cannot be split goes through [`unpack`] first. [`time`] reads times, and [`write`](mod@write)
+//! writes labelled logs.
 
 mod delimited;
 mod error;
@@ -13,10 +16,17 @@ mod location;
 mod names;
 mod object;
 mod parquet;
+mod piece;
 mod signature;
 pub mod text;
+pub mod time;
+mod unpack;
+pub mod write;
 
 pub use error::{Error, Problem, Result, without_body};
-pub use file::{Batches, LogFile, MAX_COLUMNS, ReadOptions, Split, TextBatch};
-pub use locate::{Located, RESULT_MANIFEST, locate};
+pub use file::{Batches, LogFile, MAX_COLUMNS, ReadOptions, Split, TextBatch, TypedField, Want};
+pub use locate::{Located, RESULT_MANIFEST, STANDARD_INPUT, is_stream, locate};
 pub use location::{Location, bucket_store};
+pub use piece::PieceWriter;
+pub use signature::TextFormat;
+pub use unpack::{MAX_NESTING, Stager, unpack};

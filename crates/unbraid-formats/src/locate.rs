@@ -12,10 +12,14 @@ use crate::{Location, Problem, Result};
 /// that it lies in.
 pub const RESULT_MANIFEST: &str = "_unbraid.json";
 
+/// The input that stands for standard input.
+pub const STANDARD_INPUT: &str = "-";
+
 /// Files in a folder with these extensions, or with none, are taken to be logs. Those in formats
 /// that cannot be read are among them, so that they are refused and not passed over.
 const LOG_EXTENSIONS: &str = "csv tsv tab psv txt dat log parquet parq pq \
-    gz zst bz2 xz zip json jsonl ndjson jsonocel xes xml xls xlsx arrow avro orc";
+    gz zst bz2 xz zip json jsonl ndjson jsonocel xes xml xls xlsx xlsm arrow arrows feather ipc \
+    avro orc";
 
 /// The files of a log.
 #[derive(Debug, Default)]
@@ -26,7 +30,7 @@ pub struct Located {
     pub notes: Vec<String>,
 }
 
-/// Expands each of `inputs`, which is a file, a folder or a glob pattern, local or on S3.
+/// Expands each of `inputs`, which is a file, a folder or a glob pattern, local or on S3, or a pipe.
 ///
 /// Inputs keep their order. The files of a folder, at any depth, and the matches of a pattern
 /// are ordered by name, and those whose name starts with `_` or `.` are left out.
@@ -40,7 +44,9 @@ pub async fn locate(inputs: &[impl AsRef<Path>]) -> Result<Located> {
         }
         let before = located.files.len();
         let failed = |problem: Problem| problem.in_file(input.display());
-        if split_url(input).map_err(|problem| problem.in_file("a log"))?.is_some() {
+        if is_stream(input) {
+            located.files.push(input.to_owned());
+        } else if split_url(input).map_err(|problem| problem.in_file("a log"))?.is_some() {
             located.add_remote(&input.to_string_lossy()).await.map_err(failed)?;
         } else {
             for path in expand(input).map_err(failed)? {
@@ -57,6 +63,12 @@ pub async fn locate(inputs: &[impl AsRef<Path>]) -> Result<Located> {
         located.notes.push(format!("{}: given twice, so its events count twice", twice.display()));
     }
     Ok(located)
+}
+
+/// Whether this is standard input or a pipe, which can be read only once.
+pub fn is_stream(input: &Path) -> bool {
+    input == Path::new(STANDARD_INPUT)
+        || input.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir())
 }
 
 /// The path itself if it exists, else what it matches as a pattern.
@@ -155,15 +167,17 @@ impl Located {
     }
 }
 
-fn is_hidden(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| matches!(name.as_encoded_bytes(), [b'_' | b'.', ..]))
+/// Excel's lock files start with `~$`.
+pub(crate) fn is_hidden(path: &Path) -> bool {
+    path.file_name()
+        .is_some_and(|name| matches!(name.as_encoded_bytes(), [b'_' | b'.', ..] | [b'~', b'$', ..]))
 }
 
 fn is_passed_over(path: &Path) -> bool {
     is_hidden(path) || path.join(RESULT_MANIFEST).exists()
 }
 
-fn is_named_like_a_log(path: &Path) -> bool {
+pub(crate) fn is_named_like_a_log(path: &Path) -> bool {
     let is_prose = |stem: &OsStr| {
         ["readme", "license", "licence"].iter().any(|it| stem.eq_ignore_ascii_case(it))
     };

@@ -9,7 +9,7 @@ use futures::{StreamExt, TryStreamExt};
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
-use object_store::{ClientConfigKey, ObjectMeta, ObjectStore, RetryConfig};
+use object_store::{ClientConfigKey, ObjectMeta, ObjectStore, ObjectStoreExt, RetryConfig};
 use serde::{Deserialize, Serialize};
 
 use crate::Problem;
@@ -52,6 +52,12 @@ impl Location {
         Self { bucket: self.bucket.clone(), path }
     }
 
+    /// The folder that this is in.
+    pub fn parent(&self) -> Self {
+        let path = self.path.rsplit_once('/').map_or("", |(folder, _)| folder);
+        Self { bucket: self.bucket.clone(), path: path.to_owned() }
+    }
+
     /// The path in [`Self::store`].
     pub fn path(&self) -> Path {
         Path::parse(&self.path).unwrap_or_else(|_| Path::from(self.path.as_str()))
@@ -62,6 +68,16 @@ impl Location {
         self.bucket
             .as_deref()
             .map_or_else(|| Ok(Arc::new(LocalFileSystem::new()) as _), bucket_store)
+    }
+
+    /// The whole file.
+    pub async fn read(&self) -> Result<bytes::Bytes, Problem> {
+        Ok(self.store()?.get(&self.path()).await?.bytes().await?)
+    }
+
+    /// Writes the whole file, which appears in one step.
+    pub async fn write(&self, bytes: Vec<u8>) -> Result<(), Problem> {
+        Ok(self.store()?.put(&self.path(), bytes.into()).await.map(drop)?)
     }
 
     /// The objects below this folder, by their path in it.

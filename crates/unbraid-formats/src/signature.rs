@@ -1,54 +1,112 @@
 //! Tells a file's format from its first bytes.
 
-use crate::Problem;
+use std::str::FromStr;
+
+use bytes::Bytes;
+
+use crate::delimited::Encoding;
+use crate::{Problem, ReadOptions};
+
+/// The bytes that are read first, to tell the format.
+pub(crate) const HEAD_BYTES: u64 = 32 << 10;
+
+/// A format of text, which can only be guessed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
+pub enum TextFormat {
+    /// CSV and its relatives.
+    Delimited,
+    /// JSON or JSON Lines, in which OpenTelemetry, OCEL and a wrapped list are recognised.
+    Json,
+    /// JSON in which each object at the top is one event, whatever it holds.
+    JsonLines,
+    /// XES.
+    Xes,
+}
+
+impl FromStr for TextFormat {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        match name {
+            "csv" => Ok(Self::Delimited),
+            "json" => Ok(Self::Json),
+            "jsonl" => Ok(Self::JsonLines),
+            "xes" => Ok(Self::Xes),
+            _ => Err("must be csv, json, jsonl or xes"),
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Signature {
     Parquet,
-    Text,
+    Text(TextFormat),
+    Compressed(Codec),
+    /// An archive, or an Excel workbook.
+    Zip,
+    ArrowFile,
+    ArrowStream,
 }
 
-const UNSUPPORTED: [(&[u8], &str); 9] = [
-    (b"\x1f\x8b", "a gzip file"),
-    (b"\x28\xb5\x2f\xfd", "a zstd file"),
-    (b"\xfd7zXZ", "an xz file"),
-    (b"PK\x03\x04", "a zip archive or an Excel workbook"),
-    (b"\xd0\xcf\x11\xe0", "an Excel workbook"),
-    (b"ARROW1", "an Arrow IPC file"),
-    (b"Obj\x01", "an Avro file"),
-    (b"PARE\x15", "an encrypted Parquet file"),
-    (b"%PDF-", "a PDF document"),
-];
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Codec {
+    Gzip,
+    Zstd,
+    Bzip2,
+    Xz,
+}
 
-pub(crate) fn signature(head: &[u8]) -> Result<Signature, Problem> {
+pub(crate) fn signature(head: &[u8], options: &ReadOptions) -> Result<Signature, Problem> {
     // A header may start with a column called `PAR1`. Parquet goes on with binary data.
     let binary = |byte: &u8| *byte < b' ' && !byte.is_ascii_whitespace();
-    if head.starts_with(b"PAR1") && head.get(4).is_none_or(|_| head.iter().take(256).any(binary)) {
-        return Ok(Signature::Parquet);
-    }
-    match UNSUPPORTED.iter().find(|(magic, _)| head.starts_with(magic)) {
-        Some((_, what)) => Err(Problem::Unsupported(what)),
-        None => Ok(Signature::Text),
-    }
+    let unsupported = |what| Err(Problem::Unsupported(what));
+    Ok(match head {
+        [b'P', b'A', b'R', b'1', rest @ ..]
+            if rest.is_empty() || rest.iter().take(256).any(binary) =>
+        {
+            Signature::Parquet
+        }
+        [0x1f, 0x8b, ..] => Signature::Compressed(Codec::Gzip),
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+            Signature::Compressed(Codec::Zstd)
+        }
+        [b'B', b'Z', b'h', _, rest @ ..] if rest.starts_with(b"1AY&SY") => {
+            Signature::Compressed(Codec::Bzip2)
+        }
+        [0xfd, b'7', b'z', b'X', b'Z', ..] => Signature::Compressed(Codec::Xz),
+        [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Signature::Zip,
+        [b'A', b'R', b'R', b'O', b'W', b'1', 0, ..] => Signature::ArrowFile,
+        [0xff, 0xff, 0xff, 0xff, ..] => Signature::ArrowStream,
+        [0xd0, 0xcf, 0x11, 0xe0, ..] => return unsupported("an old or encrypted Excel workbook"),
+        [b'O', b'b', b'j', 1, ..] => return unsupported("an Avro file"),
+        [b'P', b'A', b'R', b'E', 0x15, ..] => return unsupported("an encrypted Parquet file"),
+        [b'%', b'P', b'D', b'F', b'-', ..] => return unsupported("a PDF document"),
+        _ if head.starts_with(b"SQLite format 3\0") => return unsupported("an SQLite database"),
+        _ if head.get(257..262) == Some(b"ustar") && head[..257].contains(&0) => {
+            return unsupported("a tar archive");
+        }
+        _ => Signature::Text(text_format(head, options)?),
+    })
 }
 
-/// Refuses decoded text that is not a table, and would be misread as one.
-pub(crate) fn check_tabular(text: &[u8]) -> Result<(), Problem> {
+fn text_format(head: &[u8], options: &ReadOptions) -> Result<TextFormat, Problem> {
+    let (encoding, mark) = Encoding::detect(head);
+    let text = encoding.decode(Bytes::copy_from_slice(&head[mark..head.len().min(4096)]));
+    let text = text.trim_ascii_start();
     let mut visible = text.iter().filter(|byte| !byte.is_ascii_whitespace());
-    match (visible.next(), visible.next()) {
-        (None, _) => Err(Problem::Empty),
-        _ if is_binary(text) => Err(Problem::Unsupported("binary data")),
-        (Some(b'{'), Some(b'"' | b'}')) | (Some(b'['), Some(b'{' | b'[' | b'"' | b']')) => {
-            Err(Problem::Unsupported("JSON"))
+    let is_markup = ["<?xml", "<!", "<log", "<xes:log", "<html"];
+    Ok(match (options.format, visible.next(), visible.next()) {
+        _ if options.encoding.is_none() && is_binary(text) => {
+            return Err(Problem::Unsupported("binary data"));
         }
-        _ if ["<?xml", "<!", "<log", "<html"]
-            .iter()
-            .any(|it| text.trim_ascii_start().starts_with(it.as_bytes())) =>
-        {
-            Err(Problem::Unsupported("XML or HTML"))
+        (Some(format), ..) => format,
+        (_, Some(b'{'), Some(b'"' | b'}')) | (_, Some(b'['), Some(b'{' | b'[' | b'"' | b']')) => {
+            TextFormat::Json
         }
-        _ => Ok(()),
-    }
+        _ if is_markup.iter().any(|it| text.starts_with(it.as_bytes())) => TextFormat::Xes,
+        _ => TextFormat::Delimited,
+    })
 }
 
 /// A stray NUL in a cell is still text. One in the header, or many, are not.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use unbraid_cluster::{ClusterRunner, SchedulerUrl, Security};
-use unbraid_engine::{MAX_PARTITIONS, RuleFinder};
+use unbraid_engine::{MAX_PARTITIONS, RuleFinder, WorkDir};
 
 use crate::failure::Failure;
 use crate::progress;
@@ -53,11 +53,24 @@ pub(crate) struct Where {
         value_parser = clap::value_parser!(u16).range(1..=MAX_PARTITIONS as i64))]
     pub(crate) partitions: Option<u16>,
 
+    /// Where to stage what cannot be read in splits: a folder, or an S3 URL, that any executors see
+    /// [default: the system's temporary folder]
+    #[arg(long, value_name = "URL")]
+    work_dir: Option<PathBuf>,
+
     #[command(flatten)]
     tls: Tls,
 }
 
 impl Where {
+    pub(crate) fn work_dir(&self) -> Result<WorkDir, Failure> {
+        Ok(match (&self.work_dir, &self.scheduler) {
+            (Some(folder), _) => WorkDir::inside(folder).map_err(Failure::usage("--work-dir"))?,
+            (None, Some(_)) => WorkDir::temporary(),
+            (None, None) => WorkDir::default(),
+        })
+    }
+
     pub(crate) async fn connect(&self) -> Result<Option<Arc<ClusterRunner>>, Failure> {
         let Some(url) = self.scheduler.clone() else { return Ok(None) };
         let runner = ClusterRunner::connect(url, self.tls.security()?.unwrap_or_default()).await?;

@@ -27,6 +27,11 @@ pub(crate) enum Failure {
 }
 
 impl Failure {
+    /// Blames a flag for an error.
+    pub(crate) fn usage(flag: &'static str) -> impl Fn(Error) -> Self {
+        move |cause| Self::Usage { flag, cause }
+    }
+
     fn is_closed_pipe(&self) -> bool {
         match self {
             Self::Io(error) => error.kind() == io::ErrorKind::BrokenPipe,
@@ -42,7 +47,9 @@ impl Failure {
 
     pub(crate) fn code(&self) -> u8 {
         match self {
-            Self::Usage { .. } | Self::Cluster(unbraid_cluster::Error::Exposed(_)) => 2,
+            Self::Usage { .. }
+            | Self::Engine(Error::UnknownExtension(_) | Error::ListColumn { .. })
+            | Self::Cluster(unbraid_cluster::Error::Exposed(_)) => 2,
             Self::Engine(_) | Self::Cluster(_) | Self::Io(_) => 1,
             Self::Signal(number) => 128 + number,
         }
@@ -86,6 +93,11 @@ impl From<io::Error> for Failure {
 /// Writes a line to standard error. If that is closed, there is no one to tell.
 pub(crate) fn say(line: &str) {
     let _ = writeln!(io::stderr(), "{}", printable(line));
+}
+
+pub(crate) fn tell(notes: &[String], warnings: &[String]) {
+    notes.iter().for_each(|note| say(&format!("note: {note}")));
+    warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));
 }
 
 /// Runs a command, and reports its failure in one line.

@@ -3,14 +3,16 @@
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 
-use unbraid_engine::{Error, Log, ReadOptions};
+use unbraid_engine::{Error, LikelyNull, Log, ReadOptions, TextFormat, WorkDir};
 
-use crate::failure::{Failure, say};
+use crate::failure::{Failure, tell};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
 pub(crate) struct Input {
-    /// Parquet or delimited text: files, folders or glob patterns, local or s3://
+    /// Files, folders or glob patterns, local or s3://, or - for standard input
+    ///
+    /// CSV, Parquet, JSON, JSON Lines, xlsx, XES, OCEL, OpenTelemetry or Arrow, compressed or not.
     #[arg(value_name = "LOG", required = true, help_heading = None)]
     logs: Vec<PathBuf>,
 
@@ -28,6 +30,30 @@ pub(crate) struct Input {
     #[arg(long, value_name = "COL,...")]
     ignore: Vec<String>,
 
+    /// Add a column, such as id="replace(customer, 'Cust', '')"; may be repeated
+    #[arg(long, value_name = "NAME=SQL", value_parser = derivation)]
+    derive: Vec<(String, String)>,
+
+    /// Keep only the events for which this holds, such as "level <> 'DEBUG'"; may be repeated
+    #[arg(long = "where", value_name = "SQL", allow_hyphen_values = true)]
+    filters: Vec<String>,
+
+    /// Read text as csv, json, xes, or jsonl for one event in each object [default: detected]
+    #[arg(long, value_name = "FORMAT")]
+    input_format: Option<TextFormat>,
+
+    /// The encoding of text, such as latin1 or shift_jis [default: detected]
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<String>,
+
+    /// The sheet of a workbook [default: the fullest]
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
+
+    /// The key of the list of events in a JSON document, such as hits.hits [default: detected]
+    #[arg(long, value_name = "KEY")]
+    records: Option<String>,
+
     /// The character between cells, or "tab" [default: detected]
     #[arg(long, value_name = "CHAR", value_parser = separator)]
     separator: Option<u8>,
@@ -38,22 +64,63 @@ pub(crate) struct Input {
 }
 
 impl Input {
-    pub(crate) async fn open(&self) -> Result<Log, Failure> {
+    pub(crate) async fn open(&self, work: &WorkDir) -> Result<Log, Failure> {
         let mut options = ReadOptions::default();
         options.separator = self.separator;
         options.header_line = self.header_line;
-        let mut log = Log::open(&self.logs, &options).await?;
-        log.notes().iter().for_each(|note| say(&format!("note: {note}")));
+        options.format = self.input_format;
+        options.encoding.clone_from(&self.encoding);
+        options.sheet.clone_from(&self.sheet);
+        options.records.clone_from(&self.records);
+        let mut log = Log::open_in(&self.logs, &options, work).await?;
+        tell(log.notes(), &[]);
 
-        let blame = |flag| move |cause| Failure::Usage { flag, cause };
+        for (name, sql) in &self.derive {
+            log = log.derive(name, sql).map_err(Failure::usage("--derive"))?;
+        }
+        log = self
+            .filters
+            .iter()
+            .try_fold(log, |log, sql| log.filter(sql))
+            .map_err(Failure::usage("--where"))?;
         if !self.columns.is_empty() {
             let names = names(&log, &self.columns);
-            log = log.select(&names).map_err(blame("--columns"))?;
+            log = log.select(&names).map_err(Failure::usage("--columns"))?;
         }
         let names = names(&log, &self.ignore);
-        log = log.ignore(&names).map_err(blame("--ignore"))?;
-        self.null.iter().try_fold(log, |log, it| with_null(log, it)).map_err(blame("--null"))
+        log = log.ignore(&names).map_err(Failure::usage("--ignore"))?;
+        log = self
+            .null
+            .iter()
+            .try_fold(log, |log, it| with_null(log, it))
+            .map_err(Failure::usage("--null"))?;
+        tell(&[], &log.likely_nulls().await.iter().map(null_warning).collect::<Vec<_>>());
+        Ok(log)
     }
+}
+
+/// The name of a column that `flag` gave.
+pub(crate) fn column(log: &Log, flag: &'static str, name: &str) -> Result<String, Failure> {
+    log.column(name).map(String::from).map_err(Failure::usage(flag))
+}
+
+fn null_warning(LikelyNull { text, columns, .. }: &LikelyNull) -> String {
+    let is_plain = text.chars().all(|c| c.is_alphanumeric() || "-/".contains(c));
+    let word = if is_plain { text.clone() } else { format!("'{}'", text.replace('\'', r"'\''")) };
+    format!(
+        "{text} looks like a null marker in {} columns, such as {:?}, but is read as a value; \
+         if it means none, pass --null {word}",
+        columns.len(),
+        columns[0],
+    )
+}
+
+fn derivation(text: &str) -> Result<(String, String), &'static str> {
+    let cut = text
+        .split_once('=')
+        .filter(|(name, sql)| !name.trim().is_empty() && !sql.trim().is_empty());
+    let (name, sql) = cut.ok_or("expected NAME=SQL")?;
+    Ok((name.trim().trim_matches('"').to_owned(), sql.to_owned()))
 }
 
 /// The names in lists that commas separate. A list that is the name of a column is that name.

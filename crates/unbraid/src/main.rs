@@ -1,13 +1,17 @@
 //! The `unbraid` command.
 
 mod cluster;
+mod evaluate;
 mod failure;
 mod input;
+mod label;
 mod progress;
 mod rules;
+mod run;
 mod servers;
 mod sql;
 mod table;
+mod timing;
 
 use std::process::ExitCode;
 
@@ -27,6 +31,8 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Rules(rules::Arguments),
+    Label(label::Arguments),
+    Evaluate(evaluate::Arguments),
     Sql(sql::Arguments),
     Scheduler(servers::Scheduler),
     Executor(servers::Executor),
@@ -36,6 +42,8 @@ fn main() -> ExitCode {
     let Cli { command } = Cli::parse();
     failure::exit_code(|| match command {
         Command::Rules(arguments) => rules::run(arguments),
+        Command::Label(arguments) => label::run(arguments),
+        Command::Evaluate(arguments) => evaluate::run(arguments),
         Command::Sql(arguments) => sql::run(arguments),
         Command::Scheduler(server) => server.run(),
         Command::Executor(server) => server.run(),

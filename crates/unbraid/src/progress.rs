@@ -23,6 +23,9 @@ pub(crate) fn bar() -> impl Fn(Progress) + Send + Sync {
             Job::Filter => "1/2 counting values",
             Job::Count => "1/2 counting events",
             Job::Survey => "checking quotes",
+            Job::Times => "checking times",
+            Job::Cases if done < total => "reading events",
+            Job::Cases => "making cases",
             _ if done < total => "2/2 routing columns",
             _ => "2/2 finding instances",
         });

@@ -22,9 +22,10 @@ use crate::table::Format;
 
 /// Run SQL, with unbraid's functions, in DataFusion's shell
 ///
-/// The table functions are attribute_stats(LOG), correlation_rules(LOG, ALPHA, BETA) and
-/// correlation_instances(LOG, ALPHA, BETA), where LOG names a table, a view or files. The aggregate
-/// c2mb(a, b) gives the figures of one rule. With neither -c nor -f, SQL is read from standard input.
+/// The table functions are attribute_stats(LOG), correlation_rules(LOG, ALPHA, BETA),
+/// correlation_instances(LOG, ALPHA, BETA), label_cases(LOG, RULE) and evaluate_rule(LOG, TRUTH, RULE),
+/// where LOG names a table, a view or files. The aggregate c2mb(a, b) gives the figures of one rule.
+/// With neither -c nor -f, SQL is read from standard input.
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   unbraid sql -c \"SELECT rule, instances FROM correlation_rules('events.csv', 0.01, 0.5)\"")]
@@ -40,10 +41,6 @@ pub(crate) struct Arguments {
     /// How to print results
     #[arg(long, value_enum, default_value_t)]
     format: Format,
-
-    /// Stage tables and views here; on a cluster, a folder or an S3 URL that the executors see
-    #[arg(long, value_name = "URL")]
-    work_dir: Option<PathBuf>,
 
     #[command(flatten)]
     place: Where,
@@ -102,12 +99,12 @@ pub(crate) fn run(arguments: Arguments) -> Result<(), Failure> {
 async fn session(
     arguments: &Arguments,
     cluster: Option<&Arc<ClusterRunner>>,
-) -> Result<SessionContext, Error> {
+) -> Result<SessionContext, Failure> {
     let mut config = cluster.map_or_else(SessionConfig::new, |_| ClusterRunner::session_config());
     config = config.with_information_schema(true);
     let mut state = SessionStateBuilder::new().with_default_features();
     if let Some(cluster) = cluster {
-        config = config.with_target_partitions(cluster.parallelism().await?);
+        config = config.with_target_partitions(cluster.parallelism().await.map_err(Error::from)?);
         state = state.with_query_planner(Arc::new(RunnerPlanner(Arc::clone(cluster) as _)));
     }
     if let Some(partitions) = arguments.place.partitions {
@@ -115,7 +112,10 @@ async fn session(
     }
     // A cached listing would hide files that arrive while the shell is open.
     let runtime = RuntimeEnvBuilder::new().with_object_list_cache_limit(0);
-    let runtime = runtime.with_object_store_registry(Arc::new(Stores::default())).build_arc()?;
+    let runtime = runtime
+        .with_object_store_registry(Arc::new(Stores::default()))
+        .build_arc()
+        .map_err(Error::from)?;
     let state = state.with_config(config).with_runtime_env(runtime).build();
 
     let context = SessionContext::new_with_state(state).enable_url_table();
@@ -125,11 +125,9 @@ async fn session(
         context.state_weak_ref(),
     )));
     context.register_udtf("parquet_metadata", Arc::new(ParquetMetadataFunc {}));
-    let mut functions = SqlFunctions::new(arguments.place.finder(cluster));
-    if let Some(folder) = &arguments.work_dir {
-        functions = functions.with_work_dir(folder)?;
-    }
-    functions.register(&context);
+    SqlFunctions::new(arguments.place.finder(cluster))
+        .with_work_dir(arguments.place.work_dir()?)
+        .register(&context);
     Ok(context)
 }
 

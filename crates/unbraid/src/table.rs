@@ -1,8 +1,10 @@
-//! Text for people to read.
+//! Results as text.
 
 use std::borrow::Cow;
+use std::io::{self, Write};
 
 use comfy_table::{CellAlignment, Table, presets};
+use serde::Serialize;
 
 /// How results are printed.
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -11,6 +13,23 @@ pub(crate) enum Format {
     Table,
     Json,
     Csv,
+}
+
+pub(crate) fn json_text(out: &mut dyn Write, document: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, document)?;
+    writeln!(out)
+}
+
+pub(crate) fn csv_text(
+    out: &mut dyn Write,
+    header: &str,
+    rows: impl IntoIterator<Item: Serialize>,
+) -> io::Result<()> {
+    let mut writer = csv::WriterBuilder::new()
+        .has_headers(false)
+        .from_writer(format!("{header}\n").into_bytes());
+    rows.into_iter().try_for_each(|row| writer.serialize(row))?;
+    out.write_all(&writer.into_inner().map_err(csv::IntoInnerError::into_error)?)
 }
 
 /// A table whose headings each start with `<` or `>`, which aligns the column left or right.

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod dataframes;
+mod labels;
 mod naive;
 mod plans;
 mod properties;

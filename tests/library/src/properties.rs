@@ -54,8 +54,19 @@ fn logs() -> impl Strategy<Value = (Source, Vec<Column>)> {
     let sources = select(&[Source::Text, Source::Parquet, Source::Mixed, Source::DataFrame][..]);
     (sources, prop_oneof![0..12usize, 60..140usize]).prop_flat_map(|(source, rows)| {
         let lists = matches!(source, Source::Parquet | Source::DataFrame);
-        (Just(source), vec(column(rows, lists), 2..8))
+        let fill = move |columns| if lists { columns } else { without_blank_rows(columns) };
+        (Just(source), vec(column(rows, lists), 2..8).prop_map(fill))
     })
+}
+
+/// In delimited text, a blank row is no event.
+fn without_blank_rows(mut columns: Vec<Column>) -> Vec<Column> {
+    for row in (0..columns[0].cells.len()).rev() {
+        if columns.iter().flat_map(|it| &it.cells[row]).all(|text| text.trim().is_empty()) {
+            columns.iter_mut().for_each(|column| drop(column.cells.remove(row)));
+        }
+    }
+    columns
 }
 
 fn batch(columns: &[Column], rows: Range<usize>) -> RecordBatch {

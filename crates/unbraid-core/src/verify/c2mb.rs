@@ -71,6 +71,13 @@ impl C2mb {
         Ok(())
     }
 
+    /// The rows, and each attribute's batches in the order of their events.
+    pub(crate) fn into_parts(self) -> (Interner, BTreeMap<AttributeId, Vec<Cells>>) {
+        let Self { rows, mut columns, .. } = self;
+        columns.values_mut().for_each(|batches| batches.sort_by_key(|cells| cells.first_event));
+        (rows, columns)
+    }
+
     /// Finds the instances of each rule, and empties the buffer. The members of the instances
     /// are listed for the rules that stay within `members_within`, if that is given.
     pub fn verify(
@@ -78,11 +85,11 @@ impl C2mb {
         rules: &[Rule],
         members_within: Option<Threshold>,
     ) -> Result<Vec<Verdict>> {
-        let Self { rows, mut columns, .. } = std::mem::take(self);
+        let (rows, columns) = std::mem::take(self).into_parts();
         let values = rows.len();
         // From here on only integers matter.
         drop(rows);
-        columns.values_mut().for_each(|batches| batches.sort_by_key(|cells| cells.first_event));
+
         let mut verifier = Verifier::new(&columns, values);
         rules.iter().map(|&rule| verifier.verify(rule, members_within)).collect()
     }

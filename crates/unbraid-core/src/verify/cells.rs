@@ -8,14 +8,14 @@ use crate::{AttributeId, Error, Result};
 
 /// The cells of one column in one batch, as integers. A null takes one bit.
 #[derive(Debug)]
-pub(super) struct Cells {
-    pub(super) first_event: u64,
+pub(crate) struct Cells {
+    pub(crate) first_event: u64,
     /// A bit for each event, set if it has a value.
-    pub(super) present: Vec<u64>,
+    pub(crate) present: Vec<u64>,
     /// The values of those events, in order.
-    pub(super) values: Vec<ValueId>,
+    pub(crate) values: Vec<ValueId>,
     /// For a list, how many of the values belong to each of those events.
-    pub(super) lengths: Option<Vec<u32>>,
+    pub(crate) lengths: Option<Vec<u32>>,
 }
 
 impl Cells {

@@ -12,7 +12,9 @@ mod search;
 mod verifier;
 
 pub use c2mb::{C2mb, Traffic};
+pub(crate) use cells::Cells;
 pub use hvc::{RuleBuffers, route_by_rule};
 pub use members::{Member, read_members};
+pub(crate) use route::Encoded;
 pub use route::route_messages;
 pub use verifier::{Figures, Verdict};

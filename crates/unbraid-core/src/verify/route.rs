@@ -54,20 +54,20 @@ pub fn route_messages(
 }
 
 /// The columns of a batch, ready to be packed in any combination.
-pub(super) struct Encoded {
+pub(crate) struct Encoded {
     first_event: u64,
     columns: HashMap<AttributeId, MessageColumn<'static>>,
 }
 
 impl Encoded {
-    pub(super) fn new(first_event: u64, columns: &[Column<'_>]) -> Self {
+    pub(crate) fn new(first_event: u64, columns: &[Column<'_>]) -> Self {
         Self {
             first_event,
             columns: columns.iter().map(|it| (it.attribute(), encode(it))).collect(),
         }
     }
 
-    pub(super) fn block(
+    pub(crate) fn block(
         &self,
         part: usize,
         attributes: impl Iterator<Item = AttributeId>,

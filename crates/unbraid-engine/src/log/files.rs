@@ -1,43 +1,75 @@
-use std::collections::HashMap;
-use std::path::Path;
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use datafusion::arrow::datatypes::Field;
 use futures::{StreamExt, TryStreamExt};
-
-use tempfile::TempDir;
+use tokio::sync::Semaphore;
 use unbraid_formats::text::TextColumn;
-use unbraid_formats::{Located, LogFile, MAX_COLUMNS, Problem, ReadOptions, locate};
+use unbraid_formats::{Located, LogFile, MAX_COLUMNS, Problem, ReadOptions, is_stream, locate};
 
-use super::SourceFile;
+use super::unpack::{Unpacked, unpack};
+use super::{SourceFile, WorkDir};
 use crate::{Error, Result};
 
 /// How many headers are read at a time.
 const OPEN_AT_ONCE: usize = 16;
 
+/// A file that can be read in splits.
+pub(crate) type Opened = (Arc<SourceFile>, Arc<LogFile>);
+
 /// The files of a log, in order, and the union of their columns.
 #[derive(Debug)]
 pub(crate) struct Files {
-    pub(crate) files: Vec<(Arc<SourceFile>, Arc<LogFile>)>,
+    pub(crate) files: Vec<Opened>,
     /// In order of first appearance. A column is a list if it is one in any file.
     pub(crate) columns: Vec<TextColumn>,
     pub(crate) notes: Vec<String>,
-    /// Holds staged files for as long as the log lives.
-    pub(super) _staging: Option<TempDir>,
+    /// The files that the user gave, before any was staged.
+    pub(crate) inputs: Vec<PathBuf>,
+    pub(crate) work: WorkDir,
 }
 
 impl Files {
-    pub(super) async fn open(inputs: &[impl AsRef<Path>], options: &ReadOptions) -> Result<Self> {
-        let Located { files, notes } = locate(inputs).await?;
-        let opening: Vec<_> = files.iter().map(|path| SourceFile::open(path, options)).collect();
-        let files = futures::stream::iter(opening).buffered(OPEN_AT_ONCE).try_collect().await?;
-        Self::new(files, notes)
+    pub(super) async fn open(
+        inputs: &[impl AsRef<Path>],
+        options: &ReadOptions,
+        work: &WorkDir,
+    ) -> Result<Self> {
+        let Located { files: inputs, notes } = locate(inputs).await?;
+        let cores = Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from));
+        let open = async |path: &PathBuf| {
+            if !is_stream(path) {
+                match SourceFile::open(path, options).await {
+                    Err(unbraid_formats::Error { problem: Problem::Unsplittable, .. }) => {}
+                    plain => return Ok(Unpacked { files: vec![plain?], notes: Vec::new() }),
+                }
+            }
+            let _core = cores.acquire().await;
+            unpack(path.clone(), options.clone(), work.clone()).await
+        };
+        let opening: Vec<_> = inputs.iter().map(open).collect();
+        let (mut opening, mut all) =
+            (futures::stream::iter(opening).buffered(OPEN_AT_ONCE), Unpacked::default());
+        while let Some(Unpacked { files, notes }) = opening.try_next().await? {
+            all.files.extend(files);
+            all.notes.extend(notes);
+        }
+        drop(opening);
+        if let (Some(first), []) = (inputs.first(), &all.files[..]) {
+            return Err(Problem::NoEvents.in_file(first.display()).into());
+        }
+        Ok(Self { inputs, ..Self::new(all, notes, work)? })
     }
 
-    pub(super) fn new(
-        files: Vec<(SourceFile, Arc<LogFile>)>,
-        mut notes: Vec<String>,
-    ) -> Result<Self> {
-        notes.extend(merged_notes(files.iter().map(|(_, file)| file.as_ref())));
+    pub(super) fn new(unpacked: Unpacked, mut notes: Vec<String>, work: &WorkDir) -> Result<Self> {
+        let Unpacked { files, notes: of_unpacking } = unpacked;
+        let of_files =
+            files.iter().flat_map(|(_, it)| it.notes().iter().map(|note| (it.name(), note)));
+        notes.extend(merged_notes(
+            of_unpacking.iter().map(|(name, note)| (&**name, note)).chain(of_files),
+        ));
         let (mut columns, mut position_of) = (Vec::<TextColumn>::new(), HashMap::new());
         for (_, file) in &files {
             for column in file.columns() {
@@ -46,6 +78,7 @@ impl Files {
                     columns.len() - 1
                 });
                 columns[position].is_list |= column.is_list;
+                columns[position].kind = columns[position].kind.merge(column.kind);
             }
             if columns.len() > MAX_COLUMNS {
                 return Err(Problem::TooManyColumns(columns.len()).in_file(file.name()).into());
@@ -54,22 +87,52 @@ impl Files {
         if columns.is_empty() {
             return Err(Error::NoColumns);
         }
-        let files = files.into_iter().map(|(source, file)| (Arc::new(source), file)).collect();
-        Ok(Self { files, columns, notes, _staging: None })
+        Ok(Self { files, columns, notes, inputs: Vec::new(), work: work.clone() })
+    }
+
+    /// Whether the events come from more than one file.
+    pub(crate) fn has_several_sources(&self) -> bool {
+        self.files.windows(2).any(|pair| pair[0].1.name() != pair[1].1.name())
+    }
+
+    /// The fields that have one type in every file that has any of their columns, with those columns.
+    pub(crate) fn typed_fields(&self) -> Vec<(Field, Range<usize>)> {
+        let position_of: HashMap<_, _> = self.columns.iter().map(|it| &it.name).zip(0..).collect();
+        let mut agreed = vec![None; self.columns.len()];
+        for (_, file) in &self.files {
+            let mut own = vec![None; file.columns().len()];
+            for typed in file.typed_fields() {
+                own[typed.columns.clone()].fill(Some((Arc::new(typed.field), typed.columns.len())));
+            }
+            for (column, own) in file.columns().iter().zip(own) {
+                let agreed = agreed[position_of[&column.name]].get_or_insert_with(|| own.clone());
+                let same = |(a, _): &(Arc<Field>, _)| {
+                    own.is_some_and(|(b, _)| (a.name(), a.data_type()) == (b.name(), b.data_type()))
+                };
+                *agreed = agreed.take().filter(same);
+            }
+        }
+        let (agreed, mut next): (Vec<_>, _) =
+            (agreed.into_iter().map(Option::flatten).collect(), 0);
+        let whole = |run: &[Option<(Arc<Field>, usize)>]| {
+            next += run.len();
+            let (field, _) = run[0].as_ref().filter(|(_, columns)| *columns == run.len())?;
+            Some((Field::clone(field), next - run.len()..next))
+        };
+        agreed.chunk_by(|a, b| a == b).filter_map(whole).collect()
     }
 }
 
 /// Each distinct note once, with the first file that it is about.
-fn merged_notes<'a>(files: impl Iterator<Item = &'a LogFile>) -> Vec<String> {
-    let (mut notes, mut files_with) = (Vec::new(), HashMap::new());
-    for file in files {
-        for note in file.notes() {
-            if *files_with.entry(note).and_modify(|count| *count += 1).or_insert(1) == 1 {
-                notes.push((file.name(), note));
-            }
+fn merged_notes<'a>(all: impl Iterator<Item = (&'a str, &'a String)>) -> Vec<String> {
+    let (mut notes, mut files_with) = (Vec::new(), HashMap::<_, HashSet<_>>::new());
+    for (file, note) in all {
+        let files = files_with.entry(note).or_default();
+        if files.insert(file) && files.len() == 1 {
+            notes.push((file, note));
         }
     }
-    let merged = |(file, note)| match files_with[note] - 1 {
+    let merged = |(file, note)| match files_with[note].len() - 1 {
         0 => format!("{file}: {note}"),
         others => format!("{file} and {others} more: {note}"),
     };

@@ -1,75 +1,141 @@
 //! What is correlated: files, the columns that they have between them, and what counts as null.
 
+mod expression;
 mod files;
+mod reader;
+mod sample;
 mod source;
 mod split;
 mod stage;
+mod unpack;
+mod work_dir;
 
 use std::path::Path;
 use std::sync::Arc;
 
+use datafusion::arrow::datatypes::{DataType, Field};
+use datafusion::common::{SchemaError, plan_datafusion_err};
+use datafusion::error::DataFusionError;
 use datafusion::prelude::DataFrame;
+use serde::{Deserialize, Serialize};
 use unbraid_core::Normalizer;
-use unbraid_formats::{Location, ReadOptions};
+use unbraid_formats::ReadOptions;
+use unbraid_formats::text::{TextColumn, leaves, plain_type};
 
+use self::expression::Expression;
 pub(crate) use self::files::Files;
+pub(crate) use self::reader::Reader;
+pub use self::sample::LikelyNull;
+pub(crate) use self::sample::Sample;
 pub(crate) use self::source::SourceFile;
-pub(crate) use self::split::{LogSplit, SplitSize};
+pub(crate) use self::split::{LogSplit, SplitSize, Splits};
 pub(crate) use self::stage::Staging;
-use crate::{Error, Result, Runner};
+pub use self::work_dir::WorkDir;
+use crate::{EmbeddedRunner, Error, Result, Runner};
 
 /// An event log, ready to be read as often as needed. It is cheap to clone.
 ///
 /// Events are numbered from 0 in input order. Values compare as text, without the spaces around
 /// them, and a typed value by its canonical text. Only blank text is null unless
 /// [`with_null`](Self::with_null) says otherwise.
+///
+/// Besides the columns of its files it has `source_file`, which is correlated only by a rule that
+/// names it.
 #[derive(Clone, Debug)]
 pub struct Log {
     pub(crate) files: Arc<Files>,
+    /// Those of the files, then the source, then the derived ones. Of two with one name, the later
+    /// has replaced the earlier.
+    pub(crate) columns: Vec<LogColumn>,
     /// The positions of the columns that are correlated, ascending.
     pub(crate) selected: Vec<usize>,
-    /// One for each column.
-    pub(crate) normalizers: Vec<Normalizer>,
+    filters: Vec<Expression>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct LogColumn {
+    pub(crate) shape: TextColumn,
+    pub(crate) normalizer: Normalizer,
+    pub(crate) origin: Origin,
+    /// The type that SQL sees, if it is not text. Only the driver needs it.
+    #[serde(skip)]
+    sql_type: Option<DataType>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Origin {
+    Stored,
+    /// The name of the event's file.
+    Source,
+    Derived(Expression),
+}
+
+impl LogColumn {
+    fn new(shape: TextColumn, origin: Origin) -> Self {
+        Self { shape, origin, normalizer: Normalizer::default(), sql_type: None }
+    }
 }
 
 impl Log {
-    /// Opens Parquet and delimited text. Each input is a file, a folder or a glob pattern, local
-    /// or on S3, and the columns of several files are matched by name.
+    /// Opens files in any format. Each input is a file, a folder or a glob pattern, local or on S3,
+    /// or `-` for standard input. The columns of several files are matched by name.
     ///
-    /// Only headers are read now. A file that changes afterwards fails the run that reads it.
+    /// Of plain Parquet and delimited text only the headers are read now, and a file that changes
+    /// afterwards fails the run that reads it. Anything else is staged in the default [`WorkDir`].
     pub async fn open(inputs: &[impl AsRef<Path>], options: &ReadOptions) -> Result<Self> {
-        Ok(Self::new(Files::open(inputs, options).await?))
+        Self::open_in(inputs, options, &WorkDir::default()).await
     }
 
-    /// Runs the query once and keeps its rows as text: in memory up to 64 MiB, and beyond that in
-    /// a temporary folder that goes with the last clone of the log.
+    /// Like [`Self::open`], but stages in `work`. For a cluster, its executors must see that.
+    pub async fn open_in(
+        inputs: &[impl AsRef<Path>],
+        options: &ReadOptions,
+        work: &WorkDir,
+    ) -> Result<Self> {
+        Ok(Self::new(Files::open(inputs, options, work).await?))
+    }
+
+    /// Runs the query once, and stages its rows in the default [`WorkDir`].
     ///
     /// The query runs on one partition, so that its rows keep the order of its source or its sort.
     pub async fn from_dataframe(frame: DataFrame) -> Result<Self> {
-        Ok(Self::new(stage::stage_here(frame).await?))
+        Self::from_dataframe_in(frame, &EmbeddedRunner::default(), &WorkDir::default()).await
     }
 
-    /// Like [`Self::from_dataframe`], but in a folder that the caller removes.
-    pub(crate) async fn staged_in(
+    /// Like [`Self::from_dataframe`], but stages in `work`, and on `runner` if that takes the query.
+    pub async fn from_dataframe_in(
         frame: DataFrame,
         runner: &dyn Runner,
-        folder: &Location,
+        work: &WorkDir,
     ) -> Result<Self> {
-        Ok(Self::new(stage::stage_in(frame, runner, folder).await?))
+        Ok(Self::new(stage::stage(frame, runner, work).await?))
     }
 
     fn new(files: Files) -> Self {
-        let columns = files.columns.len();
+        let mut source = "source_file".to_owned();
+        while files.columns.iter().any(|it| it.name == source) {
+            source.push('_');
+        }
+        let stored = files.columns.iter().map(|it| LogColumn::new(it.clone(), Origin::Stored));
         Self {
+            columns: stored
+                .chain([LogColumn::new(TextColumn::plain(source), Origin::Source)])
+                .collect(),
+            selected: (0..files.columns.len()).collect(),
+            filters: Vec::new(),
             files: Arc::new(files),
-            selected: (0..columns).collect(),
-            normalizers: vec![Normalizer::default(); columns],
         }
     }
 
     /// The names of all columns, in order, whether they are correlated or not.
     pub fn columns(&self) -> impl Iterator<Item = &str> {
-        self.files.columns.iter().map(|column| column.name.as_str())
+        let own = self.visible().filter(|(_, it)| !matches!(it.origin, Origin::Source));
+        own.map(|(_, column)| column.shape.name.as_str())
+    }
+
+    /// The name of the column that a user calls `name`, or an error that suggests one.
+    pub fn column(&self, name: &str) -> Result<&str> {
+        Ok(&self.columns[self.position(name)?].shape.name)
     }
 
     /// What was guessed or left out while opening the log that a user might not expect.
@@ -87,22 +153,91 @@ impl Log {
         self.keep(names, false)
     }
 
-    /// Reads `text` as null in every column.
+    /// Reads `text` as null in every column that the log has so far.
     pub fn with_null(mut self, text: &str) -> Self {
-        self.normalizers.iter_mut().for_each(|normalizer| normalizer.add_null_marker(text));
+        self.columns.iter_mut().for_each(|column| column.normalizer.add_null_marker(text));
         self
     }
 
     /// Reads `text` as null in one column, or in those that a pattern matches.
     pub fn with_null_in(mut self, column: &str, text: &str) -> Result<Self> {
         for position in self.matching(column)? {
-            self.normalizers[position].add_null_marker(text);
+            self.columns[position].normalizer.add_null_marker(text);
         }
         Ok(self)
     }
 
+    /// Adds a column that a SQL expression computes, in which the columns of files are trimmed text.
+    /// It takes the place of any column of that name, except in a labelled log.
+    pub fn derive(mut self, name: &str, sql: &str) -> Result<Self> {
+        let (expression, data_type) = self.expression(sql)?;
+        let [leaf] = &leaves(&vec![Field::new(name, data_type.clone(), true)].into())[..] else {
+            return Err(
+                plan_datafusion_err!("it must give a value or a list, not {data_type}").into()
+            );
+        };
+        let shape = TextColumn { name: name.trim().to_owned(), ..leaf.column.clone() };
+        self.selected.retain(|&at| self.columns[at].shape.name != shape.name);
+        self.selected.push(self.columns.len());
+        let column = LogColumn::new(shape, Origin::Derived(expression));
+        self.columns.push(LogColumn { sql_type: Some(data_type), ..column });
+        Ok(self)
+    }
+
+    /// Keeps only the events for which a SQL condition is true, and numbers them anew.
+    pub fn filter(mut self, sql: &str) -> Result<Self> {
+        match self.expression(sql)? {
+            (expression, DataType::Boolean) => self.filters.push(expression),
+            _ => return Err(plan_datafusion_err!("it must be a condition, such as x = 'a'").into()),
+        }
+        Ok(self)
+    }
+
+    fn expression(&self, sql: &str) -> Result<(Expression, DataType)> {
+        let field = |(at, LogColumn { shape, sql_type, .. }): (usize, &LogColumn)| {
+            let data_type = sql_type.clone().unwrap_or_else(|| plain_type(shape.is_list));
+            (at, Field::new(&shape.name, data_type, true))
+        };
+        Expression::new(sql, self.visible().map(field).collect()).map_err(|error| {
+            match error.find_root() {
+                DataFusionError::SchemaError(cause, _) => match &**cause {
+                    SchemaError::FieldNotFound { field, .. } => self.unknown(&field.flat_name()),
+                    _ => error.into(),
+                },
+                _ => error.into(),
+            }
+        })
+    }
+
+    /// The columns that no other has replaced.
+    fn visible(&self) -> impl Iterator<Item = (usize, &LogColumn)> {
+        let is_replaced = |at: usize| {
+            let later = &self.columns[self.files.columns.len().max(at) + 1..];
+            later.iter().any(|it| it.shape.name == self.columns[at].shape.name)
+        };
+        self.columns.iter().enumerate().filter(move |&(at, _)| !is_replaced(at))
+    }
+
+    /// The position of the column of this name.
+    pub(crate) fn position(&self, name: &str) -> Result<usize> {
+        self.columns
+            .iter()
+            .rposition(|it| it.shape.name == name.trim())
+            .ok_or_else(|| self.unknown(name))
+    }
+
+    /// The same for a column that must not be a list, because of its `role`.
+    pub(crate) fn position_of_single(&self, name: &str, role: &'static str) -> Result<usize> {
+        match self.position(name)? {
+            at if self.columns[at].shape.is_list => {
+                Err(Error::ListColumn { name: name.to_owned(), role })
+            }
+            at => Ok(at),
+        }
+    }
+
     fn keep(mut self, names: &[impl AsRef<str>], named: bool) -> Result<Self> {
-        let mut is_named = vec![false; self.files.columns.len()];
+        let mut is_named = vec![false; self.columns.len()];
         for name in names {
             self.matching(name.as_ref())?
                 .into_iter()
@@ -112,25 +247,24 @@ impl Log {
         if self.selected.is_empty() { Err(Error::NoColumns) } else { Ok(self) }
     }
 
-    /// The positions of the columns that `name` stands for; at least one.
+    /// The positions of the columns that `name` stands for; at least one. A column that has been
+    /// replaced is among them, since an expression still reads it.
     fn matching(&self, name: &str) -> Result<Vec<usize>> {
         let name = name.trim();
-        if let Some(position) = self.columns().position(|column| column == name) {
-            return Ok(vec![position]);
-        }
-        let pattern = glob::Pattern::new(name).ok().filter(|_| name.contains(['*', '?']));
-        let matches = |column: &str| pattern.as_ref().is_some_and(|it| it.matches(column));
-        let positions: Vec<_> =
-            self.columns().enumerate().filter(|(_, it)| matches(it)).map(|(at, _)| at).collect();
-        if positions.is_empty() {
-            let likeness =
-                |it: &str| strsim::jaro_winkler(&it.to_lowercase(), &name.to_lowercase());
-            let similar = (self.columns().map(|column| (likeness(column), column)))
-                .filter(|(likeness, _)| *likeness > 0.85)
-                .max_by(|a, b| a.0.total_cmp(&b.0))
-                .map(|(_, column)| column.to_owned());
-            return Err(Error::UnknownColumn { name: name.to_owned(), similar });
-        }
-        Ok(positions)
+        let is_pattern = name.contains(['*', '?']) && self.position(name).is_err();
+        let pattern = glob::Pattern::new(name).ok().filter(|_| is_pattern);
+        let matches = |it: &str| pattern.as_ref().map_or(it == name, |pattern| pattern.matches(it));
+        let all = 0..self.columns.len();
+        let positions: Vec<_> = all.filter(|&at| matches(&self.columns[at].shape.name)).collect();
+        if positions.is_empty() { Err(self.unknown(name)) } else { Ok(positions) }
+    }
+
+    fn unknown(&self, name: &str) -> Error {
+        let likeness = |it: &str| strsim::jaro_winkler(&it.to_lowercase(), &name.to_lowercase());
+        let similar = (self.columns().map(|column| (likeness(column), column)))
+            .filter(|(likeness, _)| *likeness > 0.85)
+            .max_by(|a, b| a.0.total_cmp(&b.0))
+            .map(|(_, column)| column.to_owned());
+        Error::UnknownColumn { name: name.to_owned(), similar }
     }
 }

@@ -2,11 +2,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use datafusion::error::Result;
-use object_store::ObjectMeta;
+use object_store::{ObjectMeta, ObjectStore};
 use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
 use unbraid_formats::{Location, LogFile, Problem, ReadOptions};
 
+use super::files::Opened;
 use crate::fault::reopening;
 
 /// A file as a plan knows it. In another process it is opened again when it is first read, and
@@ -19,6 +20,7 @@ pub(crate) struct SourceFile {
     options: ReadOptions,
     size: u64,
     e_tag: Option<String>,
+    is_staged: bool,
     #[serde(skip)]
     opened: OnceCell<Arc<LogFile>>,
 }
@@ -28,28 +30,57 @@ impl SourceFile {
     pub(super) async fn open(
         path: &Path,
         options: &ReadOptions,
-    ) -> unbraid_formats::Result<(Self, Arc<LogFile>)> {
+    ) -> unbraid_formats::Result<Opened> {
         let name = path.display().to_string();
         let location = Location::parse(path).map_err(|problem| problem.in_file(&name))?;
         let file = open_at(&location, &name, options).await?;
-        Ok((Self::new(Some(location), &file, options), file))
+        Ok(Self::new(Some(location), file, options, false))
     }
 
-    pub(super) fn new(
-        location: Option<Location>,
-        file: &Arc<LogFile>,
+    /// Opens a file in a work folder.
+    pub(super) async fn staged(
+        location: Location,
+        name: &str,
         options: &ReadOptions,
-    ) -> Self {
+    ) -> unbraid_formats::Result<Opened> {
+        let file = open_at(&location, name, options).await?;
+        Ok(Self::new(Some(location), file, options, true))
+    }
+
+    pub(super) async fn in_memory(
+        store: Arc<dyn ObjectStore>,
+        path: &object_store::path::Path,
+        name: &str,
+        options: &ReadOptions,
+    ) -> unbraid_formats::Result<Opened> {
+        Ok(Self::new(
+            None,
+            Arc::new(LogFile::open(store, path, name, options).await?),
+            options,
+            true,
+        ))
+    }
+
+    fn new(
+        location: Option<Location>,
+        file: Arc<LogFile>,
+        options: &ReadOptions,
+        is_staged: bool,
+    ) -> Opened {
         let ObjectMeta { size, e_tag, .. } = file.meta().clone();
-        let opened = OnceCell::new_with(Some(Arc::clone(file)));
-        Self {
-            location,
-            name: file.name().to_owned(),
-            options: options.clone(),
-            size,
-            e_tag,
-            opened,
-        }
+        let (name, opened) = (file.name().to_owned(), OnceCell::new_with(Some(Arc::clone(&file))));
+        (
+            Arc::new(Self {
+                location,
+                name,
+                options: options.clone(),
+                size,
+                e_tag,
+                is_staged,
+                opened,
+            }),
+            file,
+        )
     }
 
     /// The path that a plan shows.
@@ -70,7 +101,7 @@ impl SourceFile {
             let same = (file.meta().size, &file.meta().e_tag) == (self.size, &self.e_tag);
             if same { Ok(file) } else { Err(Problem::Changed.in_file(&self.name)) }
         };
-        Ok(self.opened.get_or_try_init(reopen).await.map_err(reopening)?)
+        Ok(self.opened.get_or_try_init(reopen).await.map_err(|it| reopening(it, self.is_staged))?)
     }
 }
 

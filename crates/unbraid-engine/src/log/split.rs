@@ -1,4 +1,8 @@
+use std::collections::HashMap;
 use std::sync::Arc;
+
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use unbraid_formats::Split;
 
@@ -16,8 +20,38 @@ pub(crate) struct LogSplit {
     pub(crate) range: Split,
 }
 
+/// Splits as they travel, with each of their files once.
+#[derive(Clone, Debug)]
+pub(crate) struct Splits(pub(crate) Vec<LogSplit>);
+
+impl Serialize for Splits {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (mut files, mut position_of) = (Vec::<&SourceFile>::new(), HashMap::new());
+        let mut ranges = Vec::new();
+        for LogSplit { file, range } in &self.0 {
+            let position = *position_of.entry(Arc::as_ptr(file)).or_insert(files.len());
+            files.extend((position == files.len()).then_some(&**file));
+            ranges.push((position, range));
+        }
+        (files, ranges).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Splits {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (files, ranges): (Vec<SourceFile>, Vec<(usize, Split)>) =
+            Deserialize::deserialize(deserializer)?;
+        let files: Vec<_> = files.into_iter().map(Arc::new).collect();
+        let split = |(file, range): (usize, _)| {
+            Some(LogSplit { file: Arc::clone(files.get(file)?), range })
+        };
+        let splits = ranges.into_iter().map(split).collect::<Option<_>>();
+        splits.map(Self).ok_or_else(|| D::Error::custom("a split has no file"))
+    }
+}
+
 /// How finely the files of a log are divided.
-#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct SplitSize {
     pub(crate) bytes: u64,
     /// The splits that each file should give for every partition to have work.

@@ -1,6 +1,5 @@
 //! Gives a `DataFrame` a stable order, by running it once and keeping its rows as Parquet.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use datafusion::common::cast::as_string_array;
@@ -10,17 +9,16 @@ use datafusion::execution::SessionState;
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 use datafusion::prelude::DataFrame;
 use futures::{StreamExt, TryStreamExt};
-use object_store::ObjectStoreExt;
-use object_store::memory::InMemory;
-use tempfile::TempDir;
-use unbraid_formats::{Location, LogFile, ReadOptions};
+use tokio::runtime::Handle;
+use unbraid_formats::{Location, ReadOptions};
 
-use super::{Files, SourceFile};
+use super::unpack::Unpacked;
+use super::{Files, SourceFile, WorkDir};
 use crate::plan::{StageWrite, parquet_pieces};
 use crate::{Result, Runner};
 
-/// Staged files stay in memory until they reach this size together.
-const MEMORY_BYTES: usize = 64 << 20;
+/// What messages call a staged query.
+const NAME: &str = "the query";
 /// How deep a query that is staged may call for another to be staged.
 const MAX_DEPTH: usize = 8;
 
@@ -28,50 +26,29 @@ const MAX_DEPTH: usize = 8;
 #[derive(Debug)]
 pub(crate) struct Staging(usize);
 
-/// Stages in memory, and then in a temporary folder.
-pub(super) async fn stage_here(frame: DataFrame) -> Result<Files> {
+/// The runner does the work if it can.
+pub(super) async fn stage(frame: DataFrame, runner: &dyn Runner, work: &WorkDir) -> Result<Files> {
     let (state, plan) = ordered_plan(frame).await?;
-    let mut pieces = pieces(&state, plan)?;
-    let (mut files, mut bytes, mut folder) = (Vec::new(), 0, None);
-    while let Some(piece) = pieces.try_next().await? {
-        let (name, options) = (format!("staged-{}.parquet", files.len()), ReadOptions::default());
-        bytes += piece.len();
-        files.push(if bytes <= MEMORY_BYTES {
-            let (store, path) = (Arc::new(InMemory::new()), name.as_str().into());
-            store.put(&path, piece.into()).await.map_err(DataFusionError::from)?;
-            let file = Arc::new(LogFile::open(store, &path, &name, &options).await?);
-            (SourceFile::new(None, &file, &options), file)
-        } else {
-            let made = folder.take().map_or_else(|| TempDir::with_prefix("unbraid-"), Ok);
-            let path = folder.insert(made.map_err(DataFusionError::from)?).path().join(name);
-            tokio::fs::write(&path, piece).await.map_err(DataFusionError::from)?;
-            SourceFile::open(&path, &options).await?
-        });
-    }
-    Ok(Files { _staging: folder, ..Files::new(files, Vec::new())? })
-}
-
-/// Stages in `folder`, which the caller removes. The runner does the work if it can.
-pub(crate) async fn stage_in(
-    frame: DataFrame,
-    runner: &dyn Runner,
-    folder: &Location,
-) -> Result<Files> {
-    let (state, plan) = ordered_plan(frame).await?;
-    let write = StageWrite { folder: folder.clone() };
-    let mut paths = Vec::new();
-    if plan.output_partitioning().partition_count() == 1 && runner.accepts(&plan) {
-        for batch in runner.run(write.over(plan), state.config().clone()).await? {
-            paths.extend(as_string_array(batch.column(0))?.iter().flatten().map(String::from));
+    let (mut files, options) = (Vec::new(), ReadOptions::default());
+    if plan.output_partitioning().partition_count() == 1 && work.is_named() && runner.accepts(&plan)
+    {
+        let folder: Location = work.folder().map_err(|problem| problem.in_file(NAME))?;
+        let write = StageWrite { folder: folder.clone() }.over(plan);
+        for batch in runner.run(write, state.config().clone()).await? {
+            for name in as_string_array(batch.column(0))?.iter().flatten() {
+                files.push(SourceFile::staged(folder.join(name), NAME, &options).await?);
+            }
         }
     } else {
-        paths = write.write(pieces(&state, plan)?).try_collect().await?;
+        let mut pieces = pieces(&state, plan)?;
+        while let Some(piece) = pieces.try_next().await? {
+            let (work, options) = (work.clone(), options.clone());
+            let staging = move || work.stage(NAME, piece.as_slice(), &options, &Handle::current());
+            let staged = tokio::task::spawn_blocking(staging).await;
+            files.push(staged.map_err(|it| DataFusionError::ExecutionJoin(Box::new(it)))??);
+        }
     }
-    let mut files = Vec::new();
-    for path in paths {
-        files.push(SourceFile::open(Path::new(&path), &ReadOptions::default()).await?);
-    }
-    Files::new(files, Vec::new())
+    Files::new(Unpacked { files, notes: Vec::new() }, Vec::new(), work)
 }
 
 async fn ordered_plan(frame: DataFrame) -> Result<(SessionState, Arc<dyn ExecutionPlan>)> {

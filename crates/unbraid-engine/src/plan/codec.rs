@@ -1,6 +1,5 @@
 //! Carries our operators and aggregates between processes.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use datafusion::common::utils::take_function_args;
@@ -10,7 +9,6 @@ use datafusion::logical_expr::AggregateUDF;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion_proto::physical_plan::{PhysicalExtensionCodec, PhysicalProtoConverterExtension};
 use serde::{Deserialize, Serialize};
-use unbraid_formats::Split;
 
 use super::aggregate::{BlockAggregate, BlockFunction};
 use super::c2mb::{C2mbFunction, HvcFunction};
@@ -18,28 +16,30 @@ use super::operator::{Operator, OperatorExec};
 use super::send::Sender;
 use super::source::{NumberedSplit, Reading, scan_exec, scan_parts};
 use super::tally::TallyFunction;
-use super::{InstanceWrite, StageWrite};
+use super::{CaseFunction, InstanceWrite, LabelRoute, LabelWrite, StageWrite};
 use crate::fault::external;
-use crate::log::{LogSplit, SourceFile};
+use crate::log::Splits;
 
 /// Processes can work together only if they agree on this. The number after `wire` changes with
 /// any change to the bytes of a plan, a block or a tally.
-pub const WIRE_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+wire.1");
+pub const WIRE_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+wire.2");
 
 /// Tells our nodes from those of the codec that we extend. No protobuf message starts with 0.
 const MAGIC: &[u8] = b"\0unbraid";
 
 #[derive(Serialize, Deserialize)]
 enum Node {
-    /// A split is its number, the position of its file, and its range.
+    /// Each group has the numbers of its splits, which come one group after another.
     Scan {
         reading: Reading,
-        files: Vec<SourceFile>,
-        groups: Vec<Vec<(u32, usize, Split)>>,
+        splits: Splits,
+        groups: Vec<Vec<u32>>,
     },
     Send(Sender),
     Write(InstanceWrite),
     Stage(StageWrite),
+    RouteLabels(LabelRoute),
+    WriteLabels(LabelWrite),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -47,6 +47,7 @@ enum Function {
     Tally(TallyFunction),
     C2mb(C2mbFunction),
     Hvc(HvcFunction),
+    Cases(CaseFunction),
 }
 
 /// Serialises the plans that a [`Runner`](crate::Runner) is given, and leaves every other node
@@ -71,10 +72,12 @@ impl PhysicalExtensionCodec for PlanCodec {
         converter: &dyn PhysicalProtoConverterExtension,
     ) -> Result<()> {
         let node = match scan_parts(plan.as_ref()) {
-            Some((reading, groups)) => Some(scan_node(reading, groups)?),
+            Some((reading, groups)) => Some(scan_node(reading, &groups)),
             None => (operator(plan.as_ref()).map(Node::Send))
                 .or_else(|| operator(plan.as_ref()).map(Node::Write))
-                .or_else(|| operator(plan.as_ref()).map(Node::Stage)),
+                .or_else(|| operator(plan.as_ref()).map(Node::Stage))
+                .or_else(|| operator(plan.as_ref()).map(Node::RouteLabels))
+                .or_else(|| operator(plan.as_ref()).map(Node::WriteLabels)),
         };
         match node {
             Some(node) => encode(&node, buf),
@@ -97,18 +100,16 @@ impl PhysicalExtensionCodec for PlanCodec {
             Node::Send(sender) => OperatorExec::<Sender>::over(input()?, sender),
             Node::Write(write) => write.over(input()?),
             Node::Stage(stage) => stage.over(input()?),
-            Node::Scan { reading, files, groups } => {
-                let files: Vec<_> = files.into_iter().map(Arc::new).collect();
-                let split = |(index, file, range): (_, usize, _)| {
-                    Some(NumberedSplit {
-                        index,
-                        split: LogSplit { file: Arc::clone(files.get(file)?), range },
-                    })
-                };
-                let groups = groups.into_iter().map(|group| group.into_iter().map(split).collect());
+            Node::RouteLabels(route) => OperatorExec::<LabelRoute>::over(input()?, route),
+            Node::WriteLabels(write) => OperatorExec::<LabelWrite>::over(input()?, write),
+            Node::Scan { reading, splits, groups } => {
+                let mut splits = splits.0.into_iter();
+                let mut split = |index| Some(NumberedSplit { index, split: splits.next()? });
+                let groups =
+                    groups.into_iter().map(|group| group.into_iter().map(&mut split).collect());
                 scan_exec(
                     reading,
-                    groups.collect::<Option<_>>().ok_or_else(|| external("a split has no file"))?,
+                    groups.collect::<Option<_>>().ok_or_else(|| external("a split is missing"))?,
                 )
             }
         })
@@ -117,7 +118,8 @@ impl PhysicalExtensionCodec for PlanCodec {
     fn try_encode_udaf(&self, udaf: &AggregateUDF, buf: &mut Vec<u8>) -> Result<()> {
         let ours = (function(udaf).map(Function::Tally))
             .or_else(|| function(udaf).map(Function::C2mb))
-            .or_else(|| function(udaf).map(Function::Hvc));
+            .or_else(|| function(udaf).map(Function::Hvc))
+            .or_else(|| function(udaf).map(Function::Cases));
         match ours {
             Some(function) => encode(&function, buf),
             None => self.others.try_encode_udaf(udaf, buf),
@@ -137,6 +139,7 @@ impl PhysicalExtensionCodec for PlanCodec {
             Function::Tally(function) => BlockAggregate::udaf(function),
             Function::C2mb(function) => BlockAggregate::udaf(function),
             Function::Hvc(function) => BlockAggregate::udaf(function),
+            Function::Cases(function) => BlockAggregate::udaf(function),
         })
     }
 }
@@ -149,23 +152,12 @@ fn function<F: BlockFunction + Clone>(udaf: &AggregateUDF) -> Option<F> {
     Some(F::clone(&udaf.inner().downcast_ref::<BlockAggregate<F>>()?.function))
 }
 
-/// Lists each file once, and only those that these splits are in.
-fn scan_node(reading: &Reading, groups: Vec<Vec<&NumberedSplit>>) -> Result<Node> {
-    let (mut files, mut position_of) = (Vec::new(), HashMap::new());
-    let mut encode = |NumberedSplit { index, split }: &NumberedSplit| {
-        let file = *position_of.entry(Arc::as_ptr(&split.file)).or_insert_with(|| {
-            files.push(SourceFile::clone(&split.file));
-            files.len() - 1
-        });
-        (*index, file, split.range.clone())
-    };
-    let groups = groups.into_iter().map(|it| it.into_iter().map(&mut encode).collect()).collect();
-    if files.iter().any(|file| file.location.is_none()) {
-        return Err(external(
-            "the log is in this process's memory, where executors cannot read it",
-        ));
+fn scan_node(reading: &Reading, groups: &[Vec<&NumberedSplit>]) -> Node {
+    Node::Scan {
+        reading: reading.clone(),
+        splits: Splits(groups.iter().flatten().map(|it| it.split.clone()).collect()),
+        groups: groups.iter().map(|group| group.iter().map(|it| it.index).collect()).collect(),
     }
-    Ok(Node::Scan { reading: reading.clone(), files, groups })
 }
 
 fn encode(value: &impl Serialize, buf: &mut Vec<u8>) -> Result<()> {

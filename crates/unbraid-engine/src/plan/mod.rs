@@ -1,12 +1,14 @@
-//! The physical plans of the two jobs.
+//! The physical plans of the jobs.
 //!
 //! ```text
-//!        filter                           verify
-//!                                   InstanceWriteExec (with a result folder)
-//!   AggregateExec value_tally       AggregateExec c2mb
-//!   RepartitionExec Hash(route)     RepartitionExec Hash(route)
-//!   ValueShardExec                  MetisRouteExec
-//!   DataSourceExec                  DataSourceExec
+//!        filter                        verify                           cases
+//!                                                              LabelWriteExec (to write)
+//!                                                              RepartitionExec Hash(route)
+//!                                InstanceWriteExec (to write)  LabelRouteExec
+//!   AggregateExec value_tally    AggregateExec c2mb            AggregateExec cases
+//!   RepartitionExec Hash(route)  RepartitionExec Hash(route)   RepartitionExec Hash(route)
+//!   ValueShardExec               MetisRouteExec                EventPackExec
+//!   DataSourceExec               DataSourceExec                DataSourceExec
 //! ```
 //!
 //! They are built by hand and not optimised. A distributed planner cuts a stage at a hash
@@ -16,7 +18,9 @@
 mod aggregate;
 mod block;
 mod c2mb;
+mod cases;
 mod codec;
+mod label;
 mod operator;
 mod scan;
 mod send;
@@ -40,7 +44,10 @@ pub(crate) use self::aggregate::{merge_state, spill_state, state_fields};
 pub use self::c2mb::rules_verified;
 use self::c2mb::{C2mbFunction, HvcFunction};
 pub(crate) use self::c2mb::{Verification, read_verdicts};
+pub(crate) use self::cases::{CaseFunction, Labels, Message, Question, Report};
 pub use self::codec::{PlanCodec, WIRE_VERSION};
+use self::label::LabelRoute;
+pub(crate) use self::label::LabelWrite;
 use self::operator::OperatorExec;
 pub(crate) use self::scan::{Attribute, Scan, read_splits, survey};
 use self::send::{Routing, Sender};
@@ -49,6 +56,7 @@ use self::tally::TallyFunction;
 pub(crate) use self::tally::read_tallies;
 pub(crate) use self::write::{InstanceWrite, written_file};
 use crate::Algorithm;
+use crate::label::Clock;
 
 /// The settings under which the plans run.
 pub(crate) fn config(partitions: usize) -> SessionConfig {
@@ -58,13 +66,13 @@ pub(crate) fn config(partitions: usize) -> SessionConfig {
 }
 
 /// Job 1. Each partition gives at most one row, for [`read_tallies`].
-pub(crate) fn filter(scan: &Scan) -> Result<Arc<dyn ExecutionPlan>> {
+pub(crate) fn filter(scan: &Scan<'_>) -> Result<Arc<dyn ExecutionPlan>> {
     shuffle(scan, Routing::Values { shards: scan.partitions }, TallyFunction)
 }
 
 /// Job 2. The partition of each part gives one row, for [`read_verdicts`].
 pub(crate) fn verify(
-    scan: &Scan,
+    scan: &Scan<'_>,
     first_events: Vec<u64>,
     verification: Verification,
     algorithm: Algorithm,
@@ -77,18 +85,46 @@ pub(crate) fn verify(
     }
 }
 
+/// The job that finds cases. It gives at most one row, for [`Message::read`].
+pub(crate) fn cases(
+    scan: &Scan<'_>,
+    clock: Option<Clock>,
+    function: &CaseFunction,
+) -> Result<Arc<dyn ExecutionPlan>> {
+    let routing = Routing::Events { clock, with_times: function.max_gap.is_some() };
+    shuffle(scan, routing, function.clone())
+}
+
+/// Goes on from [`cases`] to write the labelled events. Its rows are messages too.
+pub(crate) fn write_labels(
+    cases: Arc<dyn ExecutionPlan>,
+    write: LabelWrite,
+    partitions: usize,
+) -> Result<Arc<dyn ExecutionPlan>> {
+    let labels = OperatorExec::<LabelRoute>::over(cases, LabelRoute { partitions });
+    Ok(OperatorExec::<LabelWrite>::over(repartition(labels, partitions)?, write))
+}
+
+fn repartition(
+    blocks: Arc<dyn ExecutionPlan>,
+    destinations: usize,
+) -> Result<Arc<dyn ExecutionPlan>> {
+    let route = col(block::ROUTE, &block::SCHEMA)?;
+    Ok(Arc::new(RepartitionExec::try_new(blocks, Partitioning::Hash(vec![route], destinations))?))
+}
+
 fn shuffle<F: BlockFunction>(
-    scan: &Scan,
+    scan: &Scan<'_>,
     routing: Routing,
     function: F,
 ) -> Result<Arc<dyn ExecutionPlan>> {
+    let clock = if let Routing::Events { clock, .. } = &routing { clock.as_ref() } else { None };
+    let events = scan.plan(clock.into_iter().flat_map(Clock::wants));
     let sender = Sender { attributes: scan.attributes.clone(), routing };
     let destinations = sender.destinations();
-    let blocks = OperatorExec::<Sender>::over(scan.plan(), sender);
-    let schema = blocks.schema();
+    let moved = repartition(OperatorExec::<Sender>::over(events, sender), destinations)?;
+    let schema = moved.schema();
     let route = col(block::ROUTE, &schema)?;
-    let partitioning = Partitioning::Hash(vec![Arc::clone(&route)], destinations);
-    let moved = Arc::new(RepartitionExec::try_new(blocks, partitioning)?);
 
     let function = BlockAggregate::udaf(function);
     let call = AggregateExprBuilder::new(function, vec![col(block::BLOCK, &schema)?])

@@ -8,16 +8,14 @@ use datafusion::common::cast::as_uint64_array;
 use datafusion::error::Result;
 use datafusion::physical_plan::ExecutionPlan;
 use serde::{Deserialize, Serialize};
+use unbraid_core::cases::Position;
 use unbraid_core::{AttributeId, Normalizer};
+use unbraid_formats::Want;
 use unbraid_formats::text::TextColumn;
 
 use super::source::{NumberedSplit, Reading, scan_exec};
-use crate::log::{Files, LogSplit, SplitSize};
-
-/// A batch has at most this many events,
-const BATCH_ROWS: usize = 1 << 17;
-/// and at most this many cells.
-const BATCH_CELLS: usize = 1 << 23;
+use crate::Log;
+use crate::log::{Files, LogSplit, Reader, SplitSize};
 
 /// A column of the log that a job reads.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -25,6 +23,16 @@ pub(crate) struct Attribute {
     pub(crate) id: AttributeId,
     pub(crate) column: TextColumn,
     pub(crate) normalizer: Normalizer,
+    /// Its position among the log's columns.
+    position: usize,
+}
+
+impl Attribute {
+    pub(crate) fn new(log: &Log, id: AttributeId, position: usize) -> Self {
+        let (column, normalizer) =
+            (log.columns[position].shape.clone(), log.columns[position].normalizer.clone());
+        Self { id, column, normalizer, position }
+    }
 }
 
 /// What a job reads.
@@ -32,19 +40,20 @@ pub(crate) struct Attribute {
 /// The first column of a batch is each event's [`Position`], and the rest are the attributes. A
 /// batch holds consecutive events of one split. Batches come in no particular order.
 #[derive(Clone, Debug)]
-pub(crate) struct Scan {
+pub(crate) struct Scan<'a> {
+    pub(crate) log: &'a Log,
     pub(crate) splits: Vec<LogSplit>,
     pub(crate) attributes: Vec<Attribute>,
     pub(crate) partitions: usize,
     pub(crate) batch_rows: Option<usize>,
 }
 
-impl Scan {
-    pub(super) fn plan(&self) -> Arc<dyn ExecutionPlan> {
-        let columns: Vec<_> = self.attributes.iter().map(|it| it.column.clone()).collect();
-        let batch_rows =
-            self.batch_rows.unwrap_or(BATCH_ROWS.min(BATCH_CELLS / (1 + columns.len())));
-        scan_exec(Reading::Events { columns, batch_rows }, dealt(&self.splits, self.partitions))
+impl Scan<'_> {
+    /// The plan, in which `more` columns follow the attributes.
+    pub(super) fn plan(&self, more: impl Iterator<Item = Want>) -> Arc<dyn ExecutionPlan> {
+        let wants = self.attributes.iter().map(|it| Want::Value(it.position)).chain(more);
+        let reader = Arc::new(Reader::new(self.log, wants.collect(), self.batch_rows));
+        scan_exec(Reading::Events(reader), dealt(&self.splits, self.partitions))
     }
 }
 
@@ -84,23 +93,12 @@ fn dealt(splits: &[LogSplit], partitions: usize) -> Vec<Vec<NumberedSplit>> {
     groups
 }
 
-/// Where an event is. Its number is known only once the splits before it have been counted.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Position {
-    pub(super) split: u32,
-    pub(super) row: u32,
+/// The position of the first event of a batch from the scan.
+pub(super) fn first_position(batch: &RecordBatch) -> Option<Position> {
+    batch.column(0).as_primitive::<UInt64Type>().values().first().map(|&packed| packed.into())
 }
 
-impl Position {
-    /// The position of the first event of a batch from the scan.
-    pub(super) fn of(batch: &RecordBatch) -> Option<Self> {
-        let packed = *batch.column(0).as_primitive::<UInt64Type>().values().first()?;
-        Some(Self { split: (packed >> 32) as u32, row: packed as u32 })
-    }
-
-    /// This position and those after it.
-    pub(super) fn column(self, rows: usize) -> ArrayRef {
-        let first = u64::from(self.split) << 32 | u64::from(self.row);
-        Arc::new(UInt64Array::from_iter_values(first..first + rows as u64))
-    }
+/// A column of so many positions from `first` on.
+pub(super) fn positions(first: Position, rows: usize) -> ArrayRef {
+    Arc::new(UInt64Array::from_iter_values(u64::from(first)..u64::from(first) + rows as u64))
 }

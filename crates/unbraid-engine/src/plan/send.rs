@@ -10,14 +10,16 @@ use datafusion::physical_plan::metrics::MetricBuilder;
 use futures::{StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
 use unbraid_core::Column;
+use unbraid_core::cases::pack_events;
 use unbraid_core::filter::shard_values;
 use unbraid_core::placement::Placement;
 use unbraid_core::verify::{route_by_rule, route_messages};
 
 use super::block;
 use super::operator::{Batches, Operator, Task};
-use super::scan::{Attribute, Position};
+use super::scan::{Attribute, first_position};
 use crate::fault::external;
+use crate::label::Clock;
 use crate::runner::task_context;
 
 /// Packs each batch from a [`Scan`](super::Scan) into blocks, and gives a block for destination k
@@ -42,6 +44,12 @@ pub(super) enum Routing {
         /// Whether a column is sent for each of its rules, and not once for each part.
         per_rule: bool,
     },
+    /// All goes to one place, with how the times parse.
+    Events {
+        clock: Option<Clock>,
+        /// Whether the times themselves go too.
+        with_times: bool,
+    },
 }
 
 impl Sender {
@@ -49,12 +57,13 @@ impl Sender {
         match &self.routing {
             Routing::Values { shards } => *shards,
             Routing::Columns { placement, .. } => placement.parts.len(),
+            Routing::Events { .. } => 1,
         }
     }
 
     /// The blocks of a batch, each with its destination.
     fn pack(&self, batch: &RecordBatch) -> unbraid_core::Result<Vec<(usize, Vec<u8>)>> {
-        let Some(first) = Position::of(batch) else { return Ok(Vec::new()) };
+        let Some(first) = first_position(batch) else { return Ok(Vec::new()) };
         let columns = (self.attributes.iter().zip(&batch.columns()[1..]))
             .map(|(attribute, array)| Column::new(attribute.id, array, &attribute.normalizer))
             .collect::<Result<Vec<_>, _>>()?;
@@ -67,6 +76,13 @@ impl Sender {
                 let route = if *per_rule { route_by_rule } else { route_messages };
                 route(first_event, &columns, placement)
             }
+            Routing::Events { clock, with_times } => {
+                let times = clock.as_ref().map(|it| it.tally(batch.columns(), *with_times));
+                Ok(vec![(
+                    0,
+                    pack_events(first, batch.num_rows(), &columns, times.unwrap_or_default())?,
+                )])
+            }
         }
     }
 }
@@ -75,6 +91,7 @@ impl fmt::Display for Sender {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (parts, per_rule) = match &self.routing {
             Routing::Values { shards } => return write!(f, "shards={shards}"),
+            Routing::Events { .. } => return write!(f, "columns={}", self.attributes.len()),
             Routing::Columns { placement, per_rule, .. } => (&placement.parts, *per_rule),
         };
         let sent: usize = if per_rule {
@@ -93,6 +110,7 @@ impl Operator for Sender {
             Routing::Values { .. } => "ValueShardExec",
             Routing::Columns { per_rule: false, .. } => "MetisRouteExec",
             Routing::Columns { per_rule: true, .. } => "HvcRouteExec",
+            Routing::Events { .. } => "EventPackExec",
         }
     }
 

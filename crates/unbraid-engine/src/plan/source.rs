@@ -1,10 +1,9 @@
 //! Our `FileSource`.
 
-use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{ArrayRef, RecordBatch, UInt64Array, new_null_array};
+use datafusion::arrow::array::{ArrayRef, RecordBatch, UInt64Array};
 use datafusion::arrow::datatypes::{DataType, Field, Schema};
 use datafusion::common::internal_datafusion_err;
 use datafusion::common::tree_node::TreeNodeRecursion;
@@ -21,19 +20,19 @@ use datafusion::physical_plan::{DisplayFormatType, ExecutionPlan, PhysicalExpr};
 use futures::{FutureExt, StreamExt};
 use object_store::ObjectStore;
 use serde::{Deserialize, Serialize};
+use unbraid_core::cases::Position;
 use unbraid_formats::TextBatch;
-use unbraid_formats::text::{TextColumn, into_lists, text_type};
 
 use super::operator::Batches;
-use super::scan::Position;
+use super::scan::positions;
 use crate::fault::reading;
-use crate::log::{LogSplit, SplitSize};
+use crate::log::{LogSplit, Reader, SplitSize};
 
 /// What is read from each split.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) enum Reading {
-    /// Positions and these columns, as [`Scan`](super::Scan) describes.
-    Events { columns: Vec<TextColumn>, batch_rows: usize },
+    /// Positions and columns, as [`Scan`](super::Scan) describes.
+    Events(#[serde(with = "crate::shared")] Arc<Reader>),
     /// The split is a whole file. A row is its number, and the start and end of a true split of it.
     Survey(SplitSize),
 }
@@ -51,18 +50,16 @@ pub(super) fn scan_exec(
     groups: Vec<Vec<NumberedSplit>>,
 ) -> Arc<dyn ExecutionPlan> {
     let number = |name| Field::new(name, DataType::UInt64, false);
-    let (fields, places) = match &reading {
-        Reading::Survey(_) => (["file", "start", "end"].map(number).into(), HashMap::new()),
-        Reading::Events { columns, .. } => {
-            let fields = columns.iter().map(|it| Field::new(&it.name, text_type(it.is_list), true));
-            let fields: Vec<_> = std::iter::once(number("position")).chain(fields).collect();
-            (fields, columns.iter().map(|it| it.name.clone()).zip(0..).collect())
+    let fields: Vec<_> = match &reading {
+        Reading::Survey(_) => ["file", "start", "end"].map(number).into(),
+        Reading::Events(reader) => {
+            std::iter::once(number("position")).chain(reader.fields()).collect()
         }
     };
     let source = LogSource {
-        reading: Arc::new(reading),
+        reading,
         schema: Arc::new(Schema::new(fields)).into(),
-        places: Arc::new(places),
+
         metrics: ExecutionPlanMetricsSet::new(),
     };
     let file = |numbered: NumberedSplit| {
@@ -89,19 +86,18 @@ pub(super) fn scan_parts(plan: &dyn ExecutionPlan) -> Option<(&Reading, Vec<Vec<
 
 #[derive(Clone, Debug)]
 struct LogSource {
-    reading: Arc<Reading>,
+    reading: Reading,
     schema: TableSchema,
-    /// The place of each column among those that are read.
-    places: Arc<HashMap<String, usize>>,
+
     metrics: ExecutionPlanMetricsSet,
 }
 
 impl LogSource {
     async fn read(self, NumberedSplit { index, split }: NumberedSplit) -> Result<Batches> {
-        let file = split.file.file().await?;
-        let batch_rows = match *self.reading {
-            Reading::Events { batch_rows, .. } => batch_rows,
+        let reader = match self.reading {
+            Reading::Events(reader) => reader,
             Reading::Survey(size) => {
+                let file = split.file.file().await?;
                 let found = file.survey(size.bytes, size.per_file).await.map_err(reading)?;
                 let rows = found.iter().map(|it| [u64::from(index), it.start, it.end]);
                 let column = |at: usize| {
@@ -112,37 +108,14 @@ impl LogSource {
                 return Ok(futures::stream::iter([Ok(batch)]).boxed());
             }
         };
-        let (columns, places): (Vec<_>, Vec<usize>) = (file.columns().iter().enumerate())
-            .filter_map(|(at, column)| Some((at, self.places.get(&column.name)?)))
-            .unzip();
-        let batches = file.read(split.range, &columns, batch_rows).await.map_err(reading)?;
         let mut next = Position { split: index, row: 0 };
-        let batches = batches.map(move |batch| {
-            let (batch, first) = (batch.map_err(reading)?, next);
-            next.row += batch.rows as u32;
-            self.widen(first, batch, &places)
+        let batches = reader.read(split).await?.map(move |batch| {
+            let (TextBatch { rows, columns }, first) = (batch?, next);
+            next.row += rows as u32;
+            let columns = std::iter::once(positions(first, rows)).chain(columns).collect();
+            Ok(RecordBatch::try_new(Arc::clone(self.schema.table_schema()), columns)?)
         });
         Ok(futures::stream::iter(batches).boxed())
-    }
-
-    /// Puts a file's columns in their `places`, and fills those that the file lacks with nulls.
-    fn widen(&self, first: Position, batch: TextBatch, places: &[usize]) -> Result<RecordBatch> {
-        let schema = self.schema.table_schema();
-        let fields = &schema.fields()[1..];
-        let mut read = vec![None; fields.len()];
-        places.iter().zip(batch.columns).for_each(|(&place, column)| read[place] = Some(column));
-
-        let mut nulls = None;
-        let attributes = fields.iter().zip(read).map(|(field, column)| {
-            let column = column.unwrap_or_else(|| {
-                Arc::clone(
-                    nulls.get_or_insert_with(|| new_null_array(&text_type(false), batch.rows)),
-                )
-            });
-            if column.data_type() == field.data_type() { column } else { into_lists(column) }
-        });
-        let columns = std::iter::once(first.column(batch.rows)).chain(attributes).collect();
-        Ok(RecordBatch::try_new(Arc::clone(schema), columns)?)
     }
 }
 
@@ -183,12 +156,10 @@ impl FileSource for LogSource {
     }
 
     fn fmt_extra(&self, format: DisplayFormatType, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (&*self.reading, format) {
-            (Reading::Survey(_), _) => Ok(()),
-            (Reading::Events { batch_rows, .. }, DisplayFormatType::TreeRender) => {
-                writeln!(f, "batch_rows={batch_rows}")
-            }
-            (Reading::Events { batch_rows, .. }, _) => write!(f, ", batch_rows={batch_rows}"),
+        let Reading::Events(reader) = &self.reading else { return Ok(()) };
+        match format {
+            DisplayFormatType::TreeRender => writeln!(f, "batch_rows={}", reader.batch_rows),
+            _ => write!(f, ", batch_rows={}", reader.batch_rows),
         }
     }
 

@@ -22,10 +22,8 @@ pub(super) async fn check_ours(folder: &Location) -> io::Result<Vec<String>> {
     names.retain(|name| name.split('/').next() != Some(TEMPORARY));
     let mut manifest = None;
     if names.iter().any(|name| name == RESULT_MANIFEST) {
-        let read = async {
-            Ok(folder.store()?.get(&folder.join(RESULT_MANIFEST).path()).await?.bytes().await?)
-        };
-        manifest = Manifest::parse(&read.await.map_err(|it: Problem| Error::other(it))?)?;
+        manifest =
+            Manifest::parse(&folder.join(RESULT_MANIFEST).read().await.map_err(Error::other)?)?;
     }
     // A commit that stopped halfway leaves files of two results, so only names are compared.
     let ours = |name: &&String| {

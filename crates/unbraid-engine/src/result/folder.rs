@@ -9,7 +9,6 @@ use super::manifest::Manifest;
 use super::swap::Swap;
 use super::tables::{self, RULES_FILE};
 use super::{bucket, local};
-use crate::fault::{Fault, FaultKind};
 use crate::{Error, Findings, Result};
 
 /// A folder that is about to receive a result: `rules.parquet`, and the instances as Parquet
@@ -50,7 +49,7 @@ impl ResultFolder {
         };
         match place {
             Ok(place) => Ok(Self { given, run: format!("run-{}", uuid::Uuid::new_v4()), place }),
-            Err(cause) => Err(Error::Write { folder: given, cause }),
+            Err(cause) => Err(Error::Write { path: given, cause }),
         }
     }
 
@@ -92,8 +91,18 @@ impl ResultFolder {
 
         let parts = parts.into_iter().map(|(part, file)| (file, tables::instance_file(part)));
         let files: Vec<_> = parts.chain([(RULES_FILE.to_owned(), RULES_FILE.to_owned())]).collect();
-        let manifest = Manifest::new(findings);
-        let outcome = match &mut self.place {
+        let published = self.publish(files, Manifest::of_rules(findings)).await;
+        published.map_err(|cause| self.error(cause))
+    }
+
+    /// Puts files of the scratch folder in place, each under its second name.
+    pub(super) async fn publish(
+        &mut self,
+        files: Vec<(String, String)>,
+        manifest: Manifest,
+    ) -> io::Result<()> {
+        let scratch = self.scratch().map_err(io::Error::other)?;
+        match &mut self.place {
             Place::Local(swap) => local::publish(swap, &swap.scratch(&self.run), &files, manifest),
             Place::Bucket { folder, committing } => {
                 let folder = folder.clone();
@@ -103,21 +112,14 @@ impl ResultFolder {
                 *committing = None;
                 outcome.map_err(io::Error::from).flatten()
             }
-        };
-        outcome.map_err(|cause| self.error(cause))
-    }
-
-    /// Names this folder in an error that came from writing.
-    pub(crate) fn blame(&self, error: Error) -> Error {
-        match error.fault() {
-            Some(Fault { kind: FaultKind::Write, message }) => {
-                self.error(io::Error::other(message.clone()))
-            }
-            _ => error,
         }
     }
 
+    pub(crate) fn path(&self) -> &Path {
+        &self.given
+    }
+
     fn error(&self, cause: io::Error) -> Error {
-        Error::Write { folder: self.given.clone(), cause }
+        Error::Write { path: self.given.clone(), cause }
     }
 }

@@ -15,6 +15,15 @@ pub(super) fn claim(path: &Path) -> Result<Swap> {
     Ok(swap)
 }
 
+/// Claims the place of a file, or of the file that a link leads to.
+pub(super) fn claim_file(path: &Path) -> Result<Swap> {
+    let real = path.canonicalize().or_else(|_| new_path(path))?;
+    if real.exists() && !real.is_file() {
+        return Err(Error::other("it is not a regular file"));
+    }
+    Swap::begin(real)
+}
+
 /// Moves each file of `scratch` to its name in the replacement, and puts that in place.
 pub(super) fn publish(
     swap: &Swap,
@@ -23,7 +32,9 @@ pub(super) fn publish(
     manifest: Manifest,
 ) -> Result<()> {
     let draft = swap.replacement();
-    std::fs::create_dir_all(draft.join(INSTANCES_FOLDER))?;
+    let tables = draft
+        .join(files.first().and_then(|(_, to)| Path::new(to).parent()).unwrap_or(Path::new("")));
+    std::fs::create_dir_all(&tables)?;
     let mut sizes = Vec::new();
     for (from, to) in files {
         let path = draft.join(to);
@@ -41,7 +52,7 @@ pub(super) fn publish(
         std::fs::write(draft.join(name), text)?;
         sync(&draft.join(name))?;
     }
-    sync(&draft.join(INSTANCES_FOLDER))?;
+    sync(&tables)?;
     sync(&draft)?;
     // The run may have been long, and someone may have saved a file there meanwhile.
     check_ours(swap.target())?;
@@ -70,18 +81,9 @@ fn check_ours(folder: &Path) -> Result<()> {
     Ok(())
 }
 
-/// The real path of a folder that can be replaced, with the folders above it created.
+/// The real path of a folder that can be replaced.
 fn real_path(path: &Path) -> Result<PathBuf> {
-    let Ok(real) = path.canonicalize() else {
-        if path.is_symlink() {
-            return Err(Error::other("it is a link to nothing"));
-        }
-        let path = std::path::absolute(path)?;
-        let (parent, name) =
-            path.parent().zip(path.file_name()).ok_or(ErrorKind::InvalidFilename)?;
-        std::fs::create_dir_all(parent)?;
-        return Ok(parent.canonicalize()?.join(name));
-    };
+    let Ok(real) = path.canonicalize() else { return new_path(path) };
     if !real.is_dir() {
         return Err(Error::other("it is a file, and a result is a folder"));
     }
@@ -92,6 +94,17 @@ fn real_path(path: &Path) -> Result<PathBuf> {
         ));
     }
     Ok(real)
+}
+
+/// The real path of something that does not exist yet, with the folders above it created.
+fn new_path(path: &Path) -> Result<PathBuf> {
+    if path.is_symlink() {
+        return Err(Error::other("it is a link to nothing"));
+    }
+    let path = std::path::absolute(path)?;
+    let (parent, name) = path.parent().zip(path.file_name()).ok_or(ErrorKind::InvalidFilename)?;
+    std::fs::create_dir_all(parent)?;
+    Ok(parent.canonicalize()?.join(name))
 }
 
 #[cfg(unix)]

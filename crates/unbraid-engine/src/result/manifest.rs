@@ -6,7 +6,7 @@ use std::io::{Error, Result};
 use serde::{Deserialize, Serialize};
 use unbraid_formats::RESULT_MANIFEST;
 
-use crate::Findings;
+use crate::{Findings, LabelSummary};
 
 /// The version of the folder's layout and schemas.
 const FORMAT: u32 = 1;
@@ -18,15 +18,30 @@ pub(super) const SUCCESS: &str = "_SUCCESS";
 pub(super) struct Manifest {
     format: u32,
     events: u64,
-    alpha: f64,
-    beta: f64,
+    #[serde(flatten)]
+    content: Content,
     /// The size of each file that was written, by its path in the folder.
     files: BTreeMap<String, u64>,
 }
 
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(untagged)]
+enum Content {
+    Rules { alpha: f64, beta: f64 },
+    Labels { rule: String, cases: u64 },
+}
+
 impl Manifest {
-    pub(super) fn new(&Findings { events, alpha, beta, .. }: &Findings) -> Self {
-        Self { format: FORMAT, events, alpha, beta, files: [(SUCCESS.to_owned(), 0)].into() }
+    pub(super) fn of_rules(&Findings { events, alpha, beta, .. }: &Findings) -> Self {
+        Self::new(events, Content::Rules { alpha, beta })
+    }
+
+    pub(super) fn of_labels(LabelSummary { events, rule, cases, .. }: &LabelSummary) -> Self {
+        Self::new(*events, Content::Labels { rule: rule.clone(), cases: *cases })
+    }
+
+    fn new(events: u64, content: Content) -> Self {
+        Self { format: FORMAT, events, content, files: [(SUCCESS.to_owned(), 0)].into() }
     }
 
     /// The text of the manifest of a result with these tables.

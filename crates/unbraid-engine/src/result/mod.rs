@@ -1,4 +1,4 @@
-//! Rules and instances as tables, and the folder that stores them.
+//! Rules and instances as tables, and the files and folders that receive results.
 
 mod bucket;
 mod folder;
@@ -6,8 +6,10 @@ mod local;
 mod manifest;
 mod swap;
 mod tables;
+mod target;
 
 pub use self::folder::ResultFolder;
 pub(crate) use self::tables::{
     INSTANCES, columns_batch, instance_batches, rules_batch, write_instances,
 };
+pub use self::target::LabelTarget;

@@ -103,13 +103,19 @@ pub(crate) fn instance_batches(
 
 /// The file of one part's instances in a result.
 pub(super) fn instance_file(part: usize) -> String {
-    format!("{INSTANCES_FOLDER}/part-{part:05}.parquet")
+    format!("{INSTANCES_FOLDER}/{}", part_file(part))
+}
+
+/// The file of one part of a labelled log.
+pub(super) fn part_file(part: usize) -> String {
+    format!("part-{part:05}.parquet")
 }
 
 /// Whether a result may have a table of this name.
 pub(super) fn is_table_file(name: &str) -> bool {
     let digits: String = name.chars().filter(char::is_ascii_digit).collect();
-    name == RULES_FILE || digits.parse().is_ok_and(|part| name == instance_file(part))
+    name == RULES_FILE
+        || digits.parse().is_ok_and(|part| name == instance_file(part) || name == part_file(part))
 }
 
 pub(crate) async fn write_instances(

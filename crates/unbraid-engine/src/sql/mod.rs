@@ -16,48 +16,46 @@
 //! ```
 
 mod c2mb;
+mod call;
 mod planner;
 mod stores;
 mod tables;
 
-use std::path::Path;
 use std::sync::Arc;
 
 use datafusion::prelude::SessionContext;
-use unbraid_formats::Location;
 
 pub use self::c2mb::c2mb_function;
+use self::call::Kind;
 pub use self::planner::RunnerPlanner;
 pub use self::stores::Stores;
-use self::tables::{Kind, TableFunction};
-use crate::{Result, RuleFinder};
+use self::tables::TableFunction;
+use crate::{RuleFinder, WorkDir};
 
-/// The table functions `attribute_stats`, `correlation_rules` and `correlation_instances`, and the
-/// aggregate `c2mb`.
+/// The table functions `attribute_stats`, `correlation_rules`, `correlation_instances`,
+/// `label_cases` and `evaluate_rule`, and the aggregate `c2mb`.
 #[derive(Clone, Debug, Default)]
 pub struct SqlFunctions {
     finder: RuleFinder,
-    work_dir: Option<Location>,
+    work_dir: WorkDir,
 }
 
 impl SqlFunctions {
     /// Functions that run on `finder`, with its thresholds as their defaults.
     pub fn new(finder: RuleFinder) -> Self {
-        Self { finder, work_dir: None }
+        Self { finder, work_dir: WorkDir::default() }
     }
 
-    /// Stages tables and views in this folder, local or on S3, and not in memory. A runner that
+    /// Stages each call's log in a folder of its own, in the same place as `work_dir`. A runner that
     /// executes in other processes needs one that they all see.
-    pub fn with_work_dir(self, folder: impl AsRef<Path>) -> Result<Self> {
-        let folder =
-            Location::parse(folder.as_ref()).map_err(|it| it.in_file("the work folder"))?;
-        Ok(Self { work_dir: Some(folder), ..self })
+    pub fn with_work_dir(self, work_dir: WorkDir) -> Self {
+        Self { work_dir, ..self }
     }
 
     /// Adds the functions to a session.
     pub fn register(&self, context: &SessionContext) {
         context.register_udaf(Arc::unwrap_or_clone(c2mb_function()));
-        for kind in [Kind::Stats, Kind::Rules, Kind::Instances] {
+        for kind in Kind::ALL {
             context.register_udtf(
                 kind.name(),
                 Arc::new(TableFunction { kind, functions: self.clone() }),

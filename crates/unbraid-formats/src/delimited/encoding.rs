@@ -2,7 +2,7 @@ use bytes::Bytes;
 
 /// How a file's bytes stand for text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Encoding {
+pub(crate) enum Encoding {
     /// UTF-8, in which a cell that is not valid is read as Windows-1252. Separators, quotes and
     /// line breaks are the same bytes in both.
     Narrow,
@@ -12,7 +12,7 @@ pub(super) enum Encoding {
 
 impl Encoding {
     /// The encoding of a file, and the length of its byte order mark.
-    pub(super) fn detect(head: &[u8]) -> (Self, usize) {
+    pub(crate) fn detect(head: &[u8]) -> (Self, usize) {
         match head {
             [0xef, 0xbb, 0xbf, ..] => (Self::Narrow, 3),
             [0xff, 0xfe, ..] => (Self::Utf16Le, 2),
@@ -20,6 +20,14 @@ impl Encoding {
             [b' '..=b'~', 0, 1..=b'~', 0, ..] => (Self::Utf16Le, 0),
             [0, b' '..=b'~', 0, 1..=b'~', ..] => (Self::Utf16Be, 0),
             _ => (Self::Narrow, 0),
+        }
+    }
+
+    pub(crate) fn wide(self) -> Option<&'static encoding_rs::Encoding> {
+        match self {
+            Self::Narrow => None,
+            Self::Utf16Le => Some(encoding_rs::UTF_16LE),
+            Self::Utf16Be => Some(encoding_rs::UTF_16BE),
         }
     }
 
@@ -41,12 +49,8 @@ impl Encoding {
     }
 
     /// Stored bytes as bytes that the tokenizer can read.
-    pub(super) fn decode(self, stored: Bytes) -> Bytes {
-        let wide = match self {
-            Self::Narrow => return stored,
-            Self::Utf16Le => encoding_rs::UTF_16LE,
-            Self::Utf16Be => encoding_rs::UTF_16BE,
-        };
+    pub(crate) fn decode(self, stored: Bytes) -> Bytes {
+        let Some(wide) = self.wide() else { return stored };
         wide.decode_without_bom_handling(&stored).0.into_owned().into()
     }
 

@@ -12,12 +12,11 @@ mod tokenizer;
 
 use bytes::Bytes;
 
-use self::encoding::Encoding;
+pub(crate) use self::encoding::Encoding;
 use self::rows::{RowBatches, Table};
 use self::sniff::{Layout, SAMPLE_ROWS};
 use self::tokenizer::Flaw;
 use crate::object::Object;
-use crate::signature::check_tabular;
 use crate::{Batches, Error, Problem, ReadOptions, Result, Split};
 
 pub(crate) const MAX_ROW_BYTES: u64 = 64 << 20;
@@ -49,9 +48,6 @@ impl DelimitedFile {
             let text = encoding.decode(head.slice(mark..));
             let newline = sniff::newline(&text);
             let whole = head.len() as u64 == object.size();
-            if whole || !text.trim_ascii().is_empty() {
-                check_tabular(&text).map_err(|problem| object.error(problem))?;
-            }
             let lines = memchr::memchr_iter(newline, &text).count() as u64;
             match memchr::memrchr(newline, &text) {
                 _ if whole => break (text, newline),
@@ -69,7 +65,7 @@ impl DelimitedFile {
             Problem::Empty | Problem::NoHeaderAt(_) => object.error(flaw.problem),
             _ => located(object, flaw, &text, newline, 1),
         })?;
-        notes.extend(guesses(&layout, &text, options));
+        notes.extend(guesses(&layout, &text, &object.name, options));
         let Layout { syntax, names, body, trailing_separator, .. } = layout;
         let file = Self {
             encoding,
@@ -161,14 +157,19 @@ fn located(object: &Object, flaw: Flaw, text: &[u8], newline: u8, first_line: u6
 }
 
 /// The guesses that a user might not expect.
-fn guesses(layout: &Layout, text: &[u8], options: &ReadOptions) -> impl Iterator<Item = String> {
+fn guesses(layout: &Layout, text: &[u8], name: &str, options: &ReadOptions) -> Vec<String> {
     let title = layout.below_title.map(|line| {
         format!("took line {line} as the header and the text above as a title (see --header-line)")
     });
     let lone = (layout.names.len() == 1 && options.separator.is_none()).then(|| {
         "found no comma, semicolon, tab or bar, so it is one column (see --separator)".to_owned()
     });
-    let legacy = simdutf8::basic::from_utf8(text).is_err();
-    let legacy = legacy.then(|| "text that is not UTF-8 is read as Windows-1252".to_owned());
-    [title, lone, legacy].into_iter().flatten()
+    let expected = if name.to_lowercase().contains(".tsv") { b'\t' } else { b',' };
+    let separator = char::from(layout.syntax.separator);
+    let unusual =
+        (layout.syntax.separator != expected && options.separator.is_none() && lone.is_none())
+            .then(|| format!("took {separator:?} as the separator (see --separator)"));
+    let legacy = (simdutf8::basic::from_utf8(text).is_err())
+        .then(|| "text that is not UTF-8 is read as Windows-1252 (see --encoding)".to_owned());
+    [title, lone, unusual, legacy].into_iter().flatten().collect()
 }

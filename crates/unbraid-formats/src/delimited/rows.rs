@@ -20,7 +20,8 @@ pub(super) struct Table {
 
 impl Table {
     /// Reads at most `limit` rows, and calls `visit(row, column, text)` for each cell that is not
-    /// empty. Returns the number of rows, and of bytes.
+    /// empty. A row with no text is skipped, and its cells are taken back by visits with no text.
+    /// Returns the number of rows, and of bytes.
     #[inline]
     pub(super) fn read(
         &self,
@@ -31,15 +32,21 @@ impl Table {
         let mut tokenizer = Tokenizer::new(text, self.syntax);
         let (mut rows, expected) = (0, self.width);
         while rows < limit {
-            let mut overflows = false;
+            let (mut overflows, mut filled) = (false, false);
             let row = tokenizer.next_row(|column, cell| {
                 if column < expected {
+                    filled = filled || !cell.trim_ascii().is_empty();
                     visit(rows, column, cell);
                 } else {
                     overflows |= !cell.trim_ascii().is_empty();
                 }
             })?;
             let Some(row) = row else { break };
+            // A spreadsheet saves a blank row as its separators.
+            if !filled && !overflows {
+                (0..expected).for_each(|column| visit(rows, column, &[]));
+                continue;
+            }
             let (found, flaw) =
                 (row.cells, |problem| Flaw { problem, row: row.start, at: row.start });
             if overflows || found > expected + usize::from(self.trailing_separator) {
@@ -81,7 +88,11 @@ impl RowBatches {
         let places = &self.places[..];
         let read = self.table.read(&text, self.batch_rows, |row, column, cell| {
             if let Some(place) = places[column] {
-                builders[place].set(row, cell);
+                if cell.is_empty() {
+                    builders[place].unset(row)
+                } else {
+                    builders[place].set(row, cell)
+                }
             }
         });
         let (rows, bytes) = read.map_err(|flaw| flaw.problem)?;

@@ -2,11 +2,11 @@
 
 mod types;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Schema};
 use arrow::error::ArrowError;
 use parquet::DecodeResult;
 use parquet::arrow::ProjectionMask;
@@ -17,11 +17,11 @@ use parquet::errors::ParquetError;
 use parquet::file::FOOTER_SIZE;
 use parquet::file::metadata::{FooterTail, ParquetMetaDataReader};
 
-use self::types::reading_schema;
+use self::types::{plain_schema, reading_schema};
 use crate::file::even_batch;
 use crate::object::Object;
 use crate::text::{Leaf, TextColumn};
-use crate::{Batches, Problem, Result, Split, TextBatch};
+use crate::{Batches, Problem, Result, Split, TextBatch, TypedField, Want};
 
 /// A row group is not cut into pieces smaller than this.
 const MIN_PIECE_ROWS: u64 = 1 << 16;
@@ -33,6 +33,7 @@ const FETCH_GAP: u64 = 64 << 10;
 #[derive(Debug)]
 pub(crate) struct ParquetFile {
     metadata: ArrowReaderMetadata,
+    schema: Schema,
     leaves: Vec<Leaf>,
     /// The rows of each row group.
     groups: Vec<Split>,
@@ -55,9 +56,8 @@ impl ParquetFile {
         let mut leaves = Vec::new();
         // Both lists of leaves are in depth-first order.
         let stored = metadata.parquet_schema().columns();
-        for (mut leaf, stored) in
-            crate::text::leaves(metadata.schema().fields()).into_iter().zip(stored)
-        {
+        let schema = plain_schema(metadata.schema(), metadata.parquet_schema());
+        for (mut leaf, stored) in crate::text::leaves(schema.fields()).into_iter().zip(stored) {
             leaf.is_uuid |= stored.logical_type_ref() == Some(&LogicalType::Uuid);
             // The reader drops the months of an interval, which would make unequal ones equal.
             if stored.converted_type() == ConvertedType::INTERVAL {
@@ -72,11 +72,29 @@ impl ParquetFile {
             let end = u32::try_from(group.num_rows()).map(|rows| start + u64::from(rows))?;
             groups.push(start..end);
         }
-        Ok(Self { metadata, leaves, groups })
+        Ok(Self { metadata, schema, leaves, groups })
     }
 
     pub(crate) fn columns(&self) -> Vec<TextColumn> {
         self.leaves.iter().map(|leaf| leaf.column.clone()).collect()
+    }
+
+    /// The top-level fields that text would not do justice to.
+    pub(crate) fn typed_fields(&self) -> Vec<TypedField> {
+        let (mut fields, mut next) = (Vec::new(), 0);
+        let all = crate::text::leaves(self.schema.fields());
+        for leaves in self.leaves.chunk_by(|a, b| a.root == b.root) {
+            let (root, columns) = (leaves[0].root, next..next + leaves.len());
+            next = columns.end;
+            let field = self.schema.field(root);
+            let is_whole = all.partition_point(|it| it.root <= root)
+                - all.partition_point(|it| it.root < root)
+                == leaves.len();
+            if is_whole && *field.data_type() != DataType::Utf8 && !leaves[0].is_spelled {
+                fields.push(TypedField { field: field.clone().with_nullable(true), columns });
+            }
+        }
+        fields
     }
 
     pub(crate) fn splits(&self, at_least: usize) -> Vec<Split> {
@@ -92,15 +110,19 @@ impl ParquetFile {
         &self,
         object: &Object,
         split: Split,
-        columns: &[usize],
+        wanted: &[Want],
         batch_rows: usize,
     ) -> Result<Batches> {
-        let mut leaves: Vec<_> =
-            columns.iter().map(|&column| self.leaves[column].clone()).collect();
-        let mut roots: Vec<_> = leaves.iter().map(|leaf| leaf.root).collect();
+        let mut leaves: Vec<_> = (wanted.iter())
+            .map(|&want| (want, self.leaves[want.column()].clone()))
+            .map(|(want, leaf)| (want, self.schema.field(leaf.root).data_type().clone(), leaf))
+            .collect();
+        let mut roots: Vec<_> = leaves.iter().map(|(.., leaf)| leaf.root).collect();
         roots.sort_unstable();
         roots.dedup();
-        leaves.iter_mut().for_each(|leaf| leaf.root = roots.partition_point(|&it| it < leaf.root));
+        leaves
+            .iter_mut()
+            .for_each(|(.., leaf)| leaf.root = roots.partition_point(|&it| it < leaf.root));
 
         let mut decoder = guarded(object, || self.decoder(&split, roots, batch_rows))?;
         let mut reader = loop {
@@ -109,8 +131,8 @@ impl ParquetFile {
                 DecodeResult::Finished => break None,
                 DecodeResult::NeedsData(ranges) => {
                     if ranges.iter().any(|range| range.end > object.size()) {
-                        let cause = "a column lies beyond the end of the file".to_owned();
-                        return Err(object.error(Problem::Parquet(cause)));
+                        let cause = "a column lies beyond the end of the file";
+                        return Err(object.error(Problem::damaged("Parquet", cause)));
                     }
                     let fetch = |range| object.read(range);
                     let bytes = object_store::coalesce_ranges(&ranges, fetch, FETCH_GAP).await?;
@@ -163,19 +185,25 @@ impl ParquetFile {
     }
 }
 
-fn text_batch(batch: &RecordBatch, leaves: &[Leaf]) -> Result<TextBatch, ArrowError> {
-    let columns = leaves.iter().map(|leaf| leaf.text(batch)).collect::<Result<_, _>>()?;
-    Ok(TextBatch { rows: batch.num_rows(), columns })
+/// Each leaf comes with the type of its top-level field.
+fn text_batch(
+    batch: &RecordBatch,
+    leaves: &[(Want, DataType, Leaf)],
+) -> Result<TextBatch, ArrowError> {
+    let columns = leaves.iter().map(|(want, root_type, leaf)| match want {
+        Want::Value(_) => leaf.text(batch),
+        Want::Written(_) => leaf.written(batch),
+        Want::Typed(_) => cast(batch.column(leaf.root), root_type),
+    });
+    Ok(TextBatch { rows: batch.num_rows(), columns: columns.collect::<Result<_, _>>()? })
 }
 
-/// Runs a step of the `parquet` crate, which answers some kinds of damage with a panic. After an
-/// error of either kind the decoder is dropped, so no broken state is seen.
 fn guarded<T, E: ToString>(object: &Object, step: impl FnOnce() -> Result<T, E>) -> Result<T> {
-    let cause = match catch_unwind(AssertUnwindSafe(step)) {
-        Ok(Ok(value)) => return Ok(value),
-        Ok(Err(error)) => error.to_string(),
-        Err(_) => "its data is damaged".to_owned(),
+    let damaged = |error: E| {
+        Problem::damaged(
+            "Parquet",
+            error.to_string().rsplit("Parquet error: ").next().unwrap_or_default(),
+        )
     };
-    let cause = cause.rsplit("Parquet error: ").next().unwrap_or_default().to_owned();
-    Err(object.error(Problem::Parquet(cause)))
+    crate::error::guarded("Parquet", || step().map_err(damaged)).map_err(|it| object.error(it))
 }

@@ -5,17 +5,29 @@ use std::sync::Arc;
 use arrow::datatypes::{DataType, Field, FieldRef, Schema, TimeUnit};
 use parquet::basic::{ConvertedType, Encoding, Type};
 use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
+use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor};
 
 use crate::text::text_type;
 
 /// `schema`, which may be what the writer had in memory, with the types that are best to read.
 pub(super) fn reading_schema(schema: &Schema, group: &RowGroupMetaData) -> Schema {
-    let mut chunks = group.columns().iter();
+    retyped(schema, group.columns().iter().map(|it| (it.column_descr(), all_dictionary(it))))
+}
+
+/// The same with plain strings, which holds for every row group.
+pub(super) fn plain_schema(schema: &Schema, stored: &SchemaDescriptor) -> Schema {
+    retyped(schema, stored.columns().iter().map(|it| (it.as_ref(), false)))
+}
+
+/// A leaf, and whether all its pages use its dictionary.
+type Chunk<'a> = (&'a ColumnDescriptor, bool);
+
+fn retyped<'a>(schema: &Schema, mut chunks: impl Iterator<Item = Chunk<'a>>) -> Schema {
     Schema::new(schema.fields().iter().map(|field| retype(field, &mut chunks)).collect::<Vec<_>>())
 }
 
 /// `chunks` has one for each leaf, depth first.
-fn retype(field: &FieldRef, chunks: &mut std::slice::Iter<'_, ColumnChunkMetaData>) -> FieldRef {
+fn retype<'a>(field: &FieldRef, chunks: &mut impl Iterator<Item = Chunk<'a>>) -> FieldRef {
     use DataType::*;
     let data_type = match field.data_type() {
         Struct(fields) => Struct(fields.iter().map(|field| retype(field, chunks)).collect()),
@@ -30,15 +42,21 @@ fn retype(field: &FieldRef, chunks: &mut std::slice::Iter<'_, ColumnChunkMetaDat
     Arc::new(Field::clone(field).with_data_type(data_type))
 }
 
-fn leaf_type(written: &DataType, chunk: &ColumnChunkMetaData) -> DataType {
+fn leaf_type(written: &DataType, (stored, all_dictionary): Chunk<'_>) -> DataType {
     match written {
         // Where not all pages use the chunk's dictionary, the reader would build a new one by
         // hashing every cell, which costs more than it saves.
-        _ if chunk.column_descr().converted_type() == ConvertedType::UTF8 => {
-            if all_dictionary(chunk) { text_type(false) } else { DataType::Utf8 }
+        _ if stored.converted_type() == ConvertedType::UTF8 => {
+            if all_dictionary {
+                text_type(false)
+            } else {
+                DataType::Utf8
+            }
         }
         // In nanoseconds, which is the default, years beyond 2262 wrap around.
-        _ if chunk.column_type() == Type::INT96 => DataType::Timestamp(TimeUnit::Microsecond, None),
+        _ if stored.physical_type() == Type::INT96 => {
+            DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into()))
+        }
         // The reader cannot build a dictionary of every type.
         DataType::Dictionary(_, values) => DataType::clone(values),
         other => other.clone(),

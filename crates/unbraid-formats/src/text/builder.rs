@@ -56,6 +56,10 @@ impl TextBuilder {
         self.valid[row / 8] |= 1 << (row % 8);
     }
 
+    pub(crate) fn unset(&mut self, row: usize) {
+        self.valid[row / 8] &= !(1 << (row % 8));
+    }
+
     #[inline]
     fn entry(&self, key: usize) -> &[u8] {
         &self.bytes[self.offsets[key]..self.offsets[key + 1]]

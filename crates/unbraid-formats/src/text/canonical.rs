@@ -13,7 +13,8 @@ use arrow::error::ArrowError;
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use chrono::{DateTime, SecondsFormat};
 
-use super::TextBuilder;
+use super::{Kind, TextBuilder};
+use crate::time::{TimeFormat, Zone};
 
 type Result<T> = std::result::Result<T, ArrowError>;
 
@@ -62,8 +63,8 @@ pub(super) fn canonical_text(array: &ArrayRef, is_uuid: bool) -> Result<ArrayRef
                     let ticks = cast(&array.slice(row, 1), &Int64).map_err(|_| error)?;
                     *text = ticks.as_primitive::<Int64Type>().value(0).to_string();
                 }
-                if other.is_decimal() && text.contains('.') {
-                    text.truncate(text.trim_end_matches('0').trim_end_matches('.').len());
+                if other.is_decimal() {
+                    text.truncate(without_zeros(text).len());
                 }
                 Ok(())
             })
@@ -97,22 +98,52 @@ where
     builder.finish(array.len(), hex)
 }
 
-/// A whole number reads as the integer that it equals, any other in the fewest digits that tell
-/// it from its neighbours.
 fn floats<T>(array: &PrimitiveArray<T>) -> Result<ArrayRef>
 where
     T: ArrowPrimitiveType<Native: Display + Into<f64>>,
 {
     write_each(array, |row, text| {
-        let value = array.value(row);
-        let wide: f64 = value.into();
-        if wide.abs() < u64::MAX as f64 && wide == wide as i128 as f64 {
-            text.push_str(itoa::Buffer::new().format(wide as i128));
-        } else {
-            write!(text, "{value}").expect("a string takes any text");
-        }
+        push_float(array.value(row), text);
         Ok(())
     })
+}
+
+/// A whole number reads as the integer that it equals, any other in the fewest digits that tell
+/// it from its neighbours.
+#[inline]
+pub(crate) fn push_float(value: impl Display + Into<f64> + Copy, text: &mut String) {
+    let wide: f64 = value.into();
+    if wide.abs() < u64::MAX as f64 && wide == wide as i128 as f64 {
+        text.push_str(itoa::Buffer::new().format(wide as i128));
+    } else {
+        write!(text, "{value}").expect("a string takes any text");
+    }
+}
+
+/// The canonical text of a number or a time that a file spelled its own way. A decimal number keeps
+/// all its digits.
+pub(super) fn push_respelled(kind: Kind, written: &str, text: &mut String) {
+    let (trimmed, is_plain) = (written.trim(), |c: char| c.is_ascii_digit() || "-.".contains(c));
+    if kind == Kind::Time {
+        let time = TimeFormat::YearFirst.parse(trimmed, None, &Zone::default());
+        *text = time
+            .map_or(written.into(), |it| it.to_utc().to_rfc3339_opts(SecondsFormat::AutoSi, true));
+    } else if !trimmed.chars().all(is_plain)
+        && let Ok(number) = trimmed.parse::<f64>()
+        && number.is_finite()
+    {
+        push_float(number, text);
+    } else {
+        text.push_str(without_zeros(trimmed));
+    }
+}
+
+fn without_zeros(decimal: &str) -> &str {
+    if decimal.contains('.') {
+        decimal.trim_end_matches('0').trim_end_matches('.')
+    } else {
+        decimal
+    }
 }
 
 /// RFC 3339 in UTC, with the shortest of 0, 3, 6 and 9 decimals that is exact. A time beyond the

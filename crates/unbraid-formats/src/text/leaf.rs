@@ -8,8 +8,8 @@ use arrow::compute::{cast, nullif, take};
 use arrow::datatypes::{DataType, Field, Fields};
 use arrow::error::ArrowError;
 
-use super::canonical::canonical_text;
-use super::{TextColumn, item_field, text_type};
+use super::canonical::{canonical_text, push_respelled};
+use super::{Kind, TextColumn, item_field, map_texts, text_type};
 
 type Result<T> = std::result::Result<T, ArrowError>;
 
@@ -24,14 +24,20 @@ pub struct Leaf {
     /// The field to follow at each struct below that.
     path: Vec<usize>,
     pub(crate) is_uuid: bool,
+    /// Whether it is a timestamp with no zone.
+    pub(crate) is_local_time: bool,
+    /// Whether it holds strings that stand for values of its kind.
+    pub(crate) is_spelled: bool,
 }
 
 /// The leaves of a schema, depth first.
 pub fn leaves(fields: &Fields) -> Vec<Leaf> {
     let mut leaves = Vec::new();
     for (root, field) in fields.iter().enumerate() {
-        let column = TextColumn { name: field.name().clone(), is_list: false };
-        let leaf = Leaf { column, root, path: Vec::new(), is_uuid: false };
+        let (mut column, tag) = (TextColumn::plain(field.name()), Kind::of_tag(field));
+        column.kind = tag.unwrap_or_default();
+        let (path, is_spelled) = (Vec::new(), tag.is_some());
+        let leaf = Leaf { column, root, path, is_uuid: false, is_local_time: false, is_spelled };
         descend(field, field.data_type(), leaf, &mut leaves);
     }
     leaves
@@ -61,14 +67,43 @@ fn descend(field: &Field, data_type: &DataType, mut leaf: Leaf, leaves: &mut Vec
         RunEndEncoded(_, values) => descend(field, values.data_type(), leaf, leaves),
         _ => {
             leaf.is_uuid = field.extension_type_name() == Some("arrow.uuid");
+            leaf.is_local_time = matches!(data_type, Timestamp(_, None));
+            leaf.is_spelled &= data_type.is_string();
+            if !leaf.is_spelled {
+                leaf.column.kind = Kind::of_type(data_type);
+            }
             leaves.push(leaf);
         }
     }
 }
 
 impl Leaf {
-    /// This leaf of a batch, as a text column.
+    /// This leaf of a batch, as the text by which it compares.
     pub fn text(&self, batch: &RecordBatch) -> Result<ArrayRef> {
+        let (cells, kind) = (self.cells(batch)?, self.column.kind);
+        if !self.is_spelled || !matches!(kind, Kind::Float | Kind::Time) {
+            return Ok(cells);
+        }
+        Ok(map_texts(&cells, |written, text| {
+            push_respelled(kind, written, text);
+            Some(())
+        }))
+    }
+
+    /// The same, but as near as text can be to what the file has: a spelling is kept, and a time with
+    /// no zone gets none.
+    pub fn written(&self, batch: &RecordBatch) -> Result<ArrayRef> {
+        let cells = self.cells(batch)?;
+        if !self.is_local_time {
+            return Ok(cells);
+        }
+        Ok(map_texts(&cells, |time, text| {
+            text.push_str(time.trim_end_matches('Z'));
+            Some(())
+        }))
+    }
+
+    fn cells(&self, batch: &RecordBatch) -> Result<ArrayRef> {
         let blame =
             |cause| ArrowError::CastError(format!("in column {:?}: {cause}", self.column.name));
         self.text_of(batch.column(self.root), &self.path).map_err(blame)

@@ -73,8 +73,8 @@ fn a_stray_nul_is_text() {
 }
 
 #[test]
-fn a_row_of_separators_is_an_event() {
-    assert_eq!(shown("a,b\n,\n1,2\n"), "a|b/|/1|2");
+fn a_row_of_separators_is_blank() {
+    assert_eq!(shown("a,b\n,\n ,\"\",\n1,\n, \n,2\n,"), "a|b/1|/|2");
 }
 
 #[test]
@@ -112,9 +112,7 @@ fn the_first_flaw_is_reported_with_its_line() {
         ("a,b\n1,2\n3,\"four\nfive\n", "log, line 3: a quoted cell is never closed"),
         ("a,\"b\n1,2\n", "log, line 1: a quoted cell is never closed"),
         ("a,b\n1,\"5 inch\n2,\"6 inch\n", "log, line 2: a stray double quote"),
-        ("{\"a\": 1, \"b\": 2}\n", "log: this is JSON"),
-        ("<?xml version=\"1.0\"?>\n<log/>\n", "log: this is XML"),
-        ("PK\x03\x04", "log: this is a zip archive"),
+        ("{\"a\": 1, \"b\": 2}\n", "log: it cannot be read in splits"),
         ("\x01\x02\x00\x03", "log: this is binary data"),
     ] {
         let shown = shown(text);
@@ -151,7 +149,7 @@ proptest! {
         batch_rows in 1..10usize,
     ) {
         let header = (0..rows[0].len()).map(|n| format!("c{n}")).collect();
-        let rows = [vec![header], rows].concat();
+        let mut rows = [vec![header], rows].concat();
         let mut writer = csv::WriterBuilder::new()
             .delimiter(separator)
             .terminator(terminator)
@@ -160,6 +158,7 @@ proptest! {
         rows.iter().for_each(|row| writer.write_record(row).unwrap());
         let text = String::from_utf8(writer.into_inner().unwrap()).unwrap();
         let bytes = if wide { utf16(&text, u16::to_le_bytes) } else { text.into_bytes() };
+        rows.retain(|row| row.iter().any(|cell| !cell.trim().is_empty()));
         prop_assert_eq!(read(&open(&bytes).unwrap(), split_bytes, batch_rows).unwrap(), rows);
     }
 }

@@ -8,7 +8,7 @@ use unbraid_engine::{Decision, Explanation, Findings, Outcome, Partitioner, Stat
 use crate::table::{count, counted, printable, ratio, table};
 
 pub(super) fn explain(
-    out: &mut impl Write,
+    out: &mut dyn Write,
     findings: &Findings,
     explanation: &Explanation,
 ) -> io::Result<()> {
@@ -26,7 +26,7 @@ pub(super) fn explain(
 }
 
 fn candidates(
-    out: &mut impl Write,
+    out: &mut dyn Write,
     findings: &Findings,
     explanation: &Explanation,
 ) -> io::Result<()> {
@@ -53,7 +53,7 @@ fn candidates(
     writeln!(out)
 }
 
-fn parts(out: &mut impl Write, stats: &Stats) -> io::Result<()> {
+fn parts(out: &mut dyn Write, stats: &Stats) -> io::Result<()> {
     if stats.parts.is_empty() {
         return writeln!(out, "Parts\nNone: the counts of the filter job decided every rule.\n");
     }

@@ -3,20 +3,14 @@
 mod explain;
 mod print;
 
-use std::io::{BufWriter, Write};
-
 use std::path::PathBuf;
-use std::time::Duration;
 
 use unbraid_engine::{Algorithm, Findings, ResultFolder, Threshold};
 
 use crate::cluster::Where;
-use crate::failure::{Failure, Interruption, say};
+use crate::failure::{Failure, say};
 use crate::input::Input;
 use crate::table::{Format, counted};
-
-/// How long the tasks of an interrupted run get to stop writing, before its files are removed.
-const GRACE: Duration = Duration::from_millis(500);
 
 /// Find the key and reference rules that correlate the events of a log
 ///
@@ -72,68 +66,28 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: Arguments) -> Result<(), Failure> {
-    // The folder outlives the runtime, so that no task writes to it while it is cleaned up.
-    let mut folder = None;
-    let runtime = tokio::runtime::Runtime::new()?;
-    let mut interruption = runtime.block_on(async { Interruption::catch() })?;
-    let findings = match runtime.block_on(find(&arguments, &mut folder, &mut interruption)) {
-        Ok(findings) => findings,
-        Err(failure) => {
-            runtime.shutdown_timeout(GRACE);
-            return Err(failure);
-        }
-    };
-    drop(folder);
-    // Signals stay caught, and printing may block.
-    runtime.spawn(async move { std::process::exit(interruption.next().await.code().into()) });
-
-    let mut out = BufWriter::new(std::io::stdout().lock());
-    print::print(&mut out, &findings, arguments.format, arguments.explain)?;
-    out.flush()?;
+    let findings = crate::run::run(
+        &arguments.input,
+        &arguments.place,
+        async |log, finder, claimed| {
+            let algorithm =
+                if arguments.algorithm == "hvc" { Algorithm::Hvc } else { Algorithm::RfGrap };
+            let mut finder = finder
+                .with_alpha(arguments.alpha)
+                .with_beta(arguments.beta)
+                .with_algorithm(algorithm);
+            if arguments.partitioner == "hash" {
+                finder = finder.with_hash_placement();
+            }
+            let Some(path) = &arguments.out else { return Ok(finder.find(&log).await?) };
+            Ok(finder
+                .find_into(&log, claimed.folder.insert(ResultFolder::claim(path).await?))
+                .await?)
+        },
+        |out, findings| print::print(out, findings, arguments.format, arguments.explain),
+    )?;
     summarize(&findings, &arguments);
     Ok(())
-}
-
-async fn find(
-    arguments: &Arguments,
-    folder: &mut Option<ResultFolder>,
-    interruption: &mut Interruption,
-) -> Result<Findings, Failure> {
-    let mut cluster = None;
-    let running = async {
-        let log = arguments.input.open().await?;
-        cluster = arguments.place.connect().await?;
-        let mut finder = (arguments.place.finder(cluster.as_ref()))
-            .with_alpha(arguments.alpha)
-            .with_beta(arguments.beta)
-            .with_algorithm(if arguments.algorithm == "hvc" {
-                Algorithm::Hvc
-            } else {
-                Algorithm::RfGrap
-            });
-        if arguments.partitioner == "hash" {
-            finder = finder.with_hash_placement();
-        }
-        if cluster.is_none() {
-            finder = finder.on_progress(crate::progress::bar());
-        }
-        Ok(match &arguments.out {
-            Some(path) => {
-                finder.find_into(&log, folder.insert(ResultFolder::claim(path).await?)).await?
-            }
-            None => finder.find(&log).await?,
-        })
-    };
-    let outcome = interruption.guard(running).await;
-    if let Some(cluster) = cluster {
-        cluster.flush().await;
-    }
-    if let (Err(Failure::Signal(_)), Some(folder)) = (&outcome, folder)
-        && let Err(error) = interruption.guard(async { Ok(folder.clean_up().await?) }).await
-    {
-        say(&format!("note: unfinished files may be left: {error}"));
-    }
-    outcome
 }
 
 fn summarize(findings: &Findings, arguments: &Arguments) {

@@ -7,10 +7,10 @@ use serde::Serialize;
 use unbraid_engine::{Explanation, Findings, FoundRule, quote_name};
 
 use super::explain::explain;
-use crate::table::{Format, count, ratio, table};
+use crate::table::{Format, count, csv_text, json_text, ratio, table};
 
 pub(super) fn print(
-    out: &mut impl Write,
+    out: &mut dyn Write,
     findings: &Findings,
     format: Format,
     with_explanation: bool,
@@ -32,19 +32,18 @@ pub(super) fn print(
                 #[serde(skip_serializing_if = "Option::is_none")]
                 explain: Option<Explanation>,
             }
-            serde_json::to_writer_pretty(&mut *out, &Document { findings, explain: explanation })?;
-            writeln!(out)
+            json_text(out, &Document { findings, explain: explanation })
         }
         Format::Csv => {
             if let Some(explanation) = &explanation {
                 explain(&mut io::stderr().lock(), findings, explanation)?;
             }
-            out.write_all(&csv_text(&findings.rules)?)
+            print_csv(out, &findings.rules)
         }
     }
 }
 
-fn print_table(out: &mut impl Write, rules: &[FoundRule]) -> io::Result<()> {
+fn print_table(out: &mut dyn Write, rules: &[FoundRule]) -> io::Result<()> {
     if rules.is_empty() {
         return writeln!(out, "No rule is interesting.");
     }
@@ -64,15 +63,14 @@ fn print_table(out: &mut impl Write, rules: &[FoundRule]) -> io::Result<()> {
     writeln!(out, "{}", table(headings, rules.iter().map(row)))
 }
 
-fn csv_text(rules: &[FoundRule]) -> io::Result<Vec<u8>> {
-    let header = "rule,left,right,kind,value_ratio,instances,correlated,non_null,pi_ratio\n";
-    let mut writer = csv::WriterBuilder::new().has_headers(false).from_writer(Vec::from(header));
-    for rule in rules {
+fn print_csv(out: &mut dyn Write, rules: &[FoundRule]) -> io::Result<()> {
+    let row = |rule: &FoundRule| {
         let mut row = rule.clone();
         (row.left, row.right) = (inert(&rule.left).into(), inert(&rule.right).into());
-        writer.serialize(row)?;
-    }
-    writer.into_inner().map_err(csv::IntoInnerError::into_error)
+        row
+    };
+    let header = "rule,left,right,kind,value_ratio,instances,correlated,non_null,pi_ratio";
+    csv_text(out, header, rules.iter().map(row))
 }
 
 /// A name that a spreadsheet would run as a formula is quoted, as it is in a rule. So is one that

@@ -1,0 +1,28 @@
+//! The case of every event under one rule, and how well those cases match the true ones.
+//!
+//! It takes one pass. [`pack_events`] sends the rule's columns to a [`CaseBuffer`], which holds
+//! them as a C²MB. Once all have arrived it numbers the events, and gives their [`Cases`].
+
+mod buffer;
+mod events;
+mod gaps;
+mod link;
+mod quality;
+mod summary;
+
+pub use self::buffer::{CaseBuffer, Position, TimeTally, Times, pack_events};
+pub use self::events::Events;
+pub use self::quality::Quality;
+pub use self::summary::{Glue, Sizes};
+
+/// The case of an event that has no value in the rule's columns.
+pub const NO_CASE: u32 = u32::MAX;
+/// The time of an event that has none. It sorts after all others.
+pub const NO_TIME: i64 = i64::MAX;
+
+/// For each event, the number of the first event of its case, or [`NO_CASE`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Cases(pub Vec<u32>);
+
+#[cfg(test)]
+mod tests;

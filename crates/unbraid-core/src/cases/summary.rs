@@ -1,0 +1,127 @@
+//! What a user is told about the cases.
+
+use std::cmp::Reverse;
+
+use serde::{Deserialize, Serialize};
+
+use super::link::Sides;
+use super::{Cases, Events, NO_CASE};
+use crate::{AttributeId, CaseRule, Result};
+
+/// How many values are named as holding a case together.
+const GLUE_SHOWN: usize = 3;
+
+/// How large the cases are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sizes {
+    /// The cases.
+    pub cases: u64,
+    /// The events that have a case.
+    pub events: u64,
+    /// The cases of one event.
+    pub single: u64,
+    /// The events of the smallest case.
+    pub min: u64,
+    /// The events of the middle case; of two, the smaller.
+    pub median: u64,
+    /// The events of the largest case.
+    pub max: u64,
+    /// The first event of the first case of that size.
+    pub largest: u32,
+}
+
+impl Sizes {
+    /// Whether the largest case looks like many that have been joined: it has a fifth of the events,
+    /// or a twentieth while it is a hundred times the usual size.
+    pub fn has_giant(&self) -> bool {
+        let stands_out = 20 * self.max >= self.events && self.max >= 100 * self.median;
+        self.max >= 20 && (5 * self.max >= self.events || stands_out)
+    }
+}
+
+/// A value by which many events of a case are correlated.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Glue {
+    /// The attributes of a tuple, or just one, each with its text.
+    pub value: Vec<(AttributeId, String)>,
+    /// The case's cells that hold it.
+    pub cells: u64,
+}
+
+impl Cases {
+    pub(super) fn size_by_first_event(&self) -> Vec<u32> {
+        let mut sizes = vec![0; self.0.len()];
+        self.0.iter().filter(|&&case| case != NO_CASE).for_each(|&case| sizes[case as usize] += 1);
+        sizes
+    }
+
+    /// How large they are.
+    pub fn sizes(&self) -> Sizes {
+        let mut sizes = self.size_by_first_event();
+        let largest = (0..).zip(&sizes).min_by_key(|&(_, size)| Reverse(size)).map_or(0, |it| it.0);
+        sizes.retain(|&size| size > 0);
+        let Some(middle) = sizes.len().checked_sub(1).map(|last| last / 2) else {
+            return Sizes::default();
+        };
+        let median = u64::from(*sizes.select_nth_unstable(middle).1);
+        let sizes = sizes.iter().copied().map(u64::from);
+        Sizes {
+            cases: sizes.len() as u64,
+            events: sizes.clone().sum(),
+            single: sizes.clone().filter(|&size| size == 1).count() as u64,
+            min: sizes.clone().fold(median, u64::min),
+            median,
+            max: sizes.fold(median, u64::max),
+            largest,
+        }
+    }
+}
+
+impl Events {
+    /// The few values that correlate the most events of one case, most first.
+    pub fn glue(
+        &self,
+        rule: &CaseRule<AttributeId>,
+        cases: &Cases,
+        case: u32,
+    ) -> Result<Vec<Glue>> {
+        let mut found = Vec::new();
+        for term in rule.terms() {
+            let sides = Sides::new(self, term)?;
+            // Each value's cells, and the last one's side and event. Of a reference, the second side
+            // is the one that tends to repeat.
+            let mut uses = vec![(Reverse(0u32), 0, 0); sides.values()];
+            for (side, cell) in sides.linking().filter(|(_, it)| cases.0[it.event as usize] == case)
+            {
+                let (Reverse(cells), ..) = uses[cell.value as usize];
+                uses[cell.value as usize] = (Reverse(cells + 1), cell.event, side as u8);
+            }
+            let used = uses.into_iter().zip(0u32..).filter(|((cells, ..), _)| cells.0 > 0);
+            let mut used: Vec<_> = used.map(|(uses, value)| (uses, value, term)).collect();
+            if used.len() > GLUE_SHOWN {
+                used.select_nth_unstable_by_key(GLUE_SHOWN, |it| it.0);
+            }
+            found.extend(used.into_iter().take(GLUE_SHOWN));
+        }
+        found.sort_by_key(|it| it.0);
+        let glue = found.into_iter().take(GLUE_SHOWN).map(|((cells, event, side), value, term)| {
+            let text = |&attribute: &AttributeId| {
+                let of_event = || self.cells(attribute).into_iter().find(|it| it.event == event);
+                let id = if term.0.len() == 1 { value } else { of_event()?.value };
+                Some((attribute, self.text(id)))
+            };
+            Glue { value: term.side(side.into()).filter_map(text).collect(), cells: cells.0.into() }
+        });
+        Ok(glue.collect())
+    }
+
+    fn text(&self, value: u32) -> String {
+        let mut found = String::new();
+        self.values.for_each(|id, text| {
+            if id.0 == value {
+                found = String::from_utf8_lossy(text).chars().take(80).collect();
+            }
+        });
+        found
+    }
+}

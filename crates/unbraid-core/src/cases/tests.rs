@@ -1,0 +1,121 @@
+use std::time::Duration;
+
+use proptest::collection::vec;
+use proptest::prelude::*;
+
+use super::*;
+use crate::testing::{Batch, absorbing, seeded};
+use crate::{AttributeId, CaseRule, Receiver};
+
+const NONE: u32 = NO_CASE;
+
+/// The columns are called a, b, c and so on.
+fn rule(text: &str) -> CaseRule<AttributeId> {
+    text.parse::<CaseRule>().unwrap().map(|name| AttributeId((name.as_bytes()[0] - b'a').into()))
+}
+
+/// The events arrive two at a time, last first, and are spilled once.
+fn events<S: AsRef<str>>(columns: &[impl AsRef<[S]>], micros: &[i64]) -> Events {
+    let count = columns[0].as_ref().len();
+    let block = |start: usize| {
+        let rows = start..count.min(start + 2);
+        let columns: Vec<_> = columns.iter().map(|it| &it.as_ref()[rows.clone()]).collect();
+        let micros = micros.get(rows.clone()).unwrap_or_default().to_vec();
+        let first = Position { split: start as u32 / 4 * 3, row: start as u32 % 4 };
+        let times = Times { micros, ..Times::default() };
+        pack_events(first, rows.len(), &Batch::new(&columns).columns(), times).unwrap()
+    };
+    let mut buffer: CaseBuffer = absorbing((0..count).step_by(2).rev().map(block));
+    absorbing::<CaseBuffer>(buffer.spill().unwrap()).finish().unwrap()
+}
+
+#[test]
+fn no_partner_is_a_case_and_no_value_is_none() {
+    let log = events(&[["1", "2", "3", "", "", "4"], ["root", "1.0", "root", "", "2", ""]], &[]);
+    assert_eq!(log.cases(&rule("a = b"), None).unwrap().0, [0, 1, 2, NONE, 1, 5]);
+    assert_eq!(log.cases(&rule("a AND b"), None).unwrap().0, [0, 1, 2, NONE, NONE, NONE]);
+    assert_eq!(log.splits(), [(0, 0..4), (3, 4..6)]);
+}
+
+#[test]
+fn a_gap_splits_in_the_order_of_time() {
+    let log = events(&[["x"; 6]], &[NO_TIME, 100, 0, NO_TIME, 10, 111]);
+    let cases = log.cases(&rule("a"), Some(Duration::from_micros(10))).unwrap();
+    assert_eq!(cases.0, [0, 1, 0, 0, 0, 5]);
+}
+
+#[test]
+fn ranks_follow_numbers_or_else_text() {
+    let log = events(&[["10", "", "9", "-1.5", "9"], ["10", "", "9", "x", "9"]], &[]);
+    assert_eq!(log.ranks(AttributeId(0)), [3, 4, 1, 0, 2]);
+    assert_eq!(log.ranks(AttributeId(1)), [0, 4, 1, 3, 2]);
+}
+
+#[test]
+fn the_glue_of_the_largest_case_is_named() {
+    let log = events(
+        &[["1", "2", "2", "2", "3"], ["x", "y", "y", "y", "y"], ["", "", "", "k", "k"]],
+        &[],
+    );
+    let rule = rule("(a AND b) OR c");
+    let cases = log.cases(&rule, None).unwrap();
+    let sizes = Sizes { cases: 2, events: 5, single: 1, min: 1, median: 1, max: 4, largest: 1 };
+    assert_eq!(cases.sizes(), sizes);
+    let value = |id, text: &str| (AttributeId(id), text.to_owned());
+    let expected = [
+        Glue { value: vec![value(0, "2"), value(1, "y")], cells: 3 },
+        Glue { value: vec![value(2, "k")], cells: 2 },
+    ];
+    assert_eq!(log.glue(&rule, &cases, 1).unwrap()[..2], expected);
+}
+
+#[test]
+fn the_accuracy_of_the_papers_figure_6_is_a_half() {
+    let quality = Quality::new(&Cases(vec![0; 4]), &Cases(vec![0, 0, 2, 2]));
+    let figures = [quality.accuracy(), quality.precision(), quality.recall(), quality.f1()];
+    assert_eq!(figures, [0.5, 1.0 / 3.0, 1.0, 0.5]);
+}
+
+/// The definition: every pair of events, until nothing changes.
+fn naive(columns: &[Vec<String>], rule: &CaseRule<AttributeId>) -> Vec<u32> {
+    let count = columns[0].len();
+    let tuple = |term: &crate::case_rule::Term<AttributeId>, side, event: usize| {
+        let cells = term.side(side).map(|id| &columns[id.index()][event]);
+        cells.map(|it| (!it.is_empty()).then_some(it)).collect::<Option<Vec<_>>>()
+    };
+    let has_value = |e| rule.terms().iter().any(|it| tuple(it, 0, e).or(tuple(it, 1, e)).is_some());
+    let mut cases: Vec<_> =
+        (0..count).map(|e| if has_value(e) { e as u32 } else { NONE }).collect();
+    for (x, y) in (0..count.pow(3)).map(|n| (n % count, n / count % count)) {
+        if rule.terms().iter().any(|it| tuple(it, 0, x).is_some_and(|a| Some(a) == tuple(it, 1, y)))
+        {
+            let first = cases[x].min(cases[y]);
+            (cases[x], cases[y]) = (first, first);
+        }
+    }
+    cases
+}
+
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    #[test]
+    fn cases_and_quality_follow_their_definitions(
+        columns in (1..12usize).prop_flat_map(|rows| vec(vec("[1-4]?", rows), 4)),
+        text in "[a-c]( = [a-c])?(( AND | OR )[a-c]( = [a-c])?){0,3}",
+    ) {
+        let log = events(&columns, &[]);
+        let [found, truth] = [&text, "d"].map(|text| log.cases(&rule(text), None).unwrap());
+        prop_assert_eq!(&found.0, &naive(&columns, &rule(&text)));
+
+        let count = log.count();
+        let together = |Cases(it): &Cases, x: usize, y: usize| x == y || (it[x] == it[y] && it[x] != NONE);
+        let matrix = (0..count * count).map(|n| [&found, &truth].map(|it| together(it, n % count, n / count)));
+        let cells = |wanted: [bool; 2]| matrix.clone().filter(|&it| it == wanted).count() as u64;
+        let quality = Quality::new(&found, &truth);
+        prop_assert_eq!(2 * quality.right_pairs + count as u64, cells([true, true]));
+        prop_assert_eq!(2 * (quality.found_pairs - quality.right_pairs), cells([true, false]));
+        let right = cells([true, true]) + cells([false, false]);
+        prop_assert_eq!(quality.accuracy(), right as f64 / (count * count) as f64);
+    }
+}

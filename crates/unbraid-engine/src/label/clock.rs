@@ -1,0 +1,77 @@
+//! The time of each event.
+
+use datafusion::arrow::array::ArrayRef;
+use serde::{Deserialize, Serialize};
+use unbraid_core::Normalizer;
+use unbraid_core::cases::{NO_TIME, Times};
+use unbraid_formats::Want;
+use unbraid_formats::text::TextView;
+use unbraid_formats::time::{Time, TimeFormat, Zone};
+
+use crate::Log;
+
+/// Reads times from one column, or from a date and a time of day.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Clock {
+    columns: Vec<(usize, Normalizer)>,
+    pub(super) format: TimeFormat,
+    zone: Zone,
+}
+
+/// The text of a time, and what it reads as.
+type Reading<'a> = Option<((&'a str, Option<&'a str>), Option<Time>)>;
+
+impl Clock {
+    pub(super) fn new(log: &Log, columns: &[usize], format: TimeFormat, zone: Zone) -> Self {
+        let columns = columns.iter().map(|&at| (at, log.columns[at].normalizer.clone())).collect();
+        Self { columns, format, zone }
+    }
+
+    /// The columns that it must be given.
+    pub(crate) fn wants(&self) -> impl ExactSizeIterator<Item = Want> {
+        self.columns.iter().map(|(at, _)| Want::Written(*at))
+    }
+
+    /// `arrays` ends with its columns.
+    fn readings<'a>(&'a self, arrays: &'a [ArrayRef]) -> impl Iterator<Item = Reading<'a>> {
+        let arrays = &arrays[arrays.len() - self.columns.len()..];
+        let views: Vec<_> = arrays.iter().map(|array| TextView::new(array)).collect();
+        let mut last: Reading<'a> = None;
+        (0..arrays[0].len()).map(move |row| {
+            let cell = |at: usize| self.columns.get(at)?.1.text(views[at].get(row)?);
+            let text = (cell(0)?, cell(1));
+            if last.is_none_or(|(before, _)| before != text) {
+                last = Some((text, self.format.parse(text.0, text.1, &self.zone)));
+            }
+            last
+        })
+    }
+
+    pub(super) fn times(&self, arrays: &[ArrayRef]) -> Vec<Option<Time>> {
+        self.readings(arrays).map(|reading| reading?.1).collect()
+    }
+
+    /// Counts the times, and lists them too if `listed`.
+    pub(crate) fn tally(&self, arrays: &[ArrayRef], listed: bool) -> Times {
+        let Times { mut micros, mut tally } = Times::default();
+        for reading in self.readings(arrays) {
+            let time = reading.and_then(|(_, time)| time).map(|it| it.timestamp_micros());
+            micros.extend(listed.then_some(time.unwrap_or(NO_TIME)));
+            match (reading, time) {
+                (None, _) => {}
+                (Some(((date, time), _)), None) => {
+                    tally.failed += 1;
+                    let text = || format!("{date:.60} {:.20}", time.unwrap_or_default());
+                    tally.example.get_or_insert_with(|| text().trim_end().to_owned());
+                }
+                (Some(((date, _), _)), Some(time)) => {
+                    tally.parsed += 1;
+                    tally.checksum = tally.checksum.wrapping_add(
+                        xxhash_rust::xxh3::xxh3_64_with_seed(date.as_bytes(), time as u64),
+                    );
+                }
+            }
+        }
+        Times { micros, tally }
+    }
+}

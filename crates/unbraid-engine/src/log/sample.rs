@@ -1,0 +1,125 @@
+//! A few events, from which the driver guesses what columns are for.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use datafusion::arrow::array::ArrayRef;
+use unbraid_formats::Want;
+use unbraid_formats::text::TextView;
+
+use super::{Log, Reader, SplitSize};
+
+/// So many events are taken from each place, or fewer if they have more cells than this together.
+const ROWS: usize = 512;
+const CELLS: usize = 1 << 17;
+const SPLIT_BYTES: u64 = 256 << 10;
+
+/// What programs commonly write for a missing value.
+const NULL_MARKERS: [&str; 16] = [
+    "null",
+    "\\n",
+    "-",
+    "--",
+    "na",
+    "n/a",
+    "#n/a",
+    "<na>",
+    "nan",
+    "nat",
+    "none",
+    "nil",
+    "?",
+    "(null)",
+    "<null>",
+    "undefined",
+];
+
+/// Events from several places in a log, in order.
+pub(crate) struct Sample<'a> {
+    log: &'a Log,
+    rows: usize,
+    columns: BTreeMap<usize, Vec<ArrayRef>>,
+}
+
+impl<'a> Sample<'a> {
+    /// Takes events from at most so many `places`, which are spread evenly. What cannot be read is
+    /// passed over: the job that follows will report it.
+    pub(crate) async fn new(log: &'a Log, columns: &[usize], places: usize) -> Self {
+        let rows = ROWS.min(CELLS / columns.len().max(1));
+        let wants = columns.iter().map(|&at| Want::Written(at)).collect();
+        let reader = Arc::new(Reader::new(log, wants, Some(rows)));
+        let splits = SplitSize::new(&log.files, 1, Some(SPLIT_BYTES)).guess(&log.files);
+        let mut sample = Self { log, rows: 0, columns: BTreeMap::new() };
+        for split in splits.iter().step_by(splits.len().div_ceil(places).max(1)) {
+            let Ok(mut batches) = Arc::clone(&reader).read(split.clone()).await else { continue };
+            let enough = sample.rows + rows / 2;
+            while sample.rows < enough
+                && let Some(Ok(batch)) = batches.next()
+            {
+                sample.rows += batch.rows;
+                for (&at, array) in columns.iter().zip(batch.columns) {
+                    sample.columns.entry(at).or_default().push(array);
+                }
+            }
+        }
+        sample
+    }
+
+    pub(crate) fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The values of a column that are not null; of a list, the first.
+    pub(crate) fn values(&self, column: usize) -> Vec<&str> {
+        let normalizer = &self.log.columns[column].normalizer;
+        let arrays = self.columns.get(&column).into_iter().flatten();
+        let cells = arrays.flat_map(|array| {
+            let view = TextView::new(array);
+            (0..array.len()).filter_map(move |row| view.get(row))
+        });
+        cells.filter_map(|cell| normalizer.text(cell)).collect()
+    }
+
+    /// How often each value of a column occurs.
+    pub(crate) fn counts(&self, column: usize) -> HashMap<&str, usize> {
+        let mut counts = HashMap::new();
+        self.values(column).into_iter().for_each(|value| *counts.entry(value).or_default() += 1);
+        counts
+    }
+}
+
+/// A text that is read as a value, and seems to stand for a missing one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LikelyNull {
+    /// The text.
+    pub text: String,
+    /// The columns in which it looks so.
+    pub columns: Vec<String>,
+}
+
+impl Log {
+    /// Looks at a few events for texts that may need [`with_null`](Self::with_null): a usual marker
+    /// such as `NULL` in two columns, or any word that fills much of three columns of varied values.
+    pub async fn likely_nulls(&self) -> Vec<LikelyNull> {
+        let sample = Sample::new(self, &self.selected, self.files.files.len().min(3)).await;
+        let is_usual = |text: &str| NULL_MARKERS.iter().any(|it| it.eq_ignore_ascii_case(text));
+        let mut columns_of = BTreeMap::<&str, (Vec<String>, usize)>::new();
+        for &at in &self.selected {
+            let counts = sample.counts(at);
+            for (&text, &count) in &counts {
+                let is_word = text.len() <= 12 && !text.contains(|c: char| c.is_ascii_digit());
+                if is_usual(text) || is_word && 4 * count >= sample.rows {
+                    let (columns, varied) = columns_of.entry(text).or_default();
+                    columns.push(self.columns[at].shape.name.clone());
+                    *varied += usize::from(counts.len() > 10);
+                }
+            }
+        }
+        columns_of
+            .retain(|text, (columns, varied)| *varied >= 3 || is_usual(text) && columns.len() >= 2);
+        let likely =
+            |(text, (columns, _)): (&str, _)| LikelyNull { text: text.to_owned(), columns };
+        columns_of.into_iter().map(likely).collect()
+    }
+}

@@ -1,0 +1,168 @@
+use std::io::Read;
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use object_store::ObjectStoreExt;
+use object_store::buffered::BufWriter;
+use object_store::memory::InMemory;
+use tempfile::TempDir;
+use tokio::io::AsyncWriteExt;
+use tokio::runtime::Handle;
+use unbraid_formats::{Location, Problem, ReadOptions};
+
+use super::SourceFile;
+use super::files::Opened;
+use crate::Result;
+
+/// Staged files stay in memory until they reach this size together.
+const MEMORY_BYTES: usize = 64 << 20;
+const CHUNK_BYTES: u64 = 4 << 20;
+
+/// Where a log is staged if it cannot be read twice in splits: a stream, a query, or a file in any
+/// format but plain Parquet and delimited text.
+///
+/// Clones share one folder, which is made when it is first needed. A local one goes with the last
+/// clone, and each log holds one. On S3, call [`clean_up`](Self::clean_up).
+#[derive(Clone, Debug)]
+pub struct WorkDir(Arc<Shared>);
+
+#[derive(Debug)]
+struct Shared {
+    place: Place,
+    memory_used: AtomicUsize,
+    folder: Mutex<Folder>,
+}
+
+#[derive(Clone, Debug)]
+enum Place {
+    Memory,
+    Temporary,
+    In(Location),
+}
+
+#[derive(Debug)]
+enum Folder {
+    Unmade,
+    Made(Location),
+    Removed,
+}
+
+/// Memory up to 64 MiB, and beyond that the system's temporary folder.
+impl Default for WorkDir {
+    fn default() -> Self {
+        Self::new(Place::Memory)
+    }
+}
+
+impl WorkDir {
+    /// The system's temporary folder, which executors on this machine see.
+    pub fn temporary() -> Self {
+        Self::new(Place::Temporary)
+    }
+
+    /// A folder of its own inside `parent`, which is a local path or an S3 URL.
+    pub fn inside(parent: impl AsRef<Path>) -> Result<Self> {
+        let parent =
+            Location::parse(parent.as_ref()).map_err(|it| it.in_file("the work folder"))?;
+        Ok(Self::new(Place::In(parent)))
+    }
+
+    fn new(place: Place) -> Self {
+        let (memory_used, folder) = (AtomicUsize::new(0), Mutex::new(Folder::Unmade));
+        Self(Arc::new(Shared { place, memory_used, folder }))
+    }
+
+    /// Removes what has been staged, and stops what is being staged.
+    pub async fn clean_up(&self) -> Result<()> {
+        let Folder::Made(folder) = std::mem::replace(&mut *self.state(), Folder::Removed) else {
+            return Ok(());
+        };
+        Ok(folder.remove_all().await.map_err(|problem| problem.in_file(&folder))?)
+    }
+
+    /// Another in the same place, which shares nothing with this one.
+    pub(crate) fn sibling(&self) -> Self {
+        Self::new(self.0.place.clone())
+    }
+
+    /// Whether the user named it, and so vouches that executors see it.
+    pub(crate) fn is_named(&self) -> bool {
+        matches!(self.0.place, Place::In(_))
+    }
+
+    fn state(&self) -> MutexGuard<'_, Folder> {
+        self.0.folder.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn folder(&self) -> Result<Location, Problem> {
+        let mut state = self.state();
+        let folder = match (&*state, &self.0.place) {
+            (Folder::Made(folder), _) => folder.clone(),
+            (Folder::Removed, _) => return Err(std::io::Error::other("it has been removed").into()),
+            (_, Place::In(parent)) => parent.join(&format!("unbraid-{}", uuid::Uuid::new_v4())),
+            _ => Location::parse(&TempDir::with_prefix("unbraid-")?.keep())?,
+        };
+        *state = Folder::Made(folder.clone());
+        Ok(folder)
+    }
+
+    /// Stores `content`, and opens it as a file that the user calls `name`. It blocks.
+    pub(super) fn stage(
+        &self,
+        name: &str,
+        mut content: impl Read,
+        options: &ReadOptions,
+        runtime: &Handle,
+    ) -> unbraid_formats::Result<Opened> {
+        let mut read = |most: u64| {
+            let mut bytes = Vec::new();
+            let outcome = content.by_ref().take(most).read_to_end(&mut bytes);
+            outcome.map(|_| bytes).map_err(|error| Problem::from(error).in_file(name))
+        };
+        let used = &self.0.memory_used;
+        let room = match self.0.place {
+            Place::Memory => MEMORY_BYTES.saturating_sub(used.load(Ordering::Relaxed)),
+            _ => 0,
+        };
+        let mut chunk = read(room as u64 + 1)?;
+        let failed = |problem: Problem| {
+            problem.in_file(format!("{name}, while staging it (see --work-dir)"))
+        };
+        if chunk.len() <= room {
+            used.fetch_add(chunk.len(), Ordering::Relaxed);
+            let (store, path) = (Arc::new(InMemory::new()), "staged".into());
+            runtime.block_on(store.put(&path, chunk.into())).map_err(|it| failed(it.into()))?;
+            return runtime.block_on(SourceFile::in_memory(store, &path, name, options));
+        }
+
+        let file = self.folder().map_err(failed)?.join(&uuid::Uuid::new_v4().to_string());
+        let mut writer = BufWriter::new(file.store().map_err(failed)?, file.path());
+        let copy = || {
+            while !chunk.is_empty() {
+                self.folder().map_err(failed)?;
+                runtime.block_on(writer.put(chunk.into())).map_err(|it| failed(it.into()))?;
+                chunk = read(CHUNK_BYTES)?;
+            }
+            self.folder().map_err(failed)
+        };
+        if let Err(error) = copy() {
+            // The first error is the one that matters.
+            let _ = runtime.block_on(writer.abort());
+            return Err(error);
+        }
+        runtime.block_on(writer.shutdown()).map_err(|it| failed(it.into()))?;
+        runtime.block_on(SourceFile::staged(file, name, options))
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        if let Ok(Folder::Made(folder)) = self.folder.get_mut()
+            && folder.is_local()
+        {
+            // There is no one left to tell.
+            let _ = std::fs::remove_dir_all(folder.to_string());
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! The aggregate that gives every event its case.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use datafusion::arrow::array::{Array, AsArray, RecordBatch};
+use datafusion::arrow::datatypes::DataType;
+use datafusion::common::ScalarValue;
+use datafusion::common::cast::as_binary_view_array;
+use datafusion::common::utils::SingleRowListArrayBuilder;
+use datafusion::error::Result;
+use serde::{Deserialize, Serialize};
+use unbraid_core::cases::{CaseBuffer, Glue, Quality, Sizes, TimeTally};
+use unbraid_core::{AttributeId, CaseRule};
+
+use super::aggregate::BlockFunction;
+use super::block;
+use crate::fault::external;
+
+/// Numbers the events, and answers a question about their cases. It gives a list of [`Message`]s.
+///
+/// One task holds the rules' columns as a C²MB. What it needs beyond that, of which the pool is not
+/// told, is about 8 bytes for each cell of the largest term and 8 for each event.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct CaseFunction {
+    pub(crate) question: Question,
+    pub(crate) max_gap: Option<Duration>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Question {
+    /// Only how the times parse.
+    Times,
+    /// The case of each event, and its rank in the order of an attribute.
+    Label { rule: CaseRule<AttributeId>, order: Option<AttributeId> },
+    /// How well each rule gives the true cases.
+    Evaluate { rules: Vec<CaseRule<AttributeId>>, truth: AttributeId },
+}
+
+/// What the later operators of the job, and then the driver, are told.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Message {
+    /// The labels of one split. Only these have a first byte of 0, and then the number of the split.
+    Labels(u32, Labels),
+    Report(Report),
+    /// A part of the labelled log has been written. Its place is its split, and its batch in that.
+    Part {
+        place: (u32, u32),
+        file: String,
+        replaced: u64,
+    },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Labels {
+    pub(crate) first_event: u32,
+    pub(crate) cases: Vec<u32>,
+    /// Empty if the events are in input order.
+    pub(crate) ranks: Vec<u32>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Report {
+    pub(crate) events: u64,
+    pub(crate) times: TimeTally,
+    pub(crate) sizes: Sizes,
+    /// What holds the largest case together, if that is a giant.
+    pub(crate) glue: Vec<Glue>,
+    pub(crate) qualities: Vec<Quality>,
+}
+
+impl BlockFunction for CaseFunction {
+    const NAME: &'static str = "cases";
+    type State = CaseBuffer;
+
+    fn return_type() -> DataType {
+        DataType::new_list(DataType::BinaryView, true)
+    }
+
+    fn finish(&self, buffer: &mut CaseBuffer) -> Result<ScalarValue> {
+        let messages = self.answer(buffer).map_err(external)?;
+        let blocks = messages.iter().map(Message::pack).collect::<Result<Vec<_>>>()?;
+        Ok(SingleRowListArrayBuilder::new(Arc::new(block::array(blocks)?)).build_list_scalar())
+    }
+}
+
+impl CaseFunction {
+    fn answer(&self, buffer: &mut CaseBuffer) -> unbraid_core::Result<Vec<Message>> {
+        let (events, mut messages) = (buffer.finish()?, Vec::new());
+        let times = events.time_tally().clone();
+        let mut report = Report { events: events.count() as u64, times, ..Report::default() };
+        match &self.question {
+            Question::Times => {}
+            Question::Label { rule, order } => {
+                let cases = events.cases(rule, self.max_gap)?;
+                report.sizes = cases.sizes();
+                if report.sizes.has_giant() {
+                    report.glue = events.glue(rule, &cases, report.sizes.largest)?;
+                }
+                let ranks = order.map(|order| events.ranks(order)).unwrap_or_default();
+                messages.extend(events.splits().iter().map(|(split, events)| {
+                    let ranks = ranks.get(events.clone()).unwrap_or_default().to_vec();
+                    let cases = cases.0[events.clone()].to_vec();
+                    Message::Labels(
+                        *split,
+                        Labels { first_event: events.start as u32, cases, ranks },
+                    )
+                }));
+            }
+            Question::Evaluate { rules, truth } => {
+                let truth = events.cases(&CaseRule::key(*truth), None)?;
+                for rule in rules {
+                    report.qualities.push(Quality::new(&events.cases(rule, self.max_gap)?, &truth));
+                }
+            }
+        }
+        messages.push(Message::Report(report));
+        Ok(messages)
+    }
+}
+
+impl Message {
+    pub(super) fn pack(&self) -> Result<Vec<u8>> {
+        postcard::to_allocvec(self).map_err(external)
+    }
+
+    /// The split whose labels a packed message holds.
+    pub(super) fn split(packed: &[u8]) -> Option<u32> {
+        postcard::take_from_bytes(packed.strip_prefix(&[0])?).ok().map(|(split, _)| split)
+    }
+
+    /// The packed messages in a batch from the aggregate, or from an operator after it.
+    pub(super) fn packed(batch: &RecordBatch) -> Result<impl Iterator<Item = &[u8]>> {
+        let column = batch.column(1);
+        let (blocks, range) = match column.as_list_opt::<i32>() {
+            Some(lists) => {
+                let offsets = lists.value_offsets();
+                (lists.values(), offsets[0] as usize..offsets[lists.len()] as usize)
+            }
+            None => (column, 0..column.len()),
+        };
+        let blocks = as_binary_view_array(blocks)?;
+        Ok(range.map(|at| blocks.value(at)))
+    }
+
+    /// The messages in these batches.
+    pub(crate) fn read(batches: &[RecordBatch]) -> Result<Vec<Self>> {
+        let mut messages = Vec::new();
+        for batch in batches {
+            for packed in Self::packed(batch)? {
+                messages.push(postcard::from_bytes(packed).map_err(external)?);
+            }
+        }
+        Ok(messages)
+    }
+}

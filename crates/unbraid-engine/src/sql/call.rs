@@ -1,0 +1,187 @@
+//! What each table function takes, and what it does.
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::datatypes::{DataType, SchemaRef};
+use datafusion::common::{ScalarValue, TableReference, plan_datafusion_err};
+use datafusion::error::Result;
+use datafusion::execution::SessionState;
+use datafusion::logical_expr::Expr;
+use datafusion::prelude::SessionContext;
+use futures::stream::BoxStream;
+use futures::{StreamExt, stream};
+use unbraid_core::Threshold;
+use unbraid_formats::Problem;
+
+use super::SqlFunctions;
+use crate::driver::Instances;
+use crate::fault::external;
+use crate::result::{INSTANCES, columns_batch, instance_batches, rules_batch};
+use crate::{EmbeddedRunner, Error, LabelOptions, Log, ReadOptions, RuleQuality, Runner, WorkDir};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Kind {
+    Stats,
+    Rules,
+    Instances,
+    Labels,
+    Evaluation,
+}
+
+impl Kind {
+    pub(super) const ALL: [Self; 5] =
+        [Self::Stats, Self::Rules, Self::Instances, Self::Labels, Self::Evaluation];
+
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Stats => "attribute_stats",
+            Self::Rules => "correlation_rules",
+            Self::Instances => "correlation_instances",
+            Self::Labels => "label_cases",
+            Self::Evaluation => "evaluate_rule",
+        }
+    }
+
+    /// The texts that must follow the log.
+    fn texts(self) -> &'static [&'static str] {
+        match self {
+            Self::Labels => &[", 'rule'"],
+            Self::Evaluation => &[", 'true column'", ", 'rule'"],
+            _ => &[],
+        }
+    }
+}
+
+/// A table function with its arguments.
+#[derive(Clone, Debug)]
+pub(super) struct Call {
+    pub(super) kind: Kind,
+    log: String,
+    texts: Vec<String>,
+    nulls: Vec<String>,
+    functions: SqlFunctions,
+}
+
+impl Call {
+    pub(super) fn new(kind: Kind, arguments: &[Expr], functions: &SqlFunctions) -> Result<Self> {
+        let has_thresholds = matches!(kind, Kind::Rules | Kind::Instances);
+        let usage = || {
+            let (name, texts) = (kind.name(), kind.texts().concat());
+            let thresholds = if has_thresholds { " [, alpha [, beta]]" } else { "" };
+            plan_datafusion_err!(
+                "expected {name}('table or path'{texts}{thresholds} [, 'null text' ...])"
+            )
+        };
+        let mut values = arguments.iter().map(Expr::as_literal).peekable();
+        let text = |value: Option<&ScalarValue>| Some(value?.try_as_str()??.to_owned());
+        let mut next_text = || values.next().and_then(text).ok_or_else(usage);
+        let log = next_text()?;
+        let texts = kind.texts().iter().map(|_| next_text()).collect::<Result<_>>()?;
+
+        let mut functions = functions.clone();
+        let finder = &mut functions.finder;
+        for (name, threshold) in [("alpha", &mut finder.alpha), ("beta", &mut finder.beta)] {
+            let is_number =
+                |it: &Option<&ScalarValue>| it.is_some_and(|it| it.data_type().is_numeric());
+            if let Some(Some(number)) = values.next_if(|it| has_thresholds && is_number(it)) {
+                let ScalarValue::Float64(Some(number)) = number.cast_to(&DataType::Float64)? else {
+                    return Err(usage());
+                };
+                *threshold =
+                    Threshold::new(number).map_err(|why| plan_datafusion_err!("{name} {why}"))?;
+            }
+        }
+        let nulls = values.map(text).collect::<Option<_>>().ok_or_else(usage)?;
+        Ok(Self { kind, log, texts, nulls, functions })
+    }
+
+    /// Its schema, unless that depends on the log.
+    pub(super) fn fixed_schema(&self) -> Result<Option<SchemaRef>> {
+        Ok(Some(match self.kind {
+            Kind::Stats => columns_batch(&[])?.schema(),
+            Kind::Rules => rules_batch(&[])?.schema(),
+            Kind::Instances => Arc::clone(&INSTANCES),
+            Kind::Evaluation => RuleQuality::batch(&[])?.schema(),
+            Kind::Labels => return Ok(None),
+        }))
+    }
+
+    /// It opens files, and runs no query.
+    pub(super) async fn labelled_schema(&self, state: &SessionState) -> crate::Result<SchemaRef> {
+        let log =
+            self.open(state, &EmbeddedRunner::default(), &WorkDir::default(), Some(0)).await?;
+        log.rule(&self.texts[0])?;
+        Ok(crate::label::labelled_schema(&log))
+    }
+
+    /// A folder for one execution.
+    pub(super) fn work_dir(&self) -> WorkDir {
+        self.functions.work_dir.sibling()
+    }
+
+    pub(super) async fn run(
+        &self,
+        state: &SessionState,
+        work: &WorkDir,
+        schema: &SchemaRef,
+    ) -> crate::Result<BoxStream<'static, Result<RecordBatch>>> {
+        let (finder, options) = (&self.functions.finder, LabelOptions::default());
+        let log = self.open(state, finder.runner.as_ref(), work, None).await?;
+        let batch = match self.kind {
+            Kind::Stats => columns_batch(&finder.describe(&log).await?),
+            Kind::Rules => rules_batch(&finder.find(&log).await?.rules),
+            Kind::Evaluation => {
+                let rules = [log.rule(&self.texts[1])?];
+                RuleQuality::batch(
+                    &finder.evaluate(&log, &self.texts[0], &rules, &options).await?.rules,
+                )
+            }
+            Kind::Instances => {
+                let members = finder.run(&log, Instances::Return).await?.members;
+                return Ok(stream::iter(instance_batches(members)).boxed());
+            }
+            Kind::Labels => {
+                let (_, batches) = finder.label(&log, &log.rule(&self.texts[0])?, &options).await?;
+                if batches.schema() != *schema {
+                    let log = &self.log;
+                    return Err(external(format!(
+                        "the columns of {log:?} have changed since the query was planned"
+                    ))
+                    .into());
+                }
+                return Ok(batches.boxed());
+            }
+        };
+        Ok(stream::iter([batch]).boxed())
+    }
+
+    /// A table or a view of that name, up to `limit` rows, or else files.
+    async fn open(
+        &self,
+        state: &SessionState,
+        runner: &dyn Runner,
+        work: &WorkDir,
+        limit: Option<usize>,
+    ) -> crate::Result<Log> {
+        let (name, context) = (&self.log, SessionContext::new_with_state(state.clone()));
+        let mut names =
+            [TableReference::from(name), TableReference::bare(name.as_str())].into_iter();
+        let log = match names.find(|it| context.table_exist(it.clone()).unwrap_or(false)) {
+            Some(table) => {
+                let frame = context.table(table).await?;
+                let frame = if limit.is_some() { frame.limit(0, limit)? } else { frame };
+                Log::from_dataframe_in(frame, runner, work).await
+            }
+            None => Log::open_in(&[name], &ReadOptions::default(), work).await.map_err(|error| {
+                match error {
+                    Error::Read(unbraid_formats::Error { problem: Problem::Missing, .. }) => {
+                        external(format!("there is no table, view, file or folder {name:?}")).into()
+                    }
+                    error => error,
+                }
+            }),
+        };
+        Ok(self.nulls.iter().fold(log?, |log, text| log.with_null(text)))
+    }
+}

@@ -1,0 +1,145 @@
+//! Dates and times of day, in the many ways that they are punctuated. One column mixes precisions
+//! and offsets, which no single `strftime` pattern can take.
+
+use chrono::{FixedOffset, Month, NaiveDate, NaiveTime, Weekday};
+
+use super::{TimeFormat, Written};
+
+/// A date, in this order unless its month has a name, and perhaps a time of day.
+pub(super) fn parse(text: &str, order: &TimeFormat) -> Option<Written> {
+    let mut text = Scanner(text);
+    let date = text.date(order)?;
+    if text.0.is_empty() || text.0 == ".0" {
+        return Some(Written { local: date.into(), offset: None });
+    }
+    text.skip(" ,Tt:_");
+    let (time, offset) = text.time_of_day()?;
+    Some(Written { local: date.and_time(time), offset })
+}
+
+/// `date` at another time of day.
+pub(super) fn with_time_of_day(date: Written, text: &str) -> Option<Written> {
+    let (time, offset) = time_of_day(text)?;
+    Some(Written { local: date.local.date().and_time(time), offset: offset.or(date.offset) })
+}
+
+pub(super) fn time_of_day(text: &str) -> Option<(NaiveTime, Option<FixedOffset>)> {
+    // HHMMSS that was once stored as a number has lost its first zeros.
+    let digits = text.strip_suffix(".0").unwrap_or(text);
+    if (1..=6).contains(&digits.len()) && digits.bytes().all(|it| it.is_ascii_digit()) {
+        return Scanner(&format!("{digits:0>6}")).time_of_day();
+    }
+    Scanner(text).time_of_day()
+}
+
+/// The digits after a decimal point, as nanoseconds.
+pub(super) fn nanos(fraction: &str) -> u32 {
+    let digits = fraction.bytes().chain(std::iter::repeat(b'0')).take(9);
+    digits.fold(0, |nanos, digit| 10 * nanos + u32::from(digit - b'0'))
+}
+
+/// The text that is still to be read.
+#[derive(Clone, Copy)]
+struct Scanner<'a>(&'a str);
+
+impl<'a> Scanner<'a> {
+    fn take_while(&mut self, most: usize, wanted: impl Fn(&u8) -> bool) -> &'a str {
+        let taken;
+        (taken, self.0) = self.0.split_at(self.0.bytes().take(most).take_while(wanted).count());
+        taken
+    }
+
+    fn digits(&mut self, most: usize) -> &'a str {
+        self.take_while(most, u8::is_ascii_digit)
+    }
+
+    fn word(&mut self) -> &'a str {
+        self.take_while(usize::MAX, u8::is_ascii_alphabetic)
+    }
+
+    fn skip(&mut self, any_of: &str) -> bool {
+        !self.take_while(usize::MAX, |byte| any_of.as_bytes().contains(byte)).is_empty()
+    }
+
+    fn date(&mut self, order: &TimeFormat) -> Option<NaiveDate> {
+        let mut ahead = *self;
+        if ahead.word().parse::<Weekday>().is_ok() && ahead.skip(", ") {
+            *self = ahead;
+        }
+        let mut ahead = *self;
+        let fields = match ahead.digits(8) {
+            all if all.len() == 8 => {
+                *self = ahead;
+                let cuts = if *order == TimeFormat::YearFirst { [4, 6] } else { [2, 4] };
+                [&all[..cuts[0]], &all[cuts[0]..cuts[1]], &all[cuts[1]..]]
+            }
+            _ => [self.field(false)?, self.field(true)?, self.field(true)?],
+        };
+        let name = |field: &str| field.parse::<Month>().ok().map(|it| it.number_from_month());
+        let [year, month, day] = match (fields, order) {
+            ([a, b, c], _) if name(a).is_some() => [c, a, b],
+            ([a, b, c], _) if name(b).is_some() && a.len() < 4 => [c, b, a],
+            ([a, b, c], TimeFormat::YearFirst) if a.len() == 4 => [a, b, c],
+            ([a, b, c], TimeFormat::DayFirst) => [c, b, a],
+            ([a, b, c], TimeFormat::MonthFirst) => [c, a, b],
+            _ => return None,
+        };
+        let year = match (year.len(), year.parse().ok()?) {
+            (4, year) => year,
+            (2, year) => year + if year < 69 { 2000 } else { 1900 },
+            _ => return None,
+        };
+        NaiveDate::from_ymd_opt(year, name(month).or(month.parse().ok())?, day.parse().ok()?)
+    }
+
+    fn field(&mut self, after_separator: bool) -> Option<&'a str> {
+        if after_separator && !self.skip("-/., ") {
+            return None;
+        }
+        [self.digits(4)]
+            .into_iter()
+            .chain(std::iter::once_with(|| self.word()))
+            .find(|it| !it.is_empty())
+    }
+
+    /// A time of day with any offset, which must be all that is left.
+    fn time_of_day(&mut self) -> Option<(NaiveTime, Option<FixedOffset>)> {
+        let mut hour: u32 = self.digits(2).parse().ok()?;
+        self.skip(":.");
+        let minute = Some(self.digits(2)).filter(|it| it.len() == 2)?.parse().ok()?;
+        self.skip(":.");
+        let second: u32 = self.digits(2).parse().unwrap_or(0);
+        let nanos = if self.skip(".,:") { nanos(self.digits(usize::MAX)) } else { 0 };
+
+        self.0 = self.0.trim_start();
+        let mut word = self.word();
+        if let Some(half) = ["am", "pm"].iter().position(|it| it.eq_ignore_ascii_case(word)) {
+            hour = (hour <= 12).then_some(hour % 12 + 12 * half as u32)?;
+            self.skip(" ");
+            word = self.word();
+        }
+        let offset = match (word, self.0) {
+            ("", "") => None,
+            ("Z" | "z" | "UTC" | "GMT", "") => FixedOffset::east_opt(0),
+            ("" | "UTC" | "GMT", _) => Some(self.offset()?),
+            _ => return None,
+        };
+        // A leap second is read as the second before it.
+        let second = if second == 60 { 59 } else { second };
+        Some((NaiveTime::from_hms_nano_opt(hour, minute, second, nanos)?, offset))
+    }
+
+    /// `+01`, `+0100` or `+01:00`. The name of a zone may follow.
+    fn offset(&mut self) -> Option<FixedOffset> {
+        let sign = match self.take_while(1, |it| b"+-".contains(it)) {
+            "+" => 1,
+            "-" => -1,
+            _ => return None,
+        };
+        let hours: i32 = self.digits(2).parse().ok()?;
+        self.skip(":");
+        let minutes: i32 = self.digits(2).parse().unwrap_or(0);
+        let ends = self.0.is_empty() || self.0.starts_with([' ', '[']);
+        FixedOffset::east_opt(sign * 60 * (60 * hours + minutes)).filter(|_| ends && minutes < 60)
+    }
+}

@@ -1,0 +1,174 @@
+//! Times, as logs write them.
+
+mod calendar;
+mod guess;
+
+use std::fmt;
+use std::str::FromStr;
+
+use arrow::array::timezone::Tz;
+use chrono::format::{Item, Parsed, StrftimeItems};
+use chrono::{DateTime, FixedOffset, NaiveDateTime, Offset, TimeDelta, TimeZone};
+use serde::{Deserialize, Serialize};
+
+pub use self::guess::{FormatGuess, is_time_of_day};
+
+/// An instant, with the offset at which it was written.
+pub type Time = DateTime<FixedOffset>;
+
+/// How the times of a column are written.
+///
+/// The first three take any separators and precision, a month's name, a 12-hour clock and an offset.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum TimeFormat {
+    /// `ymd`: ISO 8601, `2020/03/26 08:12`, `20200326`.
+    YearFirst,
+    /// `dmy`: `26.03.2020 08:12`.
+    DayFirst,
+    /// `mdy`: `3/26/20 8:12 AM`.
+    MonthFirst,
+    /// `s`, `ms`, `us` or `ns`: a number since 1970, in units of so many decimals of a second.
+    Epoch(u32),
+    /// A `strftime` pattern.
+    Pattern(String),
+}
+
+const NAMED: [(&str, TimeFormat); 7] = [
+    ("ymd", TimeFormat::YearFirst),
+    ("dmy", TimeFormat::DayFirst),
+    ("mdy", TimeFormat::MonthFirst),
+    ("s", TimeFormat::Epoch(0)),
+    ("ms", TimeFormat::Epoch(3)),
+    ("us", TimeFormat::Epoch(6)),
+    ("ns", TimeFormat::Epoch(9)),
+];
+
+impl FromStr for TimeFormat {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        // To Python, `.%f` is a fraction. To chrono it is a number of nanoseconds.
+        let pattern = text.replace(".%f", "%.f");
+        let is_pattern =
+            text.contains('%') && StrftimeItems::new(&pattern).all(|it| it != Item::Error);
+        let named = NAMED.into_iter().find(|(name, _)| *name == text).map(|(_, format)| format);
+        named
+            .or(is_pattern.then_some(Self::Pattern(pattern)))
+            .ok_or("must be ymd, dmy, mdy, s, ms, us, ns, or a pattern such as '%d/%m/%Y %H:%M'")
+    }
+}
+
+impl fmt::Display for TimeFormat {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Pattern(pattern) => f.write_str(pattern),
+            _ => f.write_str(NAMED.iter().find(|(_, it)| it == self).map_or("?", |(name, _)| name)),
+        }
+    }
+}
+
+/// The zone of times that give none: a name such as `Europe/Berlin`, or an offset. UTC by default.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Zone(Option<(String, Tz)>);
+
+impl FromStr for Zone {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        if ["UTC", "Z"].iter().any(|it| it.eq_ignore_ascii_case(name)) {
+            return Ok(Self(None));
+        }
+        let zone = name
+            .parse()
+            .map_err(|_| "must be a name such as Europe/Berlin, or an offset such as +01:00")?;
+        Ok(Self(Some((name.to_owned(), zone))))
+    }
+}
+
+impl TryFrom<String> for Zone {
+    type Error = &'static str;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        name.parse()
+    }
+}
+
+impl From<Zone> for String {
+    fn from(Zone(zone): Zone) -> Self {
+        zone.map_or_else(|| "UTC".to_owned(), |(name, _)| name)
+    }
+}
+
+impl Zone {
+    /// A time that the zone has twice is the earlier. One that it skips keeps the offset before.
+    fn offset_at(&self, local: NaiveDateTime) -> Option<FixedOffset> {
+        let Some((_, zone)) = &self.0 else { return FixedOffset::east_opt(0) };
+        let at = |local| zone.offset_from_local_datetime(&local).earliest();
+        Some(at(local).or_else(|| at(local.checked_sub_signed(TimeDelta::days(1))?))?.fix())
+    }
+}
+
+/// A time as it was written.
+#[derive(Clone, Copy, Debug)]
+struct Written {
+    local: NaiveDateTime,
+    offset: Option<FixedOffset>,
+}
+
+impl TimeFormat {
+    /// The time in one trimmed cell, or in a date and a time of day. Its year is from 1 to 9999.
+    pub fn parse(&self, text: &str, time_of_day: Option<&str>, zone: &Zone) -> Option<Time> {
+        let Written { local, offset } = self.written(text, time_of_day)?;
+        local.and_local_timezone(offset.or_else(|| zone.offset_at(local))?).single()
+    }
+
+    fn written(&self, text: &str, time_of_day: Option<&str>) -> Option<Written> {
+        let written = match (self, time_of_day) {
+            (Self::Pattern(it), Some(time)) => by_pattern(it, &format!("{text} {time}")),
+            (Self::Pattern(it), None) => by_pattern(it, text),
+            (_, Some(time)) => calendar::with_time_of_day(self.written(text, None)?, time),
+            (&Self::Epoch(decimals), None) => epoch(text, decimals),
+            (order, None) => calendar::parse(text, order),
+        };
+        written.filter(|it| (1..=9999).contains(&chrono::Datelike::year(&it.local)))
+    }
+}
+
+fn epoch(text: &str, decimals: u32) -> Option<Written> {
+    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+    let unit = 10i128.pow(9u32.checked_sub(decimals)?);
+    let nanos = match whole.parse::<u64>() {
+        Ok(whole) if fraction.bytes().all(|it| it.is_ascii_digit()) => {
+            i128::from(whole) * unit + i128::from(calendar::nanos(fraction)) * unit / 1_000_000_000
+        }
+        _ => (text.parse::<f64>().ok().filter(|it| it.is_finite())? * unit as f64) as i128,
+    };
+    let seconds = nanos.div_euclid(1_000_000_000).try_into().ok()?;
+    let time = DateTime::from_timestamp(seconds, nanos.rem_euclid(1_000_000_000) as u32)?;
+    Some(Written { local: time.naive_utc(), offset: FixedOffset::east_opt(0) })
+}
+
+fn by_pattern(pattern: &str, text: &str) -> Option<Written> {
+    let mut parsed = Parsed::new();
+    chrono::format::parse(&mut parsed, text, StrftimeItems::new(pattern)).ok()?;
+    if let Some(seconds) = parsed.timestamp() {
+        let time = DateTime::from_timestamp(seconds, parsed.nanosecond().unwrap_or(0))?;
+        return Some(Written { local: time.naive_utc(), offset: FixedOffset::east_opt(0) });
+    }
+    // What the pattern lacks is taken from the start of 2000, a leap year. A field that it has
+    // refuses to be set again.
+    if parsed.to_naive_date().is_err() && parsed.year_mod_100().is_none() {
+        let _ = (parsed.set_year(2000), parsed.set_month(1), parsed.set_day(1));
+    }
+    if parsed.hour_mod_12().is_none() {
+        parsed.set_hour(0).ok()?;
+    }
+    let _ = parsed.set_minute(0);
+    let local = parsed.to_naive_date().ok()?.and_time(parsed.to_naive_time().ok()?);
+    Some(Written { local, offset: parsed.to_fixed_offset().ok() })
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,168 @@
+//! JSON: an array of events, one event after another, or a document that holds a list of them.
+//!
+//! Values stay raw text until they are needed, so that a number keeps every digit. An array at the
+//! top and JSON Lines are read one event at a time, and any other document is held whole.
+
+mod ocel;
+mod otlp;
+mod value;
+
+use std::fmt;
+use std::io::{BufRead, BufReader, Read};
+
+use serde::Deserializer as _;
+use serde::de::{Error as _, SeqAccess, Visitor};
+use serde_json::Deserializer;
+use serde_json::value::RawValue;
+
+use self::value::{Flattener, Object, items};
+use super::readers::{Gauge, ReadFn};
+use super::records::Records;
+use crate::{Error, Problem, Result, TextFormat};
+
+const MAX_DOCUMENT_BYTES: u64 = 2 << 30;
+
+/// `key` is the path of the list of events in each document, if the user gave one.
+pub(super) fn read(
+    mut input: impl BufRead,
+    format: TextFormat,
+    key: Option<&str>,
+    records: &mut Records<'_>,
+) -> Result<()> {
+    let start = input.fill_buf().map_err(|it| records.error(it))?;
+    let is_array = start.trim_ascii_start().starts_with(b"[");
+    let named_as_lines = [".jsonl", ".ndjson"].iter().any(|it| records.name().contains(it));
+    let (gauge, name) = (Gauge::default(), records.name());
+    let input = gauge.watch(without_nan(input), "a JSON document", MAX_DOCUMENT_BYTES);
+    let mut json = Deserializer::from_reader(BufReader::with_capacity(1 << 16, input));
+    let syntax = |error: serde_json::Error| match error.is_io() {
+        true => Problem::Io(error.into()).in_file(name),
+        false if error.is_eof() => {
+            Problem::Json(format!("it looks truncated: {error}")).in_file(name)
+        }
+        false => Problem::Json(error.to_string()).in_file(name),
+    };
+
+    let plain = format == TextFormat::JsonLines;
+    let mut documents =
+        Documents { out: Flattener::new(records), plain, key, failure: None, gauge };
+    if is_array {
+        let outcome = json.deserialize_seq(&mut documents).and_then(|()| json.end());
+        return documents.failure.map_or(outcome.map_err(syntax), Err);
+    }
+    let (mut values, mut first) = (json.into_iter::<Box<RawValue>>().peekable(), true);
+    while let Some(value) = values.next() {
+        documents.gauge.reset();
+        let alone = std::mem::take(&mut first) && values.peek().is_none() && !named_as_lines;
+        documents.add(&value.map_err(syntax)?, alone)?;
+    }
+    Ok(())
+}
+
+/// Python writes a missing number as `NaN`, which is not JSON. It becomes an empty object.
+fn without_nan(mut input: impl Read) -> impl Read {
+    enum At {
+        Structure,
+        String,
+        Escape,
+        N,
+        Na,
+    }
+    let mut at = At::Structure;
+    ReadFn(move |buffer: &mut [u8]| {
+        let read = input.read(buffer)?;
+        for byte in &mut buffer[..read] {
+            (at, *byte) = match (&at, *byte) {
+                (At::Structure, b'N') => (At::N, b'{'),
+                (At::N, b'a') => (At::Na, b' '),
+                (At::Na, b'N') => (At::Structure, b'}'),
+                (At::N | At::Na, _) => (At::Structure, b'?'),
+                (At::String, b'\\') => (At::Escape, b'\\'),
+                (At::String, b'"') => (At::Structure, b'"'),
+                (At::Structure, byte @ b'"') | (At::String | At::Escape, byte) => {
+                    (At::String, byte)
+                }
+                (At::Structure, byte) => (At::Structure, byte),
+            };
+        }
+        Ok(read)
+    })
+}
+
+struct Documents<'r, 'a> {
+    out: Flattener<'r, 'a>,
+    /// Whether every document is one event.
+    plain: bool,
+    key: Option<&'r str>,
+    /// Why the array at the top was given up.
+    failure: Option<Error>,
+    gauge: Gauge,
+}
+
+impl Documents<'_, '_> {
+    fn add(&mut self, value: &RawValue, alone: bool) -> Result<()> {
+        let object = self.out.object(value)?;
+        if let Some(key) = self.key {
+            let list = object.at_path(key).and_then(items);
+            self.events(list.ok_or_else(|| self.out.flaw(format!("it has no list at {key:?}")))?)
+        } else if self.plain {
+            self.out.event(&object)
+        } else if otlp::read(&object, &mut self.out)? || ocel::read(&object, &mut self.out)? {
+            Ok(())
+        } else if alone {
+            self.unwrap(&object)
+        } else {
+            self.out.event(&object)
+        }
+    }
+
+    fn events(&mut self, list: Vec<&RawValue>) -> Result<()> {
+        list.into_iter().try_for_each(|event| self.out.event(&self.out.object(event)?))
+    }
+
+    /// A file of one object holds a list of events, unless it plainly is one.
+    fn unwrap(&mut self, object: &Object<'_>) -> Result<()> {
+        let mut lists = object.lists_of_objects(3);
+        let is_plain = |(_, value): &(_, &RawValue)| !value.get().starts_with(['{', '[']);
+        match (lists.pop(), &lists[..]) {
+            (Some((key, list)), []) => {
+                self.out
+                    .records
+                    .note(format!("took the list {key:?} as the events (see --records)"));
+                self.events(list)
+            }
+            (Some((last, _)), [(first, _), ..]) => Err(self.out.flaw(format!(
+                "it has several lists of objects, such as {first:?} and {last:?}; \
+                 name the one with the events by --records"
+            ))),
+            (None, _) if object.0.iter().any(is_plain) => {
+                self.out
+                    .records
+                    .note("read its one object as one event (see --records)".to_owned());
+                self.out.event(object)
+            }
+            (None, _) => Err(self.out.flaw(
+                "it is one object, with no list of events; from pandas, use orient=\"records\"",
+            )),
+        }
+    }
+}
+
+impl<'de> Visitor<'de> for &mut Documents<'_, '_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an array of events")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut array: A) -> Result<(), A::Error> {
+        while let Some(value) = array.next_element::<Box<RawValue>>()? {
+            self.gauge.reset();
+            self.failure = self.add(&value, false).err();
+            if self.failure.is_some() {
+                return Err(A::Error::custom("given up"));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,103 @@
+//! Files that can only be read from start to end.
+//!
+//! Such a file is read once, and staged as files that can be split. Compressed Parquet and delimited
+//! text are only decompressed, and a worksheet becomes delimited text, so that each is read by the
+//! same code as a plain file. JSON, XES and Arrow become Parquet.
+
+mod archive;
+mod ipc;
+mod json;
+mod readers;
+mod records;
+mod workbook;
+mod xes;
+
+use std::io::{BufReader, Read};
+
+use self::readers::{Expansion, Transcoder};
+pub use self::records::MAX_NESTING;
+use self::records::Records;
+use crate::signature::{HEAD_BYTES, Signature, signature};
+use crate::{Problem, ReadOptions, Result, TextFormat};
+
+/// The most compressions and archives that may lie around a log.
+pub(crate) const MAX_LAYERS: usize = 4;
+pub(crate) use self::readers::{EXPANSION_FLOOR, MAX_EXPANSION};
+
+/// Takes what [`unpack`] makes.
+pub trait Stager {
+    /// Stores the next file of the log, which [`LogFile`](crate::LogFile) can open with `options`.
+    /// `name` is that of its source, and several files may have one.
+    fn add(&mut self, name: &str, content: &mut dyn Read, options: &ReadOptions) -> Result<()>;
+
+    /// Takes a guess that the user should know of.
+    fn note(&mut self, name: &str, note: String);
+}
+
+/// Reads `input`, which the user calls `name`, in any format, and stages its events in order.
+pub fn unpack(
+    input: &mut dyn Read,
+    name: &str,
+    options: &ReadOptions,
+    stager: &mut dyn Stager,
+) -> Result<()> {
+    let expansion = Expansion::default();
+    let mut input = expansion.source(input);
+    Unpacker { options, stager, expansion }.layer(&mut input, name, 0)
+}
+
+struct Unpacker<'a> {
+    options: &'a ReadOptions,
+    stager: &'a mut dyn Stager,
+    expansion: Expansion,
+}
+
+impl Unpacker<'_> {
+    fn layer(&mut self, input: &mut dyn Read, name: &str, depth: usize) -> Result<()> {
+        let failed = |problem: Problem| problem.in_file(name);
+        let mut head = Vec::new();
+        input.take(HEAD_BYTES).read_to_end(&mut head).map_err(|it| failed(it.into()))?;
+        let mut input = head.as_slice().chain(input);
+        match signature(&head, self.options).map_err(failed)? {
+            Signature::Compressed(_) | Signature::Zip if depth >= MAX_LAYERS => {
+                Err(failed(Problem::TooManyLayers))
+            }
+            Signature::Compressed(codec) => {
+                let mut inner = self.expansion.decompress(codec, input).map_err(failed)?;
+                self.layer(&mut inner, name, depth + 1)
+            }
+            Signature::Zip => self.archive(&mut input, name, depth + 1),
+            Signature::Parquet => self.stager.add(name, &mut input, self.options),
+            Signature::ArrowFile => ipc::read(&mut input, true, name, self.stager),
+            Signature::ArrowStream => ipc::read(&mut input, false, name, self.stager),
+            Signature::Text(format) => self.text(format, &head, &mut input, name),
+        }
+    }
+
+    fn text(
+        &mut self,
+        format: TextFormat,
+        head: &[u8],
+        input: &mut dyn Read,
+        name: &str,
+    ) -> Result<()> {
+        let declared = (format == TextFormat::Xes).then(|| xes::declared_encoding(head)).flatten();
+        let label = self.options.encoding.as_deref().or(declared);
+        if (format, label) == (TextFormat::Delimited, None) {
+            return self.stager.add(name, input, self.options);
+        }
+        let mut text = Transcoder::new(input, head, label).map_err(|it| it.in_file(name))?;
+        if format == TextFormat::Delimited {
+            let options = ReadOptions { encoding: None, ..self.options.clone() };
+            return self.stager.add(name, &mut text, &options);
+        }
+
+        let (text, mut records) = (BufReader::new(text), Records::new(name, self.stager));
+        if format == TextFormat::Xes {
+            xes::read(text, &mut records)?;
+        } else {
+            json::read(text, format, self.options.records.as_deref(), &mut records)?;
+        }
+        records.finish()
+    }
+}

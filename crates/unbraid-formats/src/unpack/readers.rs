@@ -1,0 +1,162 @@
+//! Readers that decompress, transcode and set limits.
+
+use std::cell::Cell;
+use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::rc::Rc;
+
+use encoding_rs::{Decoder, DecoderResult, UTF_8};
+use tempfile::SpooledTempFile;
+
+use crate::Problem;
+use crate::delimited::Encoding;
+use crate::signature::Codec;
+
+/// A file may expand to this much,
+pub(crate) const EXPANSION_FLOOR: u64 = 256 << 20;
+/// and this many times its own size more. Logs seldom reach 100, and a bomb has 1,000 or more.
+pub(crate) const MAX_EXPANSION: u64 = 400;
+/// A copy that can be read in any order moves from memory to a temporary file at this size.
+const SPOOL_BYTES: usize = 32 << 20;
+
+/// A function as a reader.
+pub(super) struct ReadFn<F>(pub(super) F);
+
+impl<F: FnMut(&mut [u8]) -> io::Result<usize>> Read for ReadFn<F> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0(buffer)
+    }
+}
+
+/// How much of a file has been read, and how much has come out of it.
+#[derive(Clone, Default)]
+pub(super) struct Expansion(Rc<(Cell<u64>, Cell<u64>)>);
+
+impl Expansion {
+    /// Counts the bytes of the file itself.
+    pub(super) fn source<R: Read>(&self, mut input: R) -> impl Read + use<R> {
+        let Self(counts) = self.clone();
+        ReadFn(move |buffer: &mut [u8]| {
+            input.read(buffer).inspect(|&read| counts.0.update(|total| total + read as u64))
+        })
+    }
+
+    /// Fails if so many more bytes would pass the limit.
+    pub(super) fn allow(&self, more: u64) -> Result<(), Problem> {
+        let (read, expanded) = (self.0.0.get(), self.0.1.get());
+        let fits = expanded.saturating_add(more) <= EXPANSION_FLOOR + MAX_EXPANSION * read;
+        if fits { Ok(()) } else { Err(Problem::Bomb) }
+    }
+
+    /// Counts the bytes of a decompressor, and names it in its errors.
+    pub(super) fn output<R: Read>(&self, what: &'static str, mut input: R) -> impl Read + use<R> {
+        let expansion = self.clone();
+        ReadFn(move |buffer: &mut [u8]| {
+            let read = input.read(buffer).map_err(|error| {
+                let is_ours = error.get_ref().is_some_and(|it| it.is::<Problem>());
+                if is_ours || error.raw_os_error().is_some() {
+                    return error;
+                }
+                io::Error::other(Problem::damaged(what, error))
+            })?;
+            expansion.allow(read as u64).map_err(io::Error::other)?;
+            expansion.0.1.update(|total| total + read as u64);
+            Ok(read)
+        })
+    }
+
+    pub(super) fn decompress<'a>(
+        &self,
+        codec: Codec,
+        input: impl Read + 'a,
+    ) -> Result<impl Read + 'a, Problem> {
+        let input = BufReader::with_capacity(1 << 16, input);
+        let (what, decoder): (_, Box<dyn Read>) = match codec {
+            Codec::Gzip => ("gzip", Box::new(flate2::bufread::MultiGzDecoder::new(input))),
+            Codec::Zstd => ("zstd", Box::new(zstd::Decoder::with_buffer(input)?)),
+            Codec::Bzip2 => ("bzip2", Box::new(bzip2::bufread::MultiBzDecoder::new(input))),
+            Codec::Xz => ("xz", Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(input))),
+        };
+        Ok(self.output(what, decoder))
+    }
+}
+
+/// A copy of `input`, for a format that has its index at its end.
+pub(super) fn spool(input: &mut dyn Read) -> io::Result<SpooledTempFile> {
+    let mut copy = SpooledTempFile::new(SPOOL_BYTES);
+    io::copy(input, &mut copy)?;
+    copy.rewind()?;
+    Ok(copy)
+}
+
+/// Gives valid UTF-8 with no byte order mark, and fails at bytes that are not of its encoding.
+pub(super) struct Transcoder<R> {
+    input: BufReader<R>,
+    decoder: Decoder,
+    /// What has been decoded, and how much of that has been read.
+    decoded: io::Cursor<Vec<u8>>,
+    ended: bool,
+}
+
+impl<R: Read> Transcoder<R> {
+    /// What the `head` of the text shows of its encoding counts for more than `label`.
+    pub(super) fn new(input: R, head: &[u8], label: Option<&str>) -> Result<Self, Problem> {
+        let named = |label: &str| {
+            encoding_rs::Encoding::for_label_no_replacement(label.as_bytes())
+                .ok_or_else(|| Problem::UnknownEncoding(label.to_owned()))
+        };
+        let encoding = Encoding::detect(head).0.wide().map(Ok).or(label.map(named));
+        Ok(Self {
+            input: BufReader::with_capacity(1 << 16, input),
+            decoder: encoding.unwrap_or(Ok(UTF_8))?.new_decoder(),
+            decoded: io::Cursor::default(),
+            ended: false,
+        })
+    }
+}
+
+impl<R: Read> Read for Transcoder<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while !self.ended && self.decoded.fill_buf()?.is_empty() {
+            let (stored, text) = (self.input.fill_buf()?, self.decoded.get_mut());
+            self.ended = stored.is_empty();
+            text.resize(stored.len() + 16, 0);
+            let (outcome, read, written) =
+                self.decoder.decode_to_utf8_without_replacement(stored, text, self.ended);
+            if let DecoderResult::Malformed(..) = outcome {
+                return Err(io::Error::other(Problem::NotEncoded(self.decoder.encoding().name())));
+            }
+            text.truncate(written);
+            self.decoded.set_position(0);
+            self.input.consume(read);
+        }
+        self.decoded.read(buffer)
+    }
+}
+
+/// Counts the bytes that a parser takes, so that it can be stopped before it has
+/// gathered one huge value.
+#[derive(Clone, Default)]
+pub(super) struct Gauge(Rc<Cell<u64>>);
+
+impl Gauge {
+    /// A value has ended.
+    pub(super) fn reset(&self) {
+        self.0.set(0);
+    }
+
+    /// Fails once more than `limit` bytes are read with no reset.
+    pub(super) fn watch<R: Read>(
+        &self,
+        mut input: R,
+        what: &'static str,
+        limit: u64,
+    ) -> impl Read + use<R> {
+        let Self(taken) = self.clone();
+        ReadFn(move |buffer: &mut [u8]| {
+            if taken.get() > limit {
+                return Err(io::Error::other(Problem::TooLong(what, limit)));
+            }
+            input.read(buffer).inspect(|&read| taken.update(|total| total + read as u64))
+        })
+    }
+}

@@ -1,0 +1,200 @@
+//! Gathers events whose attributes come one by one, under names that are not known in advance.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, ListArray, RecordBatch, StringArray, StringBuilder, UInt32Array};
+use arrow::buffer::{NullBuffer, OffsetBuffer};
+use arrow::compute::take;
+use arrow::datatypes::{DataType, Field, Schema};
+use foldhash::HashMap;
+use parquet::errors::ParquetError;
+
+use super::Stager;
+use crate::delimited::MAX_ROW_BYTES;
+use crate::piece::{PIECE_BYTES, PIECE_ROWS};
+use crate::text::{Kind, TextColumn};
+use crate::{Error, MAX_COLUMNS, PieceWriter, Problem, ReadOptions, Result};
+
+/// The most objects, lists and attributes that may lie around a value.
+pub const MAX_NESTING: usize = 64;
+const MAX_NAME_BYTES: usize = 4 << 10;
+/// A piece is closed when it has this many cells, null or not.
+const PIECE_CELLS: usize = 1 << 23;
+/// Far below what the offsets of a string array allow.
+const MAX_PIECE_BYTES: usize = 1 << 30;
+
+/// The position of a column among all that a file has had.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct ColumnId(usize);
+
+/// Stages events in pieces, each with the columns that it has values in. It holds one piece.
+pub(super) struct Records<'a> {
+    name: &'a str,
+    stager: &'a mut dyn Stager,
+    columns: Vec<Column>,
+    ids: HashMap<String, ColumnId>,
+    /// The columns from this one on have been in no piece.
+    unstaged: usize,
+    /// The finished rows of this piece, its columns that have a value, and its text.
+    rows: usize,
+    filled: usize,
+    bytes: usize,
+}
+
+struct Column {
+    shape: TextColumn,
+    /// The row of each value.
+    rows: Vec<u32>,
+    values: StringBuilder,
+}
+
+impl<'a> Records<'a> {
+    pub(super) fn new(name: &'a str, stager: &'a mut dyn Stager) -> Self {
+        let (columns, ids) = Default::default();
+        Self { name, stager, columns, ids, unstaged: 0, rows: 0, filled: 0, bytes: 0 }
+    }
+
+    pub(super) fn name(&self) -> &'a str {
+        self.name
+    }
+
+    pub(super) fn error(&self, problem: impl Into<Problem>) -> Error {
+        problem.into().in_file(self.name)
+    }
+
+    pub(super) fn note(&mut self, note: String) {
+        self.stager.note(self.name, note);
+    }
+
+    /// The column of this name, which is made if there is none. Once a list, it stays one.
+    pub(super) fn column(&mut self, name: &str, is_list: bool) -> Result<ColumnId> {
+        let id = match self.ids.get(name) {
+            Some(&id) => id,
+            None if self.columns.len() == MAX_COLUMNS => {
+                return Err(self.error(Problem::TooManyNames(name.chars().take(80).collect())));
+            }
+            None if name.len() > MAX_NAME_BYTES => {
+                return Err(self.error(Problem::TooLong("a name", MAX_NAME_BYTES as u64)));
+            }
+            None => {
+                let shape = TextColumn { name: name.to_owned(), is_list, kind: Kind::Null };
+                let values = StringBuilder::with_capacity(0, 0);
+                self.columns.push(Column { shape, rows: Vec::new(), values });
+                *self.ids.entry(name.to_owned()).or_insert(ColumnId(self.columns.len() - 1))
+            }
+        };
+        self.columns[id.0].shape.is_list |= is_list;
+        Ok(id)
+    }
+
+    /// The row that is being filled.
+    pub(super) fn row(&self) -> usize {
+        self.rows
+    }
+
+    /// Gives the current row a value. A second, different one makes the column a list.
+    pub(super) fn set(&mut self, id: ColumnId, kind: Kind, text: &str) -> Result<()> {
+        self.set_in(self.rows, id, kind, text)
+    }
+
+    /// The same for any row of this piece.
+    pub(super) fn set_in(
+        &mut self,
+        row: usize,
+        id: ColumnId,
+        kind: Kind,
+        text: &str,
+    ) -> Result<()> {
+        self.bytes += text.len() + size_of::<u64>();
+        if text.len() as u64 > MAX_ROW_BYTES {
+            return Err(self.error(Problem::TooLong("a value", MAX_ROW_BYTES)));
+        } else if self.bytes > MAX_PIECE_BYTES {
+            return Err(self.error(Problem::TooLong("an event", MAX_PIECE_BYTES as u64)));
+        }
+        let Column { shape, rows, values } = &mut self.columns[id.0];
+        let repeats = |start: i32| values.values_slice()[start as usize..] == *text.as_bytes();
+        if !shape.is_list
+            && rows.last() == Some(&(row as u32))
+            && repeats(values.offsets_slice()[rows.len() - 1])
+        {
+            return Ok(());
+        }
+        self.filled += usize::from(rows.is_empty());
+        shape.kind = shape.kind.merge(kind);
+        rows.push(row as u32);
+        values.append_value(text);
+        Ok(())
+    }
+
+    /// Finishes the current row, and returns whether that ended a piece. With `slack`, a piece may
+    /// grow to several times its usual size.
+    pub(super) fn end_row(&mut self, slack: bool) -> Result<bool> {
+        self.rows += 1;
+        self.close_if_full(if slack { 4 } else { 1 })
+    }
+
+    pub(super) fn close_if_full(&mut self, times: usize) -> Result<bool> {
+        let full = self.rows >= times * PIECE_ROWS
+            || self.bytes >= times * PIECE_BYTES
+            || self.rows * self.filled >= times * PIECE_CELLS;
+        let close = full && !self.columns.is_empty();
+        if close { self.stage().map(|()| true) } else { Ok(false) }
+    }
+
+    pub(super) fn finish(mut self) -> Result<()> {
+        if self.columns.is_empty() {
+            self.note("has no event with any attribute".to_owned());
+        }
+        if self.rows > 0 && self.unstaged > 0 || self.unstaged < self.columns.len() {
+            self.stage()?;
+        }
+        Ok(())
+    }
+
+    fn stage(&mut self) -> Result<()> {
+        for piece in self.pieces().map_err(|it| self.error(Problem::damaged("staged", it)))? {
+            self.stager.add(self.name, &mut piece.as_slice(), &ReadOptions::default())?;
+        }
+        (self.unstaged, self.rows, self.filled, self.bytes) = (self.columns.len(), 0, 0, 0);
+        Ok(())
+    }
+
+    fn pieces(&mut self) -> Result<Vec<Vec<u8>>, ParquetError> {
+        let (mut fields, mut arrays) = (Vec::new(), Vec::new());
+        for (at, column) in self.columns.iter_mut().enumerate() {
+            if at == 0 || at >= self.unstaged || !column.rows.is_empty() {
+                let array = column.take(self.rows)?;
+                fields.push(column.shape.field().with_data_type(array.data_type().clone()));
+                arrays.push(array);
+                column.shape.kind = Kind::Null;
+            }
+        }
+        let batch = RecordBatch::try_new(Arc::new(Schema::new(fields)), arrays)?;
+        let mut writer = PieceWriter::new(batch.schema_ref());
+        Ok([writer.write(&batch)?, writer.finish()?].into_iter().flatten().collect())
+    }
+}
+
+impl Column {
+    /// Its values so far, as strings or lists of strings in so many rows.
+    fn take(&mut self, count: usize) -> Result<ArrayRef, ParquetError> {
+        let (rows, mut values) = (std::mem::take(&mut self.rows), self.values.finish());
+        if !rows.is_sorted() {
+            let mut order: Vec<_> = (0..rows.len() as u32).collect();
+            order.sort_by_key(|&at| rows[at as usize]);
+            values = take(&values, &UInt32Array::from(order), None)?.to_data().into();
+        }
+        let mut lengths = vec![0; count];
+        rows.iter().for_each(|&row| lengths[row as usize] += 1);
+        self.shape.is_list |= lengths.iter().any(|&length| length > 1);
+        let nulls = Some(lengths.iter().map(|&length| length > 0).collect::<NullBuffer>());
+        let items = OffsetBuffer::<i32>::from_lengths(lengths);
+        if self.shape.is_list {
+            let item = Arc::new(Field::new_list_field(DataType::Utf8, true));
+            return Ok(Arc::new(ListArray::try_new(item, items, Arc::new(values), nulls)?));
+        }
+        let starts = items.iter().map(|&item| values.value_offsets()[item as usize]);
+        let starts = OffsetBuffer::new(starts.collect());
+        Ok(Arc::new(StringArray::try_new(starts, values.values().clone(), nulls)?))
+    }
+}

@@ -1,0 +1,224 @@
+//! XES (IEEE 1849), as a stream.
+//!
+//! An event's attribute is the column of its key, and its trace's has `case:` in front. What lies
+//! inside an attribute has its key after a dot, and all inside a list is a list. No entity is read
+//! but XML's own five, and nothing is fetched.
+
+use std::cell::Cell;
+use std::io::{BufReader, Read};
+
+use quick_xml::events::{BytesStart, Event};
+use quick_xml::{Reader, XmlVersion};
+
+use super::readers::{Gauge, ReadFn};
+use super::records::{ColumnId, MAX_NESTING, Records};
+use crate::delimited::MAX_ROW_BYTES;
+use crate::text::Kind;
+use crate::{Error, Problem, Result};
+
+/// The encoding in the XML declaration, if that could be read as ASCII.
+pub(super) fn declared_encoding(head: &[u8]) -> Option<&str> {
+    let declaration = head.strip_prefix(b"<?xml")?.split(|&byte| byte == b'>').next()?;
+    let (_, rest) = str::from_utf8(declaration).ok()?.split_once("encoding")?;
+    // Text that was written as UTF-16 and saved as something else still says so.
+    rest.split(['"', '\'']).nth(1).filter(|it| !it.to_lowercase().starts_with("utf-16"))
+}
+
+pub(super) fn read(mut input: impl Read, records: &mut Records<'_>) -> Result<()> {
+    let (gauge, line_breaks) = (Gauge::default(), Cell::new(0));
+    let counted = ReadFn(|buffer: &mut [u8]| {
+        let read = input.read(buffer)?;
+        line_breaks.update(|it| it + memchr::memchr_iter(b'\n', &buffer[..read]).count());
+        Ok(read)
+    });
+    let input = gauge.watch(counted, "an XML tag or text", MAX_ROW_BYTES);
+    let mut xml = Reader::from_reader(BufReader::with_capacity(1 << 16, input));
+    let (mut log, mut buffer) = (Log::new(records), Vec::new());
+    loop {
+        buffer.clear();
+        gauge.reset();
+        let outcome = match xml.read_event_into(&mut buffer) {
+            Ok(Event::Start(tag)) => log.open(&tag),
+            Ok(Event::Empty(tag)) => log.open(&tag).and_then(|()| log.close()),
+            Ok(Event::End(_)) => log.close(),
+            Ok(Event::Eof) if log.opened && log.scopes.is_empty() => break,
+            Ok(Event::Eof) => Err(log.flaw("it ends before </log>, so it looks truncated")),
+            Ok(_) => Ok(()),
+            Err(quick_xml::Error::Io(error)) => {
+                Err(log.records.error(std::io::Error::other(error)))
+            }
+            Err(error) => Err(log.flaw(error)),
+        };
+        outcome.map_err(|error| match error.problem {
+            Problem::Xes(_) => {
+                let unread = memchr::memchr_iter(b'\n', xml.get_ref().buffer()).count();
+                Error { line: Some((1 + line_breaks.get() - unread) as u64), ..error }
+            }
+            _ => error,
+        })?;
+    }
+    if log.empty_traces > 0 {
+        log.records.note(format!("left out traces that have no event: {}", log.empty_traces));
+    }
+    Ok(())
+}
+
+/// An element that is open.
+#[derive(Clone, Copy, PartialEq)]
+enum Scope {
+    Log,
+    Trace,
+    Event,
+    /// `outer` is the length of the path outside it.
+    Attribute {
+        outer: usize,
+        is_list: bool,
+        in_list: bool,
+    },
+    /// Says nothing about any event.
+    Skipped,
+}
+
+struct Log<'r, 'a> {
+    records: &'r mut Records<'a>,
+    scopes: Vec<Scope>,
+    /// The name of the innermost attribute.
+    path: String,
+    trace: Trace,
+    in_event: bool,
+    opened: bool,
+    empty_traces: u64,
+}
+
+#[derive(Default)]
+struct Trace {
+    attributes: Vec<(ColumnId, Kind, String)>,
+    events: usize,
+    /// Whether some of its events have been staged.
+    cut: bool,
+}
+
+impl<'r, 'a> Log<'r, 'a> {
+    fn new(records: &'r mut Records<'a>) -> Self {
+        let (scopes, path, trace) = Default::default();
+        Self { records, scopes, path, trace, in_event: false, opened: false, empty_traces: 0 }
+    }
+
+    fn flaw(&self, cause: impl ToString) -> Error {
+        self.records.error(Problem::Xes(cause.to_string()))
+    }
+
+    fn open(&mut self, tag: &BytesStart<'_>) -> Result<()> {
+        if self.scopes.len() > MAX_NESTING {
+            return Err(self.records.error(Problem::TooDeep));
+        }
+        let scope = match (self.scopes.last(), tag.local_name().as_ref()) {
+            (None, "log") => {
+                self.opened = true;
+                Scope::Log
+            }
+            (None, _) => {
+                return Err(self.records.error(Problem::Unsupported("XML that is not XES")));
+            }
+            (Some(Scope::Log), "trace") => Scope::Trace,
+            (Some(Scope::Log | Scope::Trace), "event") => {
+                self.in_event = true;
+                for (column, kind, text) in &self.trace.attributes {
+                    self.records.set(*column, *kind, text)?;
+                }
+                Scope::Event
+            }
+            (Some(Scope::Log), "events" | "objects") => {
+                return Err(self
+                    .records
+                    .error(Problem::Unsupported("OCEL in XML; export it as JSON")));
+            }
+            (Some(Scope::Log | Scope::Skipped), name) if !["trace", "event"].contains(&name) => {
+                Scope::Skipped
+            }
+            (Some(&Scope::Attribute { is_list: true, .. }), "values") => {
+                Scope::Attribute { outer: self.path.len(), is_list: true, in_list: true }
+            }
+            (_, name) => self.attribute(name, tag)?,
+        };
+        self.scopes.push(scope);
+        Ok(())
+    }
+
+    fn attribute(&mut self, element: &str, tag: &BytesStart<'_>) -> Result<Scope> {
+        let kind = match element {
+            "string" | "id" => Kind::Text,
+            "date" => Kind::Time,
+            "int" => Kind::Integer,
+            "float" => Kind::Float,
+            "boolean" => Kind::Boolean,
+            "list" | "container" => Kind::Null,
+            _ => return Err(self.flaw(format!("<{element:.40}> does not belong here"))),
+        };
+        let (mut key, mut value) = (None, None);
+        for attribute in tag.attributes().with_checks(false) {
+            let attribute = attribute.map_err(|it| self.flaw(it))?;
+            let text = attribute.normalized_value(XmlVersion::Implicit1_0);
+            match attribute.key.as_ref() {
+                "key" => key = Some(text.map_err(|it| self.flaw(it))?),
+                "value" => value = Some(text.map_err(|it| self.flaw(it))?),
+                _ => {}
+            }
+        }
+
+        let (outer, is_list) = (self.path.len(), element == "list");
+        let (joint, in_list) = match self.scopes.last() {
+            // The key of a list's item is only a label.
+            Some(Scope::Attribute { is_list: true, .. }) => (None, true),
+            Some(&Scope::Attribute { in_list, .. }) => (Some("."), in_list),
+            Some(Scope::Trace) => (Some("case:"), false),
+            _ => (Some(""), false),
+        };
+        if let Some(joint) = joint {
+            let key = key.ok_or_else(|| self.flaw(format!("a <{element}> has no key")))?;
+            self.path.extend([joint, &key]);
+        }
+        if let Some(text) = value.filter(|_| kind != Kind::Null) {
+            let column = self.records.column(&self.path, in_list)?;
+            if self.in_event {
+                self.records.set(column, kind, &text)?;
+            } else {
+                self.add_to_trace(column, kind, text.into_owned())?;
+            }
+        }
+        Ok(Scope::Attribute { outer, is_list, in_list })
+    }
+
+    /// The standard puts a trace's attributes before its events, and not every writer does.
+    fn add_to_trace(&mut self, column: ColumnId, kind: Kind, text: String) -> Result<()> {
+        if self.trace.cut {
+            return Err(self.flaw("a trace has an attribute after too many of its events"));
+        }
+        for row in self.records.row() - self.trace.events..self.records.row() {
+            self.records.set_in(row, column, kind, &text)?;
+        }
+        self.trace.attributes.push((column, kind, text));
+        Ok(())
+    }
+
+    fn close(&mut self) -> Result<()> {
+        match self.scopes.pop() {
+            Some(Scope::Attribute { outer, .. }) => self.path.truncate(outer),
+            Some(Scope::Event) if self.scopes.last() == Some(&Scope::Trace) => {
+                self.in_event = false;
+                self.trace.events += 1;
+                self.trace.cut |= self.records.end_row(true)?;
+            }
+            Some(Scope::Event) => {
+                self.in_event = false;
+                self.records.end_row(false)?;
+            }
+            Some(Scope::Trace) => {
+                self.empty_traces += u64::from(std::mem::take(&mut self.trace).events == 0);
+                self.records.close_if_full(1)?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}

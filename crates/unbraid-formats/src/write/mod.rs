@@ -1,0 +1,129 @@
+//! Labelled logs, in the formats that other tools open.
+//!
+//! Tasks encode batches of events as *parts*, side by side and in any order. [`Output::join`] then
+//! puts the parts in one file, without encoding any event again.
+
+mod columnar;
+mod lines;
+mod xes;
+
+use std::io::Write;
+use std::path::Path;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use serde::{Deserialize, Serialize};
+
+pub use self::xes::{EventKey, UNCORRELATED};
+use crate::time::Zone;
+use crate::{Location, Problem};
+
+type Result<T, E = Problem> = std::result::Result<T, E>;
+
+/// The format of a labelled log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum OutputFormat {
+    /// Delimited text, with this separator.
+    Delimited(u8),
+    /// An object on each line.
+    JsonLines,
+    /// Parquet. A part is a whole file.
+    Parquet,
+    /// XES.
+    Xes,
+}
+
+/// How a labelled log is written.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Output {
+    /// The format.
+    pub format: OutputFormat,
+    /// Whether the file is compressed.
+    pub gzip: bool,
+    /// Whether a cell of delimited text that would start a formula gets an apostrophe.
+    pub spreadsheet_safe: bool,
+    /// The zone of typed times that have none, where the format needs an offset.
+    pub zone: Zone,
+}
+
+/// A batch of events, encoded.
+#[derive(Debug, Default)]
+pub struct Part {
+    /// What is to be stored.
+    pub bytes: Vec<u8>,
+    /// How many characters the format could not hold, and replaced.
+    pub replaced: u64,
+}
+
+impl Output {
+    /// Plain output in a format.
+    pub fn new(format: OutputFormat) -> Self {
+        Self { format, gzip: false, spreadsheet_safe: false, zone: Zone::default() }
+    }
+
+    /// The output that a file's extension names.
+    pub fn for_file(path: &Path) -> Option<Self> {
+        let name = path.file_name()?.to_string_lossy().to_lowercase();
+        let (name, gzip) = name.strip_suffix(".gz").map_or((&*name, false), |name| (name, true));
+        let format = match name.rsplit_once('.')?.1 {
+            "csv" => OutputFormat::Delimited(b','),
+            "tsv" => OutputFormat::Delimited(b'\t'),
+            "jsonl" | "ndjson" => OutputFormat::JsonLines,
+            "parquet" if !gzip => OutputFormat::Parquet,
+            "xes" => OutputFormat::Xes,
+            _ => return None,
+        };
+        Some(Self { gzip, ..Self::new(format) })
+    }
+
+    /// Encodes a batch of [text columns](crate::text::TextColumn::field). Parquet takes columns of
+    /// any type too. XES, and nothing else, needs a key for each event.
+    pub fn part(&self, batch: &RecordBatch, keys: &[EventKey]) -> Result<Part> {
+        let bytes = match self.format {
+            OutputFormat::Delimited(by) => lines::delimited(batch, by, self.spreadsheet_safe)?,
+            OutputFormat::JsonLines => lines::json(batch)?,
+            OutputFormat::Parquet => columnar::part(batch)?,
+            OutputFormat::Xes => return xes::run(batch, keys, &self.zone),
+        };
+        Ok(Part { bytes, replaced: 0 })
+    }
+
+    /// Writes the file that has these parts, which are in the order of their events. It holds one
+    /// part at a time, or for XES a little of each.
+    pub async fn join(
+        &self,
+        schema: SchemaRef,
+        parts: &[Location],
+        file: &mut (dyn Write + Send),
+    ) -> Result<()> {
+        if !self.gzip {
+            return self.join_plain(schema, parts, file).await;
+        }
+        let mut file = GzEncoder::new(file, Compression::new(3));
+        self.join_plain(schema, parts, &mut file).await?;
+        Ok(file.try_finish()?)
+    }
+
+    async fn join_plain(
+        &self,
+        schema: SchemaRef,
+        parts: &[Location],
+        file: &mut (dyn Write + Send),
+    ) -> Result<()> {
+        match self.format {
+            OutputFormat::Parquet => return columnar::join(&schema, parts, file).await,
+            OutputFormat::Xes => return xes::merge(parts, file).await,
+            OutputFormat::Delimited(by) => {
+                file.write_all(&lines::header(&schema, by, self.spreadsheet_safe)?)?;
+            }
+            OutputFormat::JsonLines => {}
+        }
+        for part in parts {
+            file.write_all(&part.read().await?)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,198 @@
+//! XES. A part is a sorted run of events that are already XML, and the runs are merged into traces.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::fmt::Write as _;
+use std::io::{self, Write};
+
+use arrow::array::RecordBatch;
+use bytes::{Buf, BufMut, Bytes};
+use chrono::SecondsFormat;
+
+use super::{Part, Result, lines};
+use crate::Location;
+use crate::object::Object;
+use crate::text::Kind;
+use crate::time::{Time, TimeFormat, Zone};
+
+/// The attribute of a trace whose one event has no case.
+pub const UNCORRELATED: &str = "uncorrelated";
+
+const HEAD: &str = r#"<?xml version="1.0" encoding="UTF-8"?>
+<log xes.version="1849-2016" xes.features="nested-attributes" xmlns="http://www.xes-standard.org/">
+ <extension name="Concept" prefix="concept" uri="http://www.xes-standard.org/concept.xesext"/>
+ <extension name="Time" prefix="time" uri="http://www.xes-standard.org/time.xesext"/>
+ <extension name="Lifecycle" prefix="lifecycle" uri="http://www.xes-standard.org/lifecycle.xesext"/>
+ <extension name="Organizational" prefix="org" uri="http://www.xes-standard.org/org.xesext"/>
+ <classifier name="Activity" keys="concept:name"/>
+"#;
+/// The bytes that are read ahead in all runs together, and at least in one.
+const MERGE_BYTES: u64 = 128 << 20;
+const MIN_READ: u64 = 16 << 10;
+const MAX_READ: u64 = 1 << 20;
+
+/// Where an event goes: keys ascend through the file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct EventKey {
+    case: u32,
+    nanos: i128,
+    rank: u32,
+    is_uncorrelated: bool,
+}
+
+impl EventKey {
+    const BYTES: usize = 25;
+
+    /// An event in the trace `case-N`. `rank` breaks ties, and an event with no time comes last.
+    pub fn new(case: u32, time: Option<Time>, rank: u32, is_uncorrelated: bool) -> Self {
+        let nanos = |it: Time| {
+            i128::from(it.timestamp()) * 1_000_000_000 + i128::from(it.timestamp_subsec_nanos())
+        };
+        Self { case, nanos: time.map_or(i128::MAX, nanos), rank, is_uncorrelated }
+    }
+}
+
+/// Each event is its key, the length of its XML, and that XML.
+pub(super) fn run(batch: &RecordBatch, keys: &[EventKey], zone: &Zone) -> Result<Part> {
+    let mut xml = Xml { text: String::new(), zone, replaced: 0 };
+    let (columns, mut bytes) = (lines::columns(batch), Vec::new());
+    let mut rows: Vec<_> = keys.iter().zip(0..batch.num_rows()).collect();
+    rows.sort_unstable();
+    for (key, row) in rows {
+        xml.text.replace_range(.., "  <event>\n");
+        for (name, kind, cells) in &columns {
+            if let Some(items) = cells.list(row) {
+                xml.text.push_str("   <list key=\"");
+                xml.escape(name);
+                xml.text.push_str("\"><values>\n");
+                items.flatten().for_each(|item| xml.attribute("    ", name, *kind, item));
+                xml.text.push_str("   </values></list>\n");
+            } else if let Some(text) = cells.get(row) {
+                xml.attribute("   ", name, *kind, text);
+            }
+        }
+        xml.text.push_str("  </event>\n");
+        bytes.put_u32(key.case);
+        bytes.put_i128(key.nanos);
+        bytes.put_u32(key.rank);
+        bytes.put_u8(key.is_uncorrelated.into());
+        bytes.put_u64(xml.text.len() as u64);
+        bytes.extend(xml.text.bytes());
+    }
+    Ok(Part { bytes, replaced: xml.replaced })
+}
+
+struct Xml<'a> {
+    text: String,
+    zone: &'a Zone,
+    replaced: u64,
+}
+
+impl Xml<'_> {
+    /// A value that is not of its column's kind is written as a string.
+    fn attribute(&mut self, indent: &str, key: &str, kind: Kind, value: &str) {
+        let time =
+            (kind == Kind::Time).then(|| TimeFormat::YearFirst.parse(value, None, self.zone));
+        let date = time.flatten().map(|time| {
+            // Some readers insist on milliseconds.
+            let whole = time.timestamp_subsec_nanos() == 0;
+            time.to_rfc3339_opts(
+                if whole { SecondsFormat::Millis } else { SecondsFormat::AutoSi },
+                false,
+            )
+        });
+        let element = match kind {
+            Kind::Time if date.is_some() => "date",
+            Kind::Integer if value.parse::<i64>().is_ok() => "int",
+            Kind::Float if value.parse().is_ok_and(f64::is_finite) => "float",
+            Kind::Boolean if ["true", "false"].contains(&value) => "boolean",
+            _ => "string",
+        };
+        self.text.extend([indent, "<", element, " key=\""]);
+        self.escape(key);
+        self.text.push_str("\" value=\"");
+        self.escape(date.as_deref().unwrap_or(value));
+        self.text.push_str("\"/>\n");
+    }
+
+    /// A parser would read a bare tab or line break in an attribute as a space.
+    fn escape(&mut self, text: &str) {
+        for c in text.chars() {
+            match c {
+                '&' => self.text.push_str("&amp;"),
+                '<' => self.text.push_str("&lt;"),
+                '>' => self.text.push_str("&gt;"),
+                '"' => self.text.push_str("&quot;"),
+                '\t' | '\n' | '\r' => drop(write!(self.text, "&#{};", u32::from(c))),
+                '\0'..' ' | '\u{fffe}' | '\u{ffff}' => {
+                    self.text.push(char::REPLACEMENT_CHARACTER);
+                    self.replaced += 1;
+                }
+                _ => self.text.push(c),
+            }
+        }
+    }
+}
+
+pub(super) async fn merge(parts: &[Location], file: &mut (dyn Write + Send)) -> Result<()> {
+    let step = (MERGE_BYTES / parts.len().max(1) as u64).clamp(MIN_READ, MAX_READ);
+    let (mut runs, mut next) = (Vec::new(), BinaryHeap::new());
+    for (at, part) in parts.iter().enumerate() {
+        let object =
+            Object::open(part.store()?, &part.path(), "").await.map_err(|it| it.problem)?;
+        runs.push(Run { object, offset: 0, ahead: Bytes::new(), step });
+        next.extend(runs[at].next().await?.map(|(key, xml)| Reverse((key, at, xml))));
+    }
+
+    let (mut out, mut trace) = (io::BufWriter::with_capacity(1 << 18, file), None);
+    out.write_all(HEAD.as_bytes())?;
+    while let Some(Reverse((key, at, xml))) = next.pop() {
+        if trace != Some(key.case) {
+            let end = trace.replace(key.case).map_or("", |_| " </trace>\n");
+            writeln!(
+                out,
+                "{end} <trace>\n  <string key=\"concept:name\" value=\"case-{}\"/>",
+                key.case
+            )?;
+            if key.is_uncorrelated {
+                writeln!(out, "  <boolean key=\"{UNCORRELATED}\" value=\"true\"/>")?;
+            }
+        }
+        out.write_all(&xml)?;
+        next.extend(runs[at].next().await?.map(|(key, xml)| Reverse((key, at, xml))));
+    }
+    writeln!(out, "{}</log>", trace.map_or("", |_| " </trace>\n"))?;
+    Ok(out.flush()?)
+}
+
+struct Run {
+    object: Object,
+    offset: u64,
+    /// The bytes from `offset` on that have been read.
+    ahead: Bytes,
+    step: u64,
+}
+
+impl Run {
+    async fn next(&mut self) -> Result<Option<(EventKey, Bytes)>> {
+        if self.offset == self.object.size() {
+            return Ok(None);
+        }
+        let mut head = self.take(EventKey::BYTES + size_of::<u64>()).await?;
+        let (case, nanos, rank) = (head.get_u32(), head.get_i128(), head.get_u32());
+        let key = EventKey { case, nanos, rank, is_uncorrelated: head.get_u8() == 1 };
+        Ok(Some((key, self.take(head.get_u64() as usize).await?)))
+    }
+
+    async fn take(&mut self, length: usize) -> Result<Bytes> {
+        if self.ahead.len() < length {
+            let range = self.offset..self.offset.saturating_add(self.step.max(length as u64));
+            self.ahead = self.object.read(range).await.map_err(|it| it.problem)?;
+        }
+        if self.ahead.len() < length {
+            return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into());
+        }
+        self.offset += length as u64;
+        Ok(self.ahead.split_to(length))
+    }
+}

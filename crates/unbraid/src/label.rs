@@ -1,0 +1,140 @@
+//! `unbraid label`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use unbraid_engine::{LabelSummary, LabelTarget};
+
+use crate::cluster::Where;
+use crate::failure::{Failure, say, tell};
+use crate::input::{Input, column};
+use crate::table::{Format, count, counted, csv_text, json_text, printable};
+use crate::timing::Timing;
+
+/// Write the log with a case id on each event
+///
+/// A rule is a key (order_id), a reference (span = parent), or several joined by AND and OR. A case
+/// is a connected group of the events that it correlates, and its id is "case-" and the number of
+/// its first event.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  unbraid label events.csv --rule order_id --out cases.csv
+  unbraid label logs/ --rule 'quote_id OR order_id OR invoice_id = paid_invoice' --out cases.xes
+  unbraid label web.jsonl.gz --rule 'host AND session' --max-gap 30m --pm4py --out cases.parquet")]
+pub(crate) struct Arguments {
+    /// What makes events one case
+    #[arg(long)]
+    rule: String,
+
+    /// Where to write: .csv, .tsv, .jsonl or .xes, each perhaps with .gz; .parquet; or a folder
+    #[arg(long, value_name = "FILE|DIR", help_heading = "Output")]
+    out: PathBuf,
+
+    /// Write pm4py's columns case:concept:name, concept:name and time:timestamp, and not case_id
+    #[arg(long, help_heading = "Output")]
+    pm4py: bool,
+
+    /// The column of the activity, for XES and --pm4py [default: guessed]
+    #[arg(long, value_name = "COL", help_heading = "Output")]
+    activity: Option<String>,
+
+    /// The column that orders events with no time or the same time [default: their rows]
+    #[arg(long, value_name = "COL", help_heading = "Output")]
+    order: Option<String>,
+
+    /// Leave out the events that have no case
+    #[arg(long, help_heading = "Output")]
+    drop_uncorrelated: bool,
+
+    /// In CSV, put an apostrophe before a cell that a spreadsheet would run as a formula
+    #[arg(long, help_heading = "Output")]
+    spreadsheet_safe: bool,
+
+    /// How to print the summary
+    #[arg(long, value_enum, default_value_t, help_heading = "Output")]
+    format: Format,
+
+    #[command(flatten)]
+    timing: Timing,
+
+    #[command(flatten)]
+    input: Input,
+
+    #[command(flatten)]
+    place: Where,
+}
+
+pub(crate) fn run(arguments: Arguments) -> Result<(), Failure> {
+    let Arguments { input, place, out, .. } = &arguments;
+    crate::run::run(
+        input,
+        place,
+        async |log, finder, claimed| {
+            let rule = log.rule(&arguments.rule).map_err(Failure::usage("--rule"))?;
+            let named = |flag, name: &Option<String>| {
+                name.as_ref().map(|it| column(&log, flag, it)).transpose()
+            };
+            let mut options = arguments.timing.options(&log)?;
+            options.activity = named("--activity", &arguments.activity)?;
+            options.order = named("--order", &arguments.order)?;
+            options.pm4py = arguments.pm4py;
+            options.drop_uncorrelated = arguments.drop_uncorrelated;
+            options.spreadsheet_safe = arguments.spreadsheet_safe;
+            let target = claimed.labels.insert(LabelTarget::claim(out).await?);
+            Ok(finder.label_into(&log, &rule, &options, target).await?)
+        },
+        |out, summary| {
+            tell(&summary.notes, &summary.warnings);
+            print(out, summary, &arguments)
+        },
+    )?;
+    say(&format!("wrote {}", out.display()));
+    Ok(())
+}
+
+fn print(out: &mut dyn Write, summary: &LabelSummary, arguments: &Arguments) -> io::Result<()> {
+    let &LabelSummary {
+        events,
+        cases,
+        uncorrelated,
+        single_event_cases,
+        min_size,
+        median_size,
+        max_size,
+        ..
+    } = summary;
+    let rule = &summary.rule;
+    match arguments.format {
+        Format::Json => json_text(out, summary),
+        Format::Csv => {
+            let header =
+                "rule,events,cases,uncorrelated,single_event_cases,min_size,median_size,max_size";
+            let row = (
+                rule,
+                events,
+                cases,
+                uncorrelated,
+                single_event_cases,
+                min_size,
+                median_size,
+                max_size,
+            );
+            csv_text(out, header, [row])
+        }
+        Format::Table => {
+            let left_out =
+                if arguments.drop_uncorrelated && uncorrelated > 0 { ", left out" } else { "" };
+            let [min, median, max] = [min_size, median_size, max_size].map(count);
+            writeln!(out, "rule     {}", printable(rule))?;
+            writeln!(out, "events   {}", count(events))?;
+            writeln!(
+                out,
+                "cases    {}, of which {} with one event",
+                count(cases),
+                count(single_event_cases)
+            )?;
+            writeln!(out, "sizes    smallest {min}, median {median}, largest {max}")?;
+            writeln!(out, "no case  {}{left_out}", counted(uncorrelated, "event"))
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! The flags that say when events happened.
+
+use std::time::Duration;
+
+use unbraid_engine::{LabelOptions, Log, TimeColumns, TimeFormat, Zone};
+
+use crate::failure::Failure;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Time")]
+pub(crate) struct Timing {
+    /// Split a case at each pause longer than this, such as 30m or 7d
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    max_gap: Option<Duration>,
+
+    /// The column of the time, or those of the date and the time of day, or "none" [default: guessed]
+    #[arg(long, value_name = "COL[,COL]")]
+    time: Option<String>,
+
+    /// ymd, dmy or mdy; s, ms, us or ns since 1970; or a strftime pattern [default: guessed]
+    #[arg(long, value_name = "FORMAT")]
+    time_format: Option<TimeFormat>,
+
+    /// The zone of times that give none, such as Europe/Berlin or +01:00 [default: UTC]
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
+    timezone: Option<Zone>,
+}
+
+impl Timing {
+    pub(crate) fn options(&self, log: &Log) -> Result<LabelOptions, Failure> {
+        let mut options = LabelOptions::default();
+        options.max_gap = self.max_gap;
+        options.time_format.clone_from(&self.time_format);
+        options.timezone.clone_from(&self.timezone);
+        let column = |name| crate::input::column(log, "--time", name);
+        options.time = match self.time.as_deref().map(|it| (it, it.split_once(','))) {
+            None => TimeColumns::Guess,
+            Some((name, _)) if column(name).is_ok() => TimeColumns::One(column(name)?),
+            Some(("none", _)) => TimeColumns::None,
+            Some((_, Some((date, time)))) => TimeColumns::DateAndTime(column(date)?, column(time)?),
+            Some((name, None)) => TimeColumns::One(column(name)?),
+        };
+        Ok(options)
+    }
+}
