@@ -1,3 +1,4 @@
+import functools
 import json
 import os
 import subprocess
@@ -15,11 +16,16 @@ def logs():
 
 
 @pytest.fixture(scope="session")
-def rules():
-    """Run `unbraid rules` and return its JSON."""
+def unbraid():
+    """Run a command and return its JSON."""
 
     def run(*arguments):
-        command = [os.environ["UNBRAID_BINARY"], "rules", "--format=json", *map(str, arguments)]
+        command = [os.environ["UNBRAID_BINARY"], *map(str, arguments), "--format=json"]
         return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def rules(unbraid):
+    return functools.partial(unbraid, "rules")

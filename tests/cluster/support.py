@@ -11,11 +11,9 @@ EXAMPLE = ROOT / "examples" / "order-to-cash.csv"
 BINARY = Path(os.environ["UNBRAID_BINARY"])
 
 
-def start(*arguments, binary=BINARY, **options):
+def start(*arguments, binary=BINARY, stdin=subprocess.DEVNULL, **options):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen(
-        [binary, *map(str, arguments)], stdin=subprocess.DEVNULL, **pipes, **options
-    )
+    return subprocess.Popen([binary, *map(str, arguments)], stdin=stdin, **pipes, **options)
 
 
 def finish(process, seconds=120):

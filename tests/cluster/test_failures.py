@@ -8,7 +8,18 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import BINARY, EXAMPLE, files, finish, free_ports, message, rules, start, stored
+from support import (
+    BINARY,
+    EXAMPLE,
+    files,
+    finish,
+    free_ports,
+    message,
+    rules,
+    start,
+    stored,
+    succeeds,
+)
 
 from servers import wait_for
 
@@ -58,6 +69,18 @@ def test_an_executor_is_killed_in_each_stage(bare_cluster, slow_log, tmp_path, j
     assert stored(tmp_path / "out") == expected
 
 
+def test_an_executor_is_killed_while_labels_are_written(bare_cluster, slow_log, tmp_path):
+    command = ["label", slow_log[0], "--rule=f0_0 = f0_1", "--out"]
+    succeeds(*command, tmp_path / "expected.csv")
+    for _ in range(2):
+        bare_cluster.add_executor()
+    ambush = Ambush(bare_cluster, 1, 3)
+    client = start(*command, tmp_path / "out.csv", "--scheduler", bare_cluster.url)
+    assert ambush.wait().stop() == -signal.SIGKILL and not ambush.task_finished()
+    assert finish(client, seconds=60)[0] == 0
+    assert (tmp_path / "out.csv").read_bytes() == (tmp_path / "expected.csv").read_bytes()
+
+
 def test_a_paused_executor_that_wakes_up_alters_nothing(bare_cluster, slow_log, tmp_path):
     log, expected = slow_log
     ambush, client = ambushed_run(bare_cluster, log, tmp_path / "out", 2, 2)
@@ -76,14 +99,16 @@ def test_a_paused_executor_that_wakes_up_alters_nothing(bare_cluster, slow_log, 
     assert stored(tmp_path / "out") == expected
 
 
-def test_ctrl_c_cancels_the_job(bare_cluster, slow_log, tmp_path):
-    ambush, client = ambushed_run(bare_cluster, slow_log[0], tmp_path / "out", 1, 1, executors=1)
+@pytest.mark.parametrize("place", [(1, 1), (2, 2)])
+def test_ctrl_c_cancels_the_job(bare_cluster, slow_log, tmp_path, place):
+    ambush, client = ambushed_run(bare_cluster, slow_log[0], tmp_path / "out", *place, executors=1)
     client.send_signal(signal.SIGINT)
     assert message(client, status=130) == "error: interrupted"
     ambush.victim.process.send_signal(signal.SIGCONT)
     wait_for("the cancellation", lambda: bare_cluster.scheduler.metric("job_cancelled_total") == 1)
-    assert list(tmp_path.iterdir()) == []
+    # The executor has one thread for tasks, so the old ones have ended when this job has.
     assert rules(EXAMPLE, "--scheduler", bare_cluster.url) == rules(EXAMPLE)
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_no_scheduler():
@@ -120,16 +145,22 @@ def test_a_lost_scheduler_fails_the_job_and_its_successor_gets_the_executors(
 
 
 def test_a_path_that_executors_cannot_see(bare_cluster, tmp_path):
-    # An empty file system over the folder, for the executor alone.
-    hide = f'mount -t tmpfs none "{tmp_path}" && exec "$@"'
-    bare_cluster.add_executor("unshare", "--map-root-user", "--mount", "sh", "-c", hide, "sh")
+    bare_cluster.add_executor(hidden=tmp_path)
     log = shutil.copy(EXAMPLE, tmp_path)
     error = message(start("rules", log, "--scheduler", bare_cluster.url))
     assert error.startswith(f"error: {log}: an executor does not see the file")
     out = tmp_path / "out"
     error = message(start("rules", EXAMPLE, "--scheduler", bare_cluster.url, "--out", out))
-    assert "does not see what an executor wrote" in error
+    assert f"an executor does not see {tmp_path}" in error
     assert not out.exists()
+
+
+def test_an_executor_that_the_scheduler_cannot_reach(bare_cluster):
+    bare_cluster.flags = ["--advertise-host=127.0.0.2"]
+    bare_cluster.add_executor()
+    error = message(start("rules", EXAMPLE, "--scheduler", bare_cluster.url))
+    assert "from 127.0.0.2:" in error and "--advertise-host" in error
+    assert bare_cluster.scheduler.metric("job_completed_total") == 3, "lost output is made again"
 
 
 def test_another_version(bare_cluster, tmp_path):
@@ -168,13 +199,16 @@ def test_sigterm_stops_cleanly_and_moves_the_work_at_once(bare_cluster, slow_log
     assert list(bare_cluster.folder.iterdir()) == []
 
 
-def test_eight_clients_and_200_jobs_leave_nothing_behind(bare_cluster):
+def test_eight_clients_and_200_jobs_leave_nothing_behind(bare_cluster, tmp_path):
+    # Large enough that keeping each job's values would show.
+    log, lines = tmp_path / "log.csv", EXAMPLE.read_text().splitlines()
+    log.write_text("".join(f"{line},n{at:0600}\n" for at, line in enumerate(lines)))
     servers = [bare_cluster.scheduler, bare_cluster.add_executor(), bare_cluster.add_executor()]
     alphas = ["0.001", "0.01", "0.1", "0.3"]
-    expected = {alpha: rules(EXAMPLE, "--alpha", alpha) for alpha in alphas}
+    expected = {alpha: rules(log, "--alpha", alpha) for alpha in alphas}
 
     def client(number):
-        flags = [EXAMPLE, "--alpha", alphas[number % 4], "--scheduler", bare_cluster.url]
+        flags = [log, "--alpha", alphas[number % 4], "--scheduler", bare_cluster.url]
         if number % 5:
             assert rules(*flags) == expected[alphas[number % 4]]
         else:

@@ -1,6 +1,8 @@
 """Logs and results on a real S3 server, SeaweedFS, on loopback."""
 
 import contextlib
+import gzip
+import http.server
 import json
 import os
 import socket
@@ -105,6 +107,11 @@ def test_objects_folders_and_patterns(server):
         "s3://logs/pa*",
     ):
         assert rules(url, env=environment(port)) == rules(EXAMPLE), url
+    put(s3, "logs/odd[1].gz", gzip.compress(EXAMPLE.read_bytes()))
+    assert rules("s3://logs/odd[1].gz", env=environment(port)) == rules(EXAMPLE)
+    table = "CREATE EXTERNAL TABLE t STORED AS CSV LOCATION 's3://logs/parts/*/*.csv'"
+    for sql in (f"{table}; SELECT count(*) n FROM t", "SELECT count(*) n FROM 's3://logs/o*.csv'"):
+        assert succeeds("sql", "--format=csv", "-c", sql, env=environment(port)) == "n\n1153\n"
     assert "no such file" in message(start("rules", "s3://logs/none.csv", env=environment(port)))
 
 
@@ -127,6 +134,30 @@ def test_a_result_replaces_an_earlier_one_and_nothing_else(server, tmp_path):
         start("rules", EXAMPLE, "--out=s3://logs/result", env=environment(port))
     )
     assert listing(s3, "logs/result") == sorted([*written, "notes.txt"])
+    error = message(start("rules", EXAMPLE, "--out=s3://logs/one.csv", env=environment(port)))
+    assert error.endswith("it is a file, and a result is a folder")
+
+
+def test_labels_go_through_s3(server, tmp_path):
+    port, s3 = server
+    put(s3, "logs/log.gz", gzip.compress(EXAMPLE.read_bytes()))
+    succeeds("label", EXAMPLE, "--rule=order_id", "--out", tmp_path / "local.xes")
+    with Cluster(BINARY, tmp_path, env=environment(port)) as cluster:
+        cluster.add_executor()
+        for out, where in (
+            ("a.xes", []),
+            ("b", ["--scheduler", cluster.url, "--work-dir=s3://logs/stage"]),
+        ):
+            flags = ["--rule=order_id", f"--out=s3://logs/cases/{out}", *where]
+            succeeds("label", "s3://logs/log.gz", *flags, env=environment(port))
+    assert listing(s3, "logs/cases") == [
+        "a.xes",
+        "b/_SUCCESS",
+        "b/_unbraid.json",
+        "b/part-00000.parquet",
+    ]
+    assert s3.open_input_file("logs/cases/a.xes").read() == (tmp_path / "local.xes").read_bytes()
+    assert listing(s3, "logs/stage") == []
 
 
 def test_a_cluster_reads_and_writes_s3_and_shows_no_credential(server, tmp_path):
@@ -167,9 +198,63 @@ def test_a_cluster_reads_and_writes_s3_and_shows_no_credential(server, tmp_path)
     assert not any(word in text for text in shown for word in (KEY, SECRET))
 
 
-def test_no_credentials(server):
-    env = environment(server[0], AWS_ACCESS_KEY_ID="")
-    assert "set AWS_ACCESS_KEY_ID" in message(start("rules", "s3://logs/one.csv", env=env))
+def test_mistakes_in_the_environment(server):
+    for changes, cause in [
+        ({"AWS_ACCESS_KEY_ID": ""}, "set AWS_ACCESS_KEY_ID"),
+        ({"AWS_ENDPOINT_URL": f"127.0.0.1:{server[0]}"}, "AWS_ENDPOINT_URL must be a URL"),
+        ({"AWS_SESSION_TOKEN": "a\nb"}, "AWS_SESSION_TOKEN holds a control character"),
+    ]:
+        env = environment(server[0], **changes)
+        assert cause in message(start("rules", "s3://logs/one.csv", env=env))
+    assert rules("s3://logs/one.csv", env=environment(server[0], AWS_ACCESS_KEY_ID=f"{KEY}\r"))
+    copy = "COPY (SELECT 1) TO 's3://logs/x.csv' OPTIONS ('aws.region' 'eu-west-1')"
+    assert "takes no options" in message(start("sql", "-c", copy, env=environment(server[0])))
+
+
+class Refusal(http.server.BaseHTTPRequestHandler):
+    """Quotes the credentials, as Amazon does. It is a proxy too, so that it sees where else a
+    request would have gone."""
+
+    def do_GET(self):
+        self.server.requests.append(self.command)
+        body = f"<Error><Code>ExpiredToken</Code><Token-0>{SECRET}</Token-0>{KEY}</Error>".encode()
+        self.send_response(400)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    do_HEAD = do_CONNECT = do_GET
+
+
+def test_a_refusal_shows_its_code_and_nothing_else(server, tmp_path):
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Refusal) as mock:
+        mock.requests, port = [], mock.server_address[1]
+        threading.Thread(target=mock.serve_forever, daemon=True).start()
+        proxy = {
+            "HTTPS_PROXY": f"http://127.0.0.1:{port}",
+            "https_proxy": f"http://127.0.0.1:{port}",
+        }
+        refused = environment(port, AWS_REGION="", UNBRAID_LOG="debug", **proxy)
+        shown = [
+            message(start("sql", "-c", sql, env=refused))
+            for sql in (
+                "CREATE EXTERNAL TABLE t STORED AS CSV LOCATION 's3://logs/parts/'",
+                "SELECT * FROM 's3://logs/parts/'",
+            )
+        ]
+        with Cluster(BINARY, tmp_path, env=refused) as cluster:
+            executor = cluster.add_executor()
+            query = ["-c", "SELECT system, count(*) FROM 's3://logs/one.csv' GROUP BY 1"]
+            shown.append(
+                message(
+                    start("sql", "--scheduler", cluster.url, *query, env=environment(server[0]))
+                )
+            )
+            shown += [str(cluster.api("jobs")), executor.log]
+        mock.shutdown()
+    for text in shown:
+        assert "ExpiredToken" in text and KEY not in text and SECRET not in text
+    assert "CONNECT" not in mock.requests
 
 
 class Relay(socketserver.ThreadingTCPServer):

@@ -7,7 +7,7 @@ import pyarrow.parquet
 import pytest
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as f
-from support import EXAMPLE, rules, stored
+from support import EXAMPLE, rules, stored, succeeds
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +45,10 @@ def test_partitioned_folders_whose_files_have_different_columns(spark, cluster, 
     assert {"_SUCCESS", "._SUCCESS.crc", "customer=__HIVE_DEFAULT_PARTITION__"} <= names
     flags = ["--ignore=activity", "--scheduler", cluster.url]
     assert figures(rules(tmp_path / "log", *flags)) == figures(rules(EXAMPLE))
+    table = f"CREATE EXTERNAL TABLE t STORED AS {form} LOCATION '{tmp_path}/log/'"
+    assert (
+        succeeds("sql", "--format=csv", "-c", f"{table}; SELECT count(*) n FROM t") == "n\n1153\n"
+    )
 
 
 def test_int96_times_equal_their_text(spark, tmp_path):
@@ -70,3 +74,12 @@ def test_spark_reads_a_result(spark, cluster, tmp_path):
     assert instances.dtypes == [("rule", "string"), ("instance", "bigint"), ("event", "bigint")]
     rows = [it.asDict() for it in instances.orderBy("rule", "event").collect()]
     assert rows == stored(tmp_path / "out")[1].to_pylist()
+
+
+def test_spark_reads_a_labelled_log(spark, tmp_path):
+    succeeds("label", EXAMPLE, "--rule=order_id", "--pm4py", "--out", tmp_path / "out")
+    log = spark.read.parquet(str(tmp_path / "out"))
+    assert dict(log.dtypes)["time:timestamp"] == "timestamp"
+    assert (
+        log.where(~log["case:uncorrelated"]).select("case:concept:name").distinct().count() == 117
+    )

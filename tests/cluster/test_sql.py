@@ -4,11 +4,14 @@ import csv
 import gzip
 import os
 import pty
+import signal
 import subprocess
 
 import duckdb
 import pytest
 from support import BINARY, EXAMPLE, ROOT, finish, message, start, succeeds
+
+from servers import wait_for
 
 TABLE = f"CREATE EXTERNAL TABLE log STORED AS CSV LOCATION '{EXAMPLE}'"
 
@@ -58,9 +61,46 @@ def test_queries_and_staging_run_on_executors(cluster, tmp_path):
     assert jobs("-c", f"COPY log TO '{tmp_path}/copy.parquet'") == 1
     assert jobs("--work-dir", tmp_path, "-c", call) == 3
     assert jobs("-c", f"EXPLAIN {call}") == 0
-    assert "--work-dir" in message(
-        start("sql", "--scheduler", cluster.url, "-c", TABLE, "-c", call)
+    assert jobs("-c", call) == 2, "with no work folder the client stages the table"
+
+
+def test_what_a_plan_would_lose_on_its_way_stays_in_the_client(cluster, tmp_path):
+    (tmp_path / "a.csv").write_text("i|1|2|")
+    (tmp_path / "a.json").write_text('[{"i": 1}, {"i": 2}]')
+    for table, query in [
+        ("CSV LOCATION '{}/a.csv' OPTIONS ('format.terminator' '|')", "SELECT i FROM t"),
+        (
+            "JSON LOCATION '{}/a.json' OPTIONS ('format.newline_delimited' 'false')",
+            "SELECT i FROM t",
+        ),
+        (
+            f"CSV LOCATION '{EXAMPLE}'",
+            "SET datafusion.execution.time_zone = '+05:00';"
+            "SELECT to_timestamp(length(time)) FROM t",
+        ),
+    ]:
+        sql = f"CREATE EXTERNAL TABLE t STORED AS {table.format(tmp_path)}; {query}"
+        assert rows("--scheduler", cluster.url, "-c", sql) == rows("-c", sql) != []
+    failing = f"{TABLE}; SELECT 1 / (length(system) - 4) FROM log"
+    assert message(start("sql", "--scheduler", cluster.url, "-c", failing)).endswith(
+        "failed: DivideByZero"
     )
+
+
+def test_ctrl_c_removes_what_was_staged(tmp_path):
+    (tmp_path / "x").mkdir()
+    view = "CREATE VIEW v AS SELECT * FROM range(1000000000)"
+    shell = start(
+        "sql",
+        "--work-dir",
+        tmp_path / "x/../work",
+        "-c",
+        f"{view}; SELECT * FROM attribute_stats('v')",
+    )
+    wait_for("a staged file", lambda: any(it.is_file() for it in tmp_path.rglob("*")))
+    shell.send_signal(signal.SIGINT)
+    assert message(shell, status=130) == "error: interrupted"
+    assert list((tmp_path / "work").iterdir()) == []
 
 
 def test_a_compressed_table_is_read_by_the_client(cluster, tmp_path):

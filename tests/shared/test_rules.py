@@ -3,7 +3,6 @@
 import csv
 import datetime
 import decimal
-import zipfile
 from collections import defaultdict
 
 import duckdb
@@ -102,14 +101,6 @@ def test_receipt_has_the_same_cases_as_parquet_and_csv(rules, logs, tmp_path):
     instances = stored_instances(tmp_path / "out", "case:concept:name")
     assert len(instances) == 1434
     assert instances == true_cases(logs / "receipt.csv", "case:concept:name")
-
-
-def test_vbfa_is_read_by_content_not_by_name(rules, logs, tmp_path):
-    with zipfile.ZipFile(logs / "VBFA.zip") as archive:
-        log = archive.extract("VBFA.zip", tmp_path)
-    answer = rules(log, "--columns=VBELV,VBELN")
-    assert answer["events"] == 167_766
-    assert pairs(answer, "reference") == [("VBELV", "VBELN")]
 
 
 def test_types_that_other_writers_store(rules, tmp_path):

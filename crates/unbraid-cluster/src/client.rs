@@ -1,5 +1,6 @@
 //! Submits plans, and follows them to their end.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -13,7 +14,7 @@ use ballista_core::serde::protobuf::{
 };
 use datafusion::arrow::array::RecordBatch;
 use datafusion::common::tree_node::TreeNode;
-use datafusion::datasource::physical_plan::FileScanConfig;
+use datafusion::datasource::physical_plan::{CsvSource, FileScanConfig};
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::error::{DataFusionError, Result};
 use datafusion::physical_plan::ExecutionPlan;
@@ -159,13 +160,17 @@ impl Runner for ClusterRunner {
             outputs.sort_by_key(|it| {
                 (it.partition_id.as_ref().map(|id| id.partition_id), it.map_partition_id)
             });
+            let executors = outputs.iter().flat_map(|it| &it.executor_meta);
+            let executors: BTreeSet<_> =
+                executors.map(|it| format!("{}:{}", it.host, it.port)).collect();
             let fetches: Vec<_> =
                 outputs.into_iter().map(|location| self.fetch(location)).collect();
             match futures::stream::iter(fetches).buffered(8).try_concat().await {
                 Err(_) if attempt < ATTEMPTS => attempt += 1,
-                Err(error) => {
+                Err(_) => {
+                    let executors = executors.into_iter().collect::<Vec<_>>().join(" or ");
                     return Err(
-                        Error::Job(job.id.clone(), format!("its output is lost: {error}")).into()
+                        Error::Job(job.id.clone(), format!("the scheduler cannot fetch its output from {executors}; see --advertise-host of `unbraid executor`")).into()
                     );
                 }
                 batches => return batches,
@@ -188,8 +193,8 @@ impl Runner for ClusterRunner {
         true
     }
 
-    /// It takes a plan that reads only files, and that survives being serialised, which the
-    /// compression of a CSV or JSON file does not.
+    /// It takes a plan that reads only files, and that survives being serialised. Compression does not,
+    /// nor do some settings of CSV and JSON.
     fn accepts(&self, plan: &Arc<dyn ExecutionPlan>) -> bool {
         let is_shared_file = |leaf: &Arc<dyn ExecutionPlan>| {
             let source = leaf
@@ -197,7 +202,10 @@ impl Runner for ClusterRunner {
                 .map(|it| it.data_source().as_ref() as &dyn std::any::Any);
             source.and_then(|it| it.downcast_ref::<FileScanConfig>()).is_some_and(|files| {
                 let store = files.object_store_url.as_str();
-                !files.file_compression_type.is_compressed()
+                let source = files.file_source.as_ref() as &dyn std::any::Any;
+                let is_plain = |csv: &CsvSource| csv.terminator().is_none() && !csv.truncate_rows();
+                source.downcast_ref().map_or(files.file_source.file_type() != "json", is_plain)
+                    && !files.file_compression_type.is_compressed()
                     && ["file:", "s3:", "s3a:"].iter().any(|scheme| store.starts_with(scheme))
             })
         };
@@ -316,6 +324,20 @@ fn summary(report: &str) -> String {
         Some(cause) => {
             format!("an executor cannot write its shuffled data: {cause}; see its --shuffle-dir")
         }
-        None => unbraid_engine::remote::without_body(report.trim()),
+        None if report.contains("FetchFailed") || report.contains("fetch fail") => {
+            "executors cannot fetch data from each other; see their --advertise-host".to_owned()
+        }
+        None => {
+            without_wrappers(report.trim().rsplit("execution error: ").next().unwrap_or(report))
+                .to_owned()
+        }
+    }
+}
+
+/// `DivideByZero`, of `Shared(ArrowError(DivideByZero))`.
+fn without_wrappers(debug: &str) -> &str {
+    match debug.strip_suffix(')').and_then(|it| it.split_once('(')) {
+        Some((name, inner)) if name.chars().all(char::is_alphanumeric) => without_wrappers(inner),
+        _ => debug.trim_matches('"'),
     }
 }

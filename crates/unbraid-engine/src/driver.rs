@@ -8,11 +8,11 @@ use unbraid_core::filter::{Candidate, MAX_RULES, Profile};
 use unbraid_core::placement::Placement;
 use unbraid_core::verify::{Figures, Traffic};
 use unbraid_core::{AttributeId, Rule, RuleKind};
-use unbraid_formats::Location;
 
 use crate::findings::Run;
 use crate::jobs::Jobs;
 use crate::plan::{self, Attribute, InstanceWrite, Scan, Verification};
+use crate::result::Scratch;
 use crate::{Algorithm, Error, Findings, Job, Log, Result, RuleFinder};
 
 /// What becomes of the instances.
@@ -20,7 +20,7 @@ use crate::{Algorithm, Error, Findings, Job, Log, Result, RuleFinder};
 pub(crate) enum Instances {
     Count,
     Return,
-    WriteTo(Location),
+    WriteTo(Scratch),
 }
 
 /// What a run gives.

@@ -151,6 +151,6 @@ impl From<ParquetError> for Error {
 pub(crate) fn root_cause(error: &DataFusionError) -> String {
     match error.find_root() {
         DataFusionError::External(cause) => cause.to_string(),
-        root => unbraid_formats::without_body(&root.to_string()),
+        root => root.to_string(),
     }
 }

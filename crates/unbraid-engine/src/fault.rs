@@ -73,7 +73,7 @@ pub(crate) fn reading(error: unbraid_formats::Error) -> DataFusionError {
 pub(crate) fn writing(error: impl std::error::Error) -> DataFusionError {
     let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |it| it.source());
     let cause = causes.last().map(ToString::to_string).unwrap_or_default();
-    Fault { kind: FaultKind::Write, message: unbraid_formats::without_body(&cause) }.into()
+    Fault { kind: FaultKind::Write, message: cause }.into()
 }
 
 /// A file that the driver could open and a task cannot.

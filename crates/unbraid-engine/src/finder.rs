@@ -6,7 +6,7 @@ use unbraid_core::Threshold;
 
 use crate::driver::{Driver, Instances, Outcome};
 use crate::progress::Observer;
-use crate::result::instance_batches;
+use crate::result::{Scratch, instance_batches};
 use crate::{
     ColumnSummary, EmbeddedRunner, Error, Findings, Job, Log, Progress, Result, ResultFolder,
     Runner,
@@ -139,8 +139,10 @@ impl RuleFinder {
     /// Also writes the rules and their instances to `folder`, each part from its own task.
     pub async fn find_into(&self, log: &Log, folder: &mut ResultFolder) -> Result<Findings> {
         let written = async {
+            let scratch = Scratch(folder.scratch()?);
+            scratch.open().await?;
             let Outcome { findings, files, .. } =
-                self.run(log, Instances::WriteTo(folder.scratch()?)).await?;
+                self.run(log, Instances::WriteTo(scratch)).await?;
             folder.commit(&findings, files).await?;
             Ok(findings)
         };

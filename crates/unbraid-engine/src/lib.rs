@@ -51,7 +51,6 @@ pub mod sql;
 pub mod remote {
     pub use crate::fault::recover_fault;
     pub use crate::plan::{PlanCodec, WIRE_VERSION, rules_verified};
-    pub use unbraid_formats::without_body;
 }
 
 pub use datafusion;

@@ -65,9 +65,13 @@ pub enum Problem {
     Url,
     /// The environment gives no access to S3.
     #[error(
-        "no S3 credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_SKIP_SIGNATURE=true for a public bucket"
+        "no S3 credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_SKIP_SIGNATURE=true for a public bucket; \
+         on a cluster, for each executor too"
     )]
     NoCredentials,
+    /// A variable of the environment has a value that cannot be used.
+    #[error("{0} {1}")]
+    Variable(String, &'static str),
     /// The file has no header.
     #[error("the file is empty")]
     Empty,
@@ -172,7 +176,7 @@ pub enum Problem {
     #[error("{0}")]
     Io(#[from] std::io::Error),
     /// The object store failed.
-    #[error("{}", without_body(&.0.to_string()))]
+    #[error("{0}")]
     Store(Box<object_store::Error>),
 }
 
@@ -195,16 +199,6 @@ impl From<object_store::Error> for Problem {
     fn from(error: object_store::Error) -> Self {
         Self::Store(Box::new(error))
     }
-}
-
-/// An S3 server's reply to a refused request may quote the access key and the session token, so
-/// only its error code is kept.
-pub fn without_body(message: &str) -> String {
-    let Some((head, body)) = message.split_once("<?xml").or(message.split_once("<Error")) else {
-        return message.to_owned();
-    };
-    let code = body.split_once("<Code>").and_then(|(_, rest)| rest.split_once('<'));
-    format!("{head}{}", code.map_or("", |(code, _)| code))
 }
 
 impl Problem {

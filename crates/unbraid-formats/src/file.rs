@@ -1,4 +1,3 @@
-use std::num::NonZeroU64;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -23,8 +22,8 @@ pub const MAX_COLUMNS: usize = 20_000;
 pub struct ReadOptions {
     /// The byte between cells. It must be ASCII, and neither a double quote nor a line break.
     pub separator: Option<u8>,
-    /// The line that names the columns, counted from 1. Lines above it are skipped.
-    pub header_line: Option<NonZeroU64>,
+    /// The line that names the columns, counted from 1, or 0 for none. Lines above it are skipped.
+    pub header_line: Option<u64>,
     /// The format of a file that is text.
     pub format: Option<TextFormat>,
     /// The encoding of text that has no byte order mark, by one of its names on the web.

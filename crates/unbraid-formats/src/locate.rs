@@ -99,6 +99,12 @@ fn expand(input: &Path) -> Result<Vec<PathBuf>, Problem> {
 impl Located {
     /// Adds an object, the objects below a prefix, or those that a pattern matches.
     async fn add_remote(&mut self, url: &str) -> Result<(), Problem> {
+        // A refusal shows its cause better when it is listed, below.
+        if !url.ends_with('/') && Location::parse(Path::new(url))?.is_file().await.unwrap_or(false)
+        {
+            self.files.push(url.into());
+            return Ok(());
+        }
         let url = url.trim_end_matches('/');
         let wildcard = url.find(['*', '?', '[']);
         let (folder, pattern) = match wildcard.and_then(|at| url[..at].rfind('/')) {
@@ -167,10 +173,13 @@ impl Located {
     }
 }
 
-/// Excel's lock files start with `~$`.
-pub(crate) fn is_hidden(path: &Path) -> bool {
-    path.file_name()
-        .is_some_and(|name| matches!(name.as_encoded_bytes(), [b'_' | b'.', ..] | [b'~', b'$', ..]))
+/// Whether a file or a folder is left out of the folder that it is in: one of Spark's, a dot file, or
+/// Excel's lock file. A partition's column may start with `_`.
+pub fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| match name.as_encoded_bytes() {
+        [b'_', rest @ ..] => !rest.contains(&b'='),
+        name => name.starts_with(b".") || name.starts_with(b"~$"),
+    })
 }
 
 fn is_passed_over(path: &Path) -> bool {

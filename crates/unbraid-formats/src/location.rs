@@ -2,17 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
-use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
-use object_store::{ClientConfigKey, ObjectMeta, ObjectStore, ObjectStoreExt, RetryConfig};
+use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
 use serde::{Deserialize, Serialize};
 
-use crate::Problem;
+use crate::{Problem, bucket_store};
 
 /// A path that means the same to every process that shares the storage. It holds no credential.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,8 +26,7 @@ impl Location {
         let (bucket, path) = match split_url(text)? {
             Some((bucket, path)) => (Some(bucket.to_owned()), Path::parse(path).ok()),
             None => {
-                let absolute = text.canonicalize().or_else(|_| std::path::absolute(text))?;
-                let path = Path::from_absolute_path(absolute).ok();
+                let path = Path::from_absolute_path(resolved(&std::path::absolute(text)?)).ok();
                 let files = LocalFileSystem::new();
                 (None, path.filter(|it| it.is_root() || files.path_to_filesystem(it).is_ok()))
             }
@@ -68,6 +65,19 @@ impl Location {
         self.bucket
             .as_deref()
             .map_or_else(|| Ok(Arc::new(LocalFileSystem::new()) as _), bucket_store)
+    }
+
+    /// Whether a file has exactly this name. On S3 a folder may have it too.
+    pub async fn is_file(&self) -> Result<bool, Problem> {
+        if self.path.is_empty() {
+            return Ok(false);
+        }
+        match self.store()?.head(&self.path()).await {
+            // Some servers answer for a folder as for an empty object.
+            Ok(meta) => Ok(meta.size > 0),
+            Err(object_store::Error::NotFound { .. }) => Ok(false),
+            Err(error) => Err(error.into()),
+        }
     }
 
     /// The whole file.
@@ -115,10 +125,19 @@ impl fmt::Display for Location {
     }
 }
 
+/// An absolute path, with links and `..` resolved as far as it exists.
+fn resolved(path: &std::path::Path) -> std::path::PathBuf {
+    path.canonicalize().unwrap_or_else(|_| match path.parent().zip(path.file_name()) {
+        Some((folder, name)) => resolved(folder).join(name),
+        None => path.to_owned(),
+    })
+}
+
 /// The bucket and the path of a URL, or `None` for a local path.
 pub(crate) fn split_url(text: &std::path::Path) -> Result<Option<(&str, &str)>, Problem> {
     let Some((scheme, rest)) = text.to_str().and_then(|text| text.split_once("://")) else {
-        return Ok(None);
+        let lacks_a_slash = ["s3:", "s3a:"].iter().any(|it| text.starts_with(it)) && !text.exists();
+        return if lacks_a_slash { Err(Problem::Url) } else { Ok(None) };
     };
     let (bucket, path) = rest.split_once('/').unwrap_or((rest, ""));
     let is_name = |c: char| c.is_ascii_alphanumeric() || ".-_".contains(c);
@@ -129,42 +148,4 @@ pub(crate) fn split_url(text: &std::path::Path) -> Result<Option<(&str, &str)>, 
         _ if text.exists() => Ok(None),
         _ => Err(Problem::Url),
     }
-}
-
-/// The store of a bucket, configured by the `AWS_` variables of the environment.
-pub fn bucket_store(bucket: &str) -> Result<Arc<dyn ObjectStore>, Problem> {
-    static STORES: Mutex<BTreeMap<String, Arc<dyn ObjectStore>>> = Mutex::new(BTreeMap::new());
-    let mut stores = STORES.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(store) = stores.get(bucket) {
-        return Ok(Arc::clone(store));
-    }
-
-    // With none of these the client would wait for an instance metadata service that may not exist.
-    const SOURCES: [&str; 6] = [
-        "AWS_ACCESS_KEY_ID",
-        "AWS_WEB_IDENTITY_TOKEN_FILE",
-        "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
-        "AWS_CONTAINER_CREDENTIALS_FULL_URI",
-        "AWS_METADATA_ENDPOINT",
-        "AWS_SKIP_SIGNATURE",
-    ];
-    if !SOURCES.iter().any(|name| std::env::var_os(name).is_some_and(|it| !it.is_empty())) {
-        return Err(Problem::NoCredentials);
-    }
-    let retry = RetryConfig {
-        max_retries: 5,
-        retry_timeout: Duration::from_secs(20),
-        ..RetryConfig::default()
-    };
-    let mut builder = AmazonS3Builder::from_env().with_bucket_name(bucket).with_retry(retry);
-    if builder
-        .get_config_value(&AmazonS3ConfigKey::Endpoint)
-        .is_some_and(|it| it.starts_with("http://"))
-    {
-        builder =
-            builder.with_config(AmazonS3ConfigKey::Client(ClientConfigKey::AllowHttp), "true");
-    }
-    let store: Arc<dyn ObjectStore> = Arc::new(builder.build()?);
-    stores.insert(bucket.to_owned(), Arc::clone(&store));
-    Ok(store)
 }

@@ -1,6 +1,5 @@
 //! The flags that say what the log is.
 
-use std::num::NonZeroU64;
 use std::path::PathBuf;
 
 use unbraid_engine::{Error, LikelyNull, Log, ReadOptions, TextFormat, WorkDir};
@@ -58,9 +57,9 @@ pub(crate) struct Input {
     #[arg(long, value_name = "CHAR", value_parser = separator)]
     separator: Option<u8>,
 
-    /// The line that names the columns, from 1 [default: detected]
+    /// The line that names the columns, from 1, or 0 for none [default: detected]
     #[arg(long, value_name = "N")]
-    header_line: Option<NonZeroU64>,
+    header_line: Option<u64>,
 }
 
 impl Input {

@@ -10,7 +10,7 @@ use crate::failure::{Failure, Interruption, say};
 use crate::input::Input;
 
 /// How long the tasks of an interrupted run get to stop writing, before its files are removed.
-const GRACE: Duration = Duration::from_millis(500);
+pub(crate) const GRACE: Duration = Duration::from_millis(500);
 
 /// The place of a result, once a command has claimed it.
 #[derive(Default)]

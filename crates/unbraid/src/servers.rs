@@ -122,9 +122,11 @@ fn serve(
     server: impl AsyncFnOnce(Interruption) -> unbraid_cluster::Result<()>,
 ) -> Result<(), Failure> {
     report_panics();
-    // The store's retries would log the replies of an S3 server, which may quote credentials.
     let filter =
-        std::env::var("UNBRAID_LOG").unwrap_or_else(|_| "info".to_owned()) + ",object_store=off";
+        std::env::var("UNBRAID_LOG").ok().filter(|it| !it.is_empty()).unwrap_or("info".into());
+    if !filter.contains('=') && filter.parse::<tracing_subscriber::filter::LevelFilter>().is_err() {
+        return Err(std::io::Error::other("UNBRAID_LOG must be error, warn, info or debug").into());
+    }
     tracing_subscriber::fmt()
         .with_env_filter(EnvFilter::new(filter))
         .with_ansi(std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none())

@@ -65,6 +65,7 @@ impl RuleFinder {
             let output =
                 Output { spreadsheet_safe: options.spreadsheet_safe, zone, ..target.output() };
             let folder = target.scratch(log)?;
+            folder.open().await?;
             let mut run = Labelling::new(self, log, rule, options, output).await?;
             let (layout, schema) = (run.layout.clone(), run.layout.schema());
             let write = |splits| {

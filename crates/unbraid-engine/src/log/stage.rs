@@ -10,7 +10,7 @@ use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 use datafusion::prelude::DataFrame;
 use futures::{StreamExt, TryStreamExt};
 use tokio::runtime::Handle;
-use unbraid_formats::{Location, ReadOptions};
+use unbraid_formats::ReadOptions;
 
 use super::unpack::Unpacked;
 use super::{Files, SourceFile, WorkDir};
@@ -32,11 +32,12 @@ pub(super) async fn stage(frame: DataFrame, runner: &dyn Runner, work: &WorkDir)
     let (mut files, options) = (Vec::new(), ReadOptions::default());
     if plan.output_partitioning().partition_count() == 1 && work.is_named() && runner.accepts(&plan)
     {
-        let folder: Location = work.folder().map_err(|problem| problem.in_file(NAME))?;
+        let folder = work.scratch().map_err(|problem| problem.in_file(NAME))?;
+        folder.open().await?;
         let write = StageWrite { folder: folder.clone() }.over(plan);
         for batch in runner.run(write, state.config().clone()).await? {
             for name in as_string_array(batch.column(0))?.iter().flatten() {
-                files.push(SourceFile::staged(folder.join(name), NAME, &options).await?);
+                files.push(SourceFile::staged(folder.0.join(name), NAME, &options).await?);
             }
         }
     } else {

@@ -14,6 +14,7 @@ use unbraid_formats::{Location, Problem, ReadOptions};
 use super::SourceFile;
 use super::files::Opened;
 use crate::Result;
+use crate::result::Scratch;
 
 /// Staged files stay in memory until they reach this size together.
 const MEMORY_BYTES: usize = 64 << 20;
@@ -81,9 +82,17 @@ impl WorkDir {
         Ok(folder.remove_all().await.map_err(|problem| problem.in_file(&folder))?)
     }
 
-    /// Another in the same place, which shares nothing with this one.
-    pub(crate) fn sibling(&self) -> Self {
-        Self::new(self.0.place.clone())
+    /// Another in the same place, which can be cleaned up alone. Cleaning this one up removes it too.
+    pub(crate) fn child(&self) -> Result<Self> {
+        Ok(Self::new(match self.0.place {
+            Place::In(_) => Place::In(self.folder().map_err(|it| it.in_file("the work folder"))?),
+            _ => self.0.place.clone(),
+        }))
+    }
+
+    /// A new folder in it for tasks to write to.
+    pub(crate) fn scratch(&self) -> Result<Scratch, Problem> {
+        Ok(Scratch(self.folder()?.join(&uuid::Uuid::new_v4().to_string())))
     }
 
     /// Whether the user named it, and so vouches that executors see it.
@@ -95,7 +104,7 @@ impl WorkDir {
         self.0.folder.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(crate) fn folder(&self) -> Result<Location, Problem> {
+    fn folder(&self) -> Result<Location, Problem> {
         let mut state = self.state();
         let folder = match (&*state, &self.0.place) {
             (Folder::Made(folder), _) => folder.clone(),

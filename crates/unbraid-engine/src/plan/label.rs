@@ -9,7 +9,6 @@ use datafusion::common::internal_datafusion_err;
 use datafusion::error::Result;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
-use unbraid_formats::Location;
 use unbraid_formats::write::Part;
 
 use super::block;
@@ -18,6 +17,7 @@ use super::operator::{Batches, Operator, Task};
 use crate::fault::writing;
 use crate::label::Layout;
 use crate::log::Splits;
+use crate::result::Scratch;
 
 /// Deals the labels of the splits out to so many partitions, as a scan deals the splits.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -61,7 +61,7 @@ impl Operator for LabelRoute {
 pub(crate) struct LabelWrite {
     pub(crate) splits: Splits,
     pub(crate) layout: Layout,
-    pub(crate) folder: Location,
+    pub(crate) folder: Scratch,
 }
 
 impl LabelWrite {
@@ -89,8 +89,10 @@ impl LabelWrite {
             if batch.num_rows() > 0 {
                 let Part { bytes, replaced } =
                     self.layout.output.part(&batch, &keys).map_err(writing)?;
-                let file = uuid::Uuid::new_v4().to_string();
-                self.folder.join(&file).write(bytes).await.map_err(writing)?;
+                let file = self
+                    .folder
+                    .add(|file| async move { file.write(bytes).await.map_err(writing) })
+                    .await?;
                 said.push(Message::Part { place: (split, index), file, replaced });
             }
         }
@@ -100,7 +102,7 @@ impl LabelWrite {
 
 impl fmt::Display for LabelWrite {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "format={:?}, folder={}", self.layout.output.format, self.folder)
+        write!(f, "format={:?}, folder={}", self.layout.output.format, self.folder.0)
     }
 }
 

@@ -11,10 +11,11 @@ use datafusion::physical_plan::ExecutionPlan;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
-use unbraid_formats::{Location, PieceWriter};
+use unbraid_formats::PieceWriter;
 
 use super::operator::{Batches, Operator, OperatorExec, Task};
-use crate::fault::external;
+use crate::fault::writing;
+use crate::result::Scratch;
 
 /// The bytes of Parquet files, in the order of their rows.
 pub(crate) type Pieces = BoxStream<'static, Result<Vec<u8>>>;
@@ -40,7 +41,7 @@ pub(crate) fn parquet_pieces(schema: &Schema, batches: Batches) -> Result<Pieces
 /// Writes its input to a folder, each file under a new name, and gives their names in order.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct StageWrite {
-    pub(crate) folder: Location,
+    pub(crate) folder: Scratch,
 }
 
 impl StageWrite {
@@ -49,16 +50,15 @@ impl StageWrite {
     }
 
     async fn write(self: Arc<Self>, piece: Vec<u8>, schema: SchemaRef) -> Result<RecordBatch> {
-        let name = format!("{}.parquet", uuid::Uuid::new_v4());
-        let file = self.folder.join(&name);
-        file.write(piece).await.map_err(|problem| external(problem.in_file(&file)))?;
+        let name =
+            self.folder.add(|file| async move { file.write(piece).await.map_err(writing) }).await?;
         Ok(RecordBatch::try_new(schema, vec![Arc::new(StringArray::from(vec![name]))])?)
     }
 }
 
 impl fmt::Display for StageWrite {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "folder={}", self.folder)
+        write!(f, "folder={}", self.folder.0)
     }
 }
 

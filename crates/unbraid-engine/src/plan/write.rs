@@ -10,11 +10,10 @@ use datafusion::error::Result;
 use datafusion::physical_plan::ExecutionPlan;
 use futures::{StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
-use unbraid_formats::Location;
 
 use super::c2mb::{read_verdicts, write_verdicts};
 use super::operator::{Batches, Operator, OperatorExec, Task};
-use crate::result::{instance_batches, write_instances};
+use crate::result::{Scratch, instance_batches, write_instances};
 
 const FILE: &str = "file";
 
@@ -27,7 +26,7 @@ const FILE: &str = "file";
 /// It unpacks one batch of members at a time, and holds one row group.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct InstanceWrite {
-    pub(crate) folder: Location,
+    pub(crate) folder: Scratch,
     /// The names of the attributes.
     pub(crate) names: Vec<String>,
 }
@@ -44,9 +43,10 @@ impl InstanceWrite {
             .iter_mut()
             .filter_map(|it| Some((it.rule.display(&self.names), it.members.take()?)));
         let rules: Vec<_> = rules.collect();
-        let file = (!rules.is_empty()).then(|| format!("{}.parquet", uuid::Uuid::new_v4()));
-        if let Some(file) = &file {
-            write_instances(&self.folder.join(file), instance_batches(rules)).await?;
+        let mut file = None;
+        if !rules.is_empty() {
+            let write = |file| async move { write_instances(&file, instance_batches(rules)).await };
+            file = Some(self.folder.add(write).await?);
         }
         let columns: Vec<ArrayRef> = vec![
             Arc::clone(batch.column(0)),
@@ -65,7 +65,7 @@ pub(crate) fn written_file(batch: &RecordBatch) -> Result<Option<String>> {
 
 impl fmt::Display for InstanceWrite {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "folder={}", self.folder)
+        write!(f, "folder={}", self.folder.0)
     }
 }
 

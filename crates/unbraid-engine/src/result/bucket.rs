@@ -18,6 +18,9 @@ const LOCK_LIFETIME: Duration = Duration::from_secs(600);
 
 /// Fails unless everything in `folder` was written by an earlier run. Returns those files.
 pub(super) async fn check_ours(folder: &Location) -> io::Result<Vec<String>> {
+    if folder.is_file().await.unwrap_or(false) {
+        return Err(Error::other("it is a file, and a result is a folder"));
+    }
     let mut names: Vec<_> = folder.list().await.map_err(Error::other)?.into_keys().collect();
     names.retain(|name| name.split('/').next() != Some(TEMPORARY));
     let mut manifest = None;

@@ -8,7 +8,7 @@ use unbraid_formats::{Location, Problem};
 use super::manifest::Manifest;
 use super::swap::Swap;
 use super::tables::{self, RULES_FILE};
-use super::{bucket, local};
+use super::{Scratch, bucket, local};
 use crate::{Error, Findings, Result};
 
 /// A folder that is about to receive a result: `rules.parquet`, and the instances as Parquet
@@ -61,7 +61,7 @@ impl ResultFolder {
         {
             commit.await.map_err(io::Error::from).flatten().map_err(|cause| self.error(cause))?;
         }
-        self.scratch()?.remove_all().await.map_err(|cause| self.error(io::Error::other(cause)))
+        Scratch(self.scratch()?).close().await.map_err(|cause| self.error(io::Error::other(cause)))
     }
 
     /// Where the tasks write.

@@ -38,13 +38,7 @@ pub(super) fn publish(
     let mut sizes = Vec::new();
     for (from, to) in files {
         let path = draft.join(to);
-        std::fs::rename(scratch.join(from), &path).map_err(|error| match error.kind() {
-            ErrorKind::NotFound => Error::other(
-                "this client does not see what an executor wrote there; \
-                 a result must be on S3, or on storage that all of them mount at the same path",
-            ),
-            _ => error,
-        })?;
+        std::fs::rename(scratch.join(from), &path)?;
         sync(&path)?;
         sizes.push((to.clone(), path.metadata()?.len()));
     }

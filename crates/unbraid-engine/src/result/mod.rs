@@ -4,11 +4,13 @@ mod bucket;
 mod folder;
 mod local;
 mod manifest;
+mod scratch;
 mod swap;
 mod tables;
 mod target;
 
 pub use self::folder::ResultFolder;
+pub(crate) use self::scratch::Scratch;
 pub(crate) use self::tables::{
     INSTANCES, columns_batch, instance_batches, rules_batch, write_instances,
 };

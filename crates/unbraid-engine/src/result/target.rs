@@ -11,7 +11,7 @@ use unbraid_formats::{Location, Problem};
 use super::bucket::TEMPORARY;
 use super::manifest::Manifest;
 use super::swap::{Swap, sync};
-use super::{ResultFolder, local, tables};
+use super::{ResultFolder, Scratch, local, tables};
 use crate::{Error, LabelSummary, Log, Result};
 
 /// The file or the folder that is about to receive a labelled log. It appears whole or not at all.
@@ -26,7 +26,7 @@ pub struct LabelTarget {
 enum Place {
     Folder(ResultFolder),
     File(Swap),
-    Object { file: Location, scratch: Location },
+    Object { file: Location, scratch: Scratch },
 }
 
 impl LabelTarget {
@@ -51,7 +51,7 @@ impl LabelTarget {
         let place = match location {
             Some(file) => {
                 let scratch = file.parent().join(TEMPORARY).join(&uuid::Uuid::new_v4().to_string());
-                Place::Object { file, scratch }
+                Place::Object { file, scratch: Scratch(scratch) }
             }
             None => Place::File(local::claim_file(&given).map_err(failed)?),
         };
@@ -63,9 +63,7 @@ impl LabelTarget {
         match &mut self.place {
             Place::Folder(folder) => folder.clean_up().await,
             Place::File(_) => Ok(()),
-            Place::Object { scratch, .. } => {
-                scratch.remove_all().await.map_err(|it| self.error(it))
-            }
+            Place::Object { scratch, .. } => scratch.close().await.map_err(|it| self.error(it)),
         }
     }
 
@@ -78,7 +76,7 @@ impl LabelTarget {
     }
 
     /// Where the tasks write the parts of `log`. It fails if the result would replace the log.
-    pub(crate) fn scratch(&self, log: &Log) -> Result<Location> {
+    pub(crate) fn scratch(&self, log: &Log) -> Result<Scratch> {
         let real = |path: &Path| Location::parse(path).ok().map(|it| PathBuf::from(it.to_string()));
         let replaces = |input: &PathBuf| {
             real(input).zip(real(&self.given)).is_some_and(|(a, b)| a.starts_with(b))
@@ -86,12 +84,13 @@ impl LabelTarget {
         if log.files.inputs.iter().any(replaces) {
             return Err(self.error(io::Error::other("it would replace the log that is being read")));
         }
-        let run = uuid::Uuid::new_v4().to_string();
         let scratch = match &self.place {
-            Place::Folder(folder) => return folder.scratch(),
+            Place::Folder(folder) => return folder.scratch().map(Scratch),
             // The client joins the parts, so the executors need not see the file's own folder.
-            _ if log.files.work.is_named() => log.files.work.folder().map(|it| it.join(&run)),
-            Place::File(swap) => Location::parse(&swap.scratch(&run)),
+            _ if log.files.work.is_named() => log.files.work.scratch(),
+            Place::File(swap) => {
+                Location::parse(&swap.scratch(&uuid::Uuid::new_v4().to_string())).map(Scratch)
+            }
             Place::Object { scratch, .. } => Ok(scratch.clone()),
         };
         scratch.map_err(|it| self.error(it))
@@ -102,14 +101,14 @@ impl LabelTarget {
         &mut self,
         output: &Output,
         schema: SchemaRef,
-        scratch: &Location,
+        scratch: &Scratch,
         mut parts: Vec<String>,
         summary: &LabelSummary,
     ) -> Result<()> {
-        let files: Vec<_> = parts.iter().map(|part| scratch.join(part)).collect();
+        let files: Vec<_> = parts.iter().map(|part| scratch.0.join(part)).collect();
         let join = async |file: File| {
             let mut file = BufWriter::new(file);
-            output.join(schema.clone(), &files, &mut file).await.map_err(unseen)?;
+            output.join(schema.clone(), &files, &mut file).await?;
             file.flush()?;
             Ok::<_, Problem>(file.into_inner().map_err(io::Error::from)?)
         };
@@ -118,7 +117,7 @@ impl LabelTarget {
                 Place::Folder(folder) => {
                     if parts.is_empty() {
                         let empty = output.part(&RecordBatch::new_empty(schema.clone()), &[])?;
-                        scratch.join("empty").write(empty.bytes).await?;
+                        scratch.0.join("empty").write(empty.bytes).await?;
                         parts.push("empty".to_owned());
                     }
                     let files = parts.drain(..).zip((0..).map(tables::part_file)).collect();
@@ -138,7 +137,7 @@ impl LabelTarget {
                     upload(join(tempfile::tempfile()?).await?, file).await?
                 }
             }
-            scratch.remove_all().await
+            scratch.close().await
         };
         outcome.await.map_err(|problem| self.error(problem))
     }
@@ -152,21 +151,9 @@ impl LabelTarget {
     }
 }
 
-fn unseen(problem: Problem) -> Problem {
-    let is_missing = match &problem {
-        Problem::Store(error) => matches!(**error, object_store::Error::NotFound { .. }),
-        other => matches!(other, Problem::Missing),
-    };
-    let advice = "this client does not see what an executor wrote; \
-        name a folder that all of them see, or an S3 URL, by --work-dir";
-    if is_missing { io::Error::other(advice).into() } else { problem }
-}
-
 async fn upload(mut file: File, to: &Location) -> Result<(), Problem> {
     file.rewind()?;
     let mut object = object_store::buffered::BufWriter::new(to.store()?, to.path());
-    let hide =
-        |error: io::Error| io::Error::other(unbraid_formats::without_body(&error.to_string()));
-    tokio::io::copy(&mut tokio::fs::File::from_std(file), &mut object).await.map_err(hide)?;
-    Ok(object.shutdown().await.map_err(hide)?)
+    tokio::io::copy(&mut tokio::fs::File::from_std(file), &mut object).await?;
+    Ok(object.shutdown().await?)
 }

@@ -92,7 +92,14 @@ impl Call {
                     Threshold::new(number).map_err(|why| plan_datafusion_err!("{name} {why}"))?;
             }
         }
-        let nulls = values.map(text).collect::<Option<_>>().ok_or_else(usage)?;
+        let nulls: Vec<_> = values.map(text).collect::<Option<_>>().ok_or_else(usage)?;
+        let is_ratio = |text: &String| text.parse().is_ok_and(|it: f64| it > 0.0 && it < 1.0);
+        if has_thresholds
+            && arguments.len() - nulls.len() < 3
+            && nulls.first().is_some_and(is_ratio)
+        {
+            return Err(plan_datafusion_err!("write alpha and beta as numbers, with no quotes"));
+        }
         Ok(Self { kind, log, texts, nulls, functions })
     }
 
@@ -116,8 +123,8 @@ impl Call {
     }
 
     /// A folder for one execution.
-    pub(super) fn work_dir(&self) -> WorkDir {
-        self.functions.work_dir.sibling()
+    pub(super) fn work_dir(&self) -> crate::Result<WorkDir> {
+        self.functions.work_dir.child()
     }
 
     pub(super) async fn run(
@@ -166,7 +173,7 @@ impl Call {
     ) -> crate::Result<Log> {
         let (name, context) = (&self.log, SessionContext::new_with_state(state.clone()));
         let mut names =
-            [TableReference::from(name), TableReference::bare(name.as_str())].into_iter();
+            [TableReference::bare(name.as_str()), TableReference::from(name)].into_iter();
         let log = match names.find(|it| context.table_exist(it.clone()).unwrap_or(false)) {
             Some(table) => {
                 let frame = context.table(table).await?;

@@ -20,6 +20,7 @@ mod call;
 mod planner;
 mod stores;
 mod tables;
+mod urls;
 
 use std::sync::Arc;
 
@@ -30,6 +31,7 @@ use self::call::Kind;
 pub use self::planner::RunnerPlanner;
 pub use self::stores::Stores;
 use self::tables::TableFunction;
+pub use self::urls::{enable_url_tables, expand_location};
 use crate::{RuleFinder, WorkDir};
 
 /// The table functions `attribute_stats`, `correlation_rules`, `correlation_instances`,
@@ -46,7 +48,7 @@ impl SqlFunctions {
         Self { finder, work_dir: WorkDir::default() }
     }
 
-    /// Stages each call's log in a folder of its own, in the same place as `work_dir`. A runner that
+    /// Stages each call's log in a folder of its own in `work_dir`. A runner that
     /// executes in other processes needs one that they all see.
     pub fn with_work_dir(self, work_dir: WorkDir) -> Self {
         Self { work_dir, ..self }

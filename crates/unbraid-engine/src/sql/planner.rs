@@ -60,7 +60,9 @@ impl QueryPlanner for RunnerPlanner {
         let plan = DefaultPhysicalPlanner::default().create_physical_plan(query, session).await?;
         // Staging puts its own operator on top first.
         let stays = session.config().get_extension::<Staging>().is_some()
-            || matches!(query, LogicalPlan::Analyze(_));
+            || matches!(query, LogicalPlan::Analyze(_))
+ // Functions that are decoded elsewhere do not get the session's zone.
+ || session.config().options().execution.time_zone.is_some();
         if stays { Ok(plan) } else { self.delegate(plan) }
     }
 }

@@ -103,7 +103,7 @@ impl PartitionStream for Jobs {
     fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
         let Self { table: CallTable { call, schema }, state } = self.clone();
         let batches = async move {
-            let work = call.work_dir();
+            let work = call.work_dir().map_err(external)?;
             let batches = call.run(&state, &work, &schema).await.map_err(external);
             let cleaned = async move { work.clean_up().await.map_err(external) };
             // Only labels are read from the staged files after the jobs have ended.

@@ -43,7 +43,7 @@ impl DelimitedFile {
         notes: &mut Vec<String>,
     ) -> Result<(Self, Vec<String>)> {
         let (encoding, mark) = Encoding::detect(&head);
-        let wanted = SAMPLE_ROWS as u64 + options.header_line.map_or(0, u64::from).min(1 << 20);
+        let wanted = SAMPLE_ROWS as u64 + options.header_line.unwrap_or(0).min(1 << 20);
         let (text, newline) = loop {
             let text = encoding.decode(head.slice(mark..));
             let newline = sniff::newline(&text);
@@ -132,16 +132,18 @@ impl DelimitedFile {
 
     /// The stored bytes of the lines that start in `split`.
     async fn lines(&self, object: &Object, split: Split) -> Result<Bytes> {
-        // A line starts at an offset if a line break ends there, so look one unit back.
-        let from = split.start - self.encoding.unit() as u64;
+        // A line starts at an offset if the body does, or a line break ends there: so look one unit back.
+        let is_first = split.start == self.body;
+        let from = split.start - if is_first { 0 } else { self.encoding.unit() as u64 };
         let mut overread = FIRST_OVERREAD;
         loop {
             let stored = object.read(from..split.end + overread).await?;
             let line_end = |at| self.encoding.line_end(&stored, at, self.table.syntax.newline);
             let to_end = split.end + overread >= object.size();
-            let end =
-                line_end((split.end - split.start) as usize).or(to_end.then_some(stored.len()));
+            let end = line_end(((split.end - from) as usize).saturating_sub(self.encoding.unit()))
+                .or(to_end.then_some(stored.len()));
             match end {
+                Some(end) if is_first => return Ok(stored.slice(..end)),
                 Some(end) => return Ok(stored.slice(line_end(0).unwrap_or(end)..end)),
                 None if overread >= MAX_ROW_BYTES => return Err(object.error(Problem::LongRow)),
                 None => overread *= 16,
@@ -161,6 +163,14 @@ fn guesses(layout: &Layout, text: &[u8], name: &str, options: &ReadOptions) -> V
     let title = layout.below_title.map(|line| {
         format!("took line {line} as the header and the text above as a title (see --header-line)")
     });
+    let is_number = |name: &String| name.trim().parse::<f64>().is_ok();
+    let header = options.header_line.is_none().then(|| match layout.has_header {
+        false => Some("took the first row for an event, as it holds a time (see --header-line)"),
+        true => (layout.names.iter().any(is_number)).then_some(
+            "took the first row for the header, though it holds a number (see --header-line)",
+        ),
+    });
+    let header = header.flatten().map(String::from);
     let lone = (layout.names.len() == 1 && options.separator.is_none()).then(|| {
         "found no comma, semicolon, tab or bar, so it is one column (see --separator)".to_owned()
     });
@@ -171,5 +181,5 @@ fn guesses(layout: &Layout, text: &[u8], name: &str, options: &ReadOptions) -> V
             .then(|| format!("took {separator:?} as the separator (see --separator)"));
     let legacy = (simdutf8::basic::from_utf8(text).is_err())
         .then(|| "text that is not UTF-8 is read as Windows-1252 (see --encoding)".to_owned());
-    [title, lone, unusual, legacy].into_iter().flatten().collect()
+    [title, header, lone, unusual, legacy].into_iter().flatten().collect()
 }

@@ -2,6 +2,7 @@
 
 use super::encoding::cell_text;
 use super::tokenizer::{Flaw, Syntax, Tokenizer};
+use crate::time::FormatGuess;
 use crate::{Problem, ReadOptions};
 
 /// Where two fit equally well, the earlier one wins.
@@ -16,6 +17,7 @@ const MAX_TITLE_ROWS: usize = 20;
 pub(super) struct Layout {
     pub(super) syntax: Syntax,
     pub(super) names: Vec<String>,
+    pub(super) has_header: bool,
     /// Where the rows of events start.
     pub(super) body: usize,
     /// Whether every row, but not the header, ends with a separator.
@@ -51,8 +53,8 @@ pub(super) fn sniff(text: &[u8], newline: u8, options: &ReadOptions) -> Result<L
     let first_line = lines.clone().next().unwrap_or_default();
     let declared = declared_separator(first_line);
     let skip = match options.header_line {
-        Some(line) => lines.by_ref().take(line.get() as usize - 1).map(<[u8]>::len).sum(),
-        None => declared.map_or(0, |_| first_line.len()),
+        Some(line @ 1..) => lines.by_ref().take(line as usize - 1).map(<[u8]>::len).sum(),
+        _ => declared.map_or(0, |_| first_line.len()),
     };
 
     let sample = |separator| {
@@ -76,16 +78,24 @@ pub(super) fn sniff(text: &[u8], newline: u8, options: &ReadOptions) -> Result<L
         names.push(cell_text(name));
     });
     let row = row.map_err(|flaw| Flaw { at: start + flaw.at, ..flaw })?.ok_or_else(|| {
-        failed(options.header_line.map_or(Problem::Empty, |it| Problem::NoHeaderAt(it.get())))
+        failed(options.header_line.filter(|&it| it > 0).map_or(Problem::Empty, Problem::NoHeaderAt))
     })?;
     names.resize(row.cells, String::new());
+    // Nobody calls a column by a date with a time of day.
+    let is_time = |name: &String| name.contains(':') && FormatGuess::new(&[name.trim()]).is_some();
+    let has_header =
+        options.header_line.map_or_else(|| !names.iter().any(is_time), |line| line > 0);
+    if !has_header {
+        names = (1..=row.cells).map(|number| format!("column_{number}")).collect();
+    }
 
     let events = &rows[header + 1..];
     let ends_with_separator = |it: &Shape| it.cells == row.cells + 1 && it.extent <= row.cells;
     Ok(Layout {
         syntax,
         names,
-        body: start + tokenizer.position(),
+        has_header,
+        body: if has_header { start + tokenizer.position() } else { start },
         trailing_separator: events.len() > 1 && events.iter().all(ends_with_separator),
         below_title: (rows[..header].iter().any(|row| row.filled > 0))
             .then(|| syntax.line_breaks(&text[..start]) + 1),

@@ -68,6 +68,15 @@ fn labels_over_groups_of_names_are_skipped_but_missing_names_are_not() {
 }
 
 #[test]
+fn a_first_row_with_a_time_is_no_header() {
+    assert_eq!(shown("a,2020-01-01 10:00\nb,\n"), "column_1|column_2/a|2020-01-01 10:00/b|");
+    assert!(open(b"a,7\nb,8\n").unwrap().notes()[0].contains("though it holds a number"));
+    let mut options = ReadOptions::default();
+    options.header_line = Some(0);
+    assert_eq!(read(&open_with(b"a,7\n", &options).unwrap(), 1, 1).unwrap()[1], ["a", "7"]);
+}
+
+#[test]
 fn a_stray_nul_is_text() {
     assert_eq!(shown("a,b\n1,x\0y\n"), "a|b/1|x\0y");
 }
@@ -90,10 +99,10 @@ fn a_column_may_be_called_par1() {
 #[test]
 fn options_override_guesses() {
     let mut options = ReadOptions::default();
-    (options.separator, options.header_line) = (Some(b' '), 2.try_into().ok());
+    (options.separator, options.header_line) = (Some(b' '), Some(2));
     let file = open_with(b"x y\na b,c\n1 2,3\n", &options).unwrap();
     assert_eq!(read(&file, 100, 100).unwrap(), [["a", "b,c"], ["1", "2,3"]]);
-    options.header_line = 9.try_into().ok();
+    options.header_line = Some(9);
     assert!(open_with(b"a b\n", &options).unwrap_err().to_string().contains("line 9"));
 }
 

@@ -1,10 +1,12 @@
 //! `unbraid sql`.
 
+mod shell;
+
 use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
-use datafusion_cli::catalog::DynamicObjectStoreCatalog;
 use datafusion_cli::exec::{exec_from_commands, exec_from_repl};
 use datafusion_cli::functions::ParquetMetadataFunc;
 use datafusion_cli::print_format::PrintFormat;
@@ -13,12 +15,16 @@ use unbraid_cluster::ClusterRunner;
 use unbraid_engine::datafusion::execution::SessionStateBuilder;
 use unbraid_engine::datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use unbraid_engine::datafusion::prelude::{SessionConfig, SessionContext};
-use unbraid_engine::sql::{RunnerPlanner, SqlFunctions, Stores};
-use unbraid_engine::{Error, Runner};
+use unbraid_engine::sql::{RunnerPlanner, SqlFunctions, Stores, enable_url_tables};
+use unbraid_engine::{Error, Runner, WorkDir};
 
+use self::shell::Shell;
 use crate::cluster::Where;
 use crate::failure::{Failure, Interruption};
 use crate::table::Format;
+
+/// How long an interrupted script gets to clean up.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 /// Run SQL, with unbraid's functions, in DataFusion's shell
 ///
@@ -74,31 +80,37 @@ pub(crate) fn run(arguments: Arguments) -> Result<(), Failure> {
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(async {
         let cluster = arguments.place.connect().await?;
-        let context = session(&arguments, cluster.as_ref()).await?;
+        let work_dir = arguments.place.work_dir()?;
+        let context = Shell(session(&arguments, cluster.as_ref(), &work_dir).await?);
         let outcome = if scripts.is_empty() {
             shell(&context, &mut printing).await
         } else {
             let running = async {
                 Ok(exec_from_commands(&context, scripts, &printing).await.map_err(Error::from)?)
             };
-            // Only a job on a cluster needs more than the end of this process to stop it.
-            match cluster {
-                Some(_) => Interruption::catch()?.guard(running).await,
-                None => running.await,
-            }
+            // Printing may block, and then the signal is not seen here.
+            let mut signals = Interruption::catch()?;
+            tokio::spawn(async move {
+                let code = signals.next().await.code();
+                tokio::time::sleep(PATIENCE).await;
+                std::process::exit(code.into())
+            });
+            Interruption::catch()?.guard(running).await
         };
         if let Some(cluster) = cluster {
             cluster.flush().await;
         }
-        outcome
+        let cleaned = work_dir.clean_up().await;
+        outcome.and(cleaned.map_err(Failure::from))
     });
-    runtime.shutdown_background();
+    runtime.shutdown_timeout(crate::run::GRACE);
     outcome
 }
 
 async fn session(
     arguments: &Arguments,
     cluster: Option<&Arc<ClusterRunner>>,
+    work_dir: &WorkDir,
 ) -> Result<SessionContext, Failure> {
     let mut config = cluster.map_or_else(SessionConfig::new, |_| ClusterRunner::session_config());
     config = config.with_information_schema(true);
@@ -118,20 +130,16 @@ async fn session(
         .map_err(Error::from)?;
     let state = state.with_config(config).with_runtime_env(runtime).build();
 
-    let context = SessionContext::new_with_state(state).enable_url_table();
-    let catalogs = Arc::clone(context.state().catalog_list());
-    context.register_catalog_list(Arc::new(DynamicObjectStoreCatalog::new(
-        catalogs,
-        context.state_weak_ref(),
-    )));
+    let context = SessionContext::new_with_state(state);
+    enable_url_tables(&context);
     context.register_udtf("parquet_metadata", Arc::new(ParquetMetadataFunc {}));
     SqlFunctions::new(arguments.place.finder(cluster))
-        .with_work_dir(arguments.place.work_dir()?)
+        .with_work_dir(work_dir.clone())
         .register(&context);
     Ok(context)
 }
 
-async fn shell(context: &SessionContext, printing: &mut PrintOptions) -> Result<(), Failure> {
+async fn shell(context: &Shell, printing: &mut PrintOptions) -> Result<(), Failure> {
     crate::failure::say("unbraid's SQL shell. End a statement with ; and leave with \\q.");
     // Its last step saves its history in the current folder, which need not be writable.
     if let Err(error) = exec_from_repl(context, printing).await {
