@@ -67,7 +67,6 @@ def generated(folder: Path, name: str, events: int, seed: int, attributes: int =
         partial = path.with_stem("partial")
         arguments = [kind, str(partial), f"--events={events}", f"--seed={seed}"]
         arguments.append(f"--attributes={attributes}")
-        folder.mkdir(parents=True, exist_ok=True)
         subprocess.run([sys.executable, HERE / "make_log.py", *arguments], check=True)
         partial.rename(path)
     return path
@@ -108,17 +107,36 @@ def long_chain(binary: Path, log: Path) -> list[str]:
     return [] if found == [(1, LONG_CHAIN_EVENTS)] else [f"{LONG_CHAIN}: not one instance"]
 
 
-def main() -> None:
-    names = [*TARGETS, LONG_CHAIN]
-    parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__)
+@dataclass(frozen=True)
+class Options:
+    binary: Path
+    folder: Path
+    only: list[str]
+    events: int
+    seed: int
+    repeats: int
+
+
+def options(command: str, description: str, names: list[str]) -> Options:
+    parser = argparse.ArgumentParser(prog=command, description=description)
     parser.add_argument("--binary", type=Path, required=True, help="default: the release build")
     parser.add_argument("--folder", type=Path, required=True, help="where the logs are kept")
     parser.add_argument("--only", nargs="+", choices=names, default=names)
     parser.add_argument("--events", type=int, default=EVENTS)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--repeats", type=int, default=3, help="times are medians of this many")
-    args = parser.parse_args()
+    args = Options(**vars(parser.parse_args()))
+    args.folder.mkdir(parents=True, exist_ok=True)
+    return args
 
+
+def conclude(problems: list[str]) -> None:
+    print("", *problems or ["All answers agree, and all targets are met."], sep="\n")
+    sys.exit(1 if problems else 0)
+
+
+def main() -> None:
+    args = options("tests/bench/run", __doc__, [*TARGETS, LONG_CHAIN])
     logs = {
         name: generated(args.folder, name, args.events, args.seed)
         for name in TARGETS
@@ -132,8 +150,7 @@ def main() -> None:
     if LONG_CHAIN in args.only:
         log = generated(args.folder, "chain.parquet", LONG_CHAIN_EVENTS, args.seed)
         problems += long_chain(args.binary, log)
-    print("", *problems or ["All answers agree, and all targets are met."], sep="\n")
-    sys.exit(1 if problems else 0)
+    conclude(problems)
 
 
 if __name__ == "__main__":

@@ -3,15 +3,13 @@
 Exits with 1 if an answer differs or a target is missed.
 """
 
-import argparse
 import statistics
-import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bench import EVENTS, figures, generated, measure
+from bench import Options, conclude, figures, generated, measure, options
 from servers import Cluster
 
 
@@ -39,16 +37,17 @@ class Result:
 
 
 class Experiments:
-    def __init__(self, binary: Path, folder: Path, events: int, repeats: int) -> None:
-        self.binary, self.folder, self.events, self.repeats = binary, folder, events, repeats
+    def __init__(self, args: Options) -> None:
+        self.args, self.binary = args, args.binary
         self.problems: list[str] = []
 
     def log(self, kind: str, scale: float = 1, attributes: int = 38) -> Path:
-        return generated(self.folder, f"{kind}.parquet", int(self.events * scale), 1, attributes)
+        events = int(self.args.events * scale)
+        return generated(self.args.folder, f"{kind}.parquet", events, self.args.seed, attributes)
 
     def run(self, log: Path, *flags: str, once: bool = False) -> Result:
         command: list[str | Path] = [self.binary, "rules", log, "--format=json", *flags]
-        runs = [measure(*command) for _ in range(1 if once else self.repeats)]
+        runs = [measure(*command) for _ in range(1 if once else self.args.repeats)]
         return Result(statistics.median(run.seconds for run in runs), runs[0].answer)
 
     def check(self, holds: bool, problem: str) -> None:
@@ -108,20 +107,11 @@ class Experiments:
 
 
 def main() -> None:
-    names = ["scm", "cluster", "placement"]
-    parser = argparse.ArgumentParser(prog="tests/bench/run paper", description=__doc__)
-    parser.add_argument("--binary", type=Path, required=True, help="default: the release build")
-    parser.add_argument("--folder", type=Path, required=True, help="where the logs are kept")
-    parser.add_argument("--only", nargs="+", choices=names, default=names)
-    parser.add_argument("--events", type=int, default=EVENTS)
-    parser.add_argument("--repeats", type=int, default=3, help="times are medians of this many")
-    args = parser.parse_args()
-
-    experiments = Experiments(args.binary, args.folder, args.events, args.repeats)
+    args = options("tests/bench/run paper", __doc__, ["scm", "cluster", "placement"])
+    experiments = Experiments(args)
     for name in args.only:
         getattr(experiments, name)()
-    print("", *experiments.problems or ["All answers agree, and all targets are met."], sep="\n")
-    sys.exit(1 if experiments.problems else 0)
+    conclude(experiments.problems)
 
 
 if __name__ == "__main__":

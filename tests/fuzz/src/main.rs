@@ -1,0 +1,107 @@
+//! Feeds arbitrary bytes to the parser that `UNBRAID_FUZZ` names. None may panic, and each has a
+//! property of its own to keep.
+#![no_main]
+
+use std::io::Read;
+use std::sync::{Arc, LazyLock};
+
+use futures::executor::block_on;
+use object_store::ObjectStoreExt;
+use object_store::memory::InMemory;
+use unbraid_core::CaseRule;
+use unbraid_formats::text::TextView;
+use unbraid_formats::time::{FormatGuess, TimeFormat, Zone};
+use unbraid_formats::{LogFile, Problem, ReadOptions, Result, Split, Stager, TextFormat, Want};
+
+static PARSER: LazyLock<String> =
+    LazyLock::new(|| std::env::var("UNBRAID_FUZZ").expect("UNBRAID_FUZZ"));
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| match (PARSER.as_str(), str::from_utf8(bytes)) {
+    ("rule", Ok(text)) => rule(text),
+    ("time", Ok(text)) => time(text),
+    ("rule" | "time", Err(_)) => {}
+    (format, _) => log(bytes, format.parse().expect("a format")),
+});
+
+/// What parses prints as a text that parses to the same.
+fn rule(text: &str) {
+    if let Ok(rule) = text.parse::<CaseRule>() {
+        assert_eq!(rule.to_string().parse::<CaseRule>().unwrap(), rule);
+    }
+}
+
+/// What parses does so again from RFC 3339. The text is a time, or `format|date|time of day`.
+fn time(text: &str) {
+    let cells: Vec<_> = text.split('|').collect();
+    let (format, date, time_of_day) = match cells[..] {
+        [format, date, time] => (format.parse().ok(), date, Some(time).filter(|it| !it.is_empty())),
+        _ => (FormatGuess::new(&[text]).map(|it| it.format), text, None),
+    };
+    if let Some(time) =
+        format.and_then(|it: TimeFormat| it.parse(date, time_of_day, &Zone::default()))
+        && time.timestamp_subsec_nanos() < 1_000_000_000
+    {
+        assert_eq!(
+            TimeFormat::YearFirst.parse(&time.to_rfc3339(), None, &Zone::default()),
+            Some(time)
+        );
+    }
+}
+
+fn log(mut bytes: &[u8], format: TextFormat) {
+    // Other crates decode the binary formats, and their panics are caught, which ends a fuzz run.
+    if [&b"PAR1"[..], b"ARROW1", b"\xff\xff\xff\xff", b"PK"].iter().any(|it| bytes.starts_with(it))
+    {
+        return;
+    }
+    let mut options = ReadOptions::default();
+    options.format = Some(format);
+    drop(unbraid_formats::unpack(&mut bytes, "log", &options, &mut Checker(format)));
+}
+
+/// What was converted can be read, and delimited text reads the same in splits of any size.
+struct Checker(TextFormat);
+
+impl Stager for Checker {
+    fn add(&mut self, name: &str, content: &mut dyn Read, options: &ReadOptions) -> Result<()> {
+        let (mut bytes, store, path) = (Vec::new(), Arc::new(InMemory::new()), "log".into());
+        content
+            .take(1 << 20)
+            .read_to_end(&mut bytes)
+            .map_err(|it| Problem::from(it).in_file(name))?;
+        block_on(store.put(&path, bytes.into())).unwrap();
+        let file = block_on(LogFile::open(store, &path, name, options));
+        if self.0 == TextFormat::Delimited {
+            let file = file?;
+            assert_eq!(cells(&file, 1 << 20).ok(), cells(&file, 7).ok());
+        } else {
+            cells(&file.unwrap(), 1 << 20).unwrap();
+        }
+        Ok(())
+    }
+
+    fn note(&mut self, _: &str, _: String) {}
+}
+
+fn cells(file: &LogFile, split_bytes: u64) -> Result<Vec<Option<String>>> {
+    let wanted: Vec<_> = (0..file.columns().len()).map(Want::Value).collect();
+    let read = |splits: Vec<Split>| -> Result<_> {
+        let mut cells = Vec::new();
+        for split in splits {
+            for batch in block_on(file.read(split, &wanted, 100))? {
+                let batch = batch?;
+                let row = |at| {
+                    batch.columns.iter().map(move |it| TextView::new(it).get(at).map(String::from))
+                };
+                cells.extend((0..batch.rows).flat_map(row));
+            }
+        }
+        Ok(cells)
+    };
+    match read(file.splits(split_bytes, 1)) {
+        Err(error) if error.needs_survey() => {
+            Ok(read(block_on(file.survey(split_bytes, 1))?).unwrap())
+        }
+        cells => cells,
+    }
+}
