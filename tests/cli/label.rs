@@ -179,6 +179,24 @@ fn files_of_several_formats_are_one_log_and_each_event_has_its_source() {
 }
 
 #[test]
+fn a_file_from_pandas_matches_one_with_plain_integers() {
+    let scratch = Scratch::with(&[
+        ("a.csv", "id\n1.0\n2.0\n"),
+        ("b.csv", "id\n2\n1\n"),
+        ("c.csv", "id\n1.0\n1.5\n"),
+    ]);
+    assert_eq!(
+        last_column(&label(&scratch, "o.csv", "a.csv b.csv --rule id").0),
+        "case-0 case-1 case-1 case-0"
+    );
+    assert_eq!(scratch.rules("a.csv b.csv"), "id:2");
+    assert_eq!(
+        last_column(&label(&scratch, "o.csv", "a.csv c.csv --rule id").0),
+        "case-0 case-1 case-0 case-3"
+    );
+}
+
+#[test]
 fn a_folder_has_parts_and_is_a_log_again() {
     let scratch = Scratch::with(&[("log.csv", ORDERS), ("none.csv", "id\n")]);
     for (log, rule, rules) in [("none.csv", "id", ""), ("log.csv", "order", "case_id:2")] {

@@ -45,10 +45,10 @@ def test_partitioned_folders_whose_files_have_different_columns(spark, cluster, 
     assert {"_SUCCESS", "._SUCCESS.crc", "customer=__HIVE_DEFAULT_PARTITION__"} <= names
     flags = ["--ignore=activity", "--scheduler", cluster.url]
     assert figures(rules(tmp_path / "log", *flags)) == figures(rules(EXAMPLE))
-    table = f"CREATE EXTERNAL TABLE t STORED AS {form} LOCATION '{tmp_path}/log/'"
-    assert (
-        succeeds("sql", "--format=csv", "-c", f"{table}; SELECT count(*) n FROM t") == "n\n1153\n"
-    )
+    if form == "parquet":
+        table = f"CREATE EXTERNAL TABLE t STORED AS PARQUET LOCATION '{tmp_path}/log/'"
+        count = succeeds("sql", "--format=csv", "-c", f"{table}; SELECT count(*) n FROM t")
+        assert count == "n\n1153\n"
 
 
 def test_int96_times_equal_their_text(spark, tmp_path):

@@ -66,6 +66,7 @@ def test_queries_and_staging_run_on_executors(cluster, tmp_path):
 
 def test_what_a_plan_would_lose_on_its_way_stays_in_the_client(cluster, tmp_path):
     (tmp_path / "a.csv").write_text("i|1|2|")
+    (tmp_path / "b.csv").write_text("i\n1\n")
     (tmp_path / "a.json").write_text('[{"i": 1}, {"i": 2}]')
     for table, query in [
         ("CSV LOCATION '{}/a.csv' OPTIONS ('format.terminator' '|')", "SELECT i FROM t"),
@@ -74,12 +75,12 @@ def test_what_a_plan_would_lose_on_its_way_stays_in_the_client(cluster, tmp_path
             "SELECT i FROM t",
         ),
         (
-            f"CSV LOCATION '{EXAMPLE}'",
+            "CSV LOCATION '{}/b.csv'",
             "SET datafusion.execution.time_zone = '+05:00';"
-            "SELECT to_timestamp(length(time)) FROM t",
+            "SELECT to_timestamp(i) FROM t",
         ),
     ]:
-        sql = f"CREATE EXTERNAL TABLE t STORED AS {table.format(tmp_path)}; {query}"
+        sql = f"CREATE EXTERNAL TABLE t (i INT) STORED AS {table.format(tmp_path)}; {query}"
         assert rows("--scheduler", cluster.url, "-c", sql) == rows("-c", sql) != []
     failing = f"{TABLE}; SELECT 1 / (length(system) - 4) FROM log"
     assert message(start("sql", "--scheduler", cluster.url, "-c", failing)).endswith(

@@ -127,7 +127,8 @@ def test_the_form_and_a_wrong_extension_do_not_matter(unbraid, log, expected, tm
         path.write_bytes(AS_BYTES[form](log))
     else:
         AS_FILES[form](log, path)
-    flags = ["--records=data"] if form == "json-table" else []
+    # pm4py writes a missing value as the string "nan", which draws a warning.
+    flags = {"json-table": ["--records=data"], "xes": ["--null=nan", "--null=NaN"]}.get(form, [])
     assert answer(lambda *arguments: unbraid(*arguments, *flags), path) == expected
 
 

@@ -62,7 +62,7 @@ def mined(path):
     if path.suffix == ".csv":
         log = pm4py.format_dataframe(pd.read_csv(path, dtype=str))
     elif path.suffix == ".parquet":
-        log = pd.read_parquet(path).sort_values("time:timestamp", kind="stable")
+        log = pm4py.format_dataframe(pd.read_parquet(path))
     else:
         log = pm4py.read_xes(str(path))
     return Counter(pm4py.get_variants(log))
@@ -137,7 +137,8 @@ def test_parquet_keeps_its_cells(unbraid, logs, tmp_path):
         "label", logs / "receipt.parquet", "--rule=case:concept:name", "--out", tmp_path / "out"
     )
     theirs, ours = map(pyarrow.parquet.read_table, (logs / "receipt.parquet", tmp_path / "out"))
-    assert ours.drop(["case_id"]).equals(theirs)
+    assert ours.column_names == [*theirs.column_names, "case_id"]
+    assert ours.columns[:-1] == theirs.columns
 
 
 def test_ocel_cases_have_nine_events_each(unbraid, logs, tmp_path):

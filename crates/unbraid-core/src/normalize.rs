@@ -11,8 +11,8 @@ impl Normalizer {
         self.null_markers.push(marker.trim().to_owned());
     }
 
-    /// Reads `123.0` as `123`. This is right only for a column that is written that way
-    /// throughout, which the first pass finds out.
+    /// Reads `123.0` as `123`. This is right only for a column that each file writes that way
+    /// throughout or not at all, which the first pass finds out.
     pub fn drop_point_zero(&mut self) {
         self.drop_point_zero = true;
     }
@@ -32,6 +32,29 @@ impl Normalizer {
     pub(crate) fn value<'a>(&self, text: &'a str) -> Option<&'a [u8]> {
         let value = self.text(text)?.as_bytes();
         Some(if self.drop_point_zero { without_point_zero(value).unwrap_or(value) } else { value })
+    }
+}
+
+/// Whether some values end in `.0`, and whether some do not.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Endings(u8);
+
+impl Endings {
+    const PLAIN: Self = Self(1);
+    const POINT_ZERO: Self = Self(2);
+    const BOTH: Self = Self(3);
+
+    pub(crate) fn of(point_zero: bool) -> Self {
+        if point_zero { Self::POINT_ZERO } else { Self::PLAIN }
+    }
+
+    pub(crate) fn add(&mut self, other: Self) {
+        self.0 |= other.0;
+    }
+
+    /// Whether a column has a `.0` to lose, given its endings in each file.
+    pub(crate) fn drop_point_zero(mut files: impl Iterator<Item = Self> + Clone) -> bool {
+        files.clone().any(|it| it == Self::POINT_ZERO) && files.all(|it| it != Self::BOTH)
     }
 }
 

@@ -133,8 +133,18 @@ impl<'a> Driver<'a> {
         Ok((profile.with_candidates(&verified.candidates), placement, verified))
     }
 
-    /// Runs job 1.
+    /// Runs job 1; twice if it shows that files differ in writing a column with `.0`.
     pub(crate) async fn profile(&mut self, job: Job) -> Result<Profile> {
+        let profile = self.count(job).await?;
+        let uneven = profile.unevenly_written(&self.jobs.scan.first_splits());
+        if uneven.is_empty() {
+            return Ok(profile);
+        }
+        uneven.iter().for_each(|id| self.attributes[id.index()].normalizer.drop_point_zero());
+        Ok(self.count(job).await?.after(&profile))
+    }
+
+    async fn count(&mut self, job: Job) -> Result<Profile> {
         let attributes = if job == Job::Count { Vec::new() } else { self.attributes.clone() };
         let batches = self.jobs.run(job, attributes, plan::filter).await?;
         Ok(Profile::new(self.attributes.len(), plan::read_tallies(&batches)?)?)
@@ -161,12 +171,15 @@ impl<'a> Driver<'a> {
         let attributes = attributes.collect();
         let first_events = (0..self.jobs.scan.splits.len() as u32)
             .scan(0, |next, split| Some(std::mem::replace(next, *next + profile.events_in(split))));
+        let first_events: Vec<_> = first_events.collect();
+        let first_splits = self.jobs.scan.first_splits().into_iter();
         let RuleFinder { algorithm, alpha, beta, .. } = *self.finder;
         let verification = Verification {
             placement: placement.clone(),
             members_between: (instances != Instances::Count).then_some((alpha, beta)),
+            file_starts: first_splits.map(|split| first_events[split as usize]).collect(),
         };
-        let (first_events, names): (Vec<_>, _) = (first_events.collect(), self.names());
+        let names = self.names();
         let plan = |scan: &Scan<'_>| {
             let plan = plan::verify(scan, first_events.clone(), verification.clone(), algorithm)?;
             let Instances::WriteTo(folder) = &instances else { return Ok(plan) };

@@ -13,8 +13,8 @@ pub(crate) struct Rule {
     pub(crate) instances: BTreeSet<BTreeSet<usize>>,
 }
 
-/// The values of a column.
-pub(crate) fn normalize(column: &[Cell], nulls: &[&str]) -> Vec<Cell> {
+/// The values of a column, whose second file starts at the row `cut`.
+pub(crate) fn normalize(column: &[Cell], nulls: &[&str], cut: usize) -> Vec<Cell> {
     let values = |cell: &Cell| -> Cell {
         let texts = cell.iter().map(|text| text.trim());
         texts.filter(|text| !text.is_empty() && !nulls.contains(text)).map(String::from).collect()
@@ -22,8 +22,11 @@ pub(crate) fn normalize(column: &[Cell], nulls: &[&str]) -> Vec<Cell> {
     let mut column: Vec<Cell> = column.iter().map(values).collect();
     let point_zero =
         |text: &String| text.strip_suffix(".0").is_some_and(|it| it.parse::<i64>().is_ok());
-    if column.iter().flatten().all(point_zero) {
-        column.iter_mut().flatten().for_each(|text| text.truncate(text.len() - 2));
+    let is_even =
+        |file: &[Cell]| file.iter().flatten().map(point_zero).collect::<BTreeSet<_>>().len() < 2;
+    if is_even(&column[..cut]) && is_even(&column[cut..]) {
+        let texts = column.iter_mut().flatten().filter(|text| point_zero(text));
+        texts.for_each(|text| text.truncate(text.len() - 2));
     }
     column
 }

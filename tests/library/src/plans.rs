@@ -143,13 +143,13 @@ async fn ballista_cuts_each_plan_at_its_shuffle_and_changes_nothing_else() {
     insta::assert_snapshot!(shown, @"
     SortShuffleWriterExec: partitioning=Hash([route@0], 2)
       ValueShardExec: shards=2
-        DataSourceExec: file_groups={1 group: [[staged-0.parquet:0..600]]}, projection=[position, f0_0, f0_1, f1_0, f1_1], file_type=event_log, batch_rows=131072
+        DataSourceExec: file_groups={1 group: [[the query:0..600]]}, projection=[position, f0_0, f0_1, f1_0, f1_1], file_type=event_log, batch_rows=131072
     ShuffleWriterExec: partitioning: Hash([route@0], 2)
       AggregateExec: mode=SinglePartitioned, gby=[route@0 as route], aggr=[value_tally(block)]
         UnresolvedShuffleExec: stage=1, partitioning: Hash([route@0], 2)
     SortShuffleWriterExec: partitioning=Hash([route@0], 2)
       MetisRouteExec: parts=2, columns=4, replicas=0
-        DataSourceExec: file_groups={1 group: [[staged-0.parquet:0..600]]}, projection=[position, f0_0, f0_1, f1_0, f1_1], file_type=event_log, batch_rows=131072
+        DataSourceExec: file_groups={1 group: [[the query:0..600]]}, projection=[position, f0_0, f0_1, f1_0, f1_1], file_type=event_log, batch_rows=131072
     ShuffleWriterExec: partitioning: Hash([route@0], 2)
       AggregateExec: mode=SinglePartitioned, gby=[route@0 as route], aggr=[c2mb(block)]
         UnresolvedShuffleExec: stage=1, partitioning: Hash([route@0], 2)

@@ -134,8 +134,9 @@ proptest! {
         (cut, group_rows) in (0..=100usize, 5..200usize),
     ) {
         let nulls = |at| [(everywhere, "NULL"), (in_first && at == 0, "NA")].map(|(on, text)| if on { text } else { "" });
+        let first_file = if source == Source::DataFrame { 0 } else { columns[0].cells.len() * cut / 100 };
         let values: Vec<_> =
-            columns.iter().enumerate().map(|(at, it)| naive::normalize(&it.cells, &nulls(at))).collect();
+            columns.iter().enumerate().map(|(at, it)| naive::normalize(&it.cells, &nulls(at), first_file)).collect();
         let expected = naive::rules(&values, alpha, beta);
 
         let mut finder = finder(alpha, beta)

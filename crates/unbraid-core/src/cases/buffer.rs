@@ -88,10 +88,11 @@ pub struct CaseBuffer {
 }
 
 impl CaseBuffer {
-    /// Numbers the events, and empties the buffer.
-    pub fn finish(&mut self) -> Result<Events> {
+    /// Numbers the events, and empties the buffer. `first_splits` has the first split of each file.
+    pub fn finish(&mut self, first_splits: &[u32]) -> Result<Events> {
         let Self { mut cells, batches, .. } = std::mem::take(self);
-        cells.drop_point_zero()?;
+        let starts = first_splits.iter().map(|&split| Position { split, row: 0 }.into());
+        cells.drop_point_zero(&starts.collect::<Vec<_>>())?;
         Events::new(cells, batches)
     }
 }

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::overlap::Overlaps;
-use super::tally::{Tag, Tally};
+use super::tally::{SplitTally, Tag, Tally};
+use crate::normalize::Endings;
 use crate::{AttributeId, Error, Result, Rule, Threshold};
 
 /// The most references that a run verifies. Each costs a walk over its two columns.
@@ -55,7 +56,7 @@ impl Overlap {
 pub struct Profile {
     attributes: Vec<AttributeProfile>,
     overlaps: Overlaps,
-    rows: BTreeMap<u32, u64>,
+    splits: BTreeMap<u32, SplitTally>,
     shuffle_bytes: u64,
 }
 
@@ -64,10 +65,10 @@ impl Profile {
     pub fn new(attributes: usize, tallies: Vec<Tally>) -> Result<Self> {
         let mut profiles = vec![AttributeProfile::default(); attributes];
         let mut plain = vec![false; attributes];
-        let mut rows = BTreeMap::new();
+        let mut splits = BTreeMap::<_, SplitTally>::new();
         for tally in &tallies {
-            for (&split, count) in &tally.rows {
-                *rows.entry(split).or_default() += count;
+            for (&split, counted) in &tally.splits {
+                splits.entry(split).or_default().add(counted);
             }
             for (tag, counts) in &tally.counts {
                 let index = tag.attribute().index();
@@ -90,7 +91,7 @@ impl Profile {
         Ok(Self {
             attributes: profiles,
             overlaps: Overlaps::new(attributes, sets),
-            rows,
+            splits,
             shuffle_bytes: tallies.iter().map(|tally| tally.received).sum(),
         })
     }
@@ -110,6 +111,30 @@ impl Profile {
         self
     }
 
+    /// The attributes that some files write with `.0` throughout, and the others never do. Their
+    /// values were counted apart, so the pass must be repeated with that ending dropped.
+    /// `first_splits` has the first split of each file.
+    pub fn unevenly_written(&self, first_splits: &[u32]) -> Vec<AttributeId> {
+        let mut files = BTreeMap::<_, SplitTally>::new();
+        for (split, tally) in &self.splits {
+            files
+                .entry(first_splits.partition_point(|first| first <= split))
+                .or_default()
+                .add(tally);
+        }
+        let is_uneven = |&at: &usize| {
+            let endings = files.values().filter_map(|file| file.endings.get(at).copied());
+            !self.attributes[at].point_zero && Endings::drop_point_zero(endings)
+        };
+        (0..self.attributes.len()).filter(is_uneven).map(|at| AttributeId(at as u32)).collect()
+    }
+
+    /// Counts the bytes of an earlier attempt too.
+    pub fn after(mut self, earlier: &Self) -> Self {
+        self.shuffle_bytes += earlier.shuffle_bytes;
+        self
+    }
+
     /// The attributes, in the order of their ids.
     pub fn attributes(&self) -> &[AttributeProfile] {
         &self.attributes
@@ -117,12 +142,12 @@ impl Profile {
 
     /// The events in the log.
     pub fn events(&self) -> u64 {
-        self.rows.values().sum()
+        self.splits.values().map(|it| it.rows).sum()
     }
 
     /// The events in one split of the log.
     pub fn events_in(&self, split: u32) -> u64 {
-        self.rows.get(&split).copied().unwrap_or(0)
+        self.splits.get(&split).map_or(0, |it| it.rows)
     }
 
     /// The bytes that the first pass shuffled.

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::tally::Tag;
-use crate::normalize::without_point_zero;
+use super::tally::{SplitTally, Tag};
+use crate::normalize::{Endings, without_point_zero};
 use crate::receiver::pack;
 use crate::texts::{TextWriter, Texts};
 use crate::{Column, Result};
@@ -12,8 +12,8 @@ use crate::{Column, Result};
 /// The values of one batch that belong to one shard.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct ValueBlock<'a> {
-    /// Splits, each with a number of its rows. One block of each batch reports them.
-    pub(super) rows: Vec<(u32, u64)>,
+    /// Splits, each with a tally of some of its rows. One block of each batch reports them.
+    pub(super) splits: Vec<(u32, SplitTally)>,
     #[serde(borrow)]
     pub(super) columns: Vec<ValueColumn<'a>>,
     /// In a spilled block, the bytes of the blocks that it stands for.
@@ -39,10 +39,9 @@ pub fn shard_values(
 ) -> Result<Vec<(usize, Vec<u8>)>> {
     let mut blocks: Vec<_> = (0..shards).map(|_| ValueBlock::default()).collect();
 
-    blocks[split as usize % shards].rows.push((split, rows as u64));
-
+    let mut endings = vec![Endings::default(); columns.len()];
     let mut uses = Vec::new();
-    for column in columns {
+    for (column, endings) in columns.iter().zip(&mut endings) {
         uses.clear();
         uses.resize(column.entries(), 0u32);
         column.for_each(|_, entry| uses[entry] += 1);
@@ -60,6 +59,7 @@ pub fn shard_values(
         }
         for (index, (occurrences, values)) in lanes.into_iter().enumerate() {
             if occurrences > 0 {
+                endings.add(Endings::of(index >= shards));
                 let tag = Tag::new(column.attribute(), index >= shards);
                 let column = ValueColumn { tag, occurrences, values: values.finish() };
                 blocks[index % shards].columns.push(column);
@@ -67,8 +67,10 @@ pub fn shard_values(
         }
     }
 
+    blocks[split as usize % shards].splits.push((split, SplitTally { rows: rows as u64, endings }));
+
     (blocks.into_iter().enumerate())
-        .filter(|(_, block)| !block.rows.is_empty() || !block.columns.is_empty())
+        .filter(|(_, block)| !block.splits.is_empty() || !block.columns.is_empty())
         .map(|(shard, block)| Ok((shard, pack(&block)?)))
         .collect()
 }

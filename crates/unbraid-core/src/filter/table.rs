@@ -112,8 +112,8 @@ impl Receiver for ValueTable {
     fn absorb(&mut self, bytes: &[u8]) -> Result<()> {
         let block: ValueBlock<'_> = postcard::from_bytes(bytes)?;
         self.tally.received += block.replaces.unwrap_or(bytes.len() as u64);
-        for (split, rows) in block.rows {
-            *self.tally.rows.entry(split).or_default() += rows;
+        for (split, tally) in block.splits {
+            self.tally.splits.entry(split).or_default().add(&tally);
         }
         for column in block.columns {
             self.tally.counts.entry(column.tag).or_default().occurrences += column.occurrences;
@@ -132,7 +132,7 @@ impl Receiver for ValueTable {
         };
         let counts = tally.counts.into_iter();
         let mut blocks = vec![pack(&ValueBlock {
-            rows: tally.rows.into_iter().collect(),
+            splits: tally.splits.into_iter().collect(),
             columns: counts
                 .map(|(tag, n)| column(tag, n.occurrences, Default::default()))
                 .collect(),
@@ -151,7 +151,7 @@ impl Receiver for ValueTable {
                 }
             }
             let columns = held.into_iter().map(|(tag, values)| column(tag, 0, values)).collect();
-            blocks.push(pack(&ValueBlock { rows: Vec::new(), columns, replaces: Some(0) })?);
+            blocks.push(pack(&ValueBlock { splits: Vec::new(), columns, replaces: Some(0) })?);
         }
         Ok(blocks)
     }

@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::normalize::Endings;
 use crate::receiver::pack;
 use crate::{AttributeId, Result};
 
@@ -35,11 +36,27 @@ pub(super) struct Counts {
     pub(super) distinct: u64,
 }
 
+/// What is counted for each split, and not for each value.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct SplitTally {
+    pub(super) rows: u64,
+    /// For each column.
+    pub(super) endings: Vec<Endings>,
+}
+
+impl SplitTally {
+    pub(super) fn add(&mut self, other: &Self) {
+        self.rows += other.rows;
+        self.endings.resize(self.endings.len().max(other.endings.len()), Endings::default());
+        self.endings.iter_mut().zip(&other.endings).for_each(|(ours, &theirs)| ours.add(theirs));
+    }
+}
+
 /// What one shard found. It holds counts, and no value.
 #[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tally {
-    /// The rows of each split, as far as this shard was told.
-    pub(super) rows: BTreeMap<u32, u64>,
+    /// Each split, as far as this shard was told.
+    pub(super) splits: BTreeMap<u32, SplitTally>,
     pub(super) counts: BTreeMap<Tag, Counts>,
     /// Sets of tags, each with a number of values that it adds to the overlap of all its pairs.
     pub(super) shared: Vec<(Vec<Tag>, u64)>,

@@ -6,7 +6,7 @@ use super::cells::Cells;
 use super::route::{MessageBlock, MessageColumn};
 use super::verifier::{Verdict, Verifier};
 use crate::interner::{Interner, ValueId};
-use crate::normalize::without_point_zero;
+use crate::normalize::{Endings, without_point_zero};
 use crate::receiver::{allocated, pack};
 use crate::texts::TextWriter;
 use crate::{AttributeId, Error, Receiver, Result, Rule, Threshold};
@@ -48,9 +48,10 @@ impl C2mb {
         self.traffic
     }
 
-    /// Reads `123.0` as `123` in each column that is written that way throughout. This is for
-    /// blocks that were sent with no first pass to say which columns those are.
-    pub fn drop_point_zero(&mut self) -> Result<()> {
+    /// Reads `123.0` as `123` in each column that each file writes that way throughout or not at all.
+    /// This is for blocks that were sent with no first pass to say which columns those are.
+    /// `first_events` has the first event of each file.
+    pub fn drop_point_zero(&mut self, first_events: &[u64]) -> Result<()> {
         let mut integers = TextWriter::default();
         let mut position = vec![None; self.rows.len()];
         self.rows.for_each(|id, value| {
@@ -59,11 +60,22 @@ impl C2mb {
                 integers.push(integer);
             }
         });
+        if integers.len() == 0 {
+            return Ok(());
+        }
         self.rows.intern(&integers.finish(), &mut self.ids)?;
         let integer = |value: &ValueId| position[value.index()].map(|at| self.ids[at as usize]);
         for batches in self.columns.values_mut() {
-            if batches.iter().flat_map(|cells| &cells.values).all(|value| integer(value).is_some())
-            {
+            let mut files = vec![Endings::default(); first_events.len() + 1];
+            for cells in batches.iter() {
+                let file =
+                    &mut files[first_events.partition_point(|&first| first <= cells.first_event)];
+                cells
+                    .values
+                    .iter()
+                    .for_each(|value| file.add(Endings::of(integer(value).is_some())));
+            }
+            if Endings::drop_point_zero(files.into_iter()) {
                 let values = batches.iter_mut().flat_map(|cells| &mut cells.values);
                 values.for_each(|value| *value = integer(value).unwrap_or(*value));
             }

@@ -38,11 +38,12 @@ pub struct RuleBuffers {
 impl RuleBuffers {
     /// Like [`C2mb::verify`], for each rule that has blocks. Also returns the part and what it
     /// received. Members are listed for the rules that reach the first threshold as alpha and
-    /// stay within the second as beta.
+    /// stay within the second as beta. `first_events` has the first event of each file.
     pub fn verify(
         &mut self,
         placement: &Placement,
         members_between: Option<(Threshold, Threshold)>,
+        first_events: &[u64],
     ) -> Result<(usize, Traffic, Vec<Verdict>)> {
         let placed: Vec<_> = placed(placement).collect();
         let (mut part, mut traffic, mut verdicts) = (0, Traffic::default(), Vec::new());
@@ -53,7 +54,7 @@ impl RuleBuffers {
             blocks.into_iter().try_for_each(|block| buffer.absorb(&block))?;
             traffic.messages += buffer.traffic().messages;
             traffic.bytes += buffer.traffic().bytes;
-            buffer.drop_point_zero()?;
+            buffer.drop_point_zero(first_events)?;
             for mut verdict in buffer.verify(&[rule], members_between.map(|(_, beta)| beta))? {
                 let reaches = |(alpha, _): (Threshold, _)| verdict.overlap.reaches(alpha);
                 if !members_between.is_some_and(reaches) {

@@ -9,6 +9,7 @@ mod summary;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::compute::cast;
@@ -27,7 +28,7 @@ use self::roles::Roles;
 pub use self::summary::{Evaluation, LabelSummary, RuleQuality};
 use crate::jobs::Jobs;
 use crate::log::Splits;
-use crate::plan::{self, Attribute, CaseFunction, LabelWrite, Message, Question, Report, Scan};
+use crate::plan::{self, Attribute, LabelWrite, Message, Question, Report, Scan};
 use crate::{Error, Job, LabelTarget, Log, Result, RuleFinder};
 
 impl Log {
@@ -144,8 +145,9 @@ impl RuleFinder {
         let mut jobs = Jobs::new(self, log).await?;
         let Roles { clock, notes, .. } = Roles::new(&mut jobs, options, false, &[]).await?;
         let question = Question::Evaluate { rules: resolved, truth };
-        let function = CaseFunction { question, max_gap: options.max_gap };
-        let plan = |scan: &Scan<'_>| plan::cases(scan, clock.clone(), &function);
+
+        let plan =
+            |scan: &Scan<'_>| plan::cases(scan, clock.clone(), question.clone(), options.max_gap);
         let report = report(&jobs.run(Job::Cases, attributes, plan).await?)?;
 
         let mut warnings = Vec::from_iter(summary::failed_times(&report.times));
@@ -172,7 +174,8 @@ pub(crate) fn labelled_schema(log: &Log) -> SchemaRef {
 struct Labelling<'a> {
     jobs: Jobs<'a>,
     rule: &'a CaseRule,
-    function: CaseFunction,
+    question: Question,
+    max_gap: Option<Duration>,
     attributes: Vec<Attribute>,
     roles: Roles,
     layout: Layout,
@@ -194,10 +197,8 @@ impl<'a> Labelling<'a> {
         let order = roles.order.filter(|_| for_mining).map(|at| AttributeId(at as u32));
         Ok(Self {
             attributes: attributes(log, resolved.attributes().chain(&order)),
-            function: CaseFunction {
-                question: Question::Label { rule: resolved, order },
-                max_gap: options.max_gap,
-            },
+            question: Question::Label { rule: resolved, order },
+            max_gap: options.max_gap,
             layout: Layout::new(log, output, options, &roles, finder.batch_rows),
             jobs,
             rule,
@@ -213,7 +214,7 @@ impl<'a> Labelling<'a> {
     ) -> Result<(LabelSummary, Vec<Message>)> {
         let (log, Roles { clock, activity, order, notes }) = (self.jobs.scan.log, &self.roles);
         let plan = |scan: &Scan<'_>| {
-            let cases = plan::cases(scan, clock.clone(), &self.function)?;
+            let cases = plan::cases(scan, clock.clone(), self.question.clone(), self.max_gap)?;
             match write(Splits(scan.splits.clone())) {
                 Some(write) => plan::write_labels(cases, write, scan.partitions),
                 None => Ok(cases),

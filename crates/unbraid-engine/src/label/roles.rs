@@ -5,7 +5,7 @@ use unbraid_formats::time::{FormatGuess, TimeFormat};
 use super::{Clock, LabelOptions, TimeColumns, guess};
 use crate::jobs::Jobs;
 use crate::log::Sample;
-use crate::plan::{CaseFunction, Question, Scan};
+use crate::plan::{Question, Scan};
 use crate::{Error, Job, Log, Result};
 
 /// From how many places the sample is taken.
@@ -99,9 +99,8 @@ impl Roles {
             Some(FormatGuess { day_or_month: true, .. }) => {
                 let mut tallies = Vec::new();
                 for format in [TimeFormat::DayFirst, TimeFormat::MonthFirst] {
-                    let function = CaseFunction { question: Question::Times, max_gap: None };
                     let plan = |scan: &Scan<'_>| {
-                        crate::plan::cases(scan, Some(clock(format.clone())), &function)
+                        crate::plan::cases(scan, Some(clock(format.clone())), Question::Times, None)
                     };
                     tallies
                         .push(super::report(&jobs.run(Job::Times, Vec::new(), plan).await?)?.times);

@@ -83,6 +83,11 @@ impl SourceFile {
         )
     }
 
+    /// What the user calls it. The pieces of one staged file share a name.
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
     /// The path that a plan shows.
     pub(crate) fn path(&self) -> String {
         self.location.as_ref().map_or_else(|| self.name.clone(), |it| it.path().into())

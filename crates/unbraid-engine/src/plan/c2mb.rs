@@ -55,6 +55,8 @@ pub(crate) struct Verification {
     pub(crate) placement: Placement,
     /// The alpha and beta of the rules whose members are listed, if any are wanted.
     pub(crate) members_between: Option<(Threshold, Threshold)>,
+    /// The number of the first event of each file.
+    pub(crate) file_starts: Vec<u64>,
 }
 
 /// Builds the C²MB of a part, searches it for each of the part's rules, and gives a list of
@@ -96,8 +98,9 @@ impl BlockFunction for HvcFunction {
     }
 
     fn finish(&self, buffers: &mut RuleBuffers) -> Result<ScalarValue> {
-        let (part, traffic, verdicts) =
-            buffers.verify(&self.0.placement, self.0.members_between).map_err(external)?;
+        let (part, traffic, verdicts) = buffers
+            .verify(&self.0.placement, self.0.members_between, &self.0.file_starts)
+            .map_err(external)?;
         report(part, traffic, verdicts)
     }
 }

@@ -22,9 +22,11 @@ use crate::fault::external;
 /// One task holds the rules' columns as a C²MB. What it needs beyond that, of which the pool is not
 /// told, is about 8 bytes for each cell of the largest term and 8 for each event.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct CaseFunction {
-    pub(crate) question: Question,
-    pub(crate) max_gap: Option<Duration>,
+pub(super) struct CaseFunction {
+    pub(super) question: Question,
+    pub(super) max_gap: Option<Duration>,
+    /// The first split of each file.
+    pub(super) first_splits: Vec<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -86,7 +88,7 @@ impl BlockFunction for CaseFunction {
 
 impl CaseFunction {
     fn answer(&self, buffer: &mut CaseBuffer) -> unbraid_core::Result<Vec<Message>> {
-        let (events, mut messages) = (buffer.finish()?, Vec::new());
+        let (events, mut messages) = (buffer.finish(&self.first_splits)?, Vec::new());
         let times = events.time_tally().clone();
         let mut report = Report { events: events.count() as u64, times, ..Report::default() };
         match &self.question {

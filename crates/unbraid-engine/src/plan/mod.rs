@@ -30,6 +30,7 @@ mod tally;
 mod write;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use datafusion::error::Result;
 use datafusion::physical_expr::aggregate::AggregateExprBuilder;
@@ -44,7 +45,8 @@ pub(crate) use self::aggregate::{merge_state, spill_state, state_fields};
 pub use self::c2mb::rules_verified;
 use self::c2mb::{C2mbFunction, HvcFunction};
 pub(crate) use self::c2mb::{Verification, read_verdicts};
-pub(crate) use self::cases::{CaseFunction, Labels, Message, Question, Report};
+use self::cases::CaseFunction;
+pub(crate) use self::cases::{Labels, Message, Question, Report};
 pub use self::codec::{PlanCodec, WIRE_VERSION};
 use self::label::LabelRoute;
 pub(crate) use self::label::LabelWrite;
@@ -89,10 +91,11 @@ pub(crate) fn verify(
 pub(crate) fn cases(
     scan: &Scan<'_>,
     clock: Option<Clock>,
-    function: &CaseFunction,
+    question: Question,
+    max_gap: Option<Duration>,
 ) -> Result<Arc<dyn ExecutionPlan>> {
-    let routing = Routing::Events { clock, with_times: function.max_gap.is_some() };
-    shuffle(scan, routing, function.clone())
+    let routing = Routing::Events { clock, with_times: max_gap.is_some() };
+    shuffle(scan, routing, CaseFunction { question, max_gap, first_splits: scan.first_splits() })
 }
 
 /// Goes on from [`cases`] to write the labelled events. Its rows are messages too.

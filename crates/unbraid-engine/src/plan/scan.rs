@@ -49,6 +49,14 @@ pub(crate) struct Scan<'a> {
 }
 
 impl Scan<'_> {
+    /// The number of the first split of each file that the user gave.
+    pub(crate) fn first_splits(&self) -> Vec<u32> {
+        let files = self.splits.chunk_by(|a, b| a.file.name() == b.file.name());
+        files
+            .scan(0, |next, file| Some(std::mem::replace(next, *next + file.len() as u32)))
+            .collect()
+    }
+
     /// The plan, in which `more` columns follow the attributes.
     pub(super) fn plan(&self, more: impl Iterator<Item = Want>) -> Arc<dyn ExecutionPlan> {
         let wants = self.attributes.iter().map(|it| Want::Value(it.position)).chain(more);
