@@ -42,5 +42,7 @@ pub(crate) fn job_config(config: SessionConfig) -> SessionConfig {
         // Otherwise one executor takes several partitions while another has none.
         .set_usize("ballista.scheduler.max_partitions_per_task", 1)
         .set_usize("ballista.shuffle.sort_based.batch_size", batch_size)
+        // Blocks are already dictionary-encoded, and compressing them costs more than sending them.
+        .set_str("ballista.shuffle.compression.codec", "none")
         .set_usize("ballista.client.io_retry_wait_time_ms", 1000)
 }

@@ -4,15 +4,12 @@
 //! inside an attribute has its key after a dot, and all inside a list is a list. No entity is read
 //! but XML's own five, and nothing is fetched.
 
-use std::cell::Cell;
-use std::io::{BufReader, Read};
+mod tags;
 
-use quick_xml::events::{BytesStart, Event};
-use quick_xml::{Reader, XmlVersion};
+use std::io::Read;
 
-use super::readers::{Gauge, ReadFn};
+use self::tags::Tag;
 use super::records::{ColumnId, MAX_NESTING, Records};
-use crate::delimited::MAX_ROW_BYTES;
 use crate::text::Kind;
 use crate::{Error, Problem, Result};
 
@@ -24,39 +21,14 @@ pub(super) fn declared_encoding(head: &[u8]) -> Option<&str> {
     rest.split(['"', '\'']).nth(1).filter(|it| !it.to_lowercase().starts_with("utf-16"))
 }
 
-pub(super) fn read(mut input: impl Read, records: &mut Records<'_>) -> Result<()> {
-    let (gauge, line_breaks) = (Gauge::default(), Cell::new(0));
-    let counted = ReadFn(|buffer: &mut [u8]| {
-        let read = input.read(buffer)?;
-        line_breaks.update(|it| it + memchr::memchr_iter(b'\n', &buffer[..read]).count());
-        Ok(read)
-    });
-    let input = gauge.watch(counted, "an XML tag or text", MAX_ROW_BYTES);
-    let mut xml = Reader::from_reader(BufReader::with_capacity(1 << 16, input));
-    let (mut log, mut buffer) = (Log::new(records), Vec::new());
-    loop {
-        buffer.clear();
-        gauge.reset();
-        let outcome = match xml.read_event_into(&mut buffer) {
-            Ok(Event::Start(tag)) => log.open(&tag),
-            Ok(Event::Empty(tag)) => log.open(&tag).and_then(|()| log.close()),
-            Ok(Event::End(_)) => log.close(),
-            Ok(Event::Eof) if log.opened && log.scopes.is_empty() => break,
-            Ok(Event::Eof) => Err(log.flaw("it ends before </log>, so it looks truncated")),
-            Ok(_) => Ok(()),
-            Err(quick_xml::Error::Io(error)) => {
-                Err(log.records.error(std::io::Error::other(error)))
-            }
-            Err(error) => Err(log.flaw(error)),
-        };
-        outcome.map_err(|error| match error.problem {
-            Problem::Xes(_) => {
-                let unread = memchr::memchr_iter(b'\n', xml.get_ref().buffer()).count();
-                Error { line: Some((1 + line_breaks.get() - unread) as u64), ..error }
-            }
-            _ => error,
-        })?;
-    }
+pub(super) fn read(input: impl Read, records: &mut Records<'_>) -> Result<()> {
+    let (name, mut log) = (records.name(), Log::new(records));
+    tags::for_each(input, name, |tag| match tag {
+        Tag::Open { element, key, value } => log.open(element, key, value),
+        Tag::Close => log.close(),
+        Tag::End if log.opened && log.scopes.is_empty() => Ok(()),
+        Tag::End => Err(log.flaw("it ends before </log>, so it looks truncated")),
+    })?;
     if log.empty_traces > 0 {
         log.records.note(format!("left out traces that have no event: {}", log.empty_traces));
     }
@@ -108,11 +80,11 @@ impl<'r, 'a> Log<'r, 'a> {
         self.records.error(Problem::Xes(cause.to_string()))
     }
 
-    fn open(&mut self, tag: &BytesStart<'_>) -> Result<()> {
+    fn open(&mut self, element: &str, key: Option<&str>, value: Option<&str>) -> Result<()> {
         if self.scopes.len() > MAX_NESTING {
             return Err(self.records.error(Problem::TooDeep));
         }
-        let scope = match (self.scopes.last(), tag.local_name().as_ref()) {
+        let scope = match (self.scopes.last(), element) {
             (None, "log") => {
                 self.opened = true;
                 Scope::Log
@@ -139,13 +111,18 @@ impl<'r, 'a> Log<'r, 'a> {
             (Some(&Scope::Attribute { is_list: true, .. }), "values") => {
                 Scope::Attribute { outer: self.path.len(), is_list: true, in_list: true }
             }
-            (_, name) => self.attribute(name, tag)?,
+            _ => self.attribute(element, key, value)?,
         };
         self.scopes.push(scope);
         Ok(())
     }
 
-    fn attribute(&mut self, element: &str, tag: &BytesStart<'_>) -> Result<Scope> {
+    fn attribute(
+        &mut self,
+        element: &str,
+        key: Option<&str>,
+        value: Option<&str>,
+    ) -> Result<Scope> {
         let kind = match element {
             "string" | "id" => Kind::Text,
             "date" => Kind::Time,
@@ -155,17 +132,6 @@ impl<'r, 'a> Log<'r, 'a> {
             "list" | "container" => Kind::Null,
             _ => return Err(self.flaw(format!("<{element:.40}> does not belong here"))),
         };
-        let (mut key, mut value) = (None, None);
-        for attribute in tag.attributes().with_checks(false) {
-            let attribute = attribute.map_err(|it| self.flaw(it))?;
-            let text = attribute.normalized_value(XmlVersion::Implicit1_0);
-            match attribute.key.as_ref() {
-                "key" => key = Some(text.map_err(|it| self.flaw(it))?),
-                "value" => value = Some(text.map_err(|it| self.flaw(it))?),
-                _ => {}
-            }
-        }
-
         let (outer, is_list) = (self.path.len(), element == "list");
         let (joint, in_list) = match self.scopes.last() {
             // The key of a list's item is only a label.
@@ -176,14 +142,14 @@ impl<'r, 'a> Log<'r, 'a> {
         };
         if let Some(joint) = joint {
             let key = key.ok_or_else(|| self.flaw(format!("a <{element}> has no key")))?;
-            self.path.extend([joint, &key]);
+            self.path.extend([joint, key]);
         }
         if let Some(text) = value.filter(|_| kind != Kind::Null) {
             let column = self.records.column(&self.path, in_list)?;
             if self.in_event {
-                self.records.set(column, kind, &text)?;
+                self.records.set(column, kind, text)?;
             } else {
-                self.add_to_trace(column, kind, text.into_owned())?;
+                self.add_to_trace(column, kind, text.to_owned())?;
             }
         }
         Ok(Scope::Attribute { outer, is_list, in_list })
