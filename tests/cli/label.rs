@@ -101,6 +101,8 @@ fn a_log_with_no_times_gets_them_only_where_they_are_needed() {
     assert!(
         scratch.fails(1, "label log.csv --rule id --out o.csv --max-gap 1h").contains("--time")
     );
+    let (csv, _) = label(&scratch, "o.csv", "log.csv --rule id --max-gap 1h --where false");
+    assert_eq!(csv, "id,step,n,case_id\n");
 }
 
 #[test]

@@ -94,7 +94,10 @@ fn text_format(head: &[u8], options: &ReadOptions) -> Result<TextFormat, Problem
     let (encoding, mark) = Encoding::detect(head);
     let text = encoding.decode(Bytes::copy_from_slice(&head[mark..head.len().min(4096)]));
     let text = text.trim_ascii_start();
-    let mut visible = text.iter().filter(|byte| !byte.is_ascii_whitespace());
+    // JSON under a comment is refused as JSON, and not misread as a table.
+    let is_remark = |line: &&[u8]| [&b"//"[..], b"#", b"```"].iter().any(|it| line.starts_with(it));
+    let lines = text.split(|&byte| byte == b'\n').skip_while(is_remark);
+    let mut visible = lines.flatten().filter(|byte| !byte.is_ascii_whitespace());
     let is_markup = ["<?xml", "<!", "<log", "<xes:log", "<html"];
     Ok(match (options.format, visible.next(), visible.next()) {
         _ if options.encoding.is_none() && is_binary(text) => {

@@ -93,46 +93,22 @@ pub(crate) fn run(arguments: Arguments) -> Result<(), Failure> {
 }
 
 fn print(out: &mut dyn Write, summary: &LabelSummary, arguments: &Arguments) -> io::Result<()> {
-    let &LabelSummary {
-        events,
-        cases,
-        uncorrelated,
-        single_event_cases,
-        min_size,
-        median_size,
-        max_size,
-        ..
-    } = summary;
-    let rule = &summary.rule;
+    let &LabelSummary { events, cases, uncorrelated, single_event_cases: single, .. } = summary;
+    let (rule, sizes) = (&summary.rule, [summary.min_size, summary.median_size, summary.max_size]);
     match arguments.format {
         Format::Json => json_text(out, summary),
         Format::Csv => {
             let header =
                 "rule,events,cases,uncorrelated,single_event_cases,min_size,median_size,max_size";
-            let row = (
-                rule,
-                events,
-                cases,
-                uncorrelated,
-                single_event_cases,
-                min_size,
-                median_size,
-                max_size,
-            );
-            csv_text(out, header, [row])
+            csv_text(out, header, [(rule, events, cases, uncorrelated, single, sizes)])
         }
         Format::Table => {
             let left_out =
                 if arguments.drop_uncorrelated && uncorrelated > 0 { ", left out" } else { "" };
-            let [min, median, max] = [min_size, median_size, max_size].map(count);
+            let [min, median, max] = sizes.map(count);
             writeln!(out, "rule     {}", printable(rule))?;
             writeln!(out, "events   {}", count(events))?;
-            writeln!(
-                out,
-                "cases    {}, of which {} with one event",
-                count(cases),
-                count(single_event_cases)
-            )?;
+            writeln!(out, "cases    {}, of which {} with one event", count(cases), count(single))?;
             writeln!(out, "sizes    smallest {min}, median {median}, largest {max}")?;
             writeln!(out, "no case  {}{left_out}", counted(uncorrelated, "event"))
         }

@@ -50,10 +50,12 @@ impl Roles {
         let is_ordered = roles.order.is_some() && options.max_gap.is_none();
         let guess_time = options.time == TimeColumns::Guess && time_matters && !is_ordered;
         let guess_activity = for_mining && roles.activity.is_none();
+        let mut has_events = true;
         if guess_time || guess_activity {
             let mut columns = log.selected.clone();
             columns.retain(|&at| !log.columns[at].shape.is_list);
-            let sample = Sample::new(log, &columns, PLACES).await;
+            let sample = sample(log, &columns).await;
+            has_events = sample.rows() > 0;
             if guess_time {
                 time = guess::time(log, &sample, &columns);
                 roles.notes.extend(guessed(log, &time, "time"));
@@ -67,7 +69,7 @@ impl Roles {
             }
         }
         match &time[..] {
-            [] if options.max_gap.is_some() => return Err(Error::NoTime),
+            [] if options.max_gap.is_some() && has_events => return Err(Error::NoTime),
             [] => {}
             _ => roles.clock = Some(roles.clock(jobs, &time, options, time_matters).await?),
         }
@@ -86,10 +88,7 @@ impl Roles {
         if let Some(format) = &options.time_format {
             return Ok(clock(format.clone()));
         }
-        let mut sample = Sample::new(log, &columns[..1], PLACES).await;
-        if sample.values(columns[0]).is_empty() {
-            sample = Sample::new(log, &columns[..1], usize::MAX).await;
-        }
+        let sample = sample(log, &columns[..1]).await;
         let (column, values) =
             (log.columns[columns[0]].shape.name.clone(), sample.values(columns[0]));
         let Some(&example) = values.first() else { return Ok(clock(TimeFormat::YearFirst)) };
@@ -138,6 +137,15 @@ impl Roles {
         }
         Ok(clock(format))
     }
+}
+
+/// From a few places or, if those have no value in these columns, from all.
+async fn sample<'a>(log: &'a Log, columns: &[usize]) -> Sample<'a> {
+    let few = Sample::new(log, columns, PLACES).await;
+    if columns.iter().all(|&at| few.values(at).is_empty()) {
+        return Sample::new(log, columns, usize::MAX).await;
+    }
+    few
 }
 
 fn guessed(log: &Log, columns: &[usize], role: &str) -> Option<String> {

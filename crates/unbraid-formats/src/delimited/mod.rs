@@ -6,6 +6,7 @@
 //! when one does not is the file surveyed from its start.
 
 mod encoding;
+mod notes;
 mod rows;
 mod sniff;
 mod tokenizer;
@@ -22,6 +23,8 @@ use crate::{Batches, Error, Problem, ReadOptions, Result, Split};
 pub(crate) const MAX_ROW_BYTES: u64 = 64 << 20;
 /// The sample grows no further than this for the sake of more rows.
 const MAX_SAMPLE_BYTES: usize = 1 << 20;
+/// The end of a file, in which a row of totals is looked for.
+const TAIL_BYTES: u64 = 4 << 10;
 /// How far past its end a split is first read, to finish its last line.
 const FIRST_OVERREAD: u64 = 16 << 10;
 
@@ -65,7 +68,14 @@ impl DelimitedFile {
             Problem::Empty | Problem::NoHeaderAt(_) => object.error(flaw.problem),
             _ => located(object, flaw, &text, newline, 1),
         })?;
-        notes.extend(guesses(&layout, &text, &object.name, options));
+        let tail = match object.size() - head.len() as u64 {
+            0 => text.clone(),
+            _ => encoding.decode(
+                object.read(object.size().saturating_sub(TAIL_BYTES) & !1..object.size()).await?,
+            ),
+        };
+        notes.extend(notes::guesses(&layout, &text, &object.name, options));
+        notes.extend(notes::odd_rows(&layout, &text, &tail));
         let Layout { syntax, names, body, trailing_separator, .. } = layout;
         let file = Self {
             encoding,
@@ -156,30 +166,4 @@ impl DelimitedFile {
 fn located(object: &Object, flaw: Flaw, text: &[u8], newline: u8, first_line: u64) -> Error {
     let line = first_line + memchr::memchr_iter(newline, &text[..flaw.at]).count() as u64;
     Error { line: Some(line), ..object.error(flaw.problem) }
-}
-
-/// The guesses that a user might not expect.
-fn guesses(layout: &Layout, text: &[u8], name: &str, options: &ReadOptions) -> Vec<String> {
-    let title = layout.below_title.map(|line| {
-        format!("took line {line} as the header and the text above as a title (see --header-line)")
-    });
-    let is_number = |name: &String| name.trim().parse::<f64>().is_ok();
-    let header = options.header_line.is_none().then(|| match layout.has_header {
-        false => Some("took the first row for an event, as it holds a time (see --header-line)"),
-        true => (layout.names.iter().any(is_number)).then_some(
-            "took the first row for the header, though it holds a number (see --header-line)",
-        ),
-    });
-    let header = header.flatten().map(String::from);
-    let lone = (layout.names.len() == 1 && options.separator.is_none()).then(|| {
-        "found no comma, semicolon, tab or bar, so it is one column (see --separator)".to_owned()
-    });
-    let expected = if name.to_lowercase().contains(".tsv") { b'\t' } else { b',' };
-    let separator = char::from(layout.syntax.separator);
-    let unusual =
-        (layout.syntax.separator != expected && options.separator.is_none() && lone.is_none())
-            .then(|| format!("took {separator:?} as the separator (see --separator)"));
-    let legacy = (simdutf8::basic::from_utf8(text).is_err())
-        .then(|| "text that is not UTF-8 is read as Windows-1252 (see --encoding)".to_owned());
-    [title, header, lone, unusual, legacy].into_iter().flatten().collect()
 }

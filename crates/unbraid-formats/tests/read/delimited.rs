@@ -77,6 +77,22 @@ fn a_first_row_with_a_time_is_no_header() {
 }
 
 #[test]
+fn rows_of_units_and_totals_are_noted() {
+    let notes = |first: &str, last: &str| {
+        let text = format!("a,b,c\n{first}\n{}{last}\r\n\n", "x,y,1\n".repeat(10_000));
+        open(text.as_bytes()).unwrap().notes().join("/")
+    };
+    assert!(
+        notes(",(min),€", "x,y,1").starts_with("its first row, with \"(min)\", looks like units")
+    );
+    assert!(
+        notes("x,y,1", ",Total:,9").starts_with("its last row, with \"Total:\", looks like totals")
+    );
+    assert!(notes("x,y,1", "(10 rows)").starts_with("its last row"));
+    assert_eq!(notes("(none),y,1", "x,y,\"a\nb\""), "");
+}
+
+#[test]
 fn a_stray_nul_is_text() {
     assert_eq!(shown("a,b\n1,x\0y\n"), "a|b/1|x\0y");
 }

@@ -186,7 +186,8 @@ fn a_flaw_is_named() {
         open.repeat(MAX_NESTING + 1) + "1" + &close.repeat(MAX_NESTING + 1)
     };
     let wide: String = (0..=MAX_COLUMNS).map(|n| format!("{{\"k{n}\":null}}\n")).collect();
-    let cases: [(Vec<u8>, &str); 15] = [
+    let cases: [(Vec<u8>, &str); 16] = [
+        (b"// export\n[{\"a\": 1}]".into(), "cannot read the JSON: expected value at line 1"),
         (long[..long.len() - 20].into(), "the gzip data is damaged or truncated"),
         (b"PK\x03\x04".into(), "the zip data is damaged or truncated"),
         (b"ARROW1\0\0\xff\xff".into(), "the Arrow data is damaged or truncated"),
