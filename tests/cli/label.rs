@@ -199,6 +199,29 @@ fn a_file_from_pandas_matches_one_with_plain_integers() {
 }
 
 #[test]
+fn expressions_see_values_and_compare_them_as_what_they_are() {
+    let log = "id,big,amount,at\n75.0,1234567890123456789,7,2020-03-26T10:00:00Z\n76.0,1234567890123456790,10.5,2020-03-26 13:00\n";
+    let scratch =
+        Scratch::with(&[("log.csv", log), ("tags.jsonl", "{\"id\": 77, \"tags\": [\"x\"]}")]);
+    for (condition, kept) in [
+        ("id = '75'", "75.0"),
+        ("big > 1234567890123456789", "76.0"),
+        ("big + 1 = 1234567890123456790", "75.0"),
+        ("amount = 7", "75.0"),
+        ("amount BETWEEN 8 AND 11 AND amount * 2 IN (21)", "76.0"),
+        ("at > '2020-03-26 12:00'", "76.0"),
+        ("tags IS NOT NULL", "77"),
+    ] {
+        let mut command = scratch.command("label log.csv tags.jsonl --rule id --out o.csv --where");
+        assert_eq!(Output::of(command.arg(condition)).code, Some(0), "{condition}");
+        let csv = fs::read_to_string(scratch.path("o.csv")).unwrap();
+        let ids: Vec<_> = csv.lines().skip(1).map(|it| it.split(',').next().unwrap()).collect();
+        assert_eq!(ids, [kept], "{condition}");
+        assert!(!csv.contains("null"), "{csv}");
+    }
+}
+
+#[test]
 fn a_folder_has_parts_and_is_a_log_again() {
     let scratch = Scratch::with(&[("log.csv", ORDERS), ("none.csv", "id\n")]);
     for (log, rule, rules) in [("none.csv", "id", ""), ("log.csv", "order", "case_id:2")] {

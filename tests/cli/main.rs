@@ -1,6 +1,7 @@
 //! Runs the `unbraid` binary in scratch folders.
 
 mod errors;
+mod guesses;
 mod input;
 mod label;
 mod out;

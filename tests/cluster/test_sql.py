@@ -76,8 +76,7 @@ def test_what_a_plan_would_lose_on_its_way_stays_in_the_client(cluster, tmp_path
         ),
         (
             "CSV LOCATION '{}/b.csv'",
-            "SET datafusion.execution.time_zone = '+05:00';"
-            "SELECT to_timestamp(i) FROM t",
+            "SET datafusion.execution.time_zone = '+05:00';SELECT to_timestamp(i) FROM t",
         ),
     ]:
         sql = f"CREATE EXTERNAL TABLE t (i INT) STORED AS {table.format(tmp_path)}; {query}"

@@ -104,20 +104,24 @@ def answer(unbraid, path):
         frozenset((it["left"], it["right"])): (it["instances"], it["correlated"], it["value_ratio"])
         for it in found["rules"]
     }
-    unbraid("label", path, "--rule", RULE, "--out", path.with_suffix(".parquet"))
-    cases = pd.read_parquet(path.with_suffix(".parquet"))["case_id"].fillna("")
-    return found["events"], rules, list(cases)
+    out, flags = path.with_suffix(".parquet"), ["--time=time", "--activity=activity", "--pm4py"]
+    unbraid(
+        "label", path, "--rule", RULE, "--derive=k=concat(number, '/', code)", *flags, "--out", out
+    )
+    events = pd.read_parquet(out)[["case:concept:name", "concept:name", "time:timestamp", "k"]]
+    return found["events"], rules, events.to_numpy().tolist()
 
 
 @pytest.fixture(scope="module")
 def expected(unbraid, log, tmp_path_factory):
     path = tmp_path_factory.mktemp("clean") / "log.csv"
     path.write_text(text(log))
-    events, rules, cases = answer(unbraid, path)
+    events, rules, labelled = answer(unbraid, path)
     counted = [rules[frozenset([it])][0] for it in ("big", "zeros")]
     assert (events, counted) == (1153, [10, 50])
     assert frozenset(("number", "code")) in rules, "123.0 matches 123"
-    return events, rules, cases
+    assert labelled[9][3] == "63/63"
+    return events, rules, labelled
 
 
 @pytest.mark.parametrize("form", [*AS_BYTES, *AS_FILES])

@@ -67,7 +67,8 @@ pub enum Error {
 
     /// The format of the times was not given, and no known one fits.
     #[error(
-        "cannot read times such as {example:?} in {column:?}; give their format by --time-format"
+        "cannot read times such as {example:?} in {column:?}; give their format by --time-format, \
+         or another column or none by --time"
     )]
     UnknownTimeFormat {
         /// The column.
@@ -76,12 +77,14 @@ pub enum Error {
         example: String,
     },
 
-    /// Every date of a column reads both ways.
+    /// Every date of a column reads in several ways.
     #[error(
-        "in {column:?}, dates such as {example:?} may have the day or the month first; \
-         say which by --time-format dmy or --time-format mdy"
+        "in {column:?}, the order of day, month and year in dates such as {example:?} cannot be told; give {}",
+        .formats.iter().map(|it| format!("--time-format {it}")).collect::<Vec<_>>().join(" or ")
     )]
-    DayOrMonth {
+    AmbiguousDates {
+        /// The formats that fit.
+        formats: Vec<crate::TimeFormat>,
         /// The column.
         column: String,
         /// One of its values.
@@ -151,6 +154,9 @@ impl From<ParquetError> for Error {
 pub(crate) fn root_cause(error: &DataFusionError) -> String {
     match error.find_root() {
         DataFusionError::External(cause) => cause.to_string(),
-        root => root.to_string(),
+        // DataFusion asks for a bug report at some wrong arguments of its functions.
+        root => {
+            root.to_string().split("\nThis issue was likely").next().unwrap_or_default().to_owned()
+        }
     }
 }

@@ -75,13 +75,11 @@ impl Input {
         tell(log.notes(), &[]);
 
         for (name, sql) in &self.derive {
-            log = log.derive(name, sql).map_err(Failure::usage("--derive"))?;
+            log = log.derive(name, sql).await.map_err(Failure::usage("--derive"))?;
         }
-        log = self
-            .filters
-            .iter()
-            .try_fold(log, |log, sql| log.filter(sql))
-            .map_err(Failure::usage("--where"))?;
+        for sql in &self.filters {
+            log = log.filter(sql).await.map_err(Failure::usage("--where"))?;
+        }
         if !self.columns.is_empty() {
             let names = names(&log, &self.columns);
             log = log.select(&names).map_err(Failure::usage("--columns"))?;

@@ -17,7 +17,7 @@ pub(crate) struct Timing {
     #[arg(long, value_name = "COL[,COL]")]
     time: Option<String>,
 
-    /// ymd, dmy or mdy; s, ms, us or ns since 1970; or a strftime pattern [default: guessed]
+    /// ymd, dmy or mdy; s, ms, us or ns since 1970; excel; or a strftime pattern [default: guessed]
     #[arg(long, value_name = "FORMAT")]
     time_format: Option<TimeFormat>,
 

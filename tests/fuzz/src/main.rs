@@ -35,7 +35,7 @@ fn time(text: &str) {
     let cells: Vec<_> = text.split('|').collect();
     let (format, date, time_of_day) = match cells[..] {
         [format, date, time] => (format.parse().ok(), date, Some(time).filter(|it| !it.is_empty())),
-        _ => (FormatGuess::new(&[text]).map(|it| it.format), text, None),
+        _ => (FormatGuess::new(&[text]).map(|it| it.formats[0].clone()), text, None),
     };
     if let Some(time) =
         format.and_then(|it: TimeFormat| it.parse(date, time_of_day, &Zone::default()))

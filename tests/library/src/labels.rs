@@ -25,7 +25,13 @@ async fn the_file_is_the_same_however_the_work_is_divided() {
     };
     let (folder, rows) = (TempDir::new().unwrap(), (0..200).map(row).collect::<String>());
     let log = open(&[write_text(&folder, "log.csv", &format!("step,time,id,note\n{rows}"))]).await;
-    let log = log.derive("k", "nullif(id, '1')").unwrap().filter("note NOT LIKE '%7'").unwrap();
+    let log = log
+        .derive("k", "nullif(id, '1')")
+        .await
+        .unwrap()
+        .filter("note NOT LIKE '%7'")
+        .await
+        .unwrap();
     let (rule, mut options) = (log.rule("k").unwrap(), LabelOptions::default());
     options.max_gap = Some(std::time::Duration::from_secs(12));
     for name in ["o.csv", "o.xes"] {

@@ -16,6 +16,8 @@ pub(crate) struct Clock {
     columns: Vec<(usize, Normalizer)>,
     pub(super) format: TimeFormat,
     zone: Zone,
+    /// Whether a time of day is HHMM.
+    pub(super) lacks_seconds: bool,
 }
 
 /// The text of a time, and what it reads as.
@@ -24,7 +26,7 @@ type Reading<'a> = Option<((&'a str, Option<&'a str>), Option<Time>)>;
 impl Clock {
     pub(super) fn new(log: &Log, columns: &[usize], format: TimeFormat, zone: Zone) -> Self {
         let columns = columns.iter().map(|&at| (at, log.columns[at].normalizer.clone())).collect();
-        Self { columns, format, zone }
+        Self { columns, format, zone, lacks_seconds: false }
     }
 
     /// The columns that it must be given.
@@ -41,7 +43,14 @@ impl Clock {
             let cell = |at: usize| self.columns.get(at)?.1.text(views[at].get(row)?);
             let text = (cell(0)?, cell(1));
             if last.is_none_or(|(before, _)| before != text) {
-                last = Some((text, self.format.parse(text.0, text.1, &self.zone)));
+                let padded = text
+                    .1
+                    .filter(|it| self.lacks_seconds && it.len() <= 4)
+                    .map(|it| format!("{it}00"));
+                last = Some((
+                    text,
+                    self.format.parse(text.0, padded.as_deref().or(text.1), &self.zone),
+                ));
             }
             last
         })

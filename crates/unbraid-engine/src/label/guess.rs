@@ -1,6 +1,7 @@
-//! Which columns hold the time and the activity.
+//! Which columns hold the time and the activity. Values decide what a column can be, and its name
+//! mostly decides among those that can.
 
-use unbraid_formats::time::{FormatGuess, TimeFormat, is_time_of_day};
+use unbraid_formats::time::{FormatGuess, TimeFormat, Zone, is_time_of_day};
 
 use crate::Log;
 use crate::log::Sample;
@@ -8,72 +9,119 @@ use crate::log::Sample;
 /// The names that XES and OCEL give them.
 const TIME_NAMES: [&str; 2] = ["time:timestamp", "ocel:timestamp"];
 const ACTIVITY_NAMES: [&str; 2] = ["concept:name", "ocel:activity"];
-/// Parts of names, the most telling first.
-const TIME_HINTS: [&str; 5] = ["timestamp", "time", "dat", "start", "_at"];
-const ACTIVITY_HINTS: [&str; 9] =
-    ["activity", "action", "operation", "event", "task", "step", "name", "type", "status"];
+/// Words in names, the most telling first.
+const TIME_WORDS: &str = "timestamp time datetime ts date start created at";
+const ACTIVITY_WORDS: &str = "activity action operation event task step name type status";
+/// Words of times that are not when the event happened, and of ids.
+const OTHER_TIME_WORDS: &str = "birth born dob due deadline planned expected expiry expires valid";
+const ID_WORDS: &str = "id no nr num number key instance";
 
-fn hint(name: &str, hints: &[&str]) -> usize {
-    let name = name.to_lowercase();
-    hints.iter().position(|it| name.contains(it)).map_or(0, |at| hints.len() - at)
+/// From 1 if a name has the first of `words`, down to a half for the last; 0 if it has none.
+fn hint(name: &str, words: &str) -> f64 {
+    let mut spaced = String::new();
+    for (before, c) in " ".chars().chain(name.chars()).zip(name.chars()) {
+        spaced.extend((before.is_lowercase() && c.is_uppercase()).then_some(' '));
+        spaced.extend(c.to_lowercase());
+    }
+    let has = |word| spaced.split(|c: char| !c.is_alphabetic()).any(|it| it == word);
+    let count = words.split(' ').count() as f64;
+    words.split(' ').position(has).map_or(0.0, |at| 1.0 - at as f64 / (2.0 * count))
 }
 
-/// The column that reads as a time in the most events, and changes the most; then the time of day
-/// beside it, if it has only dates.
-pub(super) fn time(log: &Log, sample: &Sample<'_>, candidates: &[usize]) -> Vec<usize> {
-    let rank = |at: usize| {
-        let (name, values) = (&log.columns[at].shape.name, sample.values(at));
+/// The first of the candidates that score highest.
+fn best(candidates: &[usize], score: impl Fn(usize) -> Option<f64>) -> Option<usize> {
+    let scored = candidates.iter().rev().filter_map(|&at| Some((score(at)?, at)));
+    scored.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, at)| at)
+}
+
+/// The column of the time, and then that of the time of day if the first has only dates.
+pub(super) fn time(
+    log: &Log,
+    sample: &Sample<'_>,
+    candidates: &[usize],
+    rule: &[usize],
+) -> Vec<usize> {
+    let name = |at: usize| log.columns[at].shape.name.as_str();
+    let score = |at: usize| {
+        let (name, values) = (name(at), sample.values(at));
         // Most columns show at once that they are not times.
         FormatGuess::new(&values[..values.len().min(16)])?;
         let guess = FormatGuess::new(&values).filter(|it| it.share >= 0.5)?;
-        let hint = hint(name, &TIME_HINTS).max(usize::from(name.eq_ignore_ascii_case("ts")));
-        // Any ten digits are an epoch, so a column of ids needs more to be taken for one.
-        if matches!(guess.format, TimeFormat::Epoch(_)) && hint == 0 && !values.is_sorted() {
+        let times: Vec<_> = values
+            .iter()
+            .filter_map(|it| guess.formats[0].parse(it, None, &Zone::default()))
+            .collect();
+        let ascending =
+            times.windows(2).filter(|it| it[0] <= it[1]).count() as f64 / times.len() as f64;
+        let named = hint(name, TIME_WORDS);
+        // Any ten digits are an epoch.
+        let is_bare_number = matches!(guess.formats[0], TimeFormat::Epoch(_)) && named == 0.0;
+        if is_bare_number
+            && (rule.contains(&at) || hint(name, ID_WORDS) > 0.0 || !times.is_sorted())
+        {
             return None;
         }
-        let filled = guess.share * values.len() as f64 / sample.rows() as f64;
+        let filled = times.len() as f64 / sample.rows() as f64;
         let varied = sample.counts(at).len() as f64 / values.len() as f64;
-        let is_standard = TIME_NAMES.contains(&name.as_str());
-        let [filled, varied] = [filled * 10.0, varied * 3.0].map(|it| it.round() as u8);
-        Some(((is_standard, filled, varied, hint), guess.is_date))
+        let against = [is_bare_number, rule.contains(&at), hint(name, OTHER_TIME_WORDS) > 0.0];
+        // Small differences are left to the order of the columns: a start comes before its end.
+        let evidence = (8.0 * filled + 2.0 * ascending + 2.0 * varied).round() / 2.0;
+        let standard = 10.0 * f64::from(TIME_NAMES.contains(&name));
+        Some(
+            standard + evidence + 2.0 * named + f64::from(!guess.is_date)
+                - 3.0 * against.map(f64::from).iter().sum::<f64>(),
+        )
     };
-    let ranked = candidates.iter().rev().filter_map(|&at| Some((rank(at)?, at)));
-    let Some(((_, is_date), date)) = ranked.max_by_key(|((rank, _), _)| *rank) else {
+    // A column that is called the time and cannot be read must be reported, not passed over.
+    let called_so = |at: usize| {
+        let is_word = TIME_WORDS
+            .split(' ')
+            .take(5)
+            .chain(TIME_NAMES)
+            .any(|it| it.eq_ignore_ascii_case(name(at)));
+        (is_word && !sample.values(at).is_empty()).then_some(0.0)
+    };
+    let Some(date) = best(candidates, score).or_else(|| best(candidates, called_so)) else {
         return Vec::new();
     };
-    let is_time_of_day = |at: &usize| {
-        let values = sample.values(*at);
-        10 * values.iter().filter(|it| is_time_of_day(it)).count() > 9 * values.len()
+
+    let time_of_day = |at: usize| {
+        let (values, named) = (sample.values(at), hint(name(at), TIME_WORDS));
+        let is_short =
+            |it: &str| named > 0.0 && it.len() <= 6 && it.bytes().all(|it| it.is_ascii_digit());
+        let fitting = values.iter().filter(|it| is_time_of_day(it) || is_short(it)).count();
+        let is_beside = at.abs_diff(date) == 1;
+        (at != date && 10 * fitting > 9 * values.len() && (is_beside || named > 0.0))
+            .then_some(named + f64::from(is_beside))
     };
-    let beside = [date + 1, date.wrapping_sub(1)].into_iter().filter(|at| candidates.contains(at));
-    std::iter::once(date).chain(beside.filter(is_time_of_day).take(usize::from(is_date))).collect()
+    let is_date = FormatGuess::new(&sample.values(date)).is_some_and(|it| it.is_date);
+    std::iter::once(date).chain(best(candidates, time_of_day).filter(|_| is_date)).collect()
 }
 
-/// The column of words that nearly every event has, and that repeat. Its name decides among those.
+/// A column that most events have, of a few words that repeat.
 pub(super) fn activity(log: &Log, sample: &Sample<'_>, candidates: &[usize]) -> Option<usize> {
-    let rank = |at: usize| {
-        let (name, counts) = (&log.columns[at].shape.name, sample.counts(at));
+    best(candidates, |at| {
+        let (name, counts) = (log.columns[at].shape.name.as_str(), sample.counts(at));
+        if ACTIVITY_NAMES.contains(&name) || name.eq_ignore_ascii_case("activity") {
+            return (!counts.is_empty())
+                .then_some(100.0 + f64::from(ACTIVITY_NAMES.contains(&name)));
+        }
         let cells: usize = counts.values().sum();
-        let words = counts.keys().filter(|it| it.contains(char::is_alphabetic)).count();
-        let is_standard = ACTIVITY_NAMES.contains(&name.as_str());
-        let hint = hint(name, &ACTIVITY_HINTS);
-        let repeats = counts.len() <= 20.max(cells / 2);
-        let fits = 2 * cells > sample.rows() && repeats && (2 * words > counts.len() || hint > 0);
-        let plain = counts.keys().filter(|it| !it.contains(|c: char| c.is_ascii_digit())).count();
-        let is_full = 10 * cells >= 9 * sample.rows();
-        let is_wordy = 2 * plain > counts.len();
-        let is_surely = hint == ACTIVITY_HINTS.len();
-        (is_standard || is_surely || fits).then_some((
-            is_standard,
-            is_surely,
-            is_full,
-            counts.len() > 1,
-            hint > 0,
-            is_wordy,
-            hint,
-            plain,
-        ))
-    };
-    let ranked = candidates.iter().rev().filter_map(|&at| Some((rank(at)?, at)));
-    ranked.max_by_key(|(rank, _)| *rank).map(|(_, at)| at)
+        let share = |wanted: fn(&str) -> bool| {
+            counts.keys().filter(|it| wanted(it)).count() as f64 / counts.len() as f64
+        };
+        let (named, filled) = (hint(name, ACTIVITY_WORDS), cells as f64 / sample.rows() as f64);
+        let has_letters = share(|it| it.contains(char::is_alphabetic)) > 0.5;
+        if cells == 0
+            || filled < 0.5 && named == 0.0
+            || counts.len() > 20.max(cells / 2)
+            || !has_letters && named == 0.0
+        {
+            return None;
+        }
+        let wordy = share(|it| !it.contains(|c: char| c.is_ascii_digit()));
+        let variety = counts.len().min(30) as f64 / 30.0;
+        let against = f64::from(counts.len() == 1) + f64::from(hint(name, ID_WORDS) > 0.0);
+        Some(4.0 * named + 3.0 * filled + 2.0 * wordy + variety - 3.0 * against)
+    })
 }

@@ -42,6 +42,8 @@ pub(crate) struct Layout {
     columns: Vec<(String, Content)>,
     clock: Option<Clock>,
     drop_uncorrelated: bool,
+    /// Whether it has a time and an activity of its own.
+    pub(super) for_mining: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -123,6 +125,7 @@ impl Layout {
             columns: ours.chain(theirs).chain(last).collect(),
             reader: Arc::new(Reader::new(log, wants, batch_rows)),
             drop_uncorrelated: options.drop_uncorrelated,
+            for_mining,
             output,
             clock,
         }
@@ -147,6 +150,12 @@ impl Layout {
             }
         };
         Arc::new(Schema::new(self.columns.iter().map(field).collect::<Vec<_>>()))
+    }
+
+    /// Of a labelled batch in which every event should have one.
+    pub(crate) fn events_without_activity(&self, batch: &RecordBatch) -> u64 {
+        let activities = batch.column_by_name(ACTIVITY).filter(|_| self.for_mining);
+        activities.map_or(0, |it| it.logical_null_count() as u64)
     }
 
     /// The labelled batches of a split; for XES, with the key of each event.
@@ -182,9 +191,7 @@ impl Layout {
         let made_up = |it: &Event| DateTime::from_timestamp(it.rank.into(), 0).map(Time::from);
         let times = match &self.clock {
             Some(clock) => clock.times(&read.columns),
-            None if self.columns.iter().any(|(_, it)| matches!(it, Content::Time)) => {
-                events.iter().map(made_up).collect()
-            }
+            None if self.for_mining => events.iter().map(made_up).collect(),
             None => Vec::new(),
         };
         let flags = |flag: fn(&Event) -> bool| events.iter().map(flag).collect::<BooleanArray>();

@@ -74,16 +74,23 @@ impl RuleFinder {
             };
             let (mut summary, messages) = run.run(write).await?;
 
-            let (mut parts, mut lost) = (Vec::new(), 0);
+            let (mut parts, mut lost, mut unnamed) = (Vec::new(), 0, 0);
             for message in messages {
-                if let Message::Part { place, file, replaced } = message {
+                if let Message::Part { place, file, replaced, no_activity } = message {
                     parts.push((place, file));
                     lost += replaced;
+                    unnamed += no_activity;
                 }
             }
             parts.sort_unstable();
             let parts = parts.into_iter().map(|(_, file)| file).collect();
             target.commit(&layout.output, schema, &folder, parts, &summary).await?;
+            summary.warnings.extend((unnamed > 0).then(|| {
+                format!(
+                    "{unnamed} events have no activity, which pm4py needs; {}",
+                    summary::COALESCE
+                )
+            }));
             summary.warnings.extend((lost > 0).then(|| {
                 format!("XML cannot hold control characters, so {lost} were written as \u{fffd}")
             }));
@@ -150,7 +157,7 @@ impl RuleFinder {
             |scan: &Scan<'_>| plan::cases(scan, clock.clone(), question.clone(), options.max_gap);
         let report = report(&jobs.run(Job::Cases, attributes, plan).await?)?;
 
-        let mut warnings = Vec::from_iter(summary::failed_times(&report.times));
+        let mut warnings = summary::time_warnings(&report, clock.is_some());
         if report.qualities.first().is_some_and(|it| it.true_pairs == 0) {
             warnings.push("no two events have the same true case".to_owned());
         }
@@ -179,7 +186,6 @@ struct Labelling<'a> {
     attributes: Vec<Attribute>,
     roles: Roles,
     layout: Layout,
-    for_mining: bool,
 }
 
 impl<'a> Labelling<'a> {
@@ -203,7 +209,6 @@ impl<'a> Labelling<'a> {
             jobs,
             rule,
             roles,
-            for_mining,
         })
     }
 
@@ -225,7 +230,7 @@ impl<'a> Labelling<'a> {
         let report = take_report(&mut messages);
         let mut summary = LabelSummary::new(log, self.rule, &report, clock.is_some());
         if let (0, Some(example), true) =
-            (report.times.parsed, report.times.example, self.for_mining)
+            (report.times.parsed, report.times.example, self.layout.for_mining)
         {
             let column =
                 clock.iter().flat_map(Clock::wants).map(|it| &*log.columns[it.column()].shape.name);
@@ -235,14 +240,14 @@ impl<'a> Labelling<'a> {
             });
         }
         summary.notes.clone_from(notes);
-        if self.for_mining && report.events > 0 && clock.is_none() {
+        if self.layout.for_mining && report.events > 0 && clock.is_none() {
             let order = order
                 .map_or("the rows".to_owned(), |at| format!("{:?}", log.columns[at].shape.name));
             summary.warnings.push(format!(
                 "the log has no times, so made-up ones give the order of {order} (see --time and --order)"
             ));
         }
-        if self.for_mining && report.events > 0 && activity.is_none() {
+        if self.layout.for_mining && report.events > 0 && activity.is_none() {
             let name = layout::NO_ACTIVITY;
             summary
                 .warnings

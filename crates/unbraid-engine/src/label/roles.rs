@@ -8,9 +8,6 @@ use crate::log::Sample;
 use crate::plan::{Question, Scan};
 use crate::{Error, Job, Log, Result};
 
-/// From how many places the sample is taken.
-const PLACES: usize = 4;
-
 /// What the columns of a log are for, as far as a run needs to know.
 #[derive(Default)]
 pub(super) struct Roles {
@@ -23,7 +20,7 @@ pub(super) struct Roles {
 
 impl Roles {
     /// `for_mining` is whether the output has a time and an activity of its own. The columns of
-    /// `rule` are not guessed to be the activity.
+    /// `rule` are unlikely to be either.
     pub(super) async fn new(
         jobs: &mut Jobs<'_>,
         options: &LabelOptions,
@@ -47,17 +44,16 @@ impl Roles {
         let time = names.into_iter().map(|name| log.position_of_single(name, "the time"));
         let mut time = time.collect::<Result<Vec<_>>>()?;
 
-        let is_ordered = roles.order.is_some() && options.max_gap.is_none();
-        let guess_time = options.time == TimeColumns::Guess && time_matters && !is_ordered;
+        let guess_time = options.time == TimeColumns::Guess && time_matters;
         let guess_activity = for_mining && roles.activity.is_none();
         let mut has_events = true;
         if guess_time || guess_activity {
             let mut columns = log.selected.clone();
             columns.retain(|&at| !log.columns[at].shape.is_list);
-            let sample = sample(log, &columns).await;
+            let sample = Sample::with_values(log, &columns).await;
             has_events = sample.rows() > 0;
             if guess_time {
-                time = guess::time(log, &sample, &columns);
+                time = guess::time(log, &sample, &columns, rule);
                 roles.notes.extend(guessed(log, &time, "time"));
             }
             if guess_activity {
@@ -83,69 +79,83 @@ impl Roles {
         options: &LabelOptions,
         matters: bool,
     ) -> Result<Clock> {
-        let (log, zone) = (jobs.scan.log, options.timezone.clone());
-        let clock = |format| Clock::new(log, columns, format, zone.clone().unwrap_or_default());
-        if let Some(format) = &options.time_format {
-            return Ok(clock(format.clone()));
-        }
-        let sample = sample(log, &columns[..1]).await;
+        let log = jobs.scan.log;
+        let sample = Sample::with_values(log, columns).await;
         let (column, values) =
             (log.columns[columns[0]].shape.name.clone(), sample.values(columns[0]));
-        let Some(&example) = values.first() else { return Ok(clock(TimeFormat::YearFirst)) };
-        let example = format!("{example:.60}");
-        let guess = FormatGuess::new(&values).filter(|it| it.share >= 0.5);
-        let format = match &guess {
-            Some(FormatGuess { day_or_month: true, .. }) => {
-                let mut tallies = Vec::new();
-                for format in [TimeFormat::DayFirst, TimeFormat::MonthFirst] {
-                    let plan = |scan: &Scan<'_>| {
-                        crate::plan::cases(scan, Some(clock(format.clone())), Question::Times, None)
-                    };
-                    tallies
-                        .push(super::report(&jobs.run(Job::Times, Vec::new(), plan).await?)?.times);
-                }
-                if matters && tallies[0].parsed == tallies[1].parsed && tallies[0] != tallies[1] {
-                    return Err(Error::DayOrMonth { column, example });
-                }
-                if tallies[0].parsed >= tallies[1].parsed {
-                    TimeFormat::DayFirst
-                } else {
-                    TimeFormat::MonthFirst
-                }
-            }
-            Some(guess) => guess.format.clone(),
-            // Seconds from any start, as a simulation counts them.
-            None if values.iter().all(|it| it.parse::<f64>().is_ok()) => TimeFormat::Epoch(0),
-            None => return Err(Error::UnknownTimeFormat { column, example }),
+        let example = format!("{:.60}", values.first().unwrap_or(&""));
+        let Some(guess) = format_of(&values, options) else {
+            return Err(Error::UnknownTimeFormat { column, example });
         };
-        let meaning = match format {
-            TimeFormat::DayFirst => "with the day first",
-            TimeFormat::MonthFirst => "with the month first",
-            TimeFormat::Epoch(0) => "as seconds since 1970",
-            TimeFormat::Epoch(3) => "as milliseconds since 1970",
-            TimeFormat::Epoch(6) => "as microseconds since 1970",
-            TimeFormat::Epoch(_) => "as nanoseconds since 1970",
-            _ if example.parse::<f64>().is_ok() => "as year, month and day",
-            _ => "",
-        };
-        if !meaning.is_empty() {
-            self.notes
-                .push(format!("read times such as {example:?} {meaning} (see --time-format)"));
+        let zone = options.timezone.clone().unwrap_or_default();
+        let mut clock = Clock::new(log, columns, guess.formats[0].clone(), zone);
+        let times_of_day = columns.get(1).map(|&at| sample.values(at)).unwrap_or_default();
+        let is_hhmm = |text: &&str| text.len() <= 4 && text.bytes().all(|it| it.is_ascii_digit());
+        if let Some(example) = times_of_day.first().filter(|_| times_of_day.iter().all(is_hhmm))
+            && !matches!(clock.format, TimeFormat::Pattern(_))
+        {
+            clock.lacks_seconds = true;
+            self.notes.push(format!(
+                "read times of day such as {example:?} as hours and minutes (see --time-format)"
+            ));
         }
-        if matters && zone.is_none() && guess.is_some_and(|it| it.is_local) {
+
+        if guess.formats.len() > 1 {
+            let mut tallies = Vec::new();
+            for format in guess.formats {
+                clock.format = format.clone();
+                let plan = |scan: &Scan<'_>| {
+                    crate::plan::cases(scan, Some(clock.clone()), Question::Times, None)
+                };
+                tallies.push((
+                    format,
+                    super::report(&jobs.run(Job::Times, Vec::new(), plan).await?)?.times,
+                ));
+            }
+            let most = tallies.iter().map(|(_, it)| it.parsed).max();
+            tallies.retain(|(_, it)| Some(it.parsed) == most);
+            if matters && tallies.iter().any(|(_, it)| *it != tallies[0].1) {
+                let formats = tallies.into_iter().map(|(format, _)| format).collect();
+                return Err(Error::AmbiguousDates { formats, column, example });
+            }
+            clock.format = tallies.swap_remove(0).0;
+        }
+        let is_evident = clock.format == TimeFormat::YearFirst && example.parse::<f64>().is_err();
+        if options.time_format.is_none() && !is_evident {
+            self.notes.push(format!(
+                "read times such as {example:?} {} (see --time-format)",
+                clock.format.meaning()
+            ));
+        }
+        if matters && guess.lacks_year {
+            self.notes
+                .push("the times have no year, so all are put in 2000 (see --derive)".to_owned());
+        }
+        if matters && guess.is_local && options.timezone.is_none() {
             self.notes.push("took times with no zone as UTC (see --timezone)".to_owned());
         }
-        Ok(clock(format))
+        Ok(clock)
     }
 }
 
-/// From a few places or, if those have no value in these columns, from all.
-async fn sample<'a>(log: &'a Log, columns: &[usize]) -> Sample<'a> {
-    let few = Sample::new(log, columns, PLACES).await;
-    if columns.iter().all(|&at| few.values(at).is_empty()) {
-        return Sample::new(log, columns, usize::MAX).await;
+/// The format that was given, or else that fits the sample of a column which is known to be the time.
+fn format_of(values: &[&str], options: &LabelOptions) -> Option<FormatGuess> {
+    let known = |format| Some(FormatGuess::with_format(format, values));
+    let all_within = |range: std::ops::Range<f64>| {
+        values
+            .iter()
+            .all(|it| it.replace(',', ".").parse().is_ok_and(|number| range.contains(&number)))
+    };
+    match (&options.time_format, FormatGuess::new(values)) {
+        (Some(format), _) => known(format.clone()),
+        (_, Some(guess)) if guess.share >= 0.5 => Some(guess),
+        _ if values.is_empty() => known(TimeFormat::YearFirst),
+        // From 1982 to 2064.
+        _ if all_within(30_000.0..60_000.0) => known(TimeFormat::Serial),
+        // Seconds from any start, as a simulation counts them.
+        _ if all_within(f64::MIN..f64::MAX) => known(TimeFormat::Epoch(0)),
+        _ => None,
     }
-    few
 }
 
 fn guessed(log: &Log, columns: &[usize], role: &str) -> Option<String> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use datafusion::arrow::array::{ArrayRef, Float64Array, Int64Array, RecordBatch, StringArray};
 use datafusion::error::Result;
 use serde::Serialize;
-use unbraid_core::cases::{Glue, Quality, Sizes, TimeTally};
+use unbraid_core::cases::{Glue, Quality, Sizes};
 use unbraid_core::{CaseRule, quote_name};
 
 use crate::Log;
@@ -42,14 +42,16 @@ pub struct LabelSummary {
 impl LabelSummary {
     pub(super) fn new(log: &Log, rule: &CaseRule, report: &Report, has_times: bool) -> Self {
         let Sizes { cases, events, single, min, median, max, largest } = report.sizes;
-        let mut warnings = Vec::from_iter(failed_times(&report.times));
+        let mut warnings = time_warnings(report, has_times);
         if report.sizes.has_giant() {
             let share = 100 * max / report.events;
             let held = held_by(log, &report.glue);
             warnings.push(format!("case-{largest} has {max} events, {share}% of the log, {held}"));
         } else if cases == single && events > 1 {
             warnings.push("the rule correlates no two events".to_owned());
-        } else if cases == 0 && report.events > 0 {
+        } else if report.events == 0 {
+            warnings.push("the log has no events".to_owned());
+        } else if cases == 0 {
             warnings.push("no event has a value in the rule's columns".to_owned());
         }
         Self {
@@ -86,12 +88,18 @@ fn held_by(log: &Log, glue: &[Glue]) -> String {
     )
 }
 
-pub(super) fn failed_times(tally: &TimeTally) -> Option<String> {
-    let (failed, all) = (tally.failed, tally.failed + tally.parsed);
-    let example = tally.example.as_ref()?;
-    Some(format!(
-        "{failed} of {all} times failed to parse, such as {example:?} (see --time-format)"
-    ))
+pub(super) const COALESCE: &str =
+    "if files name its column differently, join them by --derive 'x=coalesce(a, b)'";
+
+pub(super) fn time_warnings(Report { events, times, .. }: &Report, has_times: bool) -> Vec<String> {
+    let (failed, all) = (times.failed, times.failed + times.parsed);
+    let failed = times.example.iter().map(|example| {
+        format!("{failed} of {all} times failed to parse, such as {example:?} (see --time-format)")
+    });
+    let missing = (has_times && all < *events).then(|| {
+        format!("{} of {events} events have no time, which pm4py needs; {COALESCE}", events - all)
+    });
+    failed.chain(missing).collect()
 }
 
 /// Rules beside the true cases.

@@ -3,18 +3,25 @@
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use datafusion::arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
-use datafusion::arrow::datatypes::{DataType, Field, Schema};
-use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
-use datafusion::common::{DFSchema, plan_err};
+use chrono::NaiveDate;
+use datafusion::arrow::array::{
+    ArrayRef, RecordBatch, RecordBatchOptions, TimestampMicrosecondArray,
+};
+use datafusion::arrow::datatypes::{DataType, Field, Schema, TimeUnit};
+use datafusion::common::cast::as_string_array;
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
+use datafusion::common::{DFSchema, exec_datafusion_err, plan_err};
 use datafusion::error::Result;
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::logical_expr::simplify::SimplifyContext;
-use datafusion::logical_expr::{BinaryExpr, Expr, ExprSchemable, Operator, Volatility, cast};
+use datafusion::logical_expr::{
+    ColumnarValue, Expr, ExprSchemable, Operator, Volatility, cast, create_udf,
+};
 use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 use datafusion::physical_plan::PhysicalExpr;
 use datafusion::prelude::SessionConfig;
 use serde::{Deserialize, Serialize};
+use unbraid_formats::time::{TimeFormat, Zone};
 
 /// The longest expression. DataFusion walks a deep one by recursion.
 const MAX_BYTES: usize = 64 << 10;
@@ -81,8 +88,7 @@ fn compile(sql: &str, schema: &DFSchema) -> Result<Arc<dyn PhysicalExpr>> {
         Expr::ScalarFunction(call) if call.func.signature().volatility != Volatility::Immutable => {
             plan_err!("{}() would differ between two passes over the log", call.name())
         }
-        Expr::BinaryExpr(binary) => text_as_number(binary, schema).map(Transformed::yes),
-        other => Ok(Transformed::no(other)),
+        other => with_typed_operands(other, schema),
     });
     let context = SimplifyContext::builder().with_schema(Arc::new(schema.clone())).build();
     let simplifier = ExprSimplifier::new(context);
@@ -90,20 +96,53 @@ fn compile(sql: &str, schema: &DFSchema) -> Result<Arc<dyn PhysicalExpr>> {
     SESSION.create_physical_expr(simple, schema)
 }
 
-/// Every column is text, which DataFusion would refuse in `amount * 2`, and would read as an integer
-/// in `amount > 100`. Equality is left alone, since a float loses the digits of a long id.
-fn text_as_number(binary: BinaryExpr, schema: &DFSchema) -> Result<Expr> {
-    let BinaryExpr { left, op, right } = binary;
-    let types = [left.get_type(schema)?, right.get_type(schema)?];
-    let is_order = matches!(op, Operator::Lt | Operator::LtEq | Operator::Gt | Operator::GtEq);
-    let numeric = is_order && types.iter().any(DataType::is_numeric)
-        || op.is_numerical_operators() && types.iter().all(|it| it.is_numeric() || it.is_string());
-    let side = |expr: Box<Expr>, data_type: &DataType| {
-        if numeric && data_type.is_string() {
-            Box::new(cast(*expr, DataType::Float64))
-        } else {
-            expr
-        }
+/// Every column is text. DataFusion would refuse it in `amount * 2`, read it as an integer in
+/// `amount > 100`, and compare it letter by letter in `time > '2020-03-26 12:00'`.
+fn with_typed_operands(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
+    use Operator::{Eq, Gt, GtEq, Lt, LtEq, NotEq};
+    let (is_arithmetic, is_order) = match &expr {
+        Expr::BinaryExpr(it) if it.op.is_numerical_operators() => (true, false),
+        Expr::BinaryExpr(it) if matches!(it.op, Lt | LtEq | Gt | GtEq) => (false, true),
+        Expr::BinaryExpr(it) if matches!(it.op, Eq | NotEq) => (false, false),
+        Expr::Between(_) => (false, true),
+        Expr::InList(_) => (false, false),
+        _ => return Ok(Transformed::no(expr)),
     };
-    Ok(Expr::BinaryExpr(BinaryExpr::new(side(left, &types[0]), op, side(right, &types[1]))))
+    let (mut types, mut has_date) = (Vec::new(), false);
+    expr.apply_children(|operand| {
+        let text = operand.as_literal().and_then(|it| it.try_as_str()?);
+        has_date |=
+            text.and_then(|it| it.get(..10)).is_some_and(|it| it.parse::<NaiveDate>().is_ok());
+        types.push(operand.get_type(schema)?);
+        Ok(TreeNodeRecursion::Continue)
+    })?;
+    let is_numeric = types.iter().all(|it| it.is_numeric() || it.is_string())
+        && (is_arithmetic || types.iter().any(DataType::is_numeric));
+    let typed = match (is_numeric, is_order && has_date) {
+        // A float would lose the digits of a long id.
+        (true, _) => |text| cast(text, DataType::Decimal128(38, 9)),
+        (_, true) => as_time,
+        _ => return Ok(Transformed::no(expr)),
+    };
+    expr.map_children(|operand| match operand.get_type(schema)?.is_string() {
+        true => Ok(Transformed::yes(typed(operand))),
+        false => Ok(Transformed::no(operand)),
+    })
+}
+
+/// A cast would refuse a time with no seconds.
+fn as_time(text: Expr) -> Expr {
+    let parse = |text: &str| {
+        let time = TimeFormat::YearFirst.parse(text, None, &Zone::default());
+        time.map(|it| it.timestamp_micros())
+            .ok_or_else(|| exec_datafusion_err!("{text:?} is not a time that starts with its year"))
+    };
+    let convert = move |arguments: &[ColumnarValue]| {
+        let texts = ColumnarValue::values_to_arrays(arguments)?.remove(0);
+        let times = as_string_array(&texts)?.iter().map(|text| text.map(parse).transpose());
+        Ok(ColumnarValue::Array(Arc::new(times.collect::<Result<TimestampMicrosecondArray>>()?)))
+    };
+    let output = DataType::Timestamp(TimeUnit::Microsecond, None);
+    create_udf("time", vec![DataType::Utf8], output, Volatility::Immutable, Arc::new(convert))
+        .call(vec![text])
 }

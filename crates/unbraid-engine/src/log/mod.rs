@@ -19,8 +19,8 @@ use datafusion::error::DataFusionError;
 use datafusion::prelude::DataFrame;
 use serde::{Deserialize, Serialize};
 use unbraid_core::Normalizer;
-use unbraid_formats::ReadOptions;
-use unbraid_formats::text::{TextColumn, leaves, plain_type};
+use unbraid_formats::text::{Kind, TextColumn, leaves, plain_type};
+use unbraid_formats::{ReadOptions, Want};
 
 use self::expression::Expression;
 pub(crate) use self::files::Files;
@@ -57,6 +57,7 @@ pub(crate) struct LogColumn {
     pub(crate) shape: TextColumn,
     pub(crate) normalizer: Normalizer,
     pub(crate) origin: Origin,
+    sql_drops_point_zero: bool,
     /// The type that SQL sees, if it is not text. Only the driver needs it.
     #[serde(skip)]
     sql_type: Option<DataType>,
@@ -71,8 +72,19 @@ pub(crate) enum Origin {
 }
 
 impl LogColumn {
+    /// How an expression reads it: as its value, but a time as it was written, with or without a zone.
+    fn for_sql(&self, at: usize) -> Want {
+        if self.shape.kind == Kind::Time { Want::Written(at) } else { Want::Value(at) }
+    }
+
     fn new(shape: TextColumn, origin: Origin) -> Self {
-        Self { shape, origin, normalizer: Normalizer::default(), sql_type: None }
+        Self {
+            shape,
+            origin,
+            normalizer: Normalizer::default(),
+            sql_drops_point_zero: false,
+            sql_type: None,
+        }
     }
 }
 
@@ -169,8 +181,8 @@ impl Log {
 
     /// Adds a column that a SQL expression computes, in which the columns of files are trimmed text.
     /// It takes the place of any column of that name, except in a labelled log.
-    pub fn derive(mut self, name: &str, sql: &str) -> Result<Self> {
-        let (expression, data_type) = self.expression(sql)?;
+    pub async fn derive(mut self, name: &str, sql: &str) -> Result<Self> {
+        let (expression, data_type) = self.expression(sql).await?;
         let [leaf] = &leaves(&vec![Field::new(name, data_type.clone(), true)].into())[..] else {
             return Err(
                 plan_datafusion_err!("it must give a value or a list, not {data_type}").into()
@@ -185,15 +197,32 @@ impl Log {
     }
 
     /// Keeps only the events for which a SQL condition is true, and numbers them anew.
-    pub fn filter(mut self, sql: &str) -> Result<Self> {
-        match self.expression(sql)? {
+    pub async fn filter(mut self, sql: &str) -> Result<Self> {
+        match self.expression(sql).await? {
             (expression, DataType::Boolean) => self.filters.push(expression),
             _ => return Err(plan_datafusion_err!("it must be a condition, such as x = 'a'").into()),
         }
         Ok(self)
     }
 
-    fn expression(&self, sql: &str) -> Result<(Expression, DataType)> {
+    /// An expression is evaluated before any pass has seen a whole column, so a sample decides which of
+    /// its columns are integers that were written with `.0`.
+    async fn expression(&mut self, sql: &str) -> Result<(Expression, DataType)> {
+        let (expression, data_type) = self.parse(sql)?;
+        let stored = self.files.columns.len();
+        for &(at, _) in expression.inputs.iter().filter(|(at, _)| *at < stored) {
+            let sample = Sample::with_values(self, &[at]).await;
+            let is_integer =
+                |text: &&str| text.strip_suffix(".0").unwrap_or(text).parse::<i128>().is_ok();
+            let values = sample.values(at);
+            let is_float_id =
+                values.iter().all(is_integer) && values.iter().any(|it| it.ends_with(".0"));
+            self.columns[at].sql_drops_point_zero |= is_float_id;
+        }
+        Ok((expression, data_type))
+    }
+
+    fn parse(&self, sql: &str) -> Result<(Expression, DataType)> {
         let field = |(at, LogColumn { shape, sql_type, .. }): (usize, &LogColumn)| {
             let data_type = sql_type.clone().unwrap_or_else(|| plain_type(shape.is_list));
             (at, Field::new(&shape.name, data_type, true))

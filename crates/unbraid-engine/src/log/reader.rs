@@ -79,7 +79,8 @@ impl Reader {
             _ => None,
         });
         let inputs = derived.chain(&self.filters).flat_map(|it| &it.inputs);
-        let wants = inputs.map(|(at, _)| Want::Written(*at)).chain(self.outputs.iter().copied());
+        let wants =
+            inputs.map(|(at, _)| self.columns[at].for_sql(*at)).chain(self.outputs.iter().copied());
         let (wants, of_file): (Vec<_>, Vec<_>) = wants
             .filter_map(|want| {
                 let column = &self.columns[&want.column()];
@@ -163,9 +164,12 @@ impl Batch<'_> {
         }
         let array = match &self.reader.columns[&at] {
             LogColumn { origin: Origin::Derived(expression), .. } => self.evaluate(expression)?,
-            LogColumn { normalizer, shape, .. } => {
-                let texts = map_texts(&self.column(Want::Written(at))?, |cell, text| {
-                    normalizer.text(cell).map(|value| text.push_str(value))
+            column @ LogColumn { normalizer, shape, .. } => {
+                let ending = if column.sql_drops_point_zero { ".0" } else { "" };
+                let texts = map_texts(&self.column(column.for_sql(at))?, |cell, text| {
+                    normalizer
+                        .text(cell)
+                        .map(|it| text.push_str(it.strip_suffix(ending).unwrap_or(it)))
                 });
                 cast(&texts, &plain_type(shape.is_list))?
             }

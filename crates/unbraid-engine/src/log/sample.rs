@@ -44,7 +44,7 @@ pub(crate) struct Sample<'a> {
 impl<'a> Sample<'a> {
     /// Takes events from at most so many `places`, which are spread evenly. What cannot be read is
     /// passed over: the job that follows will report it.
-    pub(crate) async fn new(log: &'a Log, columns: &[usize], places: usize) -> Self {
+    async fn new(log: &'a Log, columns: &[usize], places: usize) -> Self {
         let rows = ROWS.min(CELLS / columns.len().max(1));
         let wants = columns.iter().map(|&at| Want::Written(at)).collect();
         let reader = Arc::new(Reader::new(log, wants, Some(rows)));
@@ -63,6 +63,15 @@ impl<'a> Sample<'a> {
             }
         }
         sample
+    }
+
+    /// From a few places or, if those have no value in any of these columns, from all.
+    pub(crate) async fn with_values(log: &'a Log, columns: &[usize]) -> Self {
+        let few = Self::new(log, columns, 4).await;
+        if columns.iter().all(|&at| few.values(at).is_empty()) {
+            return Self::new(log, columns, usize::MAX).await;
+        }
+        few
     }
 
     pub(crate) fn rows(&self) -> usize {

@@ -50,6 +50,7 @@ pub(crate) enum Message {
         place: (u32, u32),
         file: String,
         replaced: u64,
+        no_activity: u64,
     },
 }
 

@@ -93,7 +93,8 @@ impl LabelWrite {
                     .folder
                     .add(|file| async move { file.write(bytes).await.map_err(writing) })
                     .await?;
-                said.push(Message::Part { place: (split, index), file, replaced });
+                let no_activity = self.layout.events_without_activity(&batch);
+                said.push(Message::Part { place: (split, index), file, replaced, no_activity });
             }
         }
         Ok(())

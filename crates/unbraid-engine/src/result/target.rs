@@ -36,6 +36,9 @@ impl LabelTarget {
     pub async fn claim(path: impl AsRef<Path>) -> Result<Self> {
         let given = path.as_ref().to_owned();
         let failed = |cause| Error::Write { path: given.clone(), cause };
+        if given == Path::new("-") {
+            return Err(Error::UnknownExtension(given));
+        }
         let is_folder =
             given.extension().is_none() || given.is_dir() || given.to_string_lossy().ends_with('/');
         if is_folder {

@@ -76,10 +76,13 @@ impl DelimitedFile {
         };
         notes.extend(notes::guesses(&layout, &text, &object.name, options));
         notes.extend(notes::odd_rows(&layout, &text, &tail));
-        let Layout { syntax, names, body, trailing_separator, .. } = layout;
+        let Layout { syntax, names, header, body, trailing_separator, .. } = layout;
+        // In a file of one column, a value may well equal the name.
+        let header = if names.len() > 1 { text[header..body].trim_ascii_end() } else { &[] };
+        let header = Bytes::copy_from_slice(header);
         let file = Self {
             encoding,
-            table: Table { syntax, width: names.len(), trailing_separator },
+            table: Table { syntax, width: names.len(), trailing_separator, header },
             body: (mark + encoding.stored_len(&text[..body])) as u64,
             body_line: 1 + syntax.line_breaks(&text[..body]) as u64,
         };
@@ -131,7 +134,7 @@ impl DelimitedFile {
     ) -> Result<Batches> {
         let text = self.encoding.decode(self.lines(object, split).await?);
         let object = object.clone();
-        let batches = RowBatches::new(self.table, text, columns, batch_rows);
+        let batches = RowBatches::new(self.table.clone(), text, columns, batch_rows);
         Ok(Box::new(batches.map(move |batch| batch.map_err(|problem| object.error(problem)))))
     }
 

@@ -8,19 +8,23 @@ use crate::file::even_batch;
 use crate::text::TextBuilder;
 use crate::{Problem, TextBatch};
 
+const BOM: &[u8] = "\u{feff}".as_bytes();
+
 /// What the rows of a file must look like.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Table {
     pub(super) syntax: Syntax,
     /// The cells of the header. A row with fewer is null in the rest.
     pub(super) width: usize,
     /// Whether a row may have one more cell, if that is empty.
     pub(super) trailing_separator: bool,
+    /// The line of the header, which comes again where files were joined. Empty if none is looked for.
+    pub(super) header: Bytes,
 }
 
 impl Table {
     /// Reads at most `limit` rows, and calls `visit(row, column, text)` for each cell that is not
-    /// empty. A row with no text is skipped, and its cells are taken back by visits with no text.
+    /// empty. A row with no text or a header is skipped, and its cells are taken back by visits with no text.
     /// Returns the number of rows, and of bytes.
     #[inline]
     pub(super) fn read(
@@ -43,7 +47,10 @@ impl Table {
             })?;
             let Some(row) = row else { break };
             // A spreadsheet saves a blank row as its separators.
-            if !filled && !overflows {
+            let line = &text[row.start..tokenizer.position()];
+            let is_header = line.len().wrapping_sub(self.header.len()) <= 5
+                && line.strip_prefix(BOM).unwrap_or(line).trim_ascii_end() == self.header;
+            if !filled && !overflows || is_header {
                 (0..expected).for_each(|column| visit(rows, column, &[]));
                 continue;
             }

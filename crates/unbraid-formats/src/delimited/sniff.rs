@@ -18,7 +18,8 @@ pub(super) struct Layout {
     pub(super) syntax: Syntax,
     pub(super) names: Vec<String>,
     pub(super) has_header: bool,
-    /// Where the rows of events start.
+    /// Where the header starts, and where the rows of events do.
+    pub(super) header: usize,
     pub(super) body: usize,
     /// Whether every row, but not the header, ends with a separator.
     pub(super) trailing_separator: bool,
@@ -95,6 +96,7 @@ pub(super) fn sniff(text: &[u8], newline: u8, options: &ReadOptions) -> Result<L
         syntax,
         names,
         has_header,
+        header: start,
         body: if has_header { start + tokenizer.position() } else { start },
         trailing_separator: events.len() > 1 && events.iter().all(ends_with_separator),
         below_title: (rows[..header].iter().any(|row| row.filled > 0))

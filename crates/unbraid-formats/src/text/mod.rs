@@ -79,10 +79,11 @@ pub fn constant(value: Option<&str>, rows: usize) -> ArrayRef {
     ))
 }
 
-/// A text column of single values as lists of one.
+/// A text column of single values as lists of one. A null stays null.
 pub fn into_lists(text: ArrayRef) -> ArrayRef {
     let offsets = OffsetBuffer::from_repeated_length(1, text.len());
-    Arc::new(ListArray::new(item_field(), offsets, text, None))
+    let nulls = text.logical_nulls();
+    Arc::new(ListArray::new(item_field(), offsets, text, nulls))
 }
 
 fn item_field() -> FieldRef {

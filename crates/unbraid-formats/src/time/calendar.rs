@@ -3,24 +3,48 @@
 
 use chrono::{FixedOffset, Month, NaiveDate, NaiveTime, Weekday};
 
-use super::{TimeFormat, Written};
+use super::{SOME_YEAR, TimeFormat, Written, Year};
+
+/// The names of zones that mean one offset wherever they are used, with its hours.
+const ZONES: [(&str, i32); 16] = [
+    ("Z", 0),
+    ("UTC", 0),
+    ("GMT", 0),
+    ("WET", 0),
+    ("WEST", 1),
+    ("CET", 1),
+    ("CEST", 2),
+    ("EET", 2),
+    ("EEST", 3),
+    ("JST", 9),
+    ("EST", -5),
+    ("EDT", -4),
+    ("MST", -7),
+    ("MDT", -6),
+    ("PST", -8),
+    ("PDT", -7),
+];
 
 /// A date, in this order unless its month has a name, and perhaps a time of day.
 pub(super) fn parse(text: &str, order: &TimeFormat) -> Option<Written> {
     let mut text = Scanner(text);
-    let date = text.date(order)?;
+    let (date, year) = text.date(order)?;
     if text.0.is_empty() || text.0 == ".0" {
-        return Some(Written { local: date.into(), offset: None });
+        return Some(Written { local: date.into(), offset: None, year });
     }
     text.skip(" ,Tt:_");
     let (time, offset) = text.time_of_day()?;
-    Some(Written { local: date.and_time(time), offset })
+    Some(Written { local: date.and_time(time), offset, year })
 }
 
 /// `date` at another time of day.
 pub(super) fn with_time_of_day(date: Written, text: &str) -> Option<Written> {
     let (time, offset) = time_of_day(text)?;
-    Some(Written { local: date.local.date().and_time(time), offset: offset.or(date.offset) })
+    Some(Written {
+        local: date.local.date().and_time(time),
+        offset: offset.or(date.offset),
+        ..date
+    })
 }
 
 pub(super) fn time_of_day(text: &str) -> Option<(NaiveTime, Option<FixedOffset>)> {
@@ -61,7 +85,7 @@ impl<'a> Scanner<'a> {
         !self.take_while(usize::MAX, |byte| any_of.as_bytes().contains(byte)).is_empty()
     }
 
-    fn date(&mut self, order: &TimeFormat) -> Option<NaiveDate> {
+    fn date(&mut self, order: &TimeFormat) -> Option<(NaiveDate, Year)> {
         let mut ahead = *self;
         if ahead.word().parse::<Weekday>().is_ok() && ahead.skip(", ") {
             *self = ahead;
@@ -73,23 +97,44 @@ impl<'a> Scanner<'a> {
                 let cuts = if *order == TimeFormat::YearFirst { [4, 6] } else { [2, 4] };
                 [&all[..cuts[0]], &all[cuts[0]..cuts[1]], &all[cuts[1]..]]
             }
-            _ => [self.field(false)?, self.field(true)?, self.field(true)?],
+            _ => [self.field(false)?, self.field(true)?, self.last_field()?],
         };
         let name = |field: &str| field.parse::<Month>().ok().map(|it| it.number_from_month());
         let [year, month, day] = match (fields, order) {
             ([a, b, c], _) if name(a).is_some() => [c, a, b],
             ([a, b, c], _) if name(b).is_some() && a.len() < 4 => [c, b, a],
-            ([a, b, c], TimeFormat::YearFirst) if a.len() == 4 => [a, b, c],
+            ([a, b, c], TimeFormat::YearFirst) if c.len() < 4 => [a, b, c],
             ([a, b, c], TimeFormat::DayFirst) => [c, b, a],
             ([a, b, c], TimeFormat::MonthFirst) => [c, a, b],
             _ => return None,
         };
-        let year = match (year.len(), year.parse().ok()?) {
-            (4, year) => year,
-            (2, year) => year + if year < 69 { 2000 } else { 1900 },
+        let (year, form) = match (year.len(), year.parse::<i32>()) {
+            (0, _) => (SOME_YEAR, Year::Missing),
+            (4, Ok(year)) => (year, Year::Plain),
+            (2, Ok(year)) => (
+                year + if year < 69 { 2000 } else { 1900 },
+                name(month).map_or(Year::Short, |_| Year::Plain),
+            ),
             _ => return None,
         };
-        NaiveDate::from_ymd_opt(year, name(month).or(month.parse().ok())?, day.parse().ok()?)
+        Some((
+            NaiveDate::from_ymd_opt(year, name(month).or(month.parse().ok())?, day.parse().ok()?)?,
+            form,
+        ))
+    }
+
+    /// Syslog goes from the day straight to the time, and C's `ctime` has the year after that.
+    fn last_field(&mut self) -> Option<&'a str> {
+        let before = *self;
+        let field = self.field(true)?;
+        if field.len() > 2 || !self.0.starts_with(':') || !before.0.starts_with(' ') {
+            return Some(field);
+        }
+        let is_year =
+            |(_, it): &(&str, &str)| it.len() == 4 && it.bytes().all(|it| it.is_ascii_digit());
+        let year;
+        (self.0, year) = before.0.rsplit_once(' ').filter(is_year).unwrap_or((before.0, ""));
+        Some(year)
     }
 
     fn field(&mut self, after_separator: bool) -> Option<&'a str> {
@@ -120,7 +165,9 @@ impl<'a> Scanner<'a> {
         }
         let offset = match (word, self.0) {
             ("", "") => None,
-            ("Z" | "z" | "UTC" | "GMT", "") => FixedOffset::east_opt(0),
+            (name, "") => FixedOffset::east_opt(
+                3600 * ZONES.iter().find(|it| it.0.eq_ignore_ascii_case(name))?.1,
+            ),
             ("" | "UTC" | "GMT", _) => Some(self.offset()?),
             _ => return None,
         };

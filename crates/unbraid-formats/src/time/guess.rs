@@ -2,19 +2,19 @@
 
 use chrono::{Datelike, NaiveTime};
 
-use super::{NAMED, TimeFormat, Written, calendar};
+use super::{NAMED, TimeFormat, Written, Year, calendar};
 
-/// The format that fits a sample best.
+/// How a sample of times reads.
 #[derive(Clone, Debug, PartialEq)]
 pub struct FormatGuess {
-    /// The format. If `day_or_month`, it is the one with the day first.
-    pub format: TimeFormat,
-    /// Whether the month may just as well come first.
-    pub day_or_month: bool,
-    /// The share of the sample that it reads.
+    /// The format that fits best, and any that fit just as well.
+    pub formats: Vec<TimeFormat>,
+    /// The share of the sample that they read.
     pub share: f64,
     /// Whether any of those has no offset.
     pub is_local: bool,
+    /// Whether any of them has no year.
+    pub lacks_year: bool,
     /// Whether all of them are at midnight.
     pub is_date: bool,
 }
@@ -26,7 +26,8 @@ impl FormatGuess {
         let read = |format: &TimeFormat| -> Vec<Written> {
             let likely = |text: &&str| {
                 let years = match format {
-                    TimeFormat::Epoch(_) => 1980..2200,
+                    TimeFormat::Serial => return None,
+                    TimeFormat::Epoch(_) => 1980..2100,
                     _ if text.parse::<f64>().is_err() => 1..10_000,
                     TimeFormat::YearFirst => 1900..3000,
                     _ => 1980..2100,
@@ -35,20 +36,46 @@ impl FormatGuess {
             };
             sample.iter().filter_map(likely).collect()
         };
-        let readings = NAMED.into_iter().rev().map(|(_, format)| (read(&format), format));
-        let (times, format) = readings.max_by_key(|(times, _)| times.len())?;
-        // No country that writes its dates with dots puts the month first.
-        let dotted =
-            |text: &&str| text.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with('.');
-        (!times.is_empty()).then(|| Self {
-            day_or_month: format == TimeFormat::DayFirst
-                && read(&TimeFormat::MonthFirst).len() == times.len()
-                && !sample.iter().any(dotted),
-            format,
-            share: times.len() as f64 / sample.len() as f64,
+        let mut readings = Vec::from(NAMED.map(|(_, format, _)| (read(&format), format)));
+        let most = readings.iter().map(|(times, _)| times.len()).max().filter(|&most| most > 0)?;
+        readings.retain(|(times, _)| times.len() == most);
+
+        // Custom settles some ties: a short year comes first only with dashes, a long one is always
+        // meant so, and no country that writes dots puts the month first.
+        let has = |sign| {
+            sample
+                .iter()
+                .any(|it| it.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(sign))
+        };
+        let (first, format) = &readings[0];
+        let is_short =
+            *format == TimeFormat::YearFirst && first.iter().all(|it| it.year == Year::Short);
+        if *format == TimeFormat::YearFirst && !is_short {
+            readings.truncate(1);
+        } else if is_short && !has('-') && readings.len() > 1 {
+            readings.remove(0);
+        }
+        if has('.') {
+            readings.truncate(1);
+        }
+        let formats = readings.iter().map(|(_, format)| format.clone()).collect();
+        Some(Self::of_times(formats, &readings[0].0, sample.len()))
+    }
+
+    /// The same for a format that is known.
+    pub fn with_format(format: TimeFormat, sample: &[&str]) -> Self {
+        let times: Vec<_> = sample.iter().filter_map(|text| format.written(text, None)).collect();
+        Self::of_times(vec![format], &times, sample.len())
+    }
+
+    fn of_times(formats: Vec<TimeFormat>, times: &[Written], tried: usize) -> Self {
+        Self {
+            formats,
+            share: times.len() as f64 / tried.max(1) as f64,
             is_local: times.iter().any(|it| it.offset.is_none()),
+            lacks_year: times.iter().any(|it| it.year == Year::Missing),
             is_date: times.iter().all(|it| it.local.time() == NaiveTime::MIN),
-        })
+        }
     }
 }
 

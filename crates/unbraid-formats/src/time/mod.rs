@@ -8,7 +8,7 @@ use std::str::FromStr;
 
 use arrow::array::timezone::Tz;
 use chrono::format::{Item, Parsed, StrftimeItems};
-use chrono::{DateTime, FixedOffset, NaiveDateTime, Offset, TimeDelta, TimeZone};
+use chrono::{DateTime, FixedOffset, NaiveDateTime, Offset, TimeDelta, TimeZone, Utc};
 use serde::{Deserialize, Serialize};
 
 pub use self::guess::{FormatGuess, is_time_of_day};
@@ -30,32 +30,35 @@ pub enum TimeFormat {
     MonthFirst,
     /// `s`, `ms`, `us` or `ns`: a number since 1970, in units of so many decimals of a second.
     Epoch(u32),
+    /// `excel`: days since the end of 1899, as a spreadsheet counts them.
+    Serial,
     /// A `strftime` pattern.
     Pattern(String),
 }
 
-const NAMED: [(&str, TimeFormat); 7] = [
-    ("ymd", TimeFormat::YearFirst),
-    ("dmy", TimeFormat::DayFirst),
-    ("mdy", TimeFormat::MonthFirst),
-    ("s", TimeFormat::Epoch(0)),
-    ("ms", TimeFormat::Epoch(3)),
-    ("us", TimeFormat::Epoch(6)),
-    ("ns", TimeFormat::Epoch(9)),
+/// Each format with its name, and how it reads a time.
+const NAMED: [(&str, TimeFormat, &str); 8] = [
+    ("ymd", TimeFormat::YearFirst, "with the year first"),
+    ("dmy", TimeFormat::DayFirst, "with the day first"),
+    ("mdy", TimeFormat::MonthFirst, "with the month first"),
+    ("s", TimeFormat::Epoch(0), "as seconds since 1970"),
+    ("ms", TimeFormat::Epoch(3), "as milliseconds since 1970"),
+    ("us", TimeFormat::Epoch(6), "as microseconds since 1970"),
+    ("ns", TimeFormat::Epoch(9), "as nanoseconds since 1970"),
+    ("excel", TimeFormat::Serial, "as Excel's days"),
 ];
+/// The year of a date that gives none. It has a 29 February.
+const SOME_YEAR: i32 = 2000;
 
 impl FromStr for TimeFormat {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        // To Python, `.%f` is a fraction. To chrono it is a number of nanoseconds.
-        let pattern = text.replace(".%f", "%.f");
-        let is_pattern =
-            text.contains('%') && StrftimeItems::new(&pattern).all(|it| it != Item::Error);
-        let named = NAMED.into_iter().find(|(name, _)| *name == text).map(|(_, format)| format);
-        named
-            .or(is_pattern.then_some(Self::Pattern(pattern)))
-            .ok_or("must be ymd, dmy, mdy, s, ms, us, ns, or a pattern such as '%d/%m/%Y %H:%M'")
+        let is_pattern = text.contains('%') && StrftimeItems::new(text).all(|it| it != Item::Error);
+        let named = NAMED.into_iter().find(|(name, ..)| *name == text).map(|(_, format, _)| format);
+        named.or(is_pattern.then_some(Self::Pattern(text.to_owned()))).ok_or(
+            "must be ymd, dmy, mdy, s, ms, us, ns, excel, or a pattern such as '%d/%m/%Y %H:%M'",
+        )
     }
 }
 
@@ -63,7 +66,7 @@ impl fmt::Display for TimeFormat {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Pattern(pattern) => f.write_str(pattern),
-            _ => f.write_str(NAMED.iter().find(|(_, it)| it == self).map_or("?", |(name, _)| name)),
+            _ => f.write_str(NAMED.iter().find(|it| it.1 == *self).map_or("?", |it| it.0)),
         }
     }
 }
@@ -115,12 +118,32 @@ impl Zone {
 struct Written {
     local: NaiveDateTime,
     offset: Option<FixedOffset>,
+    year: Year,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Year {
+    Plain,
+    /// Of two digits, in a date that is all digits.
+    Short,
+    Missing,
+}
+
+impl Written {
+    fn utc(time: DateTime<Utc>) -> Self {
+        Self { local: time.naive_utc(), offset: Some(Utc.fix()), year: Year::Plain }
+    }
 }
 
 impl TimeFormat {
+    /// How it reads a time, in words such as "with the day first".
+    pub fn meaning(&self) -> &'static str {
+        NAMED.iter().find(|it| it.1 == *self).map_or("by a pattern", |it| it.2)
+    }
+
     /// The time in one trimmed cell, or in a date and a time of day. Its year is from 1 to 9999.
     pub fn parse(&self, text: &str, time_of_day: Option<&str>, zone: &Zone) -> Option<Time> {
-        let Written { local, offset } = self.written(text, time_of_day)?;
+        let Written { local, offset, .. } = self.written(text, time_of_day)?;
         local.and_local_timezone(offset.or_else(|| zone.offset_at(local))?).single()
     }
 
@@ -130,6 +153,7 @@ impl TimeFormat {
             (Self::Pattern(it), None) => by_pattern(it, text),
             (_, Some(time)) => calendar::with_time_of_day(self.written(text, None)?, time),
             (&Self::Epoch(decimals), None) => epoch(text, decimals),
+            (Self::Serial, None) => serial(text),
             (order, None) => calendar::parse(text, order),
         };
         written.filter(|it| (1..=9999).contains(&chrono::Datelike::year(&it.local)))
@@ -147,27 +171,46 @@ fn epoch(text: &str, decimals: u32) -> Option<Written> {
     };
     let seconds = nanos.div_euclid(1_000_000_000).try_into().ok()?;
     let time = DateTime::from_timestamp(seconds, nanos.rem_euclid(1_000_000_000) as u32)?;
-    Some(Written { local: time.naive_utc(), offset: FixedOffset::east_opt(0) })
+    Some(Written::utc(time))
+}
+
+fn serial(text: &str) -> Option<Written> {
+    const DAYS_TO_1970: f64 = 25_569.0;
+    let days = text.replace(',', ".").parse::<f64>().ok().filter(|it| it.is_finite())?;
+    let time =
+        DateTime::from_timestamp_millis(((days - DAYS_TO_1970) * 86_400_000.0).round() as i64)?;
+    Some(Written { offset: None, ..Written::utc(time) })
 }
 
 fn by_pattern(pattern: &str, text: &str) -> Option<Written> {
+    // To Python, `%f` is a fraction. To chrono it is a number of nanoseconds, and `%.f` a fraction.
+    let with_point =
+        text.rsplit_once(',').filter(|_| pattern.contains(",%f")).map(|(a, b)| format!("{a}.{b}"));
+    let (pattern, text) = (
+        &pattern.replace(".%f", "%.f").replace(",%f", "%.f"),
+        with_point.as_deref().unwrap_or(text),
+    );
     let mut parsed = Parsed::new();
     chrono::format::parse(&mut parsed, text, StrftimeItems::new(pattern)).ok()?;
     if let Some(seconds) = parsed.timestamp() {
         let time = DateTime::from_timestamp(seconds, parsed.nanosecond().unwrap_or(0))?;
-        return Some(Written { local: time.naive_utc(), offset: FixedOffset::east_opt(0) });
+        return Some(Written::utc(time));
     }
-    // What the pattern lacks is taken from the start of 2000, a leap year. A field that it has
-    // refuses to be set again.
+    // What the pattern lacks is taken from the start of a year. A field that it has refuses to be set.
+    let has_year = parsed.year().or(parsed.year_mod_100()).is_some();
     if parsed.to_naive_date().is_err() && parsed.year_mod_100().is_none() {
-        let _ = (parsed.set_year(2000), parsed.set_month(1), parsed.set_day(1));
+        let _ = (parsed.set_year(SOME_YEAR.into()), parsed.set_month(1), parsed.set_day(1));
     }
     if parsed.hour_mod_12().is_none() {
         parsed.set_hour(0).ok()?;
     }
     let _ = parsed.set_minute(0);
     let local = parsed.to_naive_date().ok()?.and_time(parsed.to_naive_time().ok()?);
-    Some(Written { local, offset: parsed.to_fixed_offset().ok() })
+    Some(Written {
+        local,
+        offset: parsed.to_fixed_offset().ok(),
+        year: if has_year { Year::Plain } else { Year::Missing },
+    })
 }
 
 #[cfg(test)]

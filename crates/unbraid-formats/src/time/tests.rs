@@ -26,6 +26,10 @@ fn each_spelling_is_guessed_and_read() {
         ("Thu, 26 Mar 2020 08:12:57 GMT", "ymd", "2020-03-26T08:12:57Z"),
         ("March 26, 2020 12:12 AM", "ymd", "2020-03-26T00:12:00Z"),
         ("26-MAR-20 08.12.57.000000 PM", "ymd", "2020-03-26T20:12:57Z"),
+        ("Mar  6 08:12:57", "ymd", "2000-03-06T08:12:57Z"),
+        ("Thu Mar 26 08:12:57 CET 2020", "ymd", "2020-03-26T08:12:57+01:00"),
+        ("03-26 08:12:57.5", "mdy", "2000-03-26T08:12:57.500Z"),
+        ("26/03/20", "dmy", "2020-03-26T00:00:00Z"),
         ("16.01.2017 13:29", "dmy", "2017-01-16T13:29:00Z"),
         ("3/26/20 8:12\u{202f}PM", "mdy", "2020-03-26T20:12:00Z"),
         ("1674982159", "s", "2023-01-29T08:49:19Z"),
@@ -35,11 +39,7 @@ fn each_spelling_is_guessed_and_read() {
         ("1674982159247160439", "ns", "2023-01-29T08:49:19.247160439Z"),
     ] {
         let guess = FormatGuess::new(&[text]).expect(text);
-        assert_eq!(
-            (guess.format.to_string().as_str(), guess.day_or_month),
-            (format, false),
-            "{text}"
-        );
+        assert_eq!(guess.formats, [format.parse().unwrap()], "{text}");
         assert_eq!(read(format, text, "UTC").as_deref(), Some(expected), "{text}");
     }
 }
@@ -49,14 +49,14 @@ fn what_is_no_time_is_not_read() {
     for text in ["", "00000000", "0090040438", "2020-13-01", "10.0.0.1", "12:30", "1.5", "é"] {
         assert_eq!(FormatGuess::new(&[text]), None, "{text}");
     }
-    for text in ["2020-03-26 25:00", "2020-03-26 08:12 CET", "2020-03-26 08:12+01:00x"] {
+    for text in ["2020-03-26 25:00", "2020-03-26 08:12 IST", "2020-03-26 08:12+01:00x"] {
         assert_eq!(read("ymd", text, "UTC"), None, "{text}");
     }
 }
 
 #[test]
 fn day_and_month_are_told_apart_by_a_later_value_or_by_dots() {
-    let unsure = |sample: &[&str]| FormatGuess::new(sample).unwrap().day_or_month;
+    let unsure = |sample: &[&str]| FormatGuess::new(sample).unwrap().formats.len() > 1;
     assert!(unsure(&["01/02/2020", "03/02/2020"]));
     assert!(!unsure(&["01/02/2020", "13/02/2020"]));
     assert!(!unsure(&["01.02.2020"]));

@@ -126,6 +126,15 @@ impl<'a> Records<'a> {
         Ok(())
     }
 
+    /// Gives the current row a null in a list, which keeps the places of the items after it.
+    pub(super) fn set_null_item(&mut self, id: ColumnId) {
+        let Column { rows, values, .. } = &mut self.columns[id.0];
+        self.filled += usize::from(rows.is_empty());
+        self.bytes += size_of::<u64>();
+        rows.push(self.rows as u32);
+        values.append_null();
+    }
+
     /// Finishes the current row, and returns whether that ended a piece. With `slack`, a piece may
     /// grow to several times its usual size.
     pub(super) fn end_row(&mut self, slack: bool) -> Result<bool> {

@@ -157,7 +157,12 @@ fn push_cell(cell: &DataRef<'_>, text: &mut String) {
         DataRef::Bool(it) => *text = it.to_string(),
         DataRef::Error(error) => *text = error.to_string(),
         DataRef::DateTime(cell) => match cell.as_datetime().filter(|_| cell.is_datetime()) {
-            None => push_float(cell.as_f64(), text),
+            None => match cell.as_duration().map(|it| it.num_seconds()).filter(|it| *it >= 0) {
+                Some(all) => {
+                    *text = format!("{:02}:{:02}:{:02}", all / 3600, all / 60 % 60, all % 60)
+                }
+                None => push_float(cell.as_f64(), text),
+            },
             Some(time) if cell.as_f64() < 1.0 => *text = time.time().to_string(),
             Some(time) if time.time() == NaiveTime::MIN => *text = time.date().to_string(),
             Some(time) => *text = time.to_string(),

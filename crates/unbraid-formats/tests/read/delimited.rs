@@ -24,7 +24,8 @@ fn utf16(text: &str, unit: fn(u16) -> [u8; 2]) -> Vec<u8> {
 #[test]
 fn files_as_people_save_them() {
     let clean = "id,név\n1,é\n2,\n";
-    let forms: [&[u8]; 17] = [
+    let forms: [&[u8]; 18] = [
+        "\u{feff}id,név\n1,é\n\u{feff}id,név\r\n2,\nid,név".as_bytes(),
         clean.as_bytes(),
         "id;név\r\n1;é\r\n2;\r\n".as_bytes(),
         "id\tnév\r1\té\r2\t\r".as_bytes(),

@@ -95,6 +95,17 @@ fn json_is_flattened_and_keeps_every_digit() {
 }
 
 #[test]
+fn a_null_keeps_its_place_in_a_list_and_half_a_character_is_no_error() {
+    assert_eq!(
+        shown(r#"[{"l": [1, null, 2], "t": "a\ud83d"}]"#).replace('\u{fffd}', ""),
+        "l=[1, , 2] t=a"
+    );
+    let pages =
+        unpacked(br#"{"e": [{"a": 1}]} {"e": []}"#, &ReadOptions::default(), Want::Value).unwrap();
+    assert!(pages.notes[0].contains("not as a page of \"e\" (see --records)"));
+}
+
+#[test]
 fn a_wrapped_list_is_found_or_named() {
     let (one, two) = (
         r#"{"n": 2, "hits": {"hits": [{"a": 1}, {"a": 2}]}}"#,

@@ -45,7 +45,7 @@ pub(super) fn read(
 
     let plain = format == TextFormat::JsonLines;
     let mut documents =
-        Documents { out: Flattener::new(records), plain, key, failure: None, gauge };
+        Documents { out: Flattener::new(records), plain, key, begun: false, failure: None, gauge };
     if is_array {
         let outcome = json.deserialize_seq(&mut documents).and_then(|()| json.end());
         return documents.failure.map_or(outcome.map_err(syntax), Err);
@@ -94,6 +94,8 @@ struct Documents<'r, 'a> {
     /// Whether every document is one event.
     plain: bool,
     key: Option<&'r str>,
+    /// Whether a document has been read as an event.
+    begun: bool,
     /// Why the array at the top was given up.
     failure: Option<Error>,
     gauge: Gauge,
@@ -112,6 +114,15 @@ impl Documents<'_, '_> {
         } else if alone {
             self.unwrap(&object)
         } else {
+            if !std::mem::replace(&mut self.begun, true)
+                && object.0.len() <= 4
+                && let [(key, _)] = &object.lists_of_objects(1)[..]
+            {
+                let note = format!(
+                    "took each object as one event, and not as a page of {key:?} (see --records)"
+                );
+                self.out.records.note(note);
+            }
             self.out.event(&object)
         }
     }

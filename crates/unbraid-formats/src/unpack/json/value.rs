@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+use serde_bytes::ByteBuf;
 use serde_json::value::RawValue;
 
 use crate::text::Kind;
@@ -123,7 +124,10 @@ impl<'r, 'a> Flattener<'r, 'a> {
     pub(super) fn text<'v>(&self, value: &'v RawValue) -> Result<Cow<'v, str>> {
         match value.get().strip_prefix('"').and_then(|it| it.strip_suffix('"')) {
             Some(text) if !text.contains('\\') => Ok(text.into()),
-            Some(_) => self.parse(value, "valid text").map(|Text(text)| text),
+            // As bytes, half of a surrogate pair is no error.
+            Some(_) => self
+                .parse(value, "text")
+                .map(|it: ByteBuf| String::from_utf8_lossy(&it).into_owned().into()),
             None => Ok(value.get().into()),
         }
     }
@@ -168,7 +172,13 @@ impl<'r, 'a> Flattener<'r, 'a> {
                 let mut items = items(value).into_iter().flatten();
                 return items.try_for_each(|item| self.value(item, around));
             }
-            [b'n', ..] => return self.records.column(&self.path, around.in_list).map(drop),
+            [b'n', ..] => {
+                let column = self.records.column(&self.path, around.in_list)?;
+                if around.in_list {
+                    self.records.set_null_item(column);
+                }
+                return Ok(());
+            }
             [b'"', ..] => Kind::Text,
             [b't' | b'f', ..] => Kind::Boolean,
             number if number.iter().any(|byte| b".eE".contains(byte)) => Kind::Float,
