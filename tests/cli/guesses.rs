@@ -55,6 +55,12 @@ fn times_are_read_as_they_were_meant() {
 }
 
 #[test]
+fn times_of_day_with_and_without_a_colon() {
+    let (events, _) = mined("id,step,date,time / 1,a,2020-03-26,8:12 / 1,b,2020-03-26,930", "");
+    assert_eq!(events, "a 2020-03-26T08:12:00, b 2020-03-26T09:30:00");
+}
+
+#[test]
 fn a_time_that_cannot_be_settled_stops_the_run() {
     for (time, message) in
         [("20-03-26", "--time-format ymd or --time-format dmy"), ("10:00 IST", "cannot read times")]

@@ -264,6 +264,7 @@ fn a_mistake_is_named_and_nothing_is_written() {
             "log.csv --rule order --where 'random() < 0.5'",
             "random() would differ between two passes",
         ),
+        (2, "log.csv --rule order --derive x=round(note)", "'round' does not take these arguments"),
         (2, "log.csv --rule order --where step", "it must be a condition"),
         (1, "log.csv --rule order --where 'note > 1'", "log.csv: in note > 1: "),
         (1, "log.csv --rule order --pm4py --time note", "give their format by --time-format"),

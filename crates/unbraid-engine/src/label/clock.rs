@@ -45,7 +45,7 @@ impl Clock {
             if last.is_none_or(|(before, _)| before != text) {
                 let padded = text
                     .1
-                    .filter(|it| self.lacks_seconds && it.len() <= 4)
+                    .filter(|it| self.lacks_seconds && it.len() <= 4 && !it.contains(':'))
                     .map(|it| format!("{it}00"));
                 last = Some((
                     text,

@@ -89,9 +89,9 @@ impl Roles {
         };
         let zone = options.timezone.clone().unwrap_or_default();
         let mut clock = Clock::new(log, columns, guess.formats[0].clone(), zone);
-        let times_of_day = columns.get(1).map(|&at| sample.values(at)).unwrap_or_default();
-        let is_hhmm = |text: &&str| text.len() <= 4 && text.bytes().all(|it| it.is_ascii_digit());
-        if let Some(example) = times_of_day.first().filter(|_| times_of_day.iter().all(is_hhmm))
+        let mut compact = columns.get(1).map(|&at| sample.values(at)).unwrap_or_default();
+        compact.retain(|text| text.bytes().all(|it| it.is_ascii_digit()));
+        if let Some(example) = compact.first().filter(|_| compact.iter().all(|it| it.len() <= 4))
             && !matches!(clock.format, TimeFormat::Pattern(_))
         {
             clock.lacks_seconds = true;

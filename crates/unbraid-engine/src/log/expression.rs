@@ -10,8 +10,8 @@ use datafusion::arrow::array::{
 use datafusion::arrow::datatypes::{DataType, Field, Schema, TimeUnit};
 use datafusion::common::cast::as_string_array;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
-use datafusion::common::{DFSchema, exec_datafusion_err, plan_err};
-use datafusion::error::Result;
+use datafusion::common::{DFSchema, exec_datafusion_err, plan_datafusion_err, plan_err};
+use datafusion::error::{DataFusionError, Result};
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::logical_expr::simplify::SimplifyContext;
 use datafusion::logical_expr::{
@@ -52,7 +52,7 @@ impl Expression {
         let position_of: HashMap<_, _> =
             fields.iter().map(|it| it.name().clone()).zip(positions).collect();
         let schema = DFSchema::try_from(Schema::new(fields))?;
-        let data_type = compile(sql, &schema)?.data_type(schema.as_arrow())?;
+        let data_type = compile(sql, &schema).map_err(briefly)?.data_type(schema.as_arrow())?;
         let parsed = SESSION.create_logical_expr(sql, &schema)?;
         let read =
             parsed.column_refs().into_iter().filter_map(|it| position_of.get_key_value(&it.name));
@@ -80,6 +80,18 @@ impl Expression {
             .evaluate(&RecordBatch::try_new_with_options(schema, arrays, &options)?)?
             .into_array(rows)
     }
+}
+
+/// DataFusion calls wrong arguments an internal error, and lists every signature.
+fn briefly(error: DataFusionError) -> DataFusionError {
+    let message = error.to_string();
+    let Some((start, _)) = message.split_once(" failed to match any signature") else {
+        return error;
+    };
+    let function = start.rsplit(' ').next().unwrap_or_default();
+    plan_datafusion_err!(
+        "{function} does not take these arguments; a column is text until it is cast, as in x::DOUBLE"
+    )
 }
 
 fn compile(sql: &str, schema: &DFSchema) -> Result<Arc<dyn PhysicalExpr>> {
