@@ -13,9 +13,10 @@ use crate::delimited::MAX_ROW_BYTES;
 use crate::unpack::readers::{Gauge, ReadFn};
 use crate::{Error, Problem, Result};
 
-/// The text goes to the lexer, and its tags come back, in pieces of this size, a few at a time.
+/// The text goes to the lexer, and its tags come back, in pieces of this size.
 const CHUNK_BYTES: u64 = 128 << 10;
-const AHEAD: usize = 4;
+/// The lexer may be so many pieces ahead, which keeps it busy while events are being staged.
+const AHEAD: usize = 64;
 
 /// A tag, with its texts as `T`.
 pub(super) enum Tag<T> {
@@ -49,7 +50,7 @@ pub(super) fn for_each(
     mut visit: impl FnMut(Tag<&str>) -> Result<()>,
 ) -> Result<()> {
     std::thread::scope(|scope| {
-        let ((feed, chunks), (messages, inbox)) = (mpsc::channel(), mpsc::sync_channel(AHEAD));
+        let ((feed, chunks), (messages, inbox)) = (mpsc::channel(), mpsc::sync_channel(2 * AHEAD));
         scope.spawn(move || lex(&chunks, &messages));
         let mut lines = Lines::default();
         for message in std::iter::repeat_with(|| Message::Hungry).take(AHEAD).chain(inbox) {
@@ -58,6 +59,7 @@ pub(super) fn for_each(
                     let mut chunk = Vec::with_capacity(CHUNK_BYTES as usize);
                     let read = input.by_ref().take(CHUNK_BYTES).read_to_end(&mut chunk);
                     read.map_err(|error| Problem::from(error).in_file(name))?;
+                    chunk.shrink_to_fit();
                     let chunk = Bytes::from(chunk);
                     lines.chunks.push_back(chunk.clone());
                     // A lexer that has stopped says why.
@@ -68,7 +70,7 @@ pub(super) fn for_each(
                     for (tag, offset) in tags {
                         let tag = match tag {
                             Tag::Open { element, key, value } => Tag::Open {
-                                element: part(element),
+                                element: without_prefix(part(element)),
                                 key: key.map(part),
                                 value: value.map(part),
                             },
@@ -168,7 +170,13 @@ impl Tags {
             self.text.push_str(text);
             self.text.len() - text.len()..self.text.len()
         };
-        let (element, mut key, mut value) = (keep(tag.local_name().as_ref()), None, None);
+        if let Some((key, value)) = usual_attributes(tag.attributes_raw()) {
+            let (element, key, value) =
+                (keep(tag.name().as_ref()), Some(keep(key)), Some(keep(value)));
+            self.tags.push((Tag::Open { element, key, value }, offset));
+            return Ok(());
+        }
+        let (element, mut key, mut value) = (keep(tag.name().as_ref()), None, None);
         for attribute in tag.attributes().with_checks(false) {
             let attribute = attribute?;
             let place = match attribute.key.as_ref() {
@@ -181,4 +189,22 @@ impl Tags {
         self.tags.push((Tag::Open { element, key, value }, offset));
         Ok(())
     }
+}
+
+/// Nearly every tag has ` key="K" value="V"` with nothing to unescape. Matching that directly is
+/// much faster than the general parser.
+fn usual_attributes(text: &str) -> Option<(&str, &str)> {
+    fn quoted<'a>(text: &'a str, before: &str) -> Option<(&'a str, &'a str)> {
+        let text = text.strip_prefix(before)?;
+        let (inside, rest) =
+            text.split_at(text.bytes().position(|it| matches!(it, b'"' | b'&' | ..b' '))?);
+        Some((inside, rest.strip_prefix('"')?))
+    }
+    let (key, rest) = quoted(text, " key=\"")?;
+    let (value, rest) = quoted(rest, " value=\"")?;
+    rest.trim_ascii().is_empty().then_some((key, value))
+}
+
+fn without_prefix(element: &str) -> &str {
+    element.bytes().position(|byte| byte == b':').map_or(element, |at| &element[at + 1..])
 }
