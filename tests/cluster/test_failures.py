@@ -1,5 +1,6 @@
 """Real processes are killed, paused and starved, and each test proves that its fault hit."""
 
+import os
 import re
 import resource
 import shutil
@@ -203,7 +204,10 @@ def test_eight_clients_and_200_jobs_leave_nothing_behind(bare_cluster, tmp_path)
     # Large enough that keeping each job's values would show.
     log, lines = tmp_path / "log.csv", EXAMPLE.read_text().splitlines()
     log.write_text("".join(f"{line},n{at:0600}\n" for at, line in enumerate(lines)))
-    servers = [bare_cluster.scheduler, bare_cluster.add_executor(), bare_cluster.add_executor()]
+    # The kernel fills up partly used huge pages when it likes, which moves the figure by 20 MB.
+    small_pages = os.environ | {"MIMALLOC_ALLOW_THP": "0"}
+    executors = [bare_cluster.add_executor(env=small_pages) for _ in range(2)]
+    servers = [bare_cluster.scheduler, *executors]
     alphas = ["0.001", "0.01", "0.1", "0.3"]
     expected = {alpha: rules(log, "--alpha", alpha) for alpha in alphas}
 
