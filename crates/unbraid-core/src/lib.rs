@@ -7,7 +7,8 @@
 //! | 3 | [`placement`] | rules | parts |
 //! | 4, 5, 6 | [`verify`] | columns and parts | instances |
 //!
-//! [`cases`] labels the events by one [`CaseRule`], which may be composite.
+//! [`cases`] labels the events by one [`CaseRule`], which may be composite, and [`discover`] finds
+//! the rules that give the best cases.
 //!
 //! All passes over a log have the same shape. A *sender* turns a batch of [`Column`]s into
 //! blocks of bytes, one for each destination, and a [`Receiver`] absorbs them in any order.
@@ -16,6 +17,7 @@ mod bits;
 mod case_rule;
 pub mod cases;
 mod column;
+pub mod discover;
 mod error;
 pub mod filter;
 mod interner;

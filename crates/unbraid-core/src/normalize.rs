@@ -17,6 +17,11 @@ impl Normalizer {
         self.drop_point_zero = true;
     }
 
+    /// Whether it does that.
+    pub fn drops_point_zero(&self) -> bool {
+        self.drop_point_zero
+    }
+
     /// `text` without the spaces around it, which is never empty, or `None` for null.
     #[inline]
     pub fn text<'a>(&self, text: &'a str) -> Option<&'a str> {

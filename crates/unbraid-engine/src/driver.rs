@@ -44,9 +44,9 @@ struct Verified {
 
 pub(crate) struct Driver<'a> {
     finder: &'a RuleFinder,
-    jobs: Jobs<'a>,
+    pub(crate) jobs: Jobs<'a>,
     /// All the selected columns.
-    attributes: Vec<Attribute>,
+    pub(crate) attributes: Vec<Attribute>,
 }
 
 impl<'a> Driver<'a> {

@@ -52,6 +52,16 @@ pub enum Error {
     #[error(transparent)]
     Rule(#[from] unbraid_core::RuleError),
 
+    /// No rule was given, and discovery found no convincing case.
+    #[error(
+        "found no convincing case{}",
+        .nearest.as_ref().map(|(rule, why)| format!("\nThe nearest miss is {rule}. {why}")).unwrap_or_default()
+    )]
+    NoCase {
+        /// The rule that came nearest, and why it does not convince.
+        nearest: Option<(String, String)>,
+    },
+
     /// A column of lists was given a role that needs single values.
     #[error("the column {name:?} holds lists, so it cannot be {role}")]
     ListColumn {

@@ -27,10 +27,12 @@
 //! ```
 //!
 //! [`RuleFinder::find`] gives the figures alone, and [`RuleFinder::find_into`] writes rules and
-//! instances to a [`ResultFolder`] as Parquet. [`RuleFinder::label_into`] writes the log with a case
+//! instances to a [`ResultFolder`] as Parquet. [`RuleFinder::discover`] ranks the rules, composite
+//! ones too, by how good their cases are. [`RuleFinder::label_into`] writes the log with a case
 //! id under one [`CaseRule`], and [`RuleFinder::evaluate`] compares rules with the true cases. The
 //! module [`sql`] has all of these as SQL functions.
 
+mod discover;
 mod driver;
 mod error;
 mod explain;
@@ -54,12 +56,16 @@ pub mod remote {
 }
 
 pub use datafusion;
+pub use unbraid_core::discover::{Detail, ExampleCase, ExampleEvent, Node, Variant};
 pub use unbraid_core::filter::MAX_RULES;
 pub use unbraid_core::placement::Partitioner;
 pub use unbraid_core::{CaseRule, RuleError, RuleKind, Threshold, quote_name};
 pub use unbraid_formats::time::{TimeFormat, Zone};
 pub use unbraid_formats::{ReadOptions, TextFormat};
 
+pub use crate::discover::{
+    ColumnUse, Discovery, Graph, GraphEdge, GraphNode, Placeholder, Portrait, RankedRule, Savings,
+};
 pub use crate::error::{Error, Result};
 pub use crate::explain::{ColumnSummary, Decision, Explanation, JobPlan, Outcome};
 pub use crate::finder::{Algorithm, MAX_PARTITIONS, RuleFinder};
@@ -67,5 +73,5 @@ pub use crate::findings::{Findings, FoundRule, PartStats, Stats};
 pub use crate::label::{Evaluation, LabelOptions, LabelSummary, RuleQuality, TimeColumns};
 pub use crate::log::{LikelyNull, Log, WorkDir};
 pub use crate::progress::{Job, Progress};
-pub use crate::result::{LabelTarget, ResultFolder};
+pub use crate::result::{LabelTarget, PageTarget, ResultFolder};
 pub use crate::runner::{EmbeddedRunner, Runner};

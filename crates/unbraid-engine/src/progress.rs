@@ -25,6 +25,8 @@ pub enum Job {
     Cases,
     /// Tries a format on every time, because a sample fits two.
     Times,
+    /// Searches for the rules that give the best cases.
+    Discover,
 }
 
 impl fmt::Display for Job {
@@ -36,6 +38,7 @@ impl fmt::Display for Job {
             Self::Survey => "survey",
             Self::Cases => "cases",
             Self::Times => "times",
+            Self::Discover => "discover",
         })
     }
 }

@@ -24,6 +24,18 @@ pub enum TextFormat {
     Xes,
 }
 
+/// The name that parses back.
+impl std::fmt::Display for TextFormat {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Delimited => "csv",
+            Self::Json => "json",
+            Self::JsonLines => "jsonl",
+            Self::Xes => "xes",
+        })
+    }
+}
+
 impl FromStr for TextFormat {
     type Err = &'static str;
 

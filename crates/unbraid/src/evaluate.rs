@@ -1,12 +1,13 @@
 //! `unbraid evaluate`.
 
 use std::io::{self, Write};
+use std::time::Duration;
 
-use unbraid_engine::{Error, Evaluation, RuleQuality};
+use unbraid_engine::{Evaluation, RuleQuality};
 
 use crate::cluster::Where;
 use crate::failure::{Failure, tell};
-use crate::input::{Input, column};
+use crate::input::{Input, column, warn_of_nulls};
 use crate::table::{Format, count, csv_text, json_text, ratio, table};
 use crate::timing::Timing;
 
@@ -22,9 +23,13 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "COL")]
     truth: String,
 
-    /// A rule to measure; may be repeated [default: those that are found without the true column]
+    /// A rule to measure; may be repeated [default: those of `discover`, without the true column]
     #[arg(long)]
     rule: Vec<String>,
+
+    /// Split a case at each pause longer than this, such as 30m or 7d
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    max_gap: Option<Duration>,
 
     /// How to print the figures
     #[arg(long, value_enum, default_value_t, help_heading = "Output")]
@@ -41,22 +46,20 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: Arguments) -> Result<(), Failure> {
-    let Arguments { truth, rule: texts, format, timing, input, place } = &arguments;
+    let Arguments { truth, rule: texts, max_gap, format, timing, input, place } = &arguments;
     let evaluation = crate::run::run(
         input,
         place,
         async |log, finder, _| {
-            let (truth, mut texts) = (column(&log, "--truth", truth)?, texts.clone());
+            let (truth, mut options) = (column(&log, "--truth", truth)?, timing.options(&log)?);
+            options.max_gap = *max_gap;
             if texts.is_empty() {
-                let found = match log.clone().ignore(&[&truth]) {
-                    Err(Error::NoColumns) => Vec::new(),
-                    hidden => finder.find(&hidden?).await?.rules,
-                };
-                texts.extend(found.into_iter().map(|it| it.rule));
+                return Ok(finder.evaluate_discovered(&log, &truth, &options).await?);
             }
             let rules = texts.iter().map(|text| log.rule(text)).collect::<Result<Vec<_>, _>>();
             let rules = rules.map_err(Failure::usage("--rule"))?;
-            Ok(finder.evaluate(&log, &truth, &rules, &timing.options(&log)?).await?)
+            warn_of_nulls(&log).await;
+            Ok(finder.evaluate(&log, &truth, &rules, &options).await?)
         },
         |out, evaluation| print(out, evaluation, *format),
     )?;
@@ -75,7 +78,7 @@ fn print(out: &mut dyn Write, evaluation: &Evaluation, format: Format) -> io::Re
     match format {
         Format::Json => json_text(out, evaluation),
         Format::Csv => csv_text(out, "rule,accuracy,precision,recall,f1,cases,true_cases", rules),
-        Format::Table if rules.is_empty() => writeln!(out, "No rule is interesting."),
+        Format::Table if rules.is_empty() => writeln!(out, "No rule links any events."),
         Format::Table => writeln!(out, "{}", table(headings, rules.iter().map(row))),
     }
 }

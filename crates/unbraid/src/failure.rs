@@ -64,6 +64,10 @@ impl fmt::Display for Failure {
                 f,
                 "{error}; leave out flags and counters with --ignore, or name the ids with --columns"
             ),
+            Self::Engine(error @ Error::NoCase { .. }) => write!(
+                f,
+                "{error}\nNothing was written. `unbraid discover` shows more, and --rule labels by any rule."
+            ),
             Self::Engine(error) => error.fmt(f),
             Self::Cluster(error) => error.fmt(f),
             Self::Io(error) => error.fmt(f),

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use unbraid_engine::{Error, LikelyNull, Log, ReadOptions, TextFormat, WorkDir};
 
 use crate::failure::{Failure, tell};
+use crate::shell;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
@@ -86,14 +87,39 @@ impl Input {
         }
         let names = names(&log, &self.ignore);
         log = log.ignore(&names).map_err(Failure::usage("--ignore"))?;
-        log = self
-            .null
+        self.null
             .iter()
             .try_fold(log, |log, it| with_null(log, it))
-            .map_err(Failure::usage("--null"))?;
-        tell(&[], &log.likely_nulls().await.iter().map(null_warning).collect::<Vec<_>>());
-        Ok(log)
+            .map_err(Failure::usage("--null"))
     }
+
+    pub(crate) fn paths(&self) -> &[PathBuf] {
+        &self.logs
+    }
+
+    /// The flags that give a command the same events and values, each with its value.
+    pub(crate) fn flags(&self) -> Vec<(&'static str, String)> {
+        let separator =
+            |byte| if byte == b'\t' { "tab".to_owned() } else { char::from(byte).into() };
+        let single = [
+            ("--input-format", self.input_format.map(|it| it.to_string())),
+            ("--encoding", self.encoding.clone()),
+            ("--sheet", self.sheet.clone()),
+            ("--records", self.records.clone()),
+            ("--separator", self.separator.map(separator)),
+            ("--header-line", self.header_line.map(|it| it.to_string())),
+        ];
+        (single.into_iter().filter_map(|(flag, value)| Some((flag, value?))))
+            .chain(self.derive.iter().map(|(name, sql)| ("--derive", format!("{name}={sql}"))))
+            .chain(self.filters.iter().map(|sql| ("--where", sql.clone())))
+            .chain(self.null.iter().map(|text| ("--null", text.clone())))
+            .collect()
+    }
+}
+
+/// Warns of texts that may need `--null`, for a command that does not find them itself.
+pub(crate) async fn warn_of_nulls(log: &Log) {
+    tell(&[], &log.likely_nulls().await.iter().map(null_warning).collect::<Vec<_>>());
 }
 
 /// The name of a column that `flag` gave.
@@ -102,8 +128,7 @@ pub(crate) fn column(log: &Log, flag: &'static str, name: &str) -> Result<String
 }
 
 fn null_warning(LikelyNull { text, columns, .. }: &LikelyNull) -> String {
-    let is_plain = text.chars().all(|c| c.is_alphanumeric() || "-/".contains(c));
-    let word = if is_plain { text.clone() } else { format!("'{}'", text.replace('\'', r"'\''")) };
+    let word = shell::word(text);
     format!(
         "{text} looks like a null marker in {} columns, such as {:?}, but is read as a value; \
          if it means none, pass --null {word}",
@@ -131,9 +156,7 @@ fn names<'a>(log: &Log, lists: &'a [String]) -> Vec<&'a str> {
 
 /// Applies `TEXT`, `=TEXT` or `COL=TEXT`, where COL may hold an equals sign too.
 fn with_null(log: Log, flag: &str) -> Result<Log, Error> {
-    let mut cuts = flag.match_indices('=').map(|(at, _)| (&flag[..at], &flag[at + 1..]));
-    let named = cuts.find(|(column, _)| log.columns().any(|name| name == *column));
-    match named.or(flag.split_once('=')) {
+    match log.split_null(flag).or(flag.split_once('=')) {
         None => Ok(log.with_null(flag)),
         Some(("", text)) => Ok(log.with_null(text)),
         Some((column, text)) => log.with_null_in(column, text),

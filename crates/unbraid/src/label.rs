@@ -2,12 +2,13 @@
 
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use unbraid_engine::{LabelSummary, LabelTarget};
 
 use crate::cluster::Where;
 use crate::failure::{Failure, say, tell};
-use crate::input::{Input, column};
+use crate::input::{Input, warn_of_nulls};
 use crate::table::{Format, count, counted, csv_text, json_text, printable};
 use crate::timing::Timing;
 
@@ -18,13 +19,18 @@ use crate::timing::Timing;
 /// its first event.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
+  unbraid label events.csv --out cases.csv
   unbraid label events.csv --rule order_id --out cases.csv
   unbraid label logs/ --rule 'quote_id OR order_id OR invoice_id = paid_invoice' --out cases.xes
   unbraid label web.jsonl.gz --rule 'host AND session' --max-gap 30m --pm4py --out cases.parquet")]
 pub(crate) struct Arguments {
-    /// What makes events one case
+    /// What makes events one case [default: the first rule of `discover`]
     #[arg(long)]
-    rule: String,
+    rule: Option<String>,
+
+    /// Split a case at each pause longer than this, such as 30m or 7d
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    max_gap: Option<Duration>,
 
     /// Where to write: .csv, .tsv, .jsonl or .xes, each perhaps with .gz; .parquet; or a folder
     #[arg(long, value_name = "FILE|DIR", help_heading = "Output")]
@@ -33,14 +39,6 @@ pub(crate) struct Arguments {
     /// Write pm4py's columns case:concept:name, concept:name and time:timestamp, and not case_id
     #[arg(long, help_heading = "Output")]
     pm4py: bool,
-
-    /// The column of the activity, for XES and --pm4py [default: guessed]
-    #[arg(long, value_name = "COL", help_heading = "Output")]
-    activity: Option<String>,
-
-    /// The column that orders events with no time or the same time [default: their rows]
-    #[arg(long, value_name = "COL", help_heading = "Output")]
-    order: Option<String>,
 
     /// Leave out the events that have no case
     #[arg(long, help_heading = "Output")]
@@ -70,17 +68,18 @@ pub(crate) fn run(arguments: Arguments) -> Result<(), Failure> {
         input,
         place,
         async |log, finder, claimed| {
-            let rule = log.rule(&arguments.rule).map_err(Failure::usage("--rule"))?;
-            let named = |flag, name: &Option<String>| {
-                name.as_ref().map(|it| column(&log, flag, it)).transpose()
-            };
+            let given = arguments.rule.as_ref().map(|text| log.rule(text)).transpose();
+            let given = given.map_err(Failure::usage("--rule"))?;
             let mut options = arguments.timing.options(&log)?;
-            options.activity = named("--activity", &arguments.activity)?;
-            options.order = named("--order", &arguments.order)?;
+            options.max_gap = arguments.max_gap;
             options.pm4py = arguments.pm4py;
             options.drop_uncorrelated = arguments.drop_uncorrelated;
             options.spreadsheet_safe = arguments.spreadsheet_safe;
             let target = claimed.labels.insert(LabelTarget::claim(out).await?);
+            let Some(rule) = given else {
+                return Ok(finder.label_discovered_into(&log, &options, target).await?);
+            };
+            warn_of_nulls(&log).await;
             Ok(finder.label_into(&log, &rule, &options, target).await?)
         },
         |out, summary| {

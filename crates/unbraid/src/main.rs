@@ -1,6 +1,7 @@
 //! The `unbraid` command.
 
 mod cluster;
+mod discover;
 mod evaluate;
 mod failure;
 mod input;
@@ -9,6 +10,7 @@ mod progress;
 mod rules;
 mod run;
 mod servers;
+mod shell;
 mod sql;
 mod table;
 mod timing;
@@ -22,7 +24,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Finds the cases hidden in event logs.
 #[derive(Parser)]
-#[command(version, max_term_width = 100, after_help = "Example:\n  unbraid rules events.csv")]
+#[command(version, max_term_width = 100, after_help = "Example:\n  unbraid discover events.csv")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -30,6 +32,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Discover(discover::Arguments),
     Rules(rules::Arguments),
     Label(label::Arguments),
     Evaluate(evaluate::Arguments),
@@ -41,6 +44,7 @@ enum Command {
 fn main() -> ExitCode {
     let Cli { command } = Cli::parse();
     failure::exit_code(|| match command {
+        Command::Discover(arguments) => discover::run(arguments),
         Command::Rules(arguments) => rules::run(arguments),
         Command::Label(arguments) => label::run(arguments),
         Command::Evaluate(arguments) => evaluate::run(arguments),

@@ -26,6 +26,8 @@ pub(crate) fn bar() -> impl Fn(Progress) + Send + Sync {
             Job::Times => "checking times",
             Job::Cases if done < total => "reading events",
             Job::Cases => "making cases",
+            Job::Discover if done < total => "2/2 reading events",
+            Job::Discover => "2/2 scoring rules",
             _ if done < total => "2/2 routing columns",
             _ => "2/2 finding instances",
         });

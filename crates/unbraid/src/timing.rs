@@ -1,17 +1,15 @@
-//! The flags that say when events happened.
-
-use std::time::Duration;
+//! The flags that say what happened at an event, and when.
 
 use unbraid_engine::{LabelOptions, Log, TimeColumns, TimeFormat, Zone};
 
 use crate::failure::Failure;
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Time")]
+#[command(next_help_heading = "Activity and time")]
 pub(crate) struct Timing {
-    /// Split a case at each pause longer than this, such as 30m or 7d
-    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
-    max_gap: Option<Duration>,
+    /// The column of the activity [default: guessed]
+    #[arg(long, value_name = "COL")]
+    activity: Option<String>,
 
     /// The column of the time, or those of the date and the time of day, or "none" [default: guessed]
     #[arg(long, value_name = "COL[,COL]")]
@@ -24,12 +22,20 @@ pub(crate) struct Timing {
     /// The zone of times that give none, such as Europe/Berlin or +01:00 [default: UTC]
     #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
     timezone: Option<Zone>,
+
+    /// The column that orders events with no time or the same time [default: their rows]
+    #[arg(long, value_name = "COL")]
+    order: Option<String>,
 }
 
 impl Timing {
     pub(crate) fn options(&self, log: &Log) -> Result<LabelOptions, Failure> {
         let mut options = LabelOptions::default();
-        options.max_gap = self.max_gap;
+        let named = |flag, name: &Option<String>| {
+            name.as_ref().map(|it| crate::input::column(log, flag, it)).transpose()
+        };
+        options.activity = named("--activity", &self.activity)?;
+        options.order = named("--order", &self.order)?;
         options.time_format.clone_from(&self.time_format);
         options.timezone.clone_from(&self.timezone);
         let column = |name| crate::input::column(log, "--time", name);

@@ -24,7 +24,7 @@ pub struct CaseRule<A = String> {
 }
 
 /// Correlates x and y if, in every pair, x's value of the first attribute is y's of the second.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Term<A>(pub(crate) Vec<[A; 2]>);
 
 impl<A: PartialEq> Term<A> {
@@ -45,6 +45,10 @@ impl<A> CaseRule<A> {
         A: Clone,
     {
         Self { terms: vec![Term(vec![[attribute.clone(), attribute]])] }
+    }
+
+    pub(crate) fn any_of(terms: Vec<Term<A>>) -> Self {
+        Self { terms }
     }
 
     pub(crate) fn terms(&self) -> &[Term<A>] {

@@ -3,28 +3,23 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::LazyLock;
 use std::time::Duration;
 
-use super::buffer::Batch;
-use super::{Cases, NO_CASE, Position, TimeTally, gaps, link};
-use crate::bits::ones;
-use crate::interner::Interner;
-use crate::verify::{C2mb, Cells};
-use crate::{AttributeId, CaseRule, Error, Result};
+use foldhash::HashMap;
 
-/// An event with one of its values.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Cell {
-    pub(super) event: u32,
-    pub(super) value: u32,
-}
+use super::buffer::Batch;
+use super::{Cases, Forest, NO_CASE, Position, TimeTally, Track, gaps};
+use crate::interner::Interner;
+use crate::verify::C2mb;
+use crate::{AttributeId, CaseRule, Error, Result};
 
 /// What a [`CaseBuffer`](super::CaseBuffer) received.
 #[derive(Debug)]
 pub struct Events {
-    pub(super) values: Interner,
-    /// Batches in order, each of which knows the number of its first event.
-    columns: BTreeMap<AttributeId, Vec<Cells>>,
+    /// Their ids depend on the order in which blocks arrived, so no result may depend on them.
+    values: Interner,
+    tracks: BTreeMap<AttributeId, Track>,
     splits: Vec<(u32, Range<usize>)>,
     micros: Vec<i64>,
     tally: TimeTally,
@@ -33,8 +28,8 @@ pub struct Events {
 impl Events {
     pub(super) fn new(cells: C2mb, batches: BTreeMap<Position, Batch>) -> Result<Self> {
         let (values, columns) = cells.into_parts();
-        let (splits, micros, tally) = Default::default();
-        let mut events = Self { values, columns, splits, micros, tally };
+        let (tracks, splits, micros, tally) = Default::default();
+        let mut events = Self { values, tracks, splits, micros, tally };
         let mut first_event = BTreeMap::new();
         for (position, Batch { rows, times }) in batches {
             let start = events.count();
@@ -53,8 +48,12 @@ impl Events {
         if events.count() >= NO_CASE as usize {
             return Err(Error::Capacity("events"));
         }
-        for cells in events.columns.values_mut().flatten() {
-            cells.first_event = *first_event.get(&cells.first_event).ok_or(Error::DamagedBlock)?;
+        for (attribute, mut batches) in columns {
+            for cells in &mut batches {
+                cells.first_event =
+                    *first_event.get(&cells.first_event).ok_or(Error::DamagedBlock)?;
+            }
+            events.tracks.insert(attribute, Track::new(batches, events.count())?);
         }
         Ok(events)
     }
@@ -76,7 +75,9 @@ impl Events {
 
     /// Their cases under `rule`, each split wherever more than `max_gap` passes with no event.
     pub fn cases(&self, rule: &CaseRule<AttributeId>, max_gap: Option<Duration>) -> Result<Cases> {
-        let mut cases = link::cases(self, rule)?;
+        let mut forest = Forest::new(self.count());
+        rule.terms().iter().try_for_each(|term| forest.add(self, term).map(drop))?;
+        let mut cases = forest.into_cases();
         if let Some(gap) = max_gap {
             if self.micros.len() != self.count() {
                 return Err(Error::DamagedBlock);
@@ -89,7 +90,7 @@ impl Events {
     /// The place of each event in the order of an attribute: as numbers if all its values are, and
     /// else as text. Ties keep their input order, and events with no value come last.
     pub fn ranks(&self, order: AttributeId) -> Vec<u32> {
-        let cells = self.cells(order);
+        let cells = self.track(order).cells();
         let mut place = vec![u32::MAX; self.values.len()];
         cells.iter().for_each(|cell| place[cell.value as usize] = 0);
         let mut used = Vec::new();
@@ -115,25 +116,37 @@ impl Events {
         ranks
     }
 
-    /// The values of an attribute, in the order of their events.
-    pub(super) fn cells(&self, attribute: AttributeId) -> Vec<Cell> {
-        let batches = self.columns.get(&attribute).map_or(&[][..], Vec::as_slice);
-        let mut cells = Vec::with_capacity(batches.iter().map(|it| it.values.len()).sum());
-        for Cells { first_event, present, values, lengths } in batches {
-            let words = (*first_event as usize..).step_by(64).zip(present);
-            let events = words.flat_map(|(first, &word)| ones(word).map(move |bit| first + bit));
-            let cell = |(event, value): (usize, &crate::interner::ValueId)| Cell {
-                event: event as u32,
-                value: value.0,
-            };
-            match lengths {
-                None => cells.extend(events.zip(values).map(cell)),
-                Some(lengths) => {
-                    let repeat = |(event, &length)| std::iter::repeat_n(event, length as usize);
-                    cells.extend(events.zip(lengths).flat_map(repeat).zip(values).map(cell));
-                }
+    /// The values of an attribute, which are none if it was not sent.
+    pub(crate) fn track(&self, attribute: AttributeId) -> &Track {
+        static EMPTY: LazyLock<Track> = LazyLock::new(Track::default);
+        self.tracks.get(&attribute).unwrap_or(&EMPTY)
+    }
+
+    /// Reads these few values of an attribute as null from now on.
+    pub(crate) fn forget(&mut self, attribute: AttributeId, values: &[u32]) {
+        self.tracks.entry(attribute).and_modify(|track| *track = track.without(values));
+    }
+
+    /// One more than the greatest value.
+    pub(crate) fn distinct(&self) -> usize {
+        self.values.len()
+    }
+
+    /// The time of each event, or nothing if the times were not sent.
+    pub(crate) fn micros(&self) -> &[i64] {
+        &self.micros
+    }
+
+    /// The texts of some values. It walks over all, so ask once.
+    pub(crate) fn texts(&self, values: impl IntoIterator<Item = u32>) -> HashMap<u32, String> {
+        let mut wanted = vec![0u64; self.values.len().div_ceil(64)];
+        values.into_iter().for_each(|value| wanted[value as usize / 64] |= 1 << (value % 64));
+        let mut texts = HashMap::default();
+        self.values.for_each(|id, text| {
+            if wanted[id.index() / 64] >> (id.0 % 64) & 1 == 1 {
+                texts.insert(id.0, String::from_utf8_lossy(text).into_owned());
             }
-        }
-        cells
+        });
+        texts
     }
 }

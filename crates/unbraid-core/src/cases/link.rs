@@ -5,27 +5,27 @@
 
 use foldhash::HashMap;
 
-use super::events::Cell;
-use super::{Cases, Events, NO_CASE};
+use super::{Cases, Cell, Events, NO_CASE, Track};
 use crate::case_rule::Term;
-use crate::{AttributeId, CaseRule, Error, Result};
+use crate::{AttributeId, Error, Result};
 
 /// The cells of a term's one or two sides, in which a value stands for a whole tuple.
-pub(super) struct Sides {
+pub(crate) struct Sides {
     cells: Vec<Vec<Cell>>,
     /// For each value, a bit for each side that holds it.
     held: Vec<u8>,
 }
 
 impl Sides {
-    pub(super) fn new(events: &Events, term: &Term<AttributeId>) -> Result<Self> {
+    pub(crate) fn new(events: &Events, term: &Term<AttributeId>) -> Result<Self> {
         let sides = if term.is_key() { 1 } else { 2 };
-        let mut cells: Vec<_> = term.0[0][..sides].iter().map(|&it| events.cells(it)).collect();
-        let mut values = events.values.len();
+        let mut cells: Vec<_> =
+            term.0[0][..sides].iter().map(|&it| events.track(it).cells()).collect();
+        let mut values = events.distinct();
         for pair in &term.0[1..] {
             let mut tuples = HashMap::default();
             for (cells, &next) in cells.iter_mut().zip(pair) {
-                extend_tuples(cells, &events.cells(next), &mut tuples);
+                extend_tuples(cells, events.track(next), &mut tuples);
             }
             values = tuples.len();
         }
@@ -40,12 +40,12 @@ impl Sides {
     }
 
     /// One more than the greatest value.
-    pub(super) fn values(&self) -> usize {
+    pub(crate) fn values(&self) -> usize {
         self.held.len()
     }
 
     /// The cells whose value correlates, because every side holds it, each with its side.
-    pub(super) fn linking(&self) -> impl Iterator<Item = (usize, Cell)> {
+    pub(crate) fn linking(&self) -> impl Iterator<Item = (usize, Cell)> {
         let all = (1 << self.cells.len()) - 1;
         let sides = self.cells.iter().enumerate();
         (sides.flat_map(|(side, cells)| cells.iter().map(move |&cell| (side, cell))))
@@ -54,38 +54,78 @@ impl Sides {
 }
 
 /// Adds each event's value in `next` to its tuple, and drops the events that have none.
-fn extend_tuples(cells: &mut Vec<Cell>, next: &[Cell], tuples: &mut HashMap<[u32; 2], u32>) {
-    let mut next = next.iter().peekable();
+fn extend_tuples(cells: &mut Vec<Cell>, next: &Track, tuples: &mut HashMap<[u32; 2], u32>) {
     cells.retain_mut(|cell| {
-        while next.next_if(|it| it.event < cell.event).is_some() {}
-        let Some(last) = next.next_if(|it| it.event == cell.event) else { return false };
+        let Some(&last) = next.of(cell.event).first() else { return false };
         let fresh = tuples.len() as u32;
-        cell.value = *tuples.entry([cell.value, last.value]).or_insert(fresh);
+        cell.value = *tuples.entry([cell.value, last]).or_insert(fresh);
         true
     });
 }
 
-pub(super) fn cases(events: &Events, rule: &CaseRule<AttributeId>) -> Result<Cases> {
-    // Each event points at an earlier one of its case, and the first at itself.
-    let mut earlier = vec![NO_CASE; events.count()];
-    for term in rule.terms() {
-        let sides = Sides::new(events, term)?;
-        for &Cell { event, .. } in sides.cells.iter().flatten() {
-            earlier[event as usize] = earlier[event as usize].min(event);
+/// Cases in the making. Each event points at an earlier one of its case, and the first at itself.
+#[derive(Debug)]
+pub(crate) struct Forest(Vec<u32>);
+
+impl From<Cases> for Forest {
+    fn from(Cases(first): Cases) -> Self {
+        Self(first)
+    }
+}
+
+impl Forest {
+    /// So many events, none of them in a case.
+    pub(crate) fn new(events: usize) -> Self {
+        Self(vec![NO_CASE; events])
+    }
+
+    /// Joins the events that `term` correlates, and tells whether that changed any case.
+    pub(crate) fn add(&mut self, events: &Events, term: &Term<AttributeId>) -> Result<bool> {
+        let mut changed = false;
+        if let [[key, same]] = term.0[..]
+            && key == same
+        {
+            let mut holders = vec![0; events.distinct()];
+            events.track(key).for_each(|cell| {
+                changed |= self.enter(cell.event) | self.join(cell, &mut holders);
+            });
+            return Ok(changed);
         }
-        let mut holder = vec![NO_CASE; sides.values()];
-        sides.linking().for_each(|(_, Cell { event, value })| match &mut holder[value as usize] {
-            free @ &mut NO_CASE => *free = event,
-            &mut other => {
-                let [a, b] = [event, other].map(|event| first_of(&mut earlier, event));
-                earlier[a.max(b) as usize] = a.min(b);
-            }
-        });
+        let sides = Sides::new(events, term)?;
+        sides.cells.iter().flatten().for_each(|cell| changed |= self.enter(cell.event));
+        let mut holders = vec![0; sides.values()];
+        sides.linking().for_each(|(_, cell)| changed |= self.join(cell, &mut holders));
+        Ok(changed)
     }
-    for event in 0..earlier.len() {
-        earlier[event] = earlier.get(earlier[event] as usize).copied().unwrap_or(NO_CASE);
+
+    /// Gives an event a case of its own, if it has none.
+    #[inline]
+    fn enter(&mut self, event: u32) -> bool {
+        let earlier = &mut self.0[event as usize];
+        std::mem::replace(earlier, event.min(*earlier)) == NO_CASE
     }
-    Ok(Cases(earlier))
+
+    /// Joins a cell's event to the first that held its value. `holders` has one more than the number
+    /// of that event, so that it can start as zeroed pages, of which a sparse term touches few.
+    #[inline]
+    fn join(&mut self, Cell { event, value }: Cell, holders: &mut [u32]) -> bool {
+        let holder = &mut holders[value as usize];
+        let Some(other) = holder.checked_sub(1) else {
+            *holder = event + 1;
+            return false;
+        };
+        let [a, b] = [event, other].map(|event| first_of(&mut self.0, event));
+        self.0[a.max(b) as usize] = a.min(b);
+        a != b
+    }
+
+    pub(crate) fn into_cases(self) -> Cases {
+        let Self(mut earlier) = self;
+        for event in 0..earlier.len() {
+            earlier[event] = earlier.get(earlier[event] as usize).copied().unwrap_or(NO_CASE);
+        }
+        Cases(earlier)
+    }
 }
 
 /// Halves the path on its way.

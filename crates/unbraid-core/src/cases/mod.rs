@@ -9,11 +9,14 @@ mod gaps;
 mod link;
 mod quality;
 mod summary;
+mod track;
 
 pub use self::buffer::{CaseBuffer, Position, TimeTally, Times, pack_events};
 pub use self::events::Events;
+pub(crate) use self::link::{Forest, Sides};
 pub use self::quality::Quality;
 pub use self::summary::{Glue, Sizes};
+pub(crate) use self::track::{Cell, Track};
 
 /// The case of an event that has no value in the rule's columns.
 pub const NO_CASE: u32 = u32::MAX;

@@ -4,8 +4,7 @@ use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
 
-use super::link::Sides;
-use super::{Cases, Events, NO_CASE};
+use super::{Cases, Events, NO_CASE, Sides};
 use crate::{AttributeId, CaseRule, Result};
 
 /// How many values are named as holding a case together.
@@ -49,7 +48,7 @@ pub struct Glue {
 }
 
 impl Cases {
-    pub(super) fn size_by_first_event(&self) -> Vec<u32> {
+    pub(crate) fn size_by_first_event(&self) -> Vec<u32> {
         let mut sizes = vec![0; self.0.len()];
         self.0.iter().filter(|&&case| case != NO_CASE).for_each(|&case| sizes[case as usize] += 1);
         sizes
@@ -104,24 +103,20 @@ impl Events {
             found.extend(used.into_iter().take(GLUE_SHOWN));
         }
         found.sort_by_key(|it| it.0);
-        let glue = found.into_iter().take(GLUE_SHOWN).map(|((cells, event, side), value, term)| {
-            let text = |&attribute: &AttributeId| {
-                let of_event = || self.cells(attribute).into_iter().find(|it| it.event == event);
-                let id = if term.0.len() == 1 { value } else { of_event()?.value };
-                Some((attribute, self.text(id)))
+        found.truncate(GLUE_SHOWN);
+        let tuples = found.iter().map(|&((_, event, side), value, term)| {
+            let id = |&attribute: &AttributeId| {
+                let of_event = || self.track(attribute).of(event).first().copied();
+                Some((attribute, if term.0.len() == 1 { value } else { of_event()? }))
             };
-            Glue { value: term.side(side.into()).filter_map(text).collect(), cells: cells.0.into() }
+            term.side(side.into()).filter_map(id).collect::<Vec<_>>()
+        });
+        let texts = self.texts(tuples.clone().flatten().map(|(_, id)| id));
+        let text = |(attribute, id)| (attribute, texts[&id].chars().take(80).collect());
+        let glue = tuples.zip(&found).map(|(tuple, ((cells, ..), ..))| Glue {
+            value: tuple.into_iter().map(text).collect(),
+            cells: cells.0.into(),
         });
         Ok(glue.collect())
-    }
-
-    fn text(&self, value: u32) -> String {
-        let mut found = String::new();
-        self.values.for_each(|id, text| {
-            if id.0 == value {
-                found = String::from_utf8_lossy(text).chars().take(80).collect();
-            }
-        });
-        found
     }
 }

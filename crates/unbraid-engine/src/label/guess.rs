@@ -28,6 +28,10 @@ fn hint(name: &str, words: &str) -> f64 {
     words.split(' ').position(has).map_or(0.0, |at| 1.0 - at as f64 / (2.0 * count))
 }
 
+pub(crate) fn is_named_id(name: &str) -> bool {
+    hint(name, ID_WORDS) + hint(name, "case trace") > 0.0
+}
+
 /// The first of the candidates that score highest.
 fn best(candidates: &[usize], score: impl Fn(usize) -> Option<f64>) -> Option<usize> {
     let scored = candidates.iter().rev().filter_map(|&at| Some((score(at)?, at)));

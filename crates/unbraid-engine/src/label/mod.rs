@@ -22,9 +22,11 @@ use unbraid_formats::text::plain_schema;
 use unbraid_formats::write::{Output, OutputFormat};
 
 pub(crate) use self::clock::Clock;
+pub(crate) use self::guess::is_named_id;
 pub(crate) use self::layout::Layout;
 pub use self::options::{LabelOptions, TimeColumns};
-use self::roles::Roles;
+pub(crate) use self::roles::Roles;
+pub(crate) use self::summary::failed_times;
 pub use self::summary::{Evaluation, LabelSummary, RuleQuality};
 use crate::jobs::Jobs;
 use crate::log::Splits;
@@ -264,14 +266,14 @@ fn attributes<'a>(log: &Log, ids: impl Iterator<Item = &'a AttributeId>) -> Vec<
         .collect()
 }
 
-fn report(batches: &[RecordBatch]) -> Result<Report> {
+pub(crate) fn report(batches: &[RecordBatch]) -> Result<Report> {
     Ok(take_report(&mut Message::read(batches)?))
 }
 
 /// A log with no events gives none, which is the default.
 fn take_report(messages: &mut [Message]) -> Report {
     let report = messages.iter_mut().find_map(|message| match message {
-        Message::Report(report) => Some(std::mem::take(report)),
+        Message::Report(report) => Some(std::mem::take(&mut **report)),
         _ => None,
     });
     report.unwrap_or_default()

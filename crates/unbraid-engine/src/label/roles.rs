@@ -10,18 +10,18 @@ use crate::{Error, Job, Log, Result};
 
 /// What the columns of a log are for, as far as a run needs to know.
 #[derive(Default)]
-pub(super) struct Roles {
-    pub(super) clock: Option<Clock>,
-    pub(super) activity: Option<usize>,
-    pub(super) order: Option<usize>,
+pub(crate) struct Roles {
+    pub(crate) clock: Option<Clock>,
+    pub(crate) activity: Option<usize>,
+    pub(crate) order: Option<usize>,
     /// What was guessed.
-    pub(super) notes: Vec<String>,
+    pub(crate) notes: Vec<String>,
 }
 
 impl Roles {
     /// `for_mining` is whether the output has a time and an activity of its own. The columns of
     /// `rule` are unlikely to be either.
-    pub(super) async fn new(
+    pub(crate) async fn new(
         jobs: &mut Jobs<'_>,
         options: &LabelOptions,
         for_mining: bool,
@@ -70,6 +70,14 @@ impl Roles {
             _ => roles.clock = Some(roles.clock(jobs, &time, options, time_matters).await?),
         }
         Ok(roles)
+    }
+
+    /// Takes another column as the activity that was guessed.
+    pub(crate) fn guess_again(&mut self, log: &Log, activity: Option<usize>) {
+        let old = guessed(log, self.activity.as_slice(), "activity");
+        self.notes.retain(|note| Some(note) != old.as_ref());
+        self.notes.extend(guessed(log, activity.as_slice(), "activity"));
+        self.activity = activity;
     }
 
     async fn clock(

@@ -179,6 +179,12 @@ impl Log {
         Ok(self)
     }
 
+    /// The two parts of `COL=TEXT`, if COL is a column. It may hold an equals sign too.
+    pub fn split_null<'a>(&self, text: &'a str) -> Option<(&'a str, &'a str)> {
+        let mut cuts = text.match_indices('=').map(|(at, _)| (&text[..at], &text[at + 1..]));
+        cuts.find(|(column, _)| self.columns().any(|name| name == *column))
+    }
+
     /// Adds a column that a SQL expression computes, in which the columns of files are trimmed text.
     /// It takes the place of any column of that name, except in a labelled log.
     pub async fn derive(mut self, name: &str, sql: &str) -> Result<Self> {
@@ -236,6 +242,15 @@ impl Log {
                 _ => error.into(),
             }
         })
+    }
+
+    /// Whether a filter or a derived column reads the column at this position.
+    pub(crate) fn is_input(&self, position: usize) -> bool {
+        let derived = self.columns.iter().filter_map(|it| match &it.origin {
+            Origin::Derived(expression) => Some(expression),
+            _ => None,
+        });
+        derived.chain(&self.filters).flat_map(|it| &it.inputs).any(|(at, _)| *at == position)
     }
 
     /// The columns that no other has replaced.

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use datafusion::arrow::array::ArrayRef;
+use unbraid_core::discover::is_null_marker;
 use unbraid_formats::Want;
 use unbraid_formats::text::TextView;
 
@@ -13,26 +14,6 @@ use super::{Log, Reader, SplitSize};
 const ROWS: usize = 512;
 const CELLS: usize = 1 << 17;
 const SPLIT_BYTES: u64 = 256 << 10;
-
-/// What programs commonly write for a missing value.
-const NULL_MARKERS: [&str; 16] = [
-    "null",
-    "\\n",
-    "-",
-    "--",
-    "na",
-    "n/a",
-    "#n/a",
-    "<na>",
-    "nan",
-    "nat",
-    "none",
-    "nil",
-    "?",
-    "(null)",
-    "<null>",
-    "undefined",
-];
 
 /// Events from several places in a log, in order.
 pub(crate) struct Sample<'a> {
@@ -112,21 +93,21 @@ impl Log {
     /// such as `NULL` in two columns, or any word that fills much of three columns of varied values.
     pub async fn likely_nulls(&self) -> Vec<LikelyNull> {
         let sample = Sample::new(self, &self.selected, self.files.files.len().min(3)).await;
-        let is_usual = |text: &str| NULL_MARKERS.iter().any(|it| it.eq_ignore_ascii_case(text));
         let mut columns_of = BTreeMap::<&str, (Vec<String>, usize)>::new();
         for &at in &self.selected {
             let counts = sample.counts(at);
             for (&text, &count) in &counts {
                 let is_word = text.len() <= 12 && !text.contains(|c: char| c.is_ascii_digit());
-                if is_usual(text) || is_word && 4 * count >= sample.rows {
+                if is_null_marker(text) || is_word && 4 * count >= sample.rows {
                     let (columns, varied) = columns_of.entry(text).or_default();
                     columns.push(self.columns[at].shape.name.clone());
                     *varied += usize::from(counts.len() > 10);
                 }
             }
         }
-        columns_of
-            .retain(|text, (columns, varied)| *varied >= 3 || is_usual(text) && columns.len() >= 2);
+        columns_of.retain(|text, (columns, varied)| {
+            *varied >= 3 || is_null_marker(text) && columns.len() >= 2
+        });
         let likely =
             |(text, (columns, _)): (&str, _)| LikelyNull { text: text.to_owned(), columns };
         columns_of.into_iter().map(likely).collect()

@@ -11,6 +11,7 @@ use datafusion::common::utils::SingleRowListArrayBuilder;
 use datafusion::error::Result;
 use serde::{Deserialize, Serialize};
 use unbraid_core::cases::{CaseBuffer, Glue, Quality, Sizes, TimeTally};
+use unbraid_core::discover::{Brief, Discovered, discover};
 use unbraid_core::{AttributeId, CaseRule};
 
 use super::aggregate::BlockFunction;
@@ -20,7 +21,8 @@ use crate::fault::external;
 /// Numbers the events, and answers a question about their cases. It gives a list of [`Message`]s.
 ///
 /// One task holds the rules' columns as a C²MB. What it needs beyond that, of which the pool is not
-/// told, is about 8 bytes for each cell of the largest term and 8 for each event.
+/// told, is about 8 bytes for each cell of the largest term and 8 for each event, or to
+/// discover, 70 for each event.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct CaseFunction {
     pub(super) question: Question,
@@ -37,6 +39,8 @@ pub(crate) enum Question {
     Label { rule: CaseRule<AttributeId>, order: Option<AttributeId> },
     /// How well each rule gives the true cases.
     Evaluate { rules: Vec<CaseRule<AttributeId>>, truth: AttributeId },
+    /// Which rules give the best cases.
+    Discover(Brief),
 }
 
 /// What the later operators of the job, and then the driver, are told.
@@ -44,7 +48,7 @@ pub(crate) enum Question {
 pub(crate) enum Message {
     /// The labels of one split. Only these have a first byte of 0, and then the number of the split.
     Labels(u32, Labels),
-    Report(Report),
+    Report(Box<Report>),
     /// A part of the labelled log has been written. Its place is its split, and its batch in that.
     Part {
         place: (u32, u32),
@@ -70,6 +74,7 @@ pub(crate) struct Report {
     /// What holds the largest case together, if that is a giant.
     pub(crate) glue: Vec<Glue>,
     pub(crate) qualities: Vec<Quality>,
+    pub(crate) discovered: Discovered,
 }
 
 impl BlockFunction for CaseFunction {
@@ -89,11 +94,12 @@ impl BlockFunction for CaseFunction {
 
 impl CaseFunction {
     fn answer(&self, buffer: &mut CaseBuffer) -> unbraid_core::Result<Vec<Message>> {
-        let (events, mut messages) = (buffer.finish(&self.first_splits)?, Vec::new());
+        let (mut events, mut messages) = (buffer.finish(&self.first_splits)?, Vec::new());
         let times = events.time_tally().clone();
         let mut report = Report { events: events.count() as u64, times, ..Report::default() };
         match &self.question {
             Question::Times => {}
+            Question::Discover(brief) => report.discovered = discover(&mut events, brief)?,
             Question::Label { rule, order } => {
                 let cases = events.cases(rule, self.max_gap)?;
                 report.sizes = cases.sizes();
@@ -117,7 +123,7 @@ impl CaseFunction {
                 }
             }
         }
-        messages.push(Message::Report(report));
+        messages.push(Message::Report(Box::new(report)));
         Ok(messages)
     }
 }

@@ -94,7 +94,8 @@ pub(crate) fn cases(
     question: Question,
     max_gap: Option<Duration>,
 ) -> Result<Arc<dyn ExecutionPlan>> {
-    let routing = Routing::Events { clock, with_times: max_gap.is_some() };
+    let with_times = max_gap.is_some() || matches!(question, Question::Discover(_));
+    let routing = Routing::Events { clock, with_times };
     shuffle(scan, routing, CaseFunction { question, max_gap, first_splits: scan.first_splits() })
 }
 

@@ -59,6 +59,21 @@ impl Swap {
         self.target.parent().map_or(Ok(()), sync)
     }
 
+    /// The file to fill, where the target is a file.
+    pub(super) fn draft_file(&self) -> Result<File> {
+        fs::create_dir_all(self.replacement())?;
+        File::create(self.replacement().join("file"))
+    }
+
+    /// Puts that file in place.
+    pub(super) fn commit_file(&self, draft: &File) -> Result<()> {
+        if let Ok(old) = self.target.metadata() {
+            draft.set_permissions(old.permissions())?;
+        }
+        draft.sync_all()?;
+        fs::rename(self.replacement().join("file"), &self.target)
+    }
+
     fn displaced(&self) -> PathBuf {
         self.workshop.join("old")
     }

@@ -10,7 +10,7 @@ use unbraid_formats::{Location, Problem};
 
 use super::bucket::TEMPORARY;
 use super::manifest::Manifest;
-use super::swap::{Swap, sync};
+use super::swap::Swap;
 use super::{ResultFolder, Scratch, local, tables};
 use crate::{Error, LabelSummary, Log, Result};
 
@@ -80,13 +80,7 @@ impl LabelTarget {
 
     /// Where the tasks write the parts of `log`. It fails if the result would replace the log.
     pub(crate) fn scratch(&self, log: &Log) -> Result<Scratch> {
-        let real = |path: &Path| Location::parse(path).ok().map(|it| PathBuf::from(it.to_string()));
-        let replaces = |input: &PathBuf| {
-            real(input).zip(real(&self.given)).is_some_and(|(a, b)| a.starts_with(b))
-        };
-        if log.files.inputs.iter().any(replaces) {
-            return Err(self.error(io::Error::other("it would replace the log that is being read")));
-        }
+        spare(log, &self.given).map_err(|it| self.error(it))?;
         let scratch = match &self.place {
             Place::Folder(folder) => return folder.scratch().map(Scratch),
             // The client joins the parts, so the executors need not see the file's own folder.
@@ -126,16 +120,7 @@ impl LabelTarget {
                     let files = parts.drain(..).zip((0..).map(tables::part_file)).collect();
                     return Ok(folder.publish(files, Manifest::of_labels(summary)).await?);
                 }
-                Place::File(swap) => {
-                    let draft = swap.replacement().join("file");
-                    std::fs::create_dir_all(swap.replacement())?;
-                    let file = join(File::create(&draft)?).await?;
-                    if let Ok(old) = swap.target().metadata() {
-                        file.set_permissions(old.permissions())?;
-                    }
-                    sync(&draft)?;
-                    std::fs::rename(&draft, swap.target())?;
-                }
+                Place::File(swap) => swap.commit_file(&join(swap.draft_file()?).await?)?,
                 Place::Object { file, .. } => {
                     upload(join(tempfile::tempfile()?).await?, file).await?
                 }
@@ -159,4 +144,15 @@ async fn upload(mut file: File, to: &Location) -> Result<(), Problem> {
     let mut object = object_store::buffered::BufWriter::new(to.store()?, to.path());
     tokio::io::copy(&mut tokio::fs::File::from_std(file), &mut object).await?;
     Ok(object.shutdown().await?)
+}
+
+/// Fails if writing to `path` would replace `log`.
+pub(super) fn spare(log: &Log, path: &Path) -> io::Result<()> {
+    let real = |path: &Path| Location::parse(path).ok().map(|it| PathBuf::from(it.to_string()));
+    let replaces =
+        |input: &PathBuf| real(input).zip(real(path)).is_some_and(|(a, b)| a.starts_with(b));
+    if log.files.inputs.iter().any(replaces) {
+        return Err(io::Error::other("it would replace the log that is being read"));
+    }
+    Ok(())
 }

@@ -15,6 +15,7 @@ use unbraid_core::Threshold;
 use unbraid_formats::Problem;
 
 use super::SqlFunctions;
+use super::discovery::discovery_batch;
 use crate::driver::Instances;
 use crate::fault::external;
 use crate::result::{INSTANCES, columns_batch, instance_batches, rules_batch};
@@ -25,19 +26,27 @@ pub(super) enum Kind {
     Stats,
     Rules,
     Instances,
+    Discovery,
     Labels,
     Evaluation,
 }
 
 impl Kind {
-    pub(super) const ALL: [Self; 5] =
-        [Self::Stats, Self::Rules, Self::Instances, Self::Labels, Self::Evaluation];
+    pub(super) const ALL: [Self; 6] = [
+        Self::Stats,
+        Self::Rules,
+        Self::Instances,
+        Self::Discovery,
+        Self::Labels,
+        Self::Evaluation,
+    ];
 
     pub(super) fn name(self) -> &'static str {
         match self {
             Self::Stats => "attribute_stats",
             Self::Rules => "correlation_rules",
             Self::Instances => "correlation_instances",
+            Self::Discovery => "discover_cases",
             Self::Labels => "label_cases",
             Self::Evaluation => "evaluate_rule",
         }
@@ -77,7 +86,10 @@ impl Call {
         let text = |value: Option<&ScalarValue>| Some(value?.try_as_str()??.to_owned());
         let mut next_text = || values.next().and_then(text).ok_or_else(usage);
         let log = next_text()?;
-        let texts = kind.texts().iter().map(|_| next_text()).collect::<Result<_>>()?;
+        let mut wanted = kind.texts().len();
+        // With no rule, they take what discovery finds.
+        wanted -= usize::from(wanted > 0 && arguments.len() == wanted);
+        let texts = (0..wanted).map(|_| next_text()).collect::<Result<_>>()?;
 
         let mut functions = functions.clone();
         let finder = &mut functions.finder;
@@ -109,6 +121,7 @@ impl Call {
             Kind::Stats => columns_batch(&[])?.schema(),
             Kind::Rules => rules_batch(&[])?.schema(),
             Kind::Instances => Arc::clone(&INSTANCES),
+            Kind::Discovery => discovery_batch(&self.log, &[], &[])?.schema(),
             Kind::Evaluation => RuleQuality::batch(&[])?.schema(),
             Kind::Labels => return Ok(None),
         }))
@@ -118,7 +131,7 @@ impl Call {
     pub(super) async fn labelled_schema(&self, state: &SessionState) -> crate::Result<SchemaRef> {
         let log =
             self.open(state, &EmbeddedRunner::default(), &WorkDir::default(), Some(0)).await?;
-        log.rule(&self.texts[0])?;
+        self.texts.first().map(|rule| log.rule(rule)).transpose()?;
         Ok(crate::label::labelled_schema(&log))
     }
 
@@ -138,18 +151,29 @@ impl Call {
         let batch = match self.kind {
             Kind::Stats => columns_batch(&finder.describe(&log).await?),
             Kind::Rules => rules_batch(&finder.find(&log).await?.rules),
+            Kind::Discovery => {
+                let rules = finder.discover(&log, &options).await?.rules;
+                discovery_batch(&self.log, &self.nulls, &rules)
+            }
             Kind::Evaluation => {
-                let rules = [log.rule(&self.texts[1])?];
-                RuleQuality::batch(
-                    &finder.evaluate(&log, &self.texts[0], &rules, &options).await?.rules,
-                )
+                let evaluation = match &self.texts[..] {
+                    [truth, rule] => {
+                        finder.evaluate(&log, truth, &[log.rule(rule)?], &options).await?
+                    }
+                    texts => finder.evaluate_discovered(&log, &texts[0], &options).await?,
+                };
+                RuleQuality::batch(&evaluation.rules)
             }
             Kind::Instances => {
                 let members = finder.run(&log, Instances::Return).await?.members;
                 return Ok(stream::iter(instance_batches(members)).boxed());
             }
             Kind::Labels => {
-                let (_, batches) = finder.label(&log, &log.rule(&self.texts[0])?, &options).await?;
+                let (rule, log) = match self.texts.first() {
+                    Some(rule) => (log.rule(rule)?, log),
+                    None => finder.discover(&log, &options).await?.first(log)?,
+                };
+                let (_, batches) = finder.label(&log, &rule, &options).await?;
                 if batches.schema() != *schema {
                     let log = &self.log;
                     return Err(external(format!(
@@ -189,6 +213,9 @@ impl Call {
                 }
             }),
         };
-        Ok(self.nulls.iter().fold(log?, |log, text| log.with_null(text)))
+        self.nulls.iter().try_fold(log?, |log, text| match log.split_null(text) {
+            Some((column, text)) => log.with_null_in(column, text),
+            None => Ok(log.with_null(text)),
+        })
     }
 }

@@ -17,6 +17,7 @@
 
 mod c2mb;
 mod call;
+mod discovery;
 mod planner;
 mod stores;
 mod tables;
@@ -35,7 +36,7 @@ pub use self::urls::{enable_url_tables, expand_location};
 use crate::{RuleFinder, WorkDir};
 
 /// The table functions `attribute_stats`, `correlation_rules`, `correlation_instances`,
-/// `label_cases` and `evaluate_rule`, and the aggregate `c2mb`.
+/// `discover_cases`, `label_cases` and `evaluate_rule`, and the aggregate `c2mb`.
 #[derive(Clone, Debug, Default)]
 pub struct SqlFunctions {
     finder: RuleFinder,

@@ -9,7 +9,7 @@ use unbraid_engine::{Algorithm, Findings, ResultFolder, Threshold};
 
 use crate::cluster::Where;
 use crate::failure::{Failure, say};
-use crate::input::Input;
+use crate::input::{Input, warn_of_nulls};
 use crate::table::{Format, counted};
 
 /// Find the key and reference rules that correlate the events of a log
@@ -70,6 +70,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<(), Failure> {
         &arguments.input,
         &arguments.place,
         async |log, finder, claimed| {
+            warn_of_nulls(&log).await;
             let algorithm =
                 if arguments.algorithm == "hvc" { Algorithm::Hvc } else { Algorithm::RfGrap };
             let mut finder = finder

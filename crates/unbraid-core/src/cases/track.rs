@@ -1,0 +1,134 @@
+//! One attribute of a whole log.
+
+use crate::bits::ones;
+use crate::verify::Cells;
+use crate::{Error, Result};
+
+/// An event with one of its values.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cell {
+    pub(crate) event: u32,
+    pub(crate) value: u32,
+}
+
+/// The values of one attribute, in the order of their events. A null takes a bit and a half.
+#[derive(Debug, Default)]
+pub(crate) struct Track {
+    /// A bit for each event, set if it has a value.
+    present: Vec<u64>,
+    /// For each word of those, the bits that are set before it.
+    before: Vec<u32>,
+    values: Vec<u32>,
+    /// For a list, where the values of each of those events start, and then their end.
+    starts: Option<Vec<u32>>,
+}
+
+impl Track {
+    /// Joins batches, which are in order and know the number of their first event.
+    pub(super) fn new(batches: Vec<Cells>, events: usize) -> Result<Self> {
+        let cells = batches.iter().map(|it| it.values.len()).sum();
+        u32::try_from(cells).map_err(|_| Error::Capacity("values in a column"))?;
+        let mut track = Self {
+            // A batch may end with a word that is partly past the last event.
+            present: vec![0; events.div_ceil(64) + 1],
+            values: Vec::with_capacity(cells),
+            starts: batches.iter().any(|it| it.lengths.is_some()).then(|| vec![0]),
+            before: Vec::new(),
+        };
+        for Cells { first_event, present, values, lengths } in batches {
+            let (first, shift) = (first_event as usize / 64, first_event % 64);
+            let words = track.present.get_mut(first..=first + present.len());
+            let words = words.ok_or(Error::DamagedBlock)?;
+            for (at, word) in present.into_iter().enumerate() {
+                let moved = u128::from(word) << shift;
+                words[at] |= moved as u64;
+                words[at + 1] |= (moved >> 64) as u64;
+            }
+            if let Some(starts) = &mut track.starts {
+                let mut end = track.values.len() as u32;
+                starts.extend(lengths.ok_or(Error::DamagedBlock)?.into_iter().map(|length| {
+                    end += length;
+                    end
+                }));
+            }
+            track.values.extend(values.into_iter().map(|it| it.0));
+        }
+        Ok(track.indexed())
+    }
+
+    fn indexed(mut self) -> Self {
+        let before =
+            |sum: &mut u32, word: &u64| Some(std::mem::replace(sum, *sum + word.count_ones()));
+        self.before = self.present.iter().scan(0, before).collect();
+        self
+    }
+
+    pub(crate) fn is_list(&self) -> bool {
+        self.starts.is_some()
+    }
+
+    /// Every value, as often as it occurs.
+    pub(crate) fn values(&self) -> &[u32] {
+        &self.values
+    }
+
+    /// The values of one event.
+    #[inline]
+    pub(crate) fn of(&self, event: u32) -> &[u32] {
+        let (at, bit) = (event as usize / 64, 1 << (event % 64));
+        let Some(word) = self.present.get(at).filter(|&word| word & bit != 0) else { return &[] };
+        self.nth((self.before[at] + (word & (bit - 1)).count_ones()) as usize)
+    }
+
+    /// The values of the nth event that has any.
+    #[inline]
+    fn nth(&self, nth: usize) -> &[u32] {
+        match &self.starts {
+            None => &self.values[nth..=nth],
+            Some(starts) => &self.values[starts[nth] as usize..starts[nth + 1] as usize],
+        }
+    }
+
+    /// Visits every cell, in the order of the events.
+    #[inline]
+    pub(crate) fn for_each(&self, mut visit: impl FnMut(Cell)) {
+        let mut nth = 0;
+        for (at, &word) in self.present.iter().enumerate() {
+            for bit in ones(word) {
+                let event = (64 * at + bit) as u32;
+                match self.starts {
+                    None => visit(Cell { event, value: self.values[nth] }),
+                    Some(_) => self.nth(nth).iter().for_each(|&value| visit(Cell { event, value })),
+                }
+                nth += 1;
+            }
+        }
+    }
+
+    pub(crate) fn cells(&self) -> Vec<Cell> {
+        let mut cells = Vec::with_capacity(self.values.len());
+        self.for_each(|cell| cells.push(cell));
+        cells
+    }
+
+    /// The same, with these few values read as null.
+    pub(super) fn without(&self, nulls: &[u32]) -> Self {
+        let mut kept = Self {
+            present: vec![0; self.present.len()],
+            starts: self.is_list().then(Vec::new),
+            ..Self::default()
+        };
+        self.for_each(|Cell { event, value }| {
+            if !nulls.contains(&value) {
+                let (word, bit) = (&mut kept.present[event as usize / 64], 1 << (event % 64));
+                if let Some(starts) = kept.starts.as_mut().filter(|_| *word & bit == 0) {
+                    starts.push(kept.values.len() as u32);
+                }
+                *word |= bit;
+                kept.values.push(value);
+            }
+        });
+        kept.starts.iter_mut().for_each(|starts| starts.push(kept.values.len() as u32));
+        kept.indexed()
+    }
+}

@@ -1,0 +1,61 @@
+//! The log, as the search sees it.
+
+use std::collections::BTreeMap;
+
+use super::survey::Traits;
+use crate::AttributeId;
+use crate::cases::{Events, NO_TIME};
+
+pub(super) struct Ground<'a> {
+    pub(super) events: &'a Events,
+    pub(super) columns: BTreeMap<AttributeId, Traits>,
+    /// The events in the order in which they happened,
+    pub(super) timeline: Vec<u32>,
+    /// and the place of each in that.
+    pub(super) places: Vec<u32>,
+    /// Whether that order is more than the order of the rows.
+    pub(super) is_ordered: bool,
+}
+
+impl<'a> Ground<'a> {
+    /// Events are in the order of time, then of `order`, then of the input. One with no time takes
+    /// that of the row before.
+    pub(super) fn new(
+        events: &'a Events,
+        columns: BTreeMap<AttributeId, Traits>,
+        order: Option<AttributeId>,
+    ) -> Self {
+        let (count, micros) = (events.count() as u32, events.micros());
+        let ties = order.map_or_else(|| (0..count).collect(), |order| events.ranks(order));
+        let mut time = i64::MIN;
+        let key = |(event, tie): (u32, u32)| {
+            time = micros.get(event as usize).copied().filter(|&it| it != NO_TIME).unwrap_or(time);
+            (time, tie, event)
+        };
+        let mut keys: Vec<_> = (0..).zip(ties).map(key).collect();
+        keys.sort_unstable();
+        let is_ordered =
+            order.is_some() || keys.first().map(|it| it.0) != keys.last().map(|it| it.0);
+        let timeline: Vec<_> = keys.into_iter().map(|(.., event)| event).collect();
+        let mut places = vec![0; timeline.len()];
+        (0..).zip(&timeline).for_each(|(place, &event)| places[event as usize] = place);
+        Self { events, columns, timeline, places, is_ordered }
+    }
+
+    #[inline]
+    pub(super) fn place(&self, event: u32) -> u32 {
+        self.places[event as usize]
+    }
+
+    /// The value of each of these events in a column; of a list, the first.
+    pub(super) fn values(&self, attribute: AttributeId, events: &[u32]) -> Vec<Option<u32>> {
+        let track = self.events.track(attribute);
+        events.iter().map(|&event| track.of(event).first().copied()).collect()
+    }
+
+    /// The columns that can be part of a tuple.
+    pub(super) fn single_columns(&self) -> impl Iterator<Item = (AttributeId, &Traits)> {
+        let columns = self.columns.iter().map(|(&id, traits)| (id, traits));
+        columns.filter(|&(id, it)| it.distinct > 1 && !self.events.track(id).is_list())
+    }
+}

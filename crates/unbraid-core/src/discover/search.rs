@@ -1,0 +1,82 @@
+//! The steps of the search, in order.
+
+use super::activity::Activities;
+use super::candidate::{Candidate, merge_equal};
+use super::conjunction::conjunctions;
+use super::disjunction::disjunctions;
+use super::ground::Ground;
+use super::judge::Judge;
+use super::reference::{Reference, references, tuples};
+use super::sample::{MAX_CASE, SCREEN};
+use super::{ActivityChoice, Brief};
+use crate::case_rule::Term;
+use crate::{Result, Rule};
+
+/// So many rules show which column is the activity.
+const WITNESSES: usize = 24;
+
+/// The keys and the references of a log.
+pub(super) struct Search<'a> {
+    ground: &'a Ground<'a>,
+    brief: &'a Brief,
+    references: Vec<Reference>,
+    /// They are not yet weighed.
+    pub(super) atoms: Vec<Candidate>,
+    /// The pairs of columns whose integers seem to overlap by chance.
+    pub(super) by_chance: Vec<Rule>,
+}
+
+impl<'a> Search<'a> {
+    /// `judge` has the likeliest activity.
+    pub(super) fn new(judge: Judge<'_>, ground: &'a Ground<'a>, brief: &'a Brief) -> Result<Self> {
+        let (references, by_chance) = references(judge, &brief.pairs)?;
+        let mut atoms = Vec::new();
+        for (&id, column) in &ground.columns {
+            let is_key = (2..column.cells).contains(&column.distinct)
+                && column.cells / column.distinct <= u64::from(MAX_CASE);
+            if is_key {
+                atoms.push(Candidate::new(ground, &[Term(vec![[id; 2]])])?);
+            }
+        }
+        for reference in &references {
+            atoms.extend(reference.candidates(ground)?);
+        }
+        Ok(Self { ground, brief, references, atoms: merge_equal(ground, atoms), by_chance })
+    }
+
+    /// The `likeliest` activity, unless the order of another column says three times as much.
+    pub(super) fn activities(&self, likeliest: Option<Activities>) -> Option<Activities> {
+        let (ground, mut best) = (self.ground, likeliest?);
+        if let ActivityChoice::Given(_) = self.brief.activity {
+            return Some(best);
+        }
+        let mut witnesses: Vec<_> = self.atoms.iter().collect();
+        witnesses.sort_by(|a, b| b.sample.all_cases().total_cmp(&a.sample.all_cases()));
+        witnesses.truncate(WITNESSES);
+        let samples: Vec<_> = witnesses.iter().map(|it| it.sample.part(SCREEN)).collect();
+        let said = |activities: &Activities| {
+            let judge = Judge { ground, activities: Some(activities) };
+            let weighed = samples.iter().map(|sample| judge.weigh(sample, &[], false));
+            weighed.filter(|it| it.is_significant).map(|it| it.score).fold(0.0, f64::max)
+        };
+        let (first, mut least) = (best.attribute, (3.0 * said(&best)).max(0.1));
+        for attribute in Activities::candidates(ground).into_iter().filter(|&it| it != first) {
+            let other = Activities::new(ground.events, attribute);
+            let said = said(&other);
+            if said > least {
+                (best, least) = (other, 1.25 * said);
+            }
+        }
+        Some(best)
+    }
+
+    /// The atoms and the composites that `judge` finds worth keeping, weighed.
+    pub(super) fn candidates(&self, judge: Judge<'_>) -> Result<Vec<Candidate>> {
+        let mut units: Vec<_> = self.atoms.iter().map(|it| it.clone().weighed_by(judge)).collect();
+        units.extend(conjunctions(judge, &units)?);
+        units.extend(tuples(judge, &self.references, &self.brief.pairs)?);
+        let mut units = merge_equal(self.ground, units);
+        units.sort_by(|a, b| b.merit().total_cmp(&a.merit()));
+        Ok(merge_equal(self.ground, disjunctions(judge, &units)?))
+    }
+}

@@ -1,0 +1,145 @@
+//! Looks at each column, and takes its placeholders out.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::form::{Form, Spread, share};
+use super::placeholder::{Frequencies, is_word};
+use super::{Hint, Placeholder};
+use crate::AttributeId;
+use crate::cases::{Events, Track};
+
+/// So many of a column's commonest values may be placeholders.
+const COMMONEST: usize = 8;
+/// So many of its values show its form.
+const EXAMPLES: usize = 200;
+
+/// A column, without its placeholders.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Traits {
+    pub(super) hint: Hint,
+    pub(super) form: Form,
+    pub(super) cells: u64,
+    pub(super) distinct: u64,
+    pub(super) spread: Option<Spread>,
+    /// Most of its values have no digit.
+    pub(super) is_words: bool,
+}
+
+impl Traits {
+    pub(super) fn is_unique(&self) -> bool {
+        20 * self.distinct >= 19 * self.cells
+    }
+}
+
+/// Each value of a column with its count, in the order of first use. `scratch` is zeros before
+/// and after.
+pub(super) fn count(track: &Track, scratch: &mut [u32]) -> Vec<(u32, u32)> {
+    let mut counts = Vec::new();
+    for &value in track.values() {
+        if scratch[value as usize] == 0 {
+            counts.push((value, 0));
+        }
+        scratch[value as usize] += 1;
+    }
+    counts.iter_mut().for_each(|(value, n)| *n = std::mem::take(&mut scratch[*value as usize]));
+    counts
+}
+
+/// The few values of a column whose texts are needed.
+struct Glance {
+    commonest: Vec<(u32, u32)>,
+    examples: Vec<u32>,
+    percentiles: [u32; 3],
+    distinct: usize,
+}
+
+impl Glance {
+    fn new(counts: &[(u32, u32)]) -> Self {
+        let mut commonest = Vec::<(u32, u32)>::new();
+        for &(value, count) in counts {
+            if commonest.get(COMMONEST - 1).is_none_or(|least| least.1 < count) {
+                commonest.push((value, count));
+                commonest.sort_by_key(|it| Reverse(it.1));
+                commonest.truncate(COMMONEST);
+            }
+        }
+        let some = |most: usize| counts.iter().step_by(counts.len().div_ceil(most).max(1));
+        let mut sizes: Vec<_> = some(50 * EXAMPLES).map(|it| it.1).collect();
+        sizes.sort_unstable();
+        let percentile = |at: usize| sizes.get(sizes.len() * at / 100).copied().unwrap_or(0);
+        Self {
+            commonest,
+            examples: some(EXAMPLES).map(|it| it.0).collect(),
+            percentiles: [50, 90, 99].map(percentile),
+            distinct: counts.len(),
+        }
+    }
+}
+
+/// The traits of the columns that have `hints`, and the placeholders that `events` has lost.
+pub(super) fn survey(
+    events: &mut Events,
+    hints: &BTreeMap<AttributeId, Hint>,
+    keeps_all: &[AttributeId],
+) -> (BTreeMap<AttributeId, Traits>, Vec<Placeholder>) {
+    let mut scratch = vec![0; events.distinct()];
+    let glance = |&id| Glance::new(&count(events.track(id), &mut scratch));
+    let glances: Vec<_> = hints.keys().map(glance).collect();
+    let texts = events.texts(glances.iter().flat_map(|glance| {
+        glance.commonest.iter().map(|it| it.0).chain(glance.examples.iter().copied())
+    }));
+    let texts_of = |values: &[u32], but: &[u32]| -> Vec<&str> {
+        values.iter().filter(|it| !but.contains(it)).map(|it| texts[it].as_str()).collect()
+    };
+
+    let judge = |glance: &Glance| -> Vec<u32> {
+        let frequencies = Frequencies {
+            commonest: glance.commonest.iter().map(|it| (texts[&it.0].as_str(), it.1)).collect(),
+            examples: &texts_of(
+                &glance.examples,
+                glance.commonest.first().map(|it| it.0).as_slice(),
+            ),
+            percentiles: glance.percentiles,
+            distinct: glance.distinct,
+        };
+        frequencies.placeholders().into_iter().map(|at| glance.commonest[at].0).collect()
+    };
+    let judged: Vec<_> = glances.iter().map(judge).collect();
+    // A column of few values cannot show its placeholder, but a word that is one in two others is.
+    let is_known = |value: u32| {
+        is_word(&texts[&value]) && judged.iter().filter(|it| it.contains(&value)).count() >= 2
+    };
+
+    let (mut traits, mut placeholders) = (BTreeMap::new(), Vec::new());
+    for (((&attribute, &hint), glance), judged) in hints.iter().zip(&glances).zip(&judged) {
+        let mut found = glance.commonest.clone();
+        found.retain(|&(value, count)| {
+            let is_common = count > glance.percentiles[0] || glance.distinct <= COMMONEST;
+            judged.contains(&value) || is_common && is_known(value)
+        });
+        found.retain(|_| !keeps_all.contains(&attribute));
+        let nulls: Vec<_> = found.iter().map(|it| it.0).collect();
+        if !nulls.is_empty() {
+            events.forget(attribute, &nulls);
+        }
+        let examples = texts_of(&glance.examples, &nulls);
+        let hides_integers = !examples.is_empty() && examples.iter().all(|it| it.ends_with(".0"));
+        placeholders.extend(found.into_iter().map(|(value, cells)| Placeholder {
+            attribute,
+            text: texts[&value].clone(),
+            cells: cells.into(),
+            hides_integers,
+        }));
+        let column = Traits {
+            hint,
+            form: if hint.is_time { Form::Time } else { Form::of(&examples) },
+            cells: events.track(attribute).values().len() as u64,
+            distinct: (glance.distinct - nulls.len()) as u64,
+            spread: Spread::of(&examples),
+            is_words: share(&examples, is_word) > 0.5,
+        };
+        traits.insert(attribute, column);
+    }
+    (traits, placeholders)
+}

@@ -1,0 +1,133 @@
+//! The two jobs.
+
+use std::collections::BTreeSet;
+
+use unbraid_core::discover::{self, ActivityChoice, Brief, Discovered};
+use unbraid_core::filter::Profile;
+use unbraid_core::{AttributeId, Threshold};
+
+use super::Placeholder;
+use super::hints::hints;
+use crate::driver::Driver;
+use crate::jobs::Jobs;
+use crate::label::{Clock, Roles, failed_times, report};
+use crate::plan::{self, Attribute, Question, Scan};
+use crate::{Error, Job, LabelOptions, Log, Result, RuleFinder, TimeColumns};
+
+/// All that the jobs gave.
+pub(super) struct Run<'a> {
+    pub(super) log: &'a Log,
+    /// The position in the log of each attribute: the selected columns, then any others with a role.
+    pub(super) positions: Vec<usize>,
+    /// For each selected column, whether its values lose a `.0`.
+    point_zero: Vec<bool>,
+    pub(super) profile: Profile,
+    pub(super) brief: Brief,
+    pub(super) found: Discovered,
+    pub(super) roles: Roles,
+    /// The positions of the columns of the time.
+    pub(super) time: Vec<usize>,
+    pub(super) warnings: Vec<String>,
+    pub(super) alpha: Threshold,
+    pub(super) partitions: usize,
+}
+
+impl<'a> Run<'a> {
+    /// If `is_repeat`, the columns that expressions read keep what placeholders they still have.
+    pub(super) async fn new(
+        finder: &'a RuleFinder,
+        log: &'a Log,
+        options: &LabelOptions,
+        detail: bool,
+        is_repeat: bool,
+    ) -> Result<Self> {
+        let mut driver = Driver::new(finder, log).await?;
+        let (mut roles, mut warnings) = roles(&mut driver.jobs, options).await?;
+        let time: Vec<_> =
+            roles.clock.iter().flat_map(Clock::wants).map(|it| it.column()).collect();
+        let profile = driver.profile(Job::Filter).await?;
+
+        let mut brief = Brief::new(&profile, &hints(log, &time).await);
+        let mut positions = log.selected.clone();
+        let mut id_of = |at: usize| {
+            let known = positions.iter().position(|&it| it == at);
+            positions.extend(known.is_none().then_some(at));
+            AttributeId(known.unwrap_or(positions.len() - 1) as u32)
+        };
+        brief.order = roles.order.map(&mut id_of);
+        brief.activity = match (roles.activity.map(&mut id_of), &options.activity) {
+            (Some(activity), Some(_)) => ActivityChoice::Given(activity),
+            (guess, _) => ActivityChoice::Guess(guess),
+        };
+        brief.detail = detail;
+        let sent: BTreeSet<_> = brief.attributes().collect();
+        let keeps_all = |id: &AttributeId| is_repeat && log.is_input(positions[id.index()]);
+        brief.keeps_all = sent.iter().copied().filter(keeps_all).collect();
+
+        let attributes = sent.into_iter().map(|id| Attribute::new(log, id, positions[id.index()]));
+        let plan = |scan: &Scan<'_>| {
+            plan::cases(scan, roles.clock.clone(), Question::Discover(brief.clone()), None)
+        };
+        let report = report(&driver.jobs.run(Job::Discover, attributes.collect(), plan).await?)?;
+        warnings.extend(failed_times(&report.times));
+        if options.activity.is_none() {
+            roles.guess_again(log, report.discovered.activity.map(|id| positions[id.index()]));
+        }
+        let point_zero =
+            (driver.attributes.iter().zip(profile.attributes())).map(|(attribute, counts)| {
+                counts.point_zero || attribute.normalizer.drops_point_zero()
+            });
+        Ok(Self {
+            log,
+            positions,
+            point_zero: point_zero.collect(),
+            profile,
+            brief,
+            found: report.discovered,
+            roles,
+            time,
+            warnings,
+            alpha: finder.alpha,
+            partitions: driver.jobs.scan.partitions,
+        })
+    }
+
+    pub(super) fn name(&self, id: AttributeId) -> &str {
+        &self.log.columns[self.positions[id.index()]].shape.name
+    }
+
+    /// The placeholders that are `wanted`, given the position of their column, as they are written.
+    pub(super) fn placeholders(
+        &self,
+        wanted: impl Fn(usize, &discover::Placeholder) -> bool,
+    ) -> Vec<Placeholder> {
+        let found = self.found.placeholders.iter();
+        let found = found.filter(|it| wanted(self.positions[it.attribute.index()], it));
+        let named = found.map(|it| {
+            let ending = self.point_zero[it.attribute.index()].then(|| format!("{}.0", it.text));
+            Placeholder {
+                column: self.name(it.attribute).to_owned(),
+                text: it.text.clone(),
+                cells: it.cells,
+                with_ending: ending,
+            }
+        });
+        named.collect()
+    }
+}
+
+/// A time that was only guessed, and cannot be read, does not stop discovery: it gives a warning.
+async fn roles(jobs: &mut Jobs<'_>, options: &LabelOptions) -> Result<(Roles, Vec<String>)> {
+    let mut options = LabelOptions { max_gap: None, ..options.clone() };
+    let error = match Roles::new(jobs, &options, true, &[]).await {
+        Ok(roles) => return Ok((roles, Vec::new())),
+        Err(error) => error,
+    };
+    match (&error, &options.time) {
+        (Error::AmbiguousDates { .. } | Error::UnknownTimeFormat { .. }, TimeColumns::Guess) => {
+            options.time = TimeColumns::None;
+            Ok((Roles::new(jobs, &options, true, &[]).await?, vec![error.to_string()]))
+        }
+        _ => Err(error),
+    }
+}

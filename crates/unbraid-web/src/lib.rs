@@ -1,0 +1,11 @@
+//! The pages of unbraid. [`report`] shows a [`Discovery`](unbraid_engine::Discovery) as one HTML file
+//! that needs no network and runs no script.
+//!
+//! Rust works out what a page shows and where. Only templates write markup, and they escape every
+//! value, so that a log's text stays text.
+
+mod report;
+mod text;
+
+pub use report::report;
+pub use text::percent;

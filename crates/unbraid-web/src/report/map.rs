@@ -1,0 +1,165 @@
+//! The process map: which activity directly follows which.
+
+use std::cmp::Reverse;
+use std::fmt::Write;
+
+use minijinja::{Value, context};
+use unbraid_engine::{Detail, Node};
+
+use super::COLOURS;
+use super::layers::{Layers, lay_out};
+use crate::text;
+
+const LAYER: f64 = 84.0;
+const HEIGHT: f64 = 44.0;
+/// Start and end are this wide and high.
+const DOT: f64 = 22.0;
+const MARGIN: f64 = 16.0;
+/// The room at a node's right for its loop.
+const LOOP: f64 = 52.0;
+/// The characters in a line of a name, and the width of one.
+const LINE: usize = 24;
+const CHARACTER: f64 = 6.9;
+
+type Step = ([usize; 2], u64);
+
+struct Shape {
+    name: String,
+    lines: Vec<String>,
+    events: u64,
+    colour: Option<usize>,
+    width: f64,
+    height: f64,
+}
+
+/// `None` if there are no activities.
+pub(super) fn draw(detail: &Detail) -> Option<Value> {
+    let nodes = detail.follows.iter().flat_map(|&(from, to, _)| [from, to]);
+    let mut nodes: Vec<_> = nodes.collect();
+    nodes.sort_unstable();
+    nodes.dedup();
+    nodes.first()?;
+    let at = |node| nodes.partition_point(|&it| it < node);
+    let mut all: Vec<Step> = detail.follows.iter().map(|&(a, b, n)| ([at(a), at(b)], n)).collect();
+    all.sort_by_key(|it| Reverse(it.1));
+    let shown = strongest(&all, nodes.len());
+    let (loops, edges): (Vec<Step>, Vec<Step>) = shown.iter().partition(|([a, b], _)| a == b);
+    let loop_of = |node| loops.iter().find(|it| it.0[0] == node).map(|it| it.1);
+
+    let shapes: Vec<_> = nodes.iter().map(|&node| Shape::new(detail, node)).collect();
+    let room = |(at, it): (usize, &Shape)| it.width + loop_of(at).map_or(0.0, |_| 2.0 * LOOP);
+    let rooms: Vec<_> = shapes.iter().enumerate().map(room).collect();
+    let layers = lay_out(&rooms, &edges.iter().map(|it| it.0).collect::<Vec<_>>());
+
+    let node = |(at, shape): (usize, &Shape)| {
+        let (Shape { name, lines, events, colour, width, height }, [x, y]) =
+            (shape, middle(&layers, at));
+        let is_dot = lines.is_empty();
+        context! { name, lines, events, colour, width, height, x, y, is_dot, again => loop_of(at) }
+    };
+    let edge = |(at, &([from, to], steps)): (usize, &Step)| {
+        let (path, [x, y]) = path(&layers, &shapes, at);
+        let thickness = 1.0 + 3.5 * steps as f64 / all[0].1 as f64;
+        context! { path, x, y, thickness, steps, from => shapes[from].name, to => shapes[to].name }
+    };
+    let total = |steps: &[Step]| steps.iter().map(|it| it.1).sum::<u64>() as f64;
+    Some(context! {
+        width => layers.width + 2.0 * MARGIN,
+        height => middle(&layers, nodes.len() - 1)[1] + DOT / 2.0 + MARGIN,
+        nodes => shapes.iter().enumerate().map(node).collect::<Vec<_>>(),
+        edges => edges.iter().enumerate().map(edge).collect::<Vec<_>>(),
+        hidden => all.len() - shown.len(),
+        share => total(&shown) / total(&all),
+    })
+}
+
+/// The strongest step to and from each node, and then the strongest of the rest that are not rare.
+fn strongest(all: &[Step], nodes: usize) -> Vec<Step> {
+    let (mut has, mut extra) = (vec![[false; 2]; nodes], 4 + nodes / 2);
+    let mut shown = all.to_vec();
+    shown.retain(|&([from, to], steps)| {
+        let is_first = from != to
+            && !(std::mem::replace(&mut has[from][0], true)
+                & std::mem::replace(&mut has[to][1], true));
+        let is_extra = !is_first && extra > 0 && 50 * steps >= all[0].1;
+        extra -= usize::from(is_extra);
+        is_first || is_extra
+    });
+    shown
+}
+
+impl Shape {
+    fn new(detail: &Detail, node: Node) -> Self {
+        let events =
+            detail.follows.iter().filter(|it| it.0 == node || node == Node::End && it.1 == node);
+        let (name, colour) = match node {
+            Node::Start => ("start".to_owned(), None),
+            Node::End => ("end".to_owned(), None),
+            Node::Other => (format!("{} other activities", detail.other_activities), None),
+            Node::Activity(at) if detail.activities[at].0.is_empty() => ("(none)".to_owned(), None),
+            Node::Activity(at) => (detail.activities[at].0.clone(), (at < COLOURS).then_some(at)),
+        };
+        let is_dot = matches!(node, Node::Start | Node::End);
+        let lines = if is_dot { Vec::new() } else { text::lines(&name, LINE) };
+        // A character beyond the alphabets is about twice as wide.
+        let width_of = |line: &String| line.chars().map(|c| 1 + usize::from(c > '\u{2e7f}')).sum();
+        let (width, height) = match lines.iter().map(width_of).max() {
+            Some::<usize>(longest) => (
+                24.0 + CHARACTER * longest.max(8) as f64,
+                HEIGHT + 10.0 * (lines.len() - 1) as f64 - 4.0,
+            ),
+            None => (DOT, DOT),
+        };
+        Self { name, lines, events: events.map(|it| it.2).sum(), colour, width, height }
+    }
+}
+
+fn middle(layers: &Layers, place: usize) -> [f64; 2] {
+    let (x, layer) = layers.places[place];
+    [MARGIN + x, MARGIN + DOT / 2.0 + LAYER * layer as f64]
+}
+
+/// The path of an edge from its source to its target, and the place of its label.
+fn path(layers: &Layers, shapes: &[Shape], edge: usize) -> (String, [f64; 2]) {
+    let (route, is_up) = &layers.routes[edge];
+    // The edges at one side of a node are spread along it, in the order of where they go.
+    let port = |side: f64| {
+        let end = |route: &[usize]| match *route {
+            [node, next, ..] if side > 0.0 => (node, layers.places[next].0),
+            [.., next, node] => (node, layers.places[next].0),
+            _ => (usize::MAX, 0.0),
+        };
+        let (node, towards) = end(route);
+        let others =
+            layers.routes.iter().map(|it| end(&it.0)).enumerate().filter(|it| it.1.0 == node);
+        let before =
+            others.clone().filter(|&(at, (_, x))| (x, at) < (towards, edge)).count() as f64;
+        let (count, Shape { width, height, .. }) = (others.count() as f64, &shapes[node]);
+        let [x, y] = middle(layers, node);
+        [x + width * ((before + 1.0) / (count + 1.0) - 0.5), y + side * height / 2.0]
+    };
+    // It passes a layer straight down, beside the nodes.
+    let passes = route[1..route.len() - 1].iter().flat_map(|&place| {
+        let [x, y] = middle(layers, place);
+        [[x, y - HEIGHT / 2.0], [x, y + HEIGHT / 2.0]]
+    });
+    let mut points: Vec<_> = [port(1.0)].into_iter().chain(passes).chain([port(-1.0)]).collect();
+    let label = match points[..] {
+        [a, b] => {
+            [f64::midpoint(a[0], b[0]), f64::midpoint(a[1], b[1]) + if *is_up { 5.0 } else { -5.0 }]
+        }
+        _ => middle(layers, route[route.len() / 2]),
+    };
+    // The path ends where the arrowhead starts.
+    if *is_up {
+        points.reverse();
+    }
+    let last = points.len() - 1;
+    points[last][1] += if *is_up { 8.0 } else { -8.0 };
+    let mut path = format!("M{:.1} {:.1}", points[0][0], points[0][1]);
+    for [[ax, ay], [bx, by]] in points.array_windows() {
+        let between = f64::midpoint(*ay, *by);
+        let _ = write!(path, "C{ax:.1} {between:.1} {bx:.1} {between:.1} {bx:.1} {by:.1}");
+    }
+    (path, label)
+}

@@ -1,0 +1,96 @@
+//! The report of a discovery.
+
+mod charts;
+mod graph;
+mod layers;
+mod map;
+
+use std::io;
+
+use minijinja::{AutoEscape, Environment, UndefinedBehavior, Value, context};
+use unbraid_engine::{Detail, Discovery, ExampleCase, ExampleEvent, RankedRule, Variant};
+
+use crate::text;
+
+/// Activities have so many colours, and rarer ones are grey.
+const COLOURS: usize = 10;
+
+/// The page for a [`Discovery`] that was made in detail, of the log with these `names`.
+pub fn report(names: &[impl AsRef<str>], discovery: &Discovery) -> io::Result<String> {
+    render(names.iter().map(AsRef::as_ref).collect(), discovery).map_err(io::Error::other)
+}
+
+fn render(names: Vec<&str>, discovery: &Discovery) -> Result<String, minijinja::Error> {
+    let mut templates = Environment::new();
+    templates.set_auto_escape_callback(|_| AutoEscape::Html);
+    templates.set_undefined_behavior(UndefinedBehavior::Strict);
+    templates.set_trim_blocks(true);
+    templates.set_lstrip_blocks(true);
+    templates.add_filter("thousands", text::count);
+    templates.add_filter("percent", text::percent);
+    templates.add_filter("fixed", |value: f64, digits: usize| format!("{value:.digits$}"));
+    for (name, source) in [
+        ("report.html", include_str!("../../templates/report.html")),
+        ("report.css", include_str!("../../templates/report.css")),
+        ("view.html", include_str!("../../templates/view.html")),
+        ("map.svg", include_str!("../../templates/map.svg")),
+        ("graph.svg", include_str!("../../templates/graph.svg")),
+    ] {
+        templates.add_template(name, source)?;
+    }
+    let views = (1..).zip(&discovery.rules).map(|(rank, rule)| view(discovery, rank, rule));
+    templates.get_template("report.html")?.render(context! {
+        names,
+        version => env!("CARGO_PKG_VERSION"),
+        views => views.collect::<Vec<_>>(),
+        graph => discovery.graph.as_ref().map(|it| graph::draw(it, &discovery.columns)),
+        ..Value::from_serialize(discovery)
+    })
+}
+
+fn view(discovery: &Discovery, rank: usize, rule: &RankedRule) -> Value {
+    let ranks = |wanted: &dyn Fn(&RankedRule) -> bool| -> Vec<usize> {
+        (1..).zip(&discovery.rules).filter(|it| wanted(it.1)).map(|it| it.0).collect()
+    };
+    let best = discovery.rules[0].score;
+    context! {
+        rank,
+        bar => if best > 0.0 { 100.0 * rule.score / best } else { 0.0 },
+        inside => ranks(&|other| rule.inside.contains(&other.rule)),
+        around => ranks(&|other| other.inside.contains(&rule.rule)),
+        detail => rule.portrait.detail.as_ref().map(|it| detail(rule, it)),
+        ..Value::from_serialize(rule)
+    }
+}
+
+fn detail(rule: &RankedRule, detail: &Detail) -> Value {
+    let step = |name: &String| {
+        let colour = detail.activities.iter().take(COLOURS).position(|it| it.0 == *name);
+        context! { name, colour }
+    };
+    let variant = |it: &Variant| {
+        let runs = it.activities.chunk_by(|a, b| a == b);
+        context! {
+            steps => runs.map(|run| context! { times => run.len(), ..step(&run[0]) }).collect::<Vec<_>>(),
+            more => it.events - it.activities.len() as u64,
+            cases => it.cases,
+            share => it.cases as f64 / rule.cases as f64,
+        }
+    };
+    let event = |it: &ExampleEvent| {
+        let time = it.micros.map(text::time);
+        context! { number => it.event, time, step => step(&it.activity), cells => it.cells }
+    };
+    let example = |it: &ExampleCase| {
+        context! { case => it.case, size => it.size, events => it.events.iter().map(event).collect::<Vec<_>>() }
+    };
+    context! {
+        map => map::draw(detail),
+        variants => rule.portrait.variants.iter().map(variant).collect::<Vec<_>>(),
+        all_variants => rule.portrait.all_variants,
+        sizes => charts::sizes(&detail.sizes),
+        durations => charts::durations(&detail.durations),
+        columns => rule.portrait.columns,
+        examples => detail.examples.iter().map(example).collect::<Vec<_>>(),
+    }
+}

@@ -1,0 +1,59 @@
+//! Numbers and names, as people read them.
+
+/// A share as a percentage, which is 100% only for all and 0% only for none.
+pub fn percent(share: f64) -> String {
+    match share * 100.0 {
+        percent if percent > 99.0 && percent < 100.0 => format!("{:.1}%", percent.min(99.9)),
+        percent if percent > 0.0 && percent < 1.0 => "under 1%".to_owned(),
+        percent => format!("{percent:.0}%"),
+    }
+}
+
+/// A count with its thousands set apart.
+pub(crate) fn count(number: u64) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        _ => format!("{},{:03}", count(number / 1000), number % 1000),
+    }
+}
+
+/// A duration to two or three digits, in the largest unit of which it has two.
+pub(crate) fn duration(micros: u64) -> String {
+    const UNITS: [(&str, f64); 6] = [
+        ("years", 365.25 * 864e8),
+        ("days", 864e8),
+        ("h", 36e8),
+        ("min", 6e7),
+        ("s", 1e6),
+        ("ms", 1e3),
+    ];
+    match UNITS.iter().map(|(unit, size)| (unit, micros as f64 / size)).find(|it| it.1 >= 2.0) {
+        Some((unit, amount)) if amount < 10.0 => format!("{amount:.1} {unit}"),
+        Some((unit, amount)) => format!("{amount:.0} {unit}"),
+        None if micros == 0 => "0 s".to_owned(),
+        None => format!("{micros} µs"),
+    }
+}
+
+/// A time in UTC, with as many decimals as it has.
+pub(crate) fn time(micros: i64) -> String {
+    let time = chrono::DateTime::from_timestamp_micros(micros);
+    time.map(|it| it.naive_utc().to_string()).unwrap_or_default()
+}
+
+/// At most two lines of about `width` characters. The second keeps the end of a longer name, which is
+/// where the names of a family differ.
+pub(crate) fn lines(name: &str, width: usize) -> Vec<String> {
+    let chars: Vec<_> = name.chars().collect();
+    if chars.len() <= width {
+        return vec![name.to_owned()];
+    }
+    let gap = chars[..width].iter().rposition(|&c| " ./_:-".contains(c));
+    let (first, rest) =
+        chars.split_at(gap.filter(|&at| 2 * at >= width).map_or(width, |at| at + 1));
+    let second = match rest.len().checked_sub(width) {
+        Some(over @ 1..) => ['…'].iter().chain(&rest[over + 1..]).collect(),
+        _ => rest.iter().collect(),
+    };
+    vec![first.iter().collect(), second]
+}
