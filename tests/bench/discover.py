@@ -1,0 +1,85 @@
+"""Measure how often `discover` is right on generated processes, and its time beside `rules`.
+
+Exits with 1 if an answer is wrong or a target is missed.
+"""
+
+import statistics
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import make_process
+from bench import Options, conclude, generated, measure, options
+
+LOGS = 200
+LEAST_RIGHT = 0.95
+# The first rule is right if its F1 is at most this far below that of the rule which was planted.
+SLACK = 0.01
+# For each log: the most time, as a multiple of that of `rules` and some seconds more, and flags.
+SPEED = {"scm": (3, 1, []), "spans": (3, 1, ["--ignore=trace"]), "dense": (5, 0, [])}
+
+
+def is_right(binary: Path, seed: int, log: Path) -> tuple[make_process.Planted, bool]:
+    planted = make_process.write(seed, log)
+    evaluate = (binary, "evaluate", log, "--truth=truth", "--format=json")
+    nulls = (f"--null={it}" for it in planted.nulls)
+    (wanted,) = measure(*evaluate, f"--rule={planted.rule}", *nulls).answer["rules"]
+    answer = measure(*evaluate).answer
+    found = answer["rules"] and not any("nearest misses" in it for it in answer["warnings"])
+    first = answer["rules"][0] if found else {"rule": "nothing", "f1": 0}
+    right = first["f1"] >= wanted["f1"] - SLACK
+    if not right:
+        print(
+            f"seed {seed}, {planted.kind}, {planted.events:,} events: {first['rule']} has F1 "
+            f"{first['f1']:.3f}, and {planted.rule} {wanted['f1']:.3f}",
+            flush=True,
+        )
+    return planted, right
+
+
+def quality(args: Options) -> dict[str, bool]:
+    tried: Counter[str] = Counter()
+    right: Counter[str] = Counter()
+    with tempfile.TemporaryDirectory(dir=args.folder) as scratch:
+        for seed in range((args.seed - 1) * LOGS, args.seed * LOGS):
+            planted, holds = is_right(args.binary, seed, Path(scratch) / "log.csv")
+            group = planted.kind + (", 5% missing" if planted.missing else "")
+            tried[group] += 1
+            right[group] += holds
+    for group in sorted(tried):
+        print(f"{group:<20}{right[group]:>4} of {tried[group]}")
+    print(f"{'all':<20}{right.total():>4} of {LOGS}\n")
+    return {f"right on under {LEAST_RIGHT:.0%}": right.total() >= LEAST_RIGHT * LOGS}
+
+
+def speed(args: Options, name: str) -> dict[str, bool]:
+    log = generated(args.folder, f"{name}.parquet", args.events, args.seed)
+    times, more, flags = SPEED[name]
+    runs = [
+        [measure(args.binary, it, log, *flags, "--format=json") for it in ("rules", "discover")]
+        for _ in range(args.repeats)
+    ]
+    rules, discover = (statistics.median(run[at].seconds for run in runs) for at in (0, 1))
+    answer, limit = runs[0][1].answer, times * rules + more
+    first = answer["rules"][0]["rule"] if answer["found"] else "nothing"
+    print(
+        f"{name}: rules {rules:.2f} s, discover {discover:.2f} s (at most {limit:.2f} s), "
+        f"{max(run[1].peak_mib for run in runs):.0f} MiB; found {first}"
+    )
+    return {
+        "slower than the target": discover <= limit,
+        "the runs differ": all(run[1].answer == answer for run in runs),
+        "not the traces": name != "spans" or first == "span = parent",
+    }
+
+
+def main() -> None:
+    args, problems = options("tests/bench/run discover", __doc__, ["quality", *SPEED]), []
+    for name in args.only:
+        checks = quality(args) if name == "quality" else speed(args, name)
+        problems += [f"{name}: {problem}" for problem, holds in checks.items() if not holds]
+    conclude(problems)
+
+
+if __name__ == "__main__":
+    main()
