@@ -11,6 +11,7 @@ use foldhash::HashMap;
 use super::buffer::Batch;
 use super::{Cases, Forest, NO_CASE, Position, TimeTally, Track, gaps};
 use crate::interner::Interner;
+use crate::texts::TextWriter;
 use crate::verify::C2mb;
 use crate::{AttributeId, CaseRule, Error, Result};
 
@@ -135,6 +136,14 @@ impl Events {
     /// The time of each event, or nothing if the times were not sent.
     pub(crate) fn micros(&self) -> &[i64] {
         &self.micros
+    }
+
+    /// The values of some texts, whether or not any event has them.
+    pub(crate) fn values_of(&mut self, texts: impl Iterator<Item = String>) -> Result<Vec<u32>> {
+        let (mut packed, mut ids) = (TextWriter::default(), Vec::new());
+        texts.for_each(|text| packed.push(text.as_bytes()));
+        self.values.intern(&packed.finish(), &mut ids)?;
+        Ok(ids.into_iter().map(|it| it.0).collect())
     }
 
     /// The texts of some values. It walks over all, so ask once.

@@ -49,7 +49,7 @@ impl Activities {
         let mut columns: Vec<_> = ground.single_columns().collect();
         columns.retain(|(_, it)| {
             matches!(it.form, Form::Id | Form::Prose)
-                && 2 * it.cells >= events
+                && 5 * it.cells >= 4 * events
                 && it.distinct <= (it.cells / 3).min(4 * SCORED as u64)
         });
         columns.sort_by_key(|(_, it)| {

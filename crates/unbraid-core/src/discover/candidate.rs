@@ -1,4 +1,4 @@
-//! A rule under consideration, and whether it convinces.
+//! A rule under consideration.
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
@@ -7,33 +7,15 @@ use super::form::Form;
 use super::ground::Ground;
 use super::judge::{Judge, Weighed};
 use super::sample::Sample;
+use super::survey::Traits;
 use crate::case_rule::Term;
 use crate::cases::{Cases, Forest};
 use crate::{AttributeId, CaseRule, Result};
 
-/// What counts of the score of a column that holds no ids,
+/// By how much a composite must beat its part.
+pub(super) const MARGIN: f64 = 1.03;
+/// What counts of the score of a column that holds no ids.
 const NOT_AN_ID: f64 = 0.5;
-/// for each column that qualifies another,
-const QUALIFIED: f64 = 0.98;
-/// and of a rule that does not convince.
-const DOUBTED: f64 = 0.25;
-
-/// Why a rule is not a convincing case.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Doubt {
-    /// Most of its events are in one case, or in cases of more than [`MAX_CASE`](super::MAX_CASE).
-    Giant,
-    /// It gives too few events a partner.
-    Sparse,
-    /// Most of its cases have a single activity.
-    OneActivity,
-    /// Its cases are hardly more regular than those of chance.
-    NoPattern,
-    /// Its cases neither start nor end, as with a resource or a host.
-    Endless,
-    /// Its values are not ids, and the evidence is not strong enough to make up for that.
-    NotAnId(Form),
-}
 
 /// How a rule links events.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,18 +36,27 @@ pub enum Shape {
 pub(super) struct Candidate {
     pub(super) terms: Vec<Term<AttributeId>>,
     pub(super) form: Form,
+    /// What counts of its score, for its qualifiers.
+    price: f64,
     /// Whether one of its columns names the rows of another.
     pub(super) points: bool,
     pub(super) sample: Sample,
     /// Equal for equal cases.
     pub(super) print: u64,
     /// The events that have a partner,
-    linked: u64,
+    pub(super) linked: u64,
     /// and those of the largest case.
-    largest: u64,
+    pub(super) largest: u64,
     pub(super) weighed: Weighed,
     /// Other rules that give the same cases.
     pub(super) same: Vec<CaseRule<AttributeId>>,
+    /// Of a reference with its keys, the reference alone.
+    pub(super) bare: Option<Box<Self>>,
+}
+
+/// What counts of a score for a qualifier. One of many values tells cases apart by luck too.
+pub(super) fn price(qualifier: &Traits) -> f64 {
+    1.0 - 0.01 * (qualifier.distinct.max(2) as f64).log2()
 }
 
 impl Ground<'_> {
@@ -105,8 +96,11 @@ impl Candidate {
         let linked = sizes.iter().filter(|&&size| size > 1).map(|&size| u64::from(size)).sum();
         // The first pair of a term is its id, and any others qualify that.
         let ids = terms.iter().flat_map(|term| term.0[0]);
+        let price_of =
+            |term: &Term<_>| term.0[1..].iter().map(|it| price(&ground.columns[&it[0]])).product();
         Self {
             form: ids.map(|id| ground.columns[&id].form).max().unwrap_or(Form::Id),
+            price: terms.iter().map(price_of).fold(1.0, f64::min),
             points: false,
             print: xxh3_64(arrow::datatypes::ToByteSlice::to_byte_slice(&cases.0[..])),
             linked,
@@ -114,6 +108,7 @@ impl Candidate {
             sample: Sample::new(ground, cases, sizes),
             weighed: Weighed::default(),
             same: Vec::new(),
+            bare: None,
             terms,
         }
     }
@@ -151,54 +146,17 @@ impl Candidate {
         })
     }
 
-    pub(super) fn weighed_by(self, judge: Judge<'_>) -> Self {
-        Self { weighed: judge.weigh(&self.sample, &self.attributes(), self.points), ..self }
+    /// A reference loses its keys only if it is clearly better without them.
+    pub(super) fn weighed_by(mut self, judge: Judge<'_>) -> Self {
+        self.weighed = judge.weigh(&self.sample, &self.attributes(), self.points);
+        let bare = self.bare.take().map(|it| it.weighed_by(judge));
+        bare.filter(|it| it.merit() > 1.1 * self.merit()).unwrap_or(self)
     }
 
     /// Its score, whatever the doubts.
     pub(super) fn merit(&self) -> f64 {
-        let qualifiers = self.terms.iter().map(|term| term.0.len() as i32 - 1).max().unwrap_or(0);
         let form = if self.form == Form::Id { 1.0 } else { NOT_AN_ID };
-        self.weighed.score * form * QUALIFIED.powi(qualifiers)
-    }
-
-    pub(super) fn score(&self, judge: Judge<'_>) -> f64 {
-        self.merit() * if self.doubt(judge).is_some() { DOUBTED } else { 1.0 }
-    }
-
-    pub(super) fn doubt(&self, judge: Judge<'_>) -> Option<Doubt> {
-        let Weighed { evidence, life, is_significant, brevity, .. } = self.weighed;
-        let ground = judge.ground;
-        let (linked, events) = (self.linked as f64, ground.events.count() as f64);
-        let share = self.sample.linked() / events;
-        let is_giant = self.sample.linked() < 0.5 * linked || self.largest as f64 > 0.6 * linked;
-        let is_clock = self.terms.iter().any(|it| ground.columns[&it.0[0][0]].hint.is_clock);
-        let not_an_id = Doubt::NotAnId(self.form);
-        let is_brief = brevity >= 3.0;
-
-        let doubts = if judge.activities.is_some() {
-            let bits = evidence.order + evidence.mix;
-            let is_strong = bits >= 0.5 && life.once >= 0.8 && share >= 0.5 && !is_clock;
-            vec![
-                (is_giant, Doubt::Giant),
-                (life.uniform > 0.6, Doubt::OneActivity),
-                (share < 0.05, Doubt::Sparse),
-                (!is_significant || bits < 0.2, Doubt::NoPattern),
-                (life.once < 0.5 && life.bounds < 0.5 && !is_brief, Doubt::Endless),
-                (self.form != Form::Id && !is_strong, not_an_id),
-            ]
-        } else {
-            // Rows in no order can show a case only by what they share, as a product does too.
-            let are_small = self.sample.all_cases() >= 2.0 * events.sqrt();
-            let agree = !ground.is_ordered && are_small && evidence.agreement >= 0.25;
-            vec![
-                (is_giant || self.largest as f64 > 0.25 * linked, Doubt::Giant),
-                (self.form != Form::Id, not_an_id),
-                (share < 0.5, Doubt::Sparse),
-                (!is_significant || !(is_brief || self.points || agree), Doubt::NoPattern),
-            ]
-        };
-        doubts.into_iter().find(|it| it.0).map(|it| it.1)
+        self.weighed.score * form * self.price
     }
 }
 

@@ -25,16 +25,27 @@ pub(super) struct Chain {
     /// For each symbol, the transitions to it.
     to: Vec<u32>,
     total: u32,
+    /// For each symbol, how often it repeats at once. Those are not transitions.
+    stays: Vec<u32>,
 }
 
 impl Chain {
     pub(super) fn new(symbols: usize) -> Self {
         let (counts, seen) = (vec![0; symbols * symbols], Vec::new());
-        Self { symbols, counts, seen, from: vec![(0, 0); symbols], to: vec![0; symbols], total: 0 }
+        Self {
+            symbols,
+            counts,
+            seen,
+            from: vec![(0, 0); symbols],
+            to: vec![0; symbols],
+            total: 0,
+            stays: vec![0; symbols],
+        }
     }
 
-    /// The chain of each case's activities, from a start to an end. It leaves out an activity that
-    /// repeats at once, so that a column which only gives the activity away saves nothing.
+    /// The chain of each case's activities, from a start to an end. An activity that repeats at once is
+    /// counted apart, and saves bits only by being rare: runs of one activity are what a column gives
+    /// that only tells the activity.
     pub(super) fn of_cases(
         cases: &[u32],
         count: usize,
@@ -45,7 +56,9 @@ impl Chain {
         let mut last = vec![edge; count];
         for (&case, &activity) in cases.iter().zip(activities) {
             let before = std::mem::replace(&mut last[case as usize], activity);
-            if before != activity {
+            if before == activity {
+                chain.stays[activity] += 1;
+            } else {
                 chain.add(before, activity);
             }
         }
@@ -85,6 +98,15 @@ impl Chain {
             let bits = (self.chance(step, 1) / chance.chance(step, 0)).log2();
             saving.bits += count * bits;
             saving.variance += count * bits * bits;
+        }
+        for ((&stays, &by_chance), &(leaves, _)) in
+            self.stays.iter().zip(&chance.stays).zip(&self.from)
+        {
+            let all = f64::from(stays + leaves);
+            if stays < by_chance {
+                let bits = surprise(all, f64::from(stays) / all, f64::from(by_chance) / all);
+                saving.bits += (bits - 2.0).max(0.0);
+            }
         }
         saving
     }

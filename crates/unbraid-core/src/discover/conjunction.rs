@@ -2,91 +2,125 @@
 
 use foldhash::HashMap;
 
-use super::candidate::Candidate;
+use super::candidate::{Candidate, MARGIN, Shape, price};
 use super::form::Form;
-use super::judge::Judge;
+use super::judge::{Judge, Weighed};
 use super::life::{alike, beyond, pairs};
 use super::sample::{SCREEN, Sample};
 use crate::case_rule::Term;
 use crate::{AttributeId, Result};
 
-/// So many keys are screened with each qualifier,
+/// So many keys are screened, each with so many qualifiers,
 const BASES: usize = 16;
-/// so many qualifiers with each key,
 const QUALIFIERS: usize = 32;
-/// and so many conjunctions of each length are scored in full.
+/// of which so many are screened with a second.
+const DEEPENED: usize = 2;
+/// So many conjunctions are scored in full.
 const PROMOTED: usize = 4;
-/// The most columns in a conjunction.
-const LONGEST: usize = 3;
-/// By how much a composite must beat its part.
-pub(super) const MARGIN: f64 = 1.03;
 
 /// The conjunctions that give better cases than the keys in them.
 pub(super) fn conjunctions(judge: Judge<'_>, atoms: &[Candidate]) -> Result<Vec<Candidate>> {
     let ground = judge.ground;
-    let is_base = |it: &&Candidate| match &it.terms[..] {
-        [term] => {
-            let is_list = ground.events.track(term.0[0][0]).is_list();
-            term.is_key() && !is_list && matches!(it.form, Form::Id | Form::Time)
-        }
-        _ => false,
+    let is_base = |it: &&Candidate| {
+        let is_single =
+            it.shape() == Shape::Key && !ground.events.track(it.attributes()[0]).is_list();
+        is_single && matches!(it.form, Form::Id | Form::Time) && may_be_reused(judge, &it.weighed)
     };
-    let mut bases: Vec<_> = atoms.iter().filter(is_base).cloned().collect();
+    let mut bases: Vec<_> = atoms.iter().filter(is_base).collect();
     // A reused id may have no score at all, so it is known by its many values.
     let promise = |it: &Candidate| it.sample.linked() * it.sample.all_cases().ln_1p();
     bases.sort_by(|a, b| a.form.cmp(&b.form).then(promise(b).total_cmp(&promise(a))));
+    let screened =
+        bases.into_iter().take(BASES).filter_map(|it| Some((best_split(judge, it)?, it)));
+    let mut screened: Vec<_> = screened.collect();
+    screened.sort_by(|a, b| a.1.form.cmp(&b.1.form).then(b.0.merit().total_cmp(&a.0.merit())));
 
     let mut found = Vec::new();
-    for _ in 1..LONGEST {
-        bases.retain(|it| judge.activities.is_none() || it.weighed.life.restarts > 0.01);
-        let screened = bases.iter().take(BASES).filter_map(|it| Some((best_split(judge, it)?, it)));
-        let mut screened: Vec<_> = screened.collect();
-        screened.sort_by(|a, b| a.1.form.cmp(&b.1.form).then(b.0.1.total_cmp(&a.0.1)));
-
-        let mut longer = Vec::new();
-        for ((qualifier, _), base) in screened.into_iter().take(PROMOTED) {
-            let term = Term([&base.terms[0].0[..], &[[qualifier; 2]]].concat());
-            let candidate = Candidate::new(ground, &[term])?.weighed_by(judge);
-            if candidate.merit() > MARGIN * base.merit() {
-                longer.push(candidate);
-            }
+    for (split, base) in screened.into_iter().take(PROMOTED) {
+        let term = Term(split.columns.into_iter().map(|id| [id; 2]).collect());
+        let candidate = Candidate::new(ground, &[term])?.weighed_by(judge);
+        // Enough columns single out anything, so a conjunction must have cases that begin and end.
+        let is_case = judge.activities.is_none() || candidate.weighed.life.is_bounded();
+        if is_case && candidate.merit() > MARGIN * base.merit() {
+            found.push(candidate);
         }
-        found.extend(longer.iter().cloned());
-        bases = longer;
     }
     Ok(found)
 }
 
-/// The column that best splits a sample of the key's cases, if any improves them, with its score.
-fn best_split(judge: Judge<'_>, base: &Candidate) -> Option<(AttributeId, f64)> {
-    let (ground, own, sample) = (judge.ground, base.attributes(), base.sample.part(SCREEN));
-    let whole = judge.weigh(&sample, &own, false);
-    let most = ground.columns[&base.terms[0].0[0][0]].distinct;
-    let qualifiers = ground.single_columns().filter(|(id, it)| {
-        let is_activity = judge.activities.is_some_and(|it| it.attribute == *id);
-        let fits = matches!(it.form, Form::Id | Form::Time) && it.distinct <= most;
-        fits && !is_activity && !own.contains(id)
-    });
-    let filled = qualifiers.map(|(id, traits)| (id, traits, ground.values(id, &sample.events)));
-    let filled =
-        filled.filter(|(.., values)| 5 * values.iter().flatten().count() >= 4 * values.len());
+fn may_be_reused(judge: Judge<'_>, weighed: &Weighed) -> bool {
+    match judge.activities {
+        Some(_) => weighed.life.restarts > 0.01,
+        None => weighed.neighbours < 0.999,
+    }
+}
 
-    let splits = filled.take(QUALIFIERS).filter_map(|(id, traits, values)| {
-        let split = sample.regroup(SCREEN, |at| Some((sample.cases[at], values[at]?)));
-        let is_split = split.all_cases() > 1.01 * sample.all_cases();
-        if !is_split
-            || split.linked() < 0.3 * sample.linked()
-            || follows_activity(judge, &sample, &values)
-            || traits.is_words && is_phase(judge, &sample, &values)
-        {
-            return None;
-        }
-        // Reuse leaves whole cases. A column that cuts cases up leaves pieces that start anywhere.
-        let parts = judge.weigh(&split, &[&own[..], &[id]].concat(), false);
-        let are_whole = parts.life.bounds >= 0.8 * whole.life.bounds - 0.05;
-        (are_whole && parts.score > MARGIN * whole.score).then_some((id, parts.score))
-    });
-    splits.reduce(|best, it| if it.1 > best.1 { it } else { best })
+/// A sample of a key's cases, split by some qualifiers.
+struct Split {
+    /// The key, and then the qualifiers.
+    columns: Vec<AttributeId>,
+    sample: Sample,
+    weighed: Weighed,
+    price: f64,
+}
+
+/// The one or two qualifiers that most improve a sample of the key's cases, if any do.
+fn best_split(judge: Judge<'_>, base: &Candidate) -> Option<Split> {
+    let (columns, sample) = (base.attributes(), base.sample.part(SCREEN));
+    let whole =
+        Split { weighed: judge.weigh(&sample, &columns, false), columns, sample, price: 1.0 };
+    let once = whole.splits(judge);
+    // The first of two qualifiers may gain nothing alone.
+    let deepened = once.iter().take(DEEPENED).filter(|it| may_be_reused(judge, &it.weighed));
+    let twice: Vec<_> = deepened.flat_map(|it| it.splits(judge)).collect();
+    let better = once.into_iter().chain(twice).filter(|it| it.merit() > whole.merit());
+    better.reduce(|best, it| if it.merit() > best.merit() { it } else { best })
+}
+
+impl Split {
+    fn merit(&self) -> f64 {
+        self.weighed.score * self.price
+    }
+
+    /// Its splits by one more column that leave whole cases, best first.
+    fn splits(&self, judge: Judge<'_>) -> Vec<Self> {
+        let (ground, sample) = (judge.ground, &self.sample);
+        let most = ground.columns[&self.columns[0]].distinct;
+        let qualifiers = ground.single_columns().filter(|(id, it)| {
+            let is_activity = judge.activities.is_some_and(|it| it.attribute == *id);
+            let fits = matches!(it.form, Form::Id | Form::Time) && it.distinct <= most;
+            fits && !is_activity && !self.columns.contains(id)
+        });
+        let filled = (qualifiers.map(|(id, it)| (id, it, ground.values(id, &sample.events))))
+            .filter(|(.., values)| 5 * values.iter().flatten().count() >= 4 * values.len());
+
+        let splits = filled.take(QUALIFIERS).filter_map(|(id, traits, values)| {
+            let split = sample.regroup(SCREEN, |at| Some((sample.cases[at], values[at]?)));
+            if split.all_cases() <= 1.01 * sample.all_cases()
+                || split.linked() < 0.3 * sample.linked()
+                || follows_activity(judge, sample, &values)
+                || traits.is_words && is_phase(judge, sample, &values)
+            {
+                return None;
+            }
+            let columns = [&self.columns[..], &[id]].concat();
+            let weighed = judge.weigh(&split, &columns, false);
+            let is_whole = match judge.activities {
+                Some(_) => weighed.life.is_as_whole(&self.weighed.life),
+                None => weighed.brevity >= self.weighed.brevity + 0.5,
+            };
+            is_whole.then(|| Self {
+                columns,
+                sample: split,
+                weighed,
+                price: self.price * price(traits),
+            })
+        });
+        let mut splits: Vec<_> = splits.collect();
+        splits.sort_by(|a, b| b.merit().total_cmp(&a.merit()));
+        splits.retain(|it| it.merit() >= 0.8 * self.merit());
+        splits
+    }
 }
 
 /// Whether the activity mostly tells the value, as it tells a department.

@@ -54,9 +54,9 @@ impl Contact {
         contact
     }
 
-    /// The cases that a touching group meets, on average.
-    pub(super) fn fan_out(&self) -> f64 {
-        1.0 + self.merges / self.touching.max(1.0)
+    /// Whether the groups meet notably more than one case each.
+    pub(super) fn holds_several(&self) -> bool {
+        self.merges > 0.05 * self.touching
     }
 
     /// Whether most groups meet a case, and hardly any meets two.

@@ -18,7 +18,7 @@ pub enum Form {
 impl Form {
     pub(super) fn of(examples: &[&str]) -> Self {
         let share = |wanted: fn(&str) -> bool| share(examples, wanted);
-        if share(is_number) > 0.9 && share(has_fraction) > 0.1 {
+        if share(is_number) > 0.9 && share(|it| it.contains(['.', ','])) > 0.1 {
             Self::Amount
         } else if share(|it| it.split_whitespace().count() > 4) > 0.5 {
             Self::Prose
@@ -41,11 +41,6 @@ fn is_number(text: &str) -> bool {
     let thousands = if digits.as_bytes()[point] == b'.' { b',' } else { b'.' };
     digits[..point].bytes().all(|it| it.is_ascii_digit() || it == thousands)
         && digits[point + 1..].parse::<u128>().is_ok()
-}
-
-fn has_fraction(text: &str) -> bool {
-    let is_part = |part: &str| part.contains(|c| ('1'..='9').contains(&c));
-    text.rsplit_once(['.', ',']).is_some_and(|(_, part)| is_part(part))
 }
 
 /// Where the middle four fifths of a column's distinct integers lie.
@@ -72,6 +67,10 @@ impl Spread {
         (0.8 * distinct as f64 / (self.high - self.low + 1.0)).min(1.0)
     }
 
+    pub(super) fn reaches_zero(self) -> bool {
+        self.low <= 0.25 * (self.high - self.low) + 2.0
+    }
+
     pub(super) fn is_like(self, other: Self) -> bool {
         let both = self.high.min(other.high) - self.low.max(other.low);
         both >= 0.75 * (self.high.max(other.high) - self.low.min(other.low))
@@ -88,7 +87,7 @@ mod tests {
             (["35", "31.3", "-36"], Form::Amount),
             (["1.204,50", "92", "€ 7,10"], Form::Amount),
             (["10.0.0.1", "10.0.0.2", "10.0.1.7"], Form::Id),
-            (["7.0", "8.0", "1e3"], Form::Id),
+            (["7", "8", "1e3"], Form::Id),
             (["claim number 1", "claim number 2", "x"], Form::Id),
             (["the disk is nearly full", "no route to that host", "ok"], Form::Prose),
         ] {

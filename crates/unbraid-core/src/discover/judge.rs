@@ -12,6 +12,8 @@ use crate::AttributeId;
 
 /// A small sample is shuffled up to so many times, to lessen the noise.
 const ROUNDS: usize = 8;
+/// So many bits are not chance, if they are left after two standard deviations are taken off.
+const SIGNIFICANT: f64 = 14.0;
 /// The most that agreement in another column counts, in bits for each step of a case.
 const MOST_AGREEMENT: f64 = 2.0;
 
@@ -41,6 +43,8 @@ pub(super) struct Weighed {
     pub(super) is_significant: bool,
     /// How many times chance would have to halve the distances in a case to match them.
     pub(super) brevity: f64,
+    /// The share of the steps of its cases that are between neighbours in the log.
+    pub(super) neighbours: f64,
     /// Bits for each event of the log.
     pub(super) score: f64,
 }
@@ -82,7 +86,7 @@ impl Judge<'_> {
         let gaps = |cases| sample.steps(cases).map(|[a, b]| places[b] - places[a]);
         let chain = |cases: &[u32]| Chain::of_cases(cases, count, &activities, self.symbols());
 
-        let rounds = (2 * SCREEN / events).clamp(1, ROUNDS);
+        let rounds = (sample.budget / events).clamp(1, ROUNDS);
         let (real, each) = (chain(&sample.cases), 1.0 / rounds as f64);
         let (mut order, mut distance) = (Saving::default(), 0.0);
         let (mut random, mut shuffled) = (Random::new(1), sample.cases.clone());
@@ -104,15 +108,15 @@ impl Judge<'_> {
         let closer = (distance - bits_of(gaps(&sample.cases))).max(0.0);
         // Any column that follows the clock cuts the log into slices, whose events are neighbours.
         let neighbours = gaps(&sample.cases).filter(|&gap| gap == 1).count() as f64 / steps;
-        let mut weighed = Weighed { brevity: closer / steps, ..Weighed::default() };
+        let mut weighed = Weighed { brevity: closer / steps, neighbours, ..Weighed::default() };
         let Weighed { evidence, life, is_significant, .. } = &mut weighed;
         evidence.closeness = closer * (1.0 - neighbours / 2.0) / all;
         let bits = if self.activities.is_some() {
             let mix = mix(repeats(&sample.cases, count, &by_activity), &by_chance, &by_activity);
-            *life = Life::new(sample, &activities, &by_activity);
+            *life = Life::new(sample, &activities, &by_activity, &places);
             (evidence.order, evidence.mix) = (order.at_least(2.0) / all, mix / all);
             evidence.once = life.once;
-            *is_significant = order.at_least(4.0) > 0.0 || mix >= 12.0;
+            *is_significant = order.at_least(2.0) + mix >= SIGNIFICANT;
             (evidence.order + evidence.mix) * (1.0 + life.once) / 2.0
         } else {
             evidence.agreement = self.agreement(sample, &shuffled, own) / all;

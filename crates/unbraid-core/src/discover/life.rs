@@ -17,6 +17,8 @@ pub(super) struct Life {
     pub(super) bounds: f64,
     /// The share of events in cases of a single activity.
     pub(super) uniform: f64,
+    /// Whether a case comes back to its first activity many times, and after a pause.
+    pub(super) pauses: bool,
 }
 
 /// One end of a case.
@@ -29,8 +31,14 @@ struct End {
 }
 
 impl Life {
-    /// `by_activity` has the positions in the sample of each activity's events.
-    pub(super) fn new(sample: &Sample, activities: &[usize], by_activity: &[Vec<u32>]) -> Self {
+    /// `by_activity` has the positions in the sample of each activity's events, and `places` the
+    /// place in the log of each position.
+    pub(super) fn new(
+        sample: &Sample,
+        activities: &[usize],
+        by_activity: &[Vec<u32>],
+        places: &[u32],
+    ) -> Self {
         let events = sample.cases.iter().zip(activities);
         let [firsts, lasts] = [ends(sample, events.clone()), ends(sample, events.rev())];
         let all = activities.len() as f64;
@@ -52,13 +60,32 @@ impl Life {
             let alone = cases.filter(|&case| std::mem::take(&mut times[case]) == 1);
             anchored = anchored.max(alone.map(|case| sample.sizes[case]).sum());
         }
+        // The steps, and the bits of their gaps: of those that go on, and of those back to the start.
+        let mut gaps = [[0.0; 2]; 2];
+        for [a, b] in sample.steps(&sample.cases) {
+            let is_back = firsts[sample.cases[b] as usize].activity == Some(activities[b]);
+            let [steps, bits] = &mut gaps[usize::from(is_back)];
+            (*steps, *bits) = (*steps + 1.0, *bits + f64::from((places[b] - places[a]).ilog2()));
+        }
+        let [[on, on_bits], [back, back_bits]] = gaps;
         let returns = share(&firsts, |it| it.returns).min(share(&lasts, |it| it.returns));
         Self {
             once: beyond(f64::from(anchored) / all, ONCE_BY_CHANCE).max(1.0 - returns),
             restarts: share(&firsts, |it| it.repeats),
             bounds: bounds(&firsts).max(bounds(&lasts)),
             uniform: share(&firsts, |it| !it.left),
+            pauses: back >= 5.0 * firsts.len() as f64 && back_bits / back >= on_bits / on + 2.0,
         }
+    }
+
+    /// Whether cases that come from splitting those of `before` are still whole, as they are where an
+    /// id was reused. Pieces start anywhere.
+    pub(super) fn is_as_whole(&self, before: &Self) -> bool {
+        self.bounds >= 0.8 * before.bounds - 0.05
+    }
+
+    pub(super) fn is_bounded(&self) -> bool {
+        self.once >= 0.5 || self.bounds >= 0.5
     }
 }
 

@@ -23,6 +23,7 @@ mod chain;
 mod conjunction;
 mod contact;
 mod disjunction;
+mod doubt;
 mod form;
 mod ground;
 mod judge;
@@ -41,7 +42,8 @@ use serde::{Deserialize, Serialize};
 use self::activity::Activities;
 pub use self::brief::{ActivityChoice, Brief, Hint, can_be_key};
 use self::candidate::Candidate;
-pub use self::candidate::{Doubt, Shape};
+pub use self::candidate::Shape;
+pub use self::doubt::Doubt;
 pub use self::form::Form;
 use self::ground::Ground;
 pub use self::judge::Evidence;
@@ -121,7 +123,7 @@ pub struct View {
 
 /// Searches `events`, which has the attributes of `brief`, and loses their placeholders.
 pub fn discover(events: &mut Events, brief: &Brief) -> Result<Discovered> {
-    let (columns, placeholders) = survey::survey(events, &brief.columns, &brief.keeps_all);
+    let (columns, placeholders) = survey::survey(events, &brief.columns, &brief.keeps_all)?;
     let ground = &Ground::new(events, columns, brief.order);
     let likeliest = brief.activity.attribute().or(Activities::candidates(ground).first().copied());
     let likeliest = likeliest.map(|attribute| Activities::new(ground.events, attribute));

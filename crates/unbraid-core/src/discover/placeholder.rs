@@ -1,6 +1,6 @@
 //! Values that stand for a missing one.
 
-use super::form::share;
+use super::form::{Spread, share};
 
 /// What programs and people commonly write for a missing value, in lower case.
 const NULL_MARKERS: [&str; 19] = [
@@ -33,41 +33,59 @@ pub fn is_null_marker(text: &str) -> bool {
     NULL_MARKERS.iter().any(|it| it.eq_ignore_ascii_case(text))
 }
 
+/// The texts that are looked for in every column, however rare they are there.
+pub(super) fn usual_texts() -> impl Iterator<Item = String> {
+    let cases =
+        |it: &'static str| [it.to_owned(), it.to_uppercase(), it[..1].to_uppercase() + &it[1..]];
+    NULL_MARKERS.into_iter().flat_map(cases).chain(["NaN", "NaT", "0", "-1"].map(String::from))
+}
+
 /// How often the values of a column occur.
 pub(super) struct Frequencies<'a> {
-    /// The commonest few, most first.
-    pub(super) commonest: Vec<(&'a str, u32)>,
+    /// The commonest few, most first, and then those of [`usual_texts`].
+    pub(super) suspects: Vec<(&'a str, u32)>,
     /// Some of the others.
     pub(super) examples: &'a [&'a str],
-    /// The median, 90th and 99th percentile of the counts.
-    pub(super) percentiles: [u32; 3],
+    /// The 90th and the 99th percentile of the counts.
+    pub(super) percentiles: [u32; 2],
     pub(super) distinct: usize,
 }
 
 impl Frequencies<'_> {
-    /// The positions of the placeholders among the commonest values. The less a value looks like the
-    /// rest of its column, the less it must stand out by its frequency.
+    /// The positions of the placeholders among the suspects. The less a value looks like the rest of
+    /// its column, the less it must stand out by its frequency.
     pub(super) fn placeholders(&self) -> Vec<usize> {
         let have_digits = share(self.examples, has_digit) >= 0.8;
         let is_odd =
             |text: &str| is_null_marker(text) || is_filler(text) || have_digits && is_word(text);
-        let [median, most, nearly_all] = self.percentiles;
-        let is_placeholder = |&at: &usize| {
-            let (text, count) = self.commonest[at];
-            let others = self.commonest.iter().filter(|it| it.0 != text && !is_odd(it.0));
-            let rival = others.map(|it| it.1).next().unwrap_or(nearly_all);
-            // Of a few values, the highest percentile is the placeholder's own count.
-            let [most, nearly_all] = [most, nearly_all].map(|it| it.min(rival));
-            let least = match text {
-                _ if is_null_marker(text) && have_digits => (2 * median).max(most),
-                _ if is_filler(text) => 3 * rival,
-                _ if is_odd(text) => (2 * nearly_all).max(rival / 4),
-                _ if is_word(text) => 10 * rival,
-                _ => (20 * rival).max(LARGE_CASE),
-            };
-            count > least.max(2) && self.distinct > if is_odd(text) { 3 } else { 20 }
+        // Whether the column's ids could come to 0 by counting.
+        let could_be_zero = match Spread::of(self.examples) {
+            Some(spread) => spread.reaches_zero(),
+            None => share(self.examples, |it| u16::from_str_radix(it, 16).is_ok()) > 0.5,
         };
-        (0..self.commonest.len()).filter(is_placeholder).collect()
+        let is_placeholder = |&at: &usize| {
+            let (text, count) = self.suspects[at];
+            let mut others = self.suspects.iter().filter(|it| it.0 != text && !is_odd(it.0));
+            let rival = others.next().map_or(self.percentiles[1], |it| it.1);
+            // Of a few values, the highest percentile is the placeholder's own count.
+            let [most, nearly_all] = self.percentiles.map(|it| it.min(rival));
+            // The count that it must pass, and the values that its column must have: among a few
+            // categories, any one may be far the commonest.
+            let (least, fewest) = match text {
+                // Two letters may be a code, such as a country's.
+                _ if is_null_marker(text) && have_digits => {
+                    (if text.eq_ignore_ascii_case("na") { 2 * most } else { 1 }, 3)
+                }
+                "0" | "-1" if !could_be_zero => (1, 3),
+                _ if is_filler(text) => (2 * rival.max(2), 10),
+                _ if is_null_marker(text) => ((2 * nearly_all).max(rival / 4), 3),
+                _ if is_odd(text) => ((2 * nearly_all).max(rival / 4), 10),
+                _ if is_word(text) => (10 * rival, 50),
+                _ => ((20 * rival).max(LARGE_CASE), 50),
+            };
+            count > least && self.distinct > fewest
+        };
+        (0..self.suspects.len()).filter(is_placeholder).collect()
     }
 }
 
@@ -90,23 +108,26 @@ fn is_filler(text: &str) -> bool {
 mod tests {
     use super::*;
 
-    /// Most values occur 5 times, and one in a hundred 20 times.
+    /// Nine in ten values occur at most 10 times, and the commonest 30 times.
     fn judged(examples: &[&str], text: &str, count: u32) -> bool {
-        let mut commonest = vec![(text, count), (examples[0], 30), (examples[1], 25)];
-        commonest.sort_by_key(|it| std::cmp::Reverse(it.1));
-        let column = Frequencies { commonest, examples, percentiles: [5, 10, 20], distinct: 900 };
-        column.placeholders().iter().map(|&at| column.commonest[at].0).eq([text])
+        let mut suspects = vec![(text, count), (examples[0], 30), (examples[1], 25)];
+        suspects.sort_by_key(|it| std::cmp::Reverse(it.1));
+        let column = Frequencies { suspects, examples, percentiles: [10, 20], distinct: 900 };
+        column.placeholders().iter().map(|&at| column.suspects[at].0).eq([text])
     }
 
     #[test]
     fn the_odder_a_value_the_less_it_must_stand_out() {
-        let (numbered, lettered) = (["c-17", "c-18"], ["MA", "NB"]);
+        let (coded, lettered) = (["case-17", "case-18"], ["MA", "NB"]);
         for (examples, text, most_as_a_case) in [
-            (numbered, "NULL", 10),
-            (numbered, "root", 40),
-            (numbered, "0", 90),
-            (numbered, "00000000-0000", 90),
-            (numbered, "c-0", 1000),
+            (coded, "NULL", 1),
+            (coded, "0", 1),
+            (["4000", "5000"], "0", 1),
+            (["90", "800"], "0", 60),
+            (coded, "NA", 20),
+            (coded, "root", 40),
+            (coded, "00000000-0000", 60),
+            (coded, "case-0", 1000),
             (lettered, "NA", 40),
             (lettered, "XY", 300),
         ] {

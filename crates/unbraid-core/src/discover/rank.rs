@@ -1,7 +1,8 @@
 //! From the rules that are left to a short list of distinct views.
 
-use super::candidate::{Candidate, Doubt};
+use super::candidate::{Candidate, Shape};
 use super::contact::Contact;
+use super::doubt::{DOUBTED, Doubt};
 use super::judge::Judge;
 use crate::Result;
 use crate::cases::Cases;
@@ -10,6 +11,8 @@ use crate::cases::Cases;
 const LISTED: usize = 8;
 /// and the most that near misses bring them up to.
 const WITH_NEAR_MISSES: usize = 4;
+/// A view that must rank below another gets this share of its score.
+const BELOW: f64 = 0.9;
 
 pub(super) struct Ranked {
     pub(super) candidate: Candidate,
@@ -24,50 +27,117 @@ pub(super) struct Ranked {
 pub(super) fn rank(judge: Judge<'_>, candidates: &[Candidate]) -> Result<Vec<Ranked>> {
     let scored = candidates.iter().map(|it| (it.doubt(judge), it.score(judge), it));
     let mut scored: Vec<_> = scored.filter(|(.., it)| !it.sample.events.is_empty()).collect();
+    // Of rules with nothing to show, those with the most cases are the nearest misses.
+    scored.sort_by(|a, b| b.2.sample.all_cases().total_cmp(&a.2.sample.all_cases()));
     scored.sort_by(|a, b| a.0.is_some().cmp(&b.0.is_some()).then(b.1.total_cmp(&a.1)));
     let convincing = scored.partition_point(|it| it.0.is_none());
-    scored.truncate(convincing.clamp(WITH_NEAR_MISSES, LISTED));
+    scored.truncate((convincing + 1).clamp(WITH_NEAR_MISSES, LISTED));
 
     let mut views = Vec::new();
     for (doubt, score, candidate) in scored {
-        let cases = judge.ground.cases(candidate)?;
-        views.push(Ranked {
-            candidate: candidate.clone(),
-            cases,
-            score,
-            doubt,
-            inside: Vec::new(),
-        });
+        let (candidate, cases) = (candidate.clone(), judge.ground.cases(candidate)?);
+        views.push(Ranked { candidate, cases, score, doubt, inside: Vec::new() });
     }
-    let contacts: Vec<Vec<_>> = (views.iter())
+    let contacts = (views.iter())
         .map(|a| views.iter().map(|b| Contact::new(judge, &a.candidate.sample, &b.cases)).collect())
         .collect();
-    let nests = |fine: usize, coarse: usize| {
-        contacts[fine][coarse].is_inside() && contacts[coarse][fine].fan_out() >= 1.05
-    };
+    let mut ranking = Ranking { views, contacts };
+    ranking.settle_nests();
+    ranking.doubt_rivals();
+    Ok(ranking.listed())
+}
 
-    // A customer is little but one order after another, and ranks below the order.
-    for coarse in 0..views.len() {
-        for fine in (0..views.len()).filter(|&fine| nests(fine, coarse)) {
-            let [inner, outer] = [fine, coarse].map(|at| &views[at].candidate);
-            let fills = contacts[coarse][fine].shared >= 0.5 * outer.sample.events.len() as f64;
-            let repeats = outer.weighed.life.once < 0.5 && inner.weighed.life.once >= 0.8;
-            if fills && repeats && views[fine].doubt.is_none() {
-                views[coarse].score = views[coarse].score.min(0.9 * views[fine].score);
+struct Ranking {
+    views: Vec<Ranked>,
+    /// How each view lies across each.
+    contacts: Vec<Vec<Contact>>,
+}
+
+impl Ranking {
+    fn nests(&self, fine: usize, coarse: usize) -> bool {
+        self.contacts[fine][coarse].is_inside() && self.contacts[coarse][fine].holds_several()
+    }
+
+    /// The share of one view's events that are in a case of another.
+    fn covered(&self, view: usize, by: usize) -> f64 {
+        self.contacts[view][by].shared / self.views[view].candidate.sample.events.len() as f64
+    }
+
+    fn by_score(&self) -> Vec<usize> {
+        let mut order = Vec::from_iter(0..self.views.len());
+        order.sort_by(|&a, &b| self.views[b].score.total_cmp(&self.views[a].score));
+        order
+    }
+
+    /// A customer is little but one order after another, and ranks below the order. An order has steps
+    /// of its own around those of its parcels, and ranks above the parcel.
+    fn settle_nests(&mut self) {
+        let count = self.views.len();
+        for (fine, coarse) in (0..count).flat_map(|a| (0..count).map(move |b| (a, b))) {
+            let [inner, outer] = [fine, coarse].map(|at| &self.views[at]);
+            let [inner_once, outer_once] = [inner, outer].map(|it| it.candidate.weighed.life.once);
+            let filled = self.covered(coarse, fine);
+            let is_whole = self.covered(fine, coarse) >= 0.9 && outer.score >= 0.5 * inner.score;
+            let (lower, higher) = match outer_once {
+                _ if !self.nests(fine, coarse) || inner.doubt.or(outer.doubt).is_some() => continue,
+                ..0.5 if filled >= 0.5 && inner_once >= 0.8 => (coarse, fine),
+                0.9.. if filled <= 0.9 && is_whole => (fine, coarse),
+                _ => continue,
+            };
+            self.views[lower].score = self.views[lower].score.min(BELOW * self.views[higher].score);
+        }
+    }
+
+    /// A lower view of the same events must nest with a better one, or have good cases of its own.
+    fn doubt_rivals(&mut self) {
+        let order = self.by_score();
+        for (rank, &lower) in order.iter().enumerate() {
+            let view = &self.views[lower];
+            let better = order[..rank].iter().copied().filter(|&it| self.views[it].doubt.is_none());
+            let holds = better.clone().any(|higher| self.nests(higher, lower));
+            let is_nested = holds || better.clone().any(|higher| self.nests(lower, higher));
+            let rivals = better.filter(|&higher| self.covered(lower, higher) >= 0.8);
+            let mut doubts = rivals.filter_map(|higher| {
+                let (score, once) = (self.views[higher].score, view.candidate.weighed.life.once);
+                let is_good = once >= 0.8 && view.score >= 0.25 * score;
+                let several = [(lower, higher), (higher, lower)]
+                    .map(|(a, b)| self.contacts[a][b].holds_several());
+                match several {
+                    [false, false] => Some(Doubt::Variation),
+                    [true, true] if !is_good && !is_nested => Some(Doubt::Crossing),
+                    // Any two attributes of a case come near to naming it.
+                    [true, false] if view.candidate.shape() == Shape::Conjunction => {
+                        Some(Doubt::Variation)
+                    }
+                    _ => None,
+                }
+            });
+            if let (None, Some(doubt)) = (view.doubt, doubts.next()) {
+                self.views[lower].doubt = Some(doubt);
+                self.views[lower].score *= DOUBTED;
             }
         }
     }
 
-    let least = views.iter().filter(|it| it.doubt.is_none()).map(|it| it.score).reduce(f64::min);
-    let is_listed = |it: &Ranked| {
-        it.doubt.is_none() || least.is_none_or(|least| it.score < least && it.score > 0.0)
-    };
-    let mut views: Vec<_> = views.into_iter().enumerate().filter(|(_, it)| is_listed(it)).collect();
-    views.sort_by(|a, b| b.1.score.total_cmp(&a.1.score));
-    let order: Vec<_> = views.iter().map(|(at, _)| *at).collect();
-    let nested = views.into_iter().map(|(fine, view)| {
-        let inside = (0..order.len()).filter(|&at| nests(fine, order[at])).collect();
-        Ranked { inside, ..view }
-    });
-    Ok(nested.collect())
+    fn listed(self) -> Vec<Ranked> {
+        let (mut order, views) = (self.by_score(), &self.views);
+        let convincing: Vec<_> =
+            order.extract_if(.., |&mut at| views[at].doubt.is_none()).collect();
+        // Beside a convincing view, a near miss is shown if it has a little to say, or holds that one.
+        if let (Some(&first), Some(&last)) = (convincing.first(), convincing.last()) {
+            order.retain(|&at| {
+                let holds = self.nests(first, at) && views[at].candidate.sample.all_cases() >= 10.0;
+                let is_worth = holds || views[at].score >= 0.01 * views[first].score;
+                is_worth && views[at].score < views[last].score
+            });
+        }
+        order.truncate(WITH_NEAR_MISSES.saturating_sub(convincing.len()));
+        let order = [convincing, order].concat();
+        let inside =
+            |&fine: &usize| (0..order.len()).filter(|&at| self.nests(fine, order[at])).collect();
+        let inside: Vec<_> = order.iter().map(inside).collect();
+        let mut views: Vec<_> = self.views.into_iter().map(Some).collect();
+        let listed = order.into_iter().zip(inside);
+        listed.filter_map(|(at, inside)| Some(Ranked { inside, ..views[at].take()? })).collect()
+    }
 }

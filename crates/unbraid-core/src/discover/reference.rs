@@ -2,11 +2,12 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::candidate::Candidate;
+use super::candidate::{Candidate, MARGIN};
 use super::chain::Chain;
+
 use super::form::Form;
 use super::ground::Ground;
-use super::judge::Judge;
+use super::judge::{Judge, Weighed};
 use super::random::{Random, lot};
 use super::sample::{MAX_CASE, SCREEN};
 use crate::case_rule::Term;
@@ -45,10 +46,12 @@ pub(super) fn references(
         let contained = shared as f64 / fewer.distinct as f64;
         let points = contained >= 0.8 && traits.iter().any(|it| it.is_unique());
         let mut reference = Reference { columns, meetings: meetings(ground, columns)?, points };
-        if let Some((a, b)) = fewer.spread.zip(more.spread)
-            && contained < 3.0 * b.density(more.distinct)
-        {
-            let is_same_range = contained >= 0.95 && a.is_like(b);
+        if reference.is_copy() {
+            continue;
+        }
+        let spreads = fewer.spread.zip(more.spread);
+        if spreads.map_or(fewer.is_short, |(_, it)| contained < 3.0 * it.density(more.distinct)) {
+            let is_same_range = contained >= 0.95 && spreads.is_some_and(|(a, b)| a.is_like(b));
             let (is_one_way, is_close) = reference.timing(ground);
             reference.points &= is_one_way;
             let is_timed = is_one_way && (is_close || is_same_range);
@@ -105,14 +108,23 @@ fn with_keys(pairs: Vec<[AttributeId; 2]>) -> [Term<AttributeId>; 3] {
 
 impl Reference {
     /// The reference with its keys, and alone if that differs.
-    pub(super) fn candidates(&self, ground: &Ground<'_>) -> Result<Vec<Candidate>> {
-        let terms = with_keys(vec![self.columns]);
-        let mut candidates = vec![Candidate::new(ground, &terms)?];
-        if candidates[0].terms.len() > 1 {
-            candidates.push(Candidate::new(ground, &terms[..1])?);
+    pub(super) fn candidate(&self, ground: &Ground<'_>) -> Result<Candidate> {
+        let (terms, points) = (with_keys(vec![self.columns]), self.points);
+        let mut candidate = Candidate::new(ground, &terms)?;
+        if candidate.terms.len() > 1 {
+            let mut bare = Candidate::new(ground, &terms[..1])?;
+            bare.points = points;
+            candidate.bare = Some(Box::new(bare));
         }
-        candidates.iter_mut().for_each(|it| it.points = self.points);
-        Ok(candidates)
+        candidate.points = points;
+        Ok(candidate)
+    }
+
+    /// Whether the events that hold a value in one column hold it in the other too. Their keys then
+    /// say all that the reference does.
+    fn is_copy(&self) -> bool {
+        let is_shared = |[a, b]: &&[Vec<u32>; 2]| a.contains(&b[0]) || b.contains(&a[0]);
+        10 * self.meetings.iter().filter(is_shared).count() > 9 * self.meetings.len()
     }
 
     /// The first event on each side of each value, and the same paired at random.
@@ -203,11 +215,17 @@ pub(super) fn tuples(
             qualifiers.filter_map(|it| Some((reference.promise(ground, it)?, it))).collect();
         promising.sort_by(|a, b| b.0.total_cmp(&a.0));
 
+        if promising.is_empty() {
+            continue;
+        }
+        let whole = Candidate::new(ground, &with_keys(vec![reference.columns]))?.weighed_by(judge);
         let mut best: Option<Candidate> = None;
         for (_, qualifier) in promising.into_iter().take(PROMOTED) {
             let terms = with_keys(vec![reference.columns, qualifier]);
             let candidate = Candidate::new(ground, &terms)?.weighed_by(judge);
-            if best.as_ref().is_none_or(|it| candidate.merit() > it.merit()) {
+            let Weighed { life, .. } = candidate.weighed;
+            let least = best.as_ref().map_or(MARGIN * whole.merit(), Candidate::merit);
+            if candidate.merit() > least && life.is_as_whole(&whole.weighed.life) {
                 best = Some(candidate);
             }
         }

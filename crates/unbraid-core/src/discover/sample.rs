@@ -28,6 +28,8 @@ pub(super) struct Sample {
     pub(super) sizes: Vec<u32>,
     /// The events of the log for which each of these stands.
     pub(super) weight: f64,
+    /// The events that it was to have.
+    pub(super) budget: usize,
 }
 
 /// A case with its first event, its size and its number.
@@ -67,7 +69,13 @@ impl Sample {
         let mut events: Vec<_> = (0..).zip(cases).filter_map(number).collect();
         events.sort_unstable();
         let (events, cases) = events.into_iter().map(|(_, event, case)| (event, case)).unzip();
-        Self { events, cases, sizes: drawn.into_iter().map(|it| it.1).collect(), weight }
+        Self {
+            events,
+            cases,
+            sizes: drawn.into_iter().map(|it| it.1).collect(),
+            weight,
+            budget: FULL,
+        }
     }
 
     /// Some of its cases.
@@ -100,7 +108,7 @@ impl Sample {
         let members = members.into_iter().filter_map(|(event, old)| Some((event, numbers[old]?)));
         let (events, cases) = members.unzip();
         let sizes = drawn.into_iter().map(|it| it.1).collect();
-        Self { events, cases, sizes, weight: weight * self.weight }
+        Self { events, cases, sizes, weight: weight * self.weight, budget: budget.min(FULL) }
     }
 
     /// The events of the log for which it stands.

@@ -39,7 +39,7 @@ impl<'a> Search<'a> {
             }
         }
         for reference in &references {
-            atoms.extend(reference.candidates(ground)?);
+            atoms.push(reference.candidate(ground)?);
         }
         Ok(Self { ground, brief, references, atoms: merge_equal(ground, atoms), by_chance })
     }

@@ -3,11 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use foldhash::HashSet;
+
 use super::form::{Form, Spread, share};
-use super::placeholder::{Frequencies, is_word};
+use super::placeholder::{Frequencies, is_word, usual_texts};
 use super::{Hint, Placeholder};
-use crate::AttributeId;
 use crate::cases::{Events, Track};
+use crate::{AttributeId, Result};
 
 /// So many of a column's commonest values may be placeholders.
 const COMMONEST: usize = 8;
@@ -24,6 +26,8 @@ pub(super) struct Traits {
     pub(super) spread: Option<Spread>,
     /// Most of its values have no digit.
     pub(super) is_words: bool,
+    /// Most have so few characters that another column has them too by chance.
+    pub(super) is_short: bool,
 }
 
 impl Traits {
@@ -48,30 +52,33 @@ pub(super) fn count(track: &Track, scratch: &mut [u32]) -> Vec<(u32, u32)> {
 
 /// The few values of a column whose texts are needed.
 struct Glance {
-    commonest: Vec<(u32, u32)>,
+    suspects: Vec<(u32, u32)>,
     examples: Vec<u32>,
-    percentiles: [u32; 3],
+    percentiles: [u32; 2],
     distinct: usize,
 }
 
 impl Glance {
-    fn new(counts: &[(u32, u32)]) -> Self {
-        let mut commonest = Vec::<(u32, u32)>::new();
+    fn new(counts: &[(u32, u32)], usual: &HashSet<u32>) -> Self {
+        let mut suspects = Vec::<(u32, u32)>::new();
         for &(value, count) in counts {
-            if commonest.get(COMMONEST - 1).is_none_or(|least| least.1 < count) {
-                commonest.push((value, count));
-                commonest.sort_by_key(|it| Reverse(it.1));
-                commonest.truncate(COMMONEST);
+            if suspects.get(COMMONEST - 1).is_none_or(|least| least.1 < count) {
+                suspects.push((value, count));
+                suspects.sort_by_key(|it| Reverse(it.1));
+                suspects.truncate(COMMONEST);
             }
         }
+        let is_rarer =
+            |it: &&(u32, u32)| it.1 > 1 && usual.contains(&it.0) && !suspects.contains(it);
+        suspects.extend(counts.iter().filter(is_rarer).copied().collect::<Vec<_>>());
         let some = |most: usize| counts.iter().step_by(counts.len().div_ceil(most).max(1));
         let mut sizes: Vec<_> = some(50 * EXAMPLES).map(|it| it.1).collect();
         sizes.sort_unstable();
         let percentile = |at: usize| sizes.get(sizes.len() * at / 100).copied().unwrap_or(0);
         Self {
-            commonest,
+            suspects,
             examples: some(EXAMPLES).map(|it| it.0).collect(),
-            percentiles: [50, 90, 99].map(percentile),
+            percentiles: [90, 99].map(percentile),
             distinct: counts.len(),
         }
     }
@@ -82,12 +89,13 @@ pub(super) fn survey(
     events: &mut Events,
     hints: &BTreeMap<AttributeId, Hint>,
     keeps_all: &[AttributeId],
-) -> (BTreeMap<AttributeId, Traits>, Vec<Placeholder>) {
+) -> Result<(BTreeMap<AttributeId, Traits>, Vec<Placeholder>)> {
+    let usual = events.values_of(usual_texts())?.into_iter().collect();
     let mut scratch = vec![0; events.distinct()];
-    let glance = |&id| Glance::new(&count(events.track(id), &mut scratch));
+    let glance = |&id| Glance::new(&count(events.track(id), &mut scratch), &usual);
     let glances: Vec<_> = hints.keys().map(glance).collect();
     let texts = events.texts(glances.iter().flat_map(|glance| {
-        glance.commonest.iter().map(|it| it.0).chain(glance.examples.iter().copied())
+        glance.suspects.iter().map(|it| it.0).chain(glance.examples.iter().copied())
     }));
     let texts_of = |values: &[u32], but: &[u32]| -> Vec<&str> {
         values.iter().filter(|it| !but.contains(it)).map(|it| texts[it].as_str()).collect()
@@ -95,15 +103,15 @@ pub(super) fn survey(
 
     let judge = |glance: &Glance| -> Vec<u32> {
         let frequencies = Frequencies {
-            commonest: glance.commonest.iter().map(|it| (texts[&it.0].as_str(), it.1)).collect(),
+            suspects: glance.suspects.iter().map(|it| (texts[&it.0].as_str(), it.1)).collect(),
             examples: &texts_of(
                 &glance.examples,
-                glance.commonest.first().map(|it| it.0).as_slice(),
+                glance.suspects.first().map(|it| it.0).as_slice(),
             ),
             percentiles: glance.percentiles,
             distinct: glance.distinct,
         };
-        frequencies.placeholders().into_iter().map(|at| glance.commonest[at].0).collect()
+        frequencies.placeholders().into_iter().map(|at| glance.suspects[at].0).collect()
     };
     let judged: Vec<_> = glances.iter().map(judge).collect();
     // A column of few values cannot show its placeholder, but a word that is one in two others is.
@@ -113,7 +121,7 @@ pub(super) fn survey(
 
     let (mut traits, mut placeholders) = (BTreeMap::new(), Vec::new());
     for (((&attribute, &hint), glance), judged) in hints.iter().zip(&glances).zip(&judged) {
-        let mut found = glance.commonest.clone();
+        let mut found = glance.suspects.clone();
         found.retain(|&(value, count)| {
             let is_common = count > glance.percentiles[0] || glance.distinct <= COMMONEST;
             judged.contains(&value) || is_common && is_known(value)
@@ -124,12 +132,12 @@ pub(super) fn survey(
             events.forget(attribute, &nulls);
         }
         let examples = texts_of(&glance.examples, &nulls);
-        let hides_integers = !examples.is_empty() && examples.iter().all(|it| it.ends_with(".0"));
+        let are_floats = !examples.is_empty() && examples.iter().all(|it| it.ends_with(".0"));
         placeholders.extend(found.into_iter().map(|(value, cells)| Placeholder {
             attribute,
             text: texts[&value].clone(),
             cells: cells.into(),
-            hides_integers,
+            hides_integers: are_floats && !texts[&value].ends_with(".0"),
         }));
         let column = Traits {
             hint,
@@ -138,8 +146,9 @@ pub(super) fn survey(
             distinct: (glance.distinct - nulls.len()) as u64,
             spread: Spread::of(&examples),
             is_words: share(&examples, is_word) > 0.5,
+            is_short: share(&examples, |it| it.len() <= 2) > 0.5,
         };
         traits.insert(attribute, column);
     }
-    (traits, placeholders)
+    Ok((traits, placeholders))
 }

@@ -164,7 +164,7 @@ impl Discovery {
                 .notes
                 .iter()
                 .cloned()
-                .chain(words::null_notes(&placeholders))
+                .chain(words::null_notes(&placeholders, &rules))
                 .collect(),
             warnings: run.warnings.iter().cloned().chain(words::warnings(&run)).collect(),
             graph: run.brief.detail.then(|| Graph::new(&run)).transpose()?,

@@ -10,7 +10,7 @@ use super::Placeholder;
 use super::hints::hints;
 use crate::driver::Driver;
 use crate::jobs::Jobs;
-use crate::label::{Clock, Roles, failed_times, report};
+use crate::label::{Clock, Roles, failed_times, is_named_activity, report};
 use crate::plan::{self, Attribute, Question, Scan};
 use crate::{Error, Job, LabelOptions, Log, Result, RuleFinder, TimeColumns};
 
@@ -57,7 +57,12 @@ impl<'a> Run<'a> {
         brief.order = roles.order.map(&mut id_of);
         brief.activity = match (roles.activity.map(&mut id_of), &options.activity) {
             (Some(activity), Some(_)) => ActivityChoice::Given(activity),
-            (guess, _) => ActivityChoice::Guess(guess),
+            // The nulls of a sparse column would stand in for activities.
+            (guess, _) => ActivityChoice::Guess(guess.filter(|id| {
+                let is_full =
+                    5 * profile.attributes()[id.index()].occurrences >= 4 * profile.events();
+                is_full || is_named_activity(&log.columns[log.selected[id.index()]].shape.name)
+            })),
         };
         brief.detail = detail;
         let sent: BTreeSet<_> = brief.attributes().collect();

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use unbraid_core::discover::{Doubt, Evidence, Form, Shape, View};
 use unbraid_core::quote_name;
 
-use super::Placeholder;
 use super::run::Run;
+use super::{Placeholder, RankedRule};
 
 pub(super) fn why(run: &Run<'_>, view: &View) -> String {
     let names: Vec<_> = view.columns.iter().map(|&id| quote_name(run.name(id))).collect();
@@ -72,6 +72,11 @@ pub(super) fn doubt(doubt: Doubt, by_activity: bool) -> String {
         Doubt::Endless => {
             "its cases have no start and no end, like the work of a person or a machine"
         }
+        Doubt::Runs => {
+            "each case is many runs with pauses between them, which label --max-gap can split"
+        }
+        Doubt::Variation => "it only comes near to the cases of a better rule",
+        Doubt::Crossing => "it cuts across the cases of a better rule",
         Doubt::NotAnId(form) => {
             return format!("its values are {}, which repeat by coincidence", plural(form));
         }
@@ -97,19 +102,23 @@ pub(super) fn listed(items: &[impl AsRef<str>]) -> String {
     }
 }
 
-/// One for each text.
-pub(super) fn null_notes(placeholders: &[Placeholder]) -> impl Iterator<Item = String> {
+/// One for each text that a listed rule has in its columns.
+pub(super) fn null_notes(placeholders: &[Placeholder], rules: &[RankedRule]) -> Vec<String> {
     let mut columns = BTreeMap::<_, Vec<_>>::new();
     for Placeholder { column, text, .. } in placeholders {
         columns.entry(text).or_default().push(format!("{column:?}"));
     }
-    columns.into_iter().map(|(text, mut columns)| {
+    let matters =
+        |it: &&Placeholder| rules.iter().any(|rule| rule.portrait.columns.contains(&it.column));
+    columns.retain(|&text, _| placeholders.iter().filter(matters).any(|it| it.text == *text));
+    let notes = columns.into_iter().map(|(text, mut columns)| {
         if columns.len() > 4 {
             let others = columns.split_off(3).len();
             columns.push(format!("{others} more columns"));
         }
         format!("took {text:?} as a placeholder that links nothing in {}", listed(&columns))
-    })
+    });
+    notes.collect()
 }
 
 pub(super) fn warnings(run: &Run<'_>) -> Vec<String> {

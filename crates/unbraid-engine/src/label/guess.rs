@@ -32,6 +32,10 @@ pub(crate) fn is_named_id(name: &str) -> bool {
     hint(name, ID_WORDS) + hint(name, "case trace") > 0.0
 }
 
+pub(crate) fn is_named_activity(name: &str) -> bool {
+    hint(name, ACTIVITY_WORDS) > 0.0
+}
+
 /// The first of the candidates that score highest.
 fn best(candidates: &[usize], score: impl Fn(usize) -> Option<f64>) -> Option<usize> {
     let scored = candidates.iter().rev().filter_map(|&at| Some((score(at)?, at)));

@@ -22,7 +22,7 @@ use unbraid_formats::text::plain_schema;
 use unbraid_formats::write::{Output, OutputFormat};
 
 pub(crate) use self::clock::Clock;
-pub(crate) use self::guess::is_named_id;
+pub(crate) use self::guess::{is_named_activity, is_named_id};
 pub(crate) use self::layout::Layout;
 pub use self::options::{LabelOptions, TimeColumns};
 pub(crate) use self::roles::Roles;
