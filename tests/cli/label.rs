@@ -294,11 +294,14 @@ fn evaluation_counts_pairs_and_hides_the_truth() {
     let scratch = Scratch::with(&[("log.csv", "truth,good,all\na,1,x\na,1,x\nb,2,x\nb,2,x\n")]);
     let figures = "rule,accuracy,precision,recall,f1,cases,true_cases\n\
         good,1.0,1.0,1.0,1.0,2,2\nall,0.5,0.3333333333333333,1.0,0.5,1,2\n";
-    for rules in ["", "--rule good --rule all"] {
-        assert_eq!(
-            scratch.ok(&format!("evaluate log.csv --truth truth --format csv {rules}")).stdout,
-            figures
-        );
-    }
+    let evaluate =
+        |rules| scratch.ok(&format!("evaluate log.csv --truth truth --format csv {rules}"));
+    assert_eq!(evaluate("--rule good --rule all").stdout, figures);
+    let discovered = evaluate("");
+    assert_eq!(
+        discovered.stdout.lines().collect::<Vec<_>>(),
+        figures.lines().take(2).collect::<Vec<_>>()
+    );
+    assert!(discovered.stderr.contains("these are the nearest misses"));
     assert_eq!(scratch.json("evaluate log.csv --truth truth --rule all")["rules"][0]["f1"], 0.5);
 }

@@ -1,5 +1,6 @@
 //! Runs the `unbraid` binary in scratch folders.
 
+mod discover;
 mod errors;
 mod guesses;
 mod input;

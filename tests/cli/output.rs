@@ -7,11 +7,16 @@ use serde_json::json;
 use crate::scratch::{ROOT, SPANS, Scratch};
 
 #[test]
-fn the_readme_shows_what_its_example_prints() {
+fn the_docs_show_what_the_example_prints() {
     let example = std::fs::read_to_string(format!("{ROOT}/examples/order-to-cash.csv")).unwrap();
-    let output = Scratch::with(&[("log.csv", &example)]).ok("log.csv");
-    let readme = std::fs::read_to_string(format!("{ROOT}/README.md")).unwrap();
-    assert!(readme.contains(&format!("\n{}{}```", output.stdout, output.stderr)), "{output:?}");
+    let scratch = Scratch::with(&[("examples/order-to-cash.csv", &example)]);
+    let page = |name| std::fs::read_to_string(format!("{ROOT}/{name}")).unwrap();
+    let output = scratch.ok("discover examples/order-to-cash.csv").stdout;
+    let first = output.split("\n\n").next().unwrap();
+    assert!(page("README.md").contains(&format!("\n{first}\n")), "{output}");
+    let output = scratch.ok("examples/order-to-cash.csv");
+    let printed = format!("\n{}{}```", output.stdout, output.stderr);
+    assert!(page("docs/rules.md").contains(&printed), "{output:?}");
 }
 
 #[test]

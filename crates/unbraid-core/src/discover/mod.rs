@@ -36,6 +36,8 @@ mod reference;
 mod sample;
 mod search;
 mod survey;
+#[cfg(test)]
+mod tests;
 
 use serde::{Deserialize, Serialize};
 
@@ -169,7 +171,7 @@ impl View {
         let Ranked { mut candidate, cases, score, doubt, inside } = ranked;
         let (traces, columns) = (painter.traces(&cases), candidate.attributes());
         let (variants, all_variants) = painter.variants(&traces);
-        candidate.terms.sort_by_key(|term| (term.0[0][0], term.is_key()));
+        candidate.terms.sort_by_key(|term| (term.0[0][0], term.is_key() == (term.0.len() > 1)));
         Self {
             rule: candidate.rule(),
             shape: candidate.shape(),

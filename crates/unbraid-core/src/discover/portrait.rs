@@ -43,7 +43,9 @@ pub struct Detail {
     pub durations: Vec<u64>,
     /// The commonest activities, each with its events.
     pub activities: Vec<(String, u64)>,
-    /// The activities that are not among those.
+    /// The nodes that occur, in the order in which cases tend to reach them.
+    pub nodes: Vec<Node>,
+    /// The activities that are not among the commonest.
     pub other_activities: u64,
     /// How often one [`Node`] directly follows another.
     pub follows: Vec<(Node, Node, u64)>,
@@ -196,8 +198,16 @@ impl<'a> Painter<'a> {
         detail.other_activities = counts.len().saturating_sub(MAPPED) as u64;
 
         let mut follows = HashMap::<_, u64>::default();
-        for &(_, start, end) in &traces.cases {
+        // For each node: the last case that reached it, how many did, and at which steps together.
+        let mut reached = HashMap::<_, (u32, f64, f64)>::default();
+        for &(case, start, end) in &traces.cases {
             let steps = traces.codes[start..end].iter().map(|&code| nodes[code as usize]);
+            for (step, node) in steps.clone().enumerate() {
+                let (last, cases, sum) = reached.entry(node).or_insert((NO_CASE, 0.0, 0.0));
+                if std::mem::replace(last, case) != case {
+                    (*cases, *sum) = (*cases + 1.0, *sum + step as f64);
+                }
+            }
             steps.chain([Node::End]).fold(Node::Start, |before, node| {
                 *follows.entry((before, node)).or_default() += 1;
                 node
@@ -205,6 +215,11 @@ impl<'a> Painter<'a> {
         }
         detail.follows = follows.into_iter().map(|((from, to), n)| (from, to, n)).collect();
         detail.follows.sort_unstable();
+        let mut reached: Vec<_> =
+            reached.into_iter().map(|(node, it)| (it.2 / it.1, node)).collect();
+        reached.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        let between = reached.into_iter().map(|it| it.1);
+        detail.nodes = [Node::Start].into_iter().chain(between).chain([Node::End]).collect();
     }
 
     /// Cases drawn by lot, of two events or more if there are any.

@@ -126,7 +126,8 @@ impl Ranking {
         // Beside a convincing view, a near miss is shown if it has a little to say, or holds that one.
         if let (Some(&first), Some(&last)) = (convincing.first(), convincing.last()) {
             order.retain(|&at| {
-                let holds = self.nests(first, at) && views[at].candidate.sample.all_cases() >= 10.0;
+                let are_many = views[at].candidate.sample.all_cases() >= 10.0;
+                let holds = self.nests(first, at) && self.covered(first, at) >= 0.2 && are_many;
                 let is_worth = holds || views[at].score >= 0.01 * views[first].score;
                 is_worth && views[at].score < views[last].score
             });

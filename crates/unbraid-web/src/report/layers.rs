@@ -13,21 +13,11 @@ pub(super) struct Layers {
     pub(super) width: f64,
 }
 
-/// Nodes have `widths`, and the last is below all others. `edges` has no loop, and the earlier of
-/// them point down where they cannot all.
+/// Nodes have `widths`. Of two that an edge joins, the earlier is above, and the last is below all.
+/// `edges` has no loop, and its earlier ones are kept straighter.
 pub(super) fn lay_out(widths: &[f64], edges: &[[usize; 2]]) -> Layers {
     let count = widths.len();
-    let mut reaches: Vec<Vec<_>> =
-        (0..count).map(|a| (0..count).map(|b| a == b).collect()).collect();
-    let mut downward = Vec::new();
-    for &[from, to] in edges {
-        let [top, bottom] = if reaches[to][from] { [to, from] } else { [from, to] };
-        let below = reaches[bottom].clone();
-        for row in reaches.iter_mut().filter(|row| row[top]) {
-            row.iter_mut().zip(&below).for_each(|(ours, theirs)| *ours |= theirs);
-        }
-        downward.push(([top, bottom], top != from));
-    }
+    let downward: Vec<_> = edges.iter().map(|&[a, b]| ([a.min(b), a.max(b)], a > b)).collect();
     let mut layer = vec![0; count];
     for ([top, bottom], _) in (0..count).flat_map(|_| &downward) {
         layer[*bottom] = layer[*bottom].max(layer[*top] + 1);

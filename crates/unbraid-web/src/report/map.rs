@@ -34,12 +34,9 @@ struct Shape {
 
 /// `None` if there are no activities.
 pub(super) fn draw(detail: &Detail) -> Option<Value> {
-    let nodes = detail.follows.iter().flat_map(|&(from, to, _)| [from, to]);
-    let mut nodes: Vec<_> = nodes.collect();
-    nodes.sort_unstable();
-    nodes.dedup();
+    let nodes = &detail.nodes;
     nodes.first()?;
-    let at = |node| nodes.partition_point(|&it| it < node);
+    let at = |node| nodes.iter().take_while(|&&it| it != node).count();
     let mut all: Vec<Step> = detail.follows.iter().map(|&(a, b, n)| ([at(a), at(b)], n)).collect();
     all.sort_by_key(|it| Reverse(it.1));
     let shown = strongest(&all, nodes.len());
@@ -57,8 +54,15 @@ pub(super) fn draw(detail: &Detail) -> Option<Value> {
         let is_dot = lines.is_empty();
         context! { name, lines, events, colour, width, height, x, y, is_dot, again => loop_of(at) }
     };
+    let mut labels = Vec::<[f64; 2]>::new();
     let edge = |(at, &([from, to], steps)): (usize, &Step)| {
-        let (path, [x, y]) = path(&layers, &shapes, at);
+        let (path, places) = path(&layers, &shapes, at);
+        let room = 8.0 + 6.5 * text::count(all[0].1).len() as f64;
+        let is_free = |it: &&[f64; 2]| {
+            labels.iter().all(|[x, y]| (x - it[0]).abs() > room || (y - it[1]).abs() > 10.0)
+        };
+        let [x, y] = *places.iter().find(is_free).unwrap_or(&places[0]);
+        labels.push([x, y]);
         let thickness = 1.0 + 3.5 * steps as f64 / all[0].1 as f64;
         context! { path, x, y, thickness, steps, from => shapes[from].name, to => shapes[to].name }
     };
@@ -119,8 +123,8 @@ fn middle(layers: &Layers, place: usize) -> [f64; 2] {
     [MARGIN + x, MARGIN + DOT / 2.0 + LAYER * layer as f64]
 }
 
-/// The path of an edge from its source to its target, and the place of its label.
-fn path(layers: &Layers, shapes: &[Shape], edge: usize) -> (String, [f64; 2]) {
+/// The path of an edge from its source to its target, and the places for its label, best first.
+fn path(layers: &Layers, shapes: &[Shape], edge: usize) -> (String, Vec<[f64; 2]>) {
     let (route, is_up) = &layers.routes[edge];
     // The edges at one side of a node are spread along it, in the order of where they go.
     let port = |side: f64| {
@@ -144,12 +148,15 @@ fn path(layers: &Layers, shapes: &[Shape], edge: usize) -> (String, [f64; 2]) {
         [[x, y - HEIGHT / 2.0], [x, y + HEIGHT / 2.0]]
     });
     let mut points: Vec<_> = [port(1.0)].into_iter().chain(passes).chain([port(-1.0)]).collect();
-    let label = match points[..] {
-        [a, b] => {
-            [f64::midpoint(a[0], b[0]), f64::midpoint(a[1], b[1]) + if *is_up { 5.0 } else { -5.0 }]
-        }
-        _ => middle(layers, route[route.len() / 2]),
+    let along = |[[ax, ay], [bx, by]]: [[f64; 2]; 2], t: f64| {
+        let down = t * (1.5 - 1.5 * t + t * t);
+        [ax + (bx - ax) * t * t * (3.0 - 2.0 * t), ay + (by - ay) * down]
     };
+    let mut curves: Vec<_> = points.array_windows().copied().collect();
+    let half = curves.len() / 2;
+    curves.rotate_left(half);
+    let labels = curves.into_iter().flat_map(|it| [0.5, 0.25, 0.7].map(|t| along(it, t)));
+    let labels = labels.collect();
     // The path ends where the arrowhead starts.
     if *is_up {
         points.reverse();
@@ -161,5 +168,5 @@ fn path(layers: &Layers, shapes: &[Shape], edge: usize) -> (String, [f64; 2]) {
         let between = f64::midpoint(*ay, *by);
         let _ = write!(path, "C{ax:.1} {between:.1} {bx:.1} {between:.1} {bx:.1} {by:.1}");
     }
-    (path, label)
+    (path, labels)
 }

@@ -5,6 +5,7 @@ mod graph;
 mod layers;
 mod map;
 
+use std::error::Error;
 use std::io;
 
 use minijinja::{AutoEscape, Environment, UndefinedBehavior, Value, context};
@@ -17,7 +18,10 @@ const COLOURS: usize = 10;
 
 /// The page for a [`Discovery`] that was made in detail, of the log with these `names`.
 pub fn report(names: &[impl AsRef<str>], discovery: &Discovery) -> io::Result<String> {
-    render(names.iter().map(AsRef::as_ref).collect(), discovery).map_err(io::Error::other)
+    render(names.iter().map(AsRef::as_ref).collect(), discovery).map_err(|error| {
+        let causes = std::iter::successors(Some(&error as &dyn Error), |&it| it.source());
+        io::Error::other(causes.map(ToString::to_string).collect::<Vec<_>>().join(": "))
+    })
 }
 
 fn render(names: Vec<&str>, discovery: &Discovery) -> Result<String, minijinja::Error> {

@@ -1,0 +1,145 @@
+"""The report of `unbraid discover`, in a browser."""
+
+import csv
+import itertools
+import shutil
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import pytest
+from selenium import webdriver
+from selenium.webdriver.common.by import By
+
+import make_process
+
+EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "order-to-cash.csv"
+
+
+@pytest.fixture(scope="session")
+def browser():
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    for flag in ("headless", "no-sandbox", "disable-background-networking"):
+        options.add_argument(f"--{flag}")
+    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND")
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    service = webdriver.ChromeService(shutil.which("chromedriver"))
+    with webdriver.Chrome(options, service) as driver:
+        yield driver
+
+
+@pytest.fixture
+def report(browser, unbraid, tmp_path):
+    """Open a log's report with every section unfolded, and give the JSON of the same run."""
+
+    def open_report(*arguments, width=1280):
+        answer = unbraid("discover", *arguments, "--report", tmp_path / "report.html")
+        browser.set_window_size(width, 900)
+        browser.get((tmp_path / "report.html").as_uri())
+        for summary in browser.find_elements(By.CSS_SELECTOR, "details:not([open]) summary"):
+            summary.click()
+        # A blocked request or a bad attribute would be logged.
+        assert browser.get_log("browser") == []
+        assert browser.execute_script("return performance.getEntriesByType('resource')") == []
+        assert browser.execute_script("return document.body.scrollWidth <= innerWidth")
+        return answer
+
+    return open_report
+
+
+def texts(browser, selector):
+    script = "return [...document.querySelectorAll(arguments[0])].map(it => it.textContent.trim())"
+    return browser.execute_script(script, selector)
+
+
+def numbers(browser, selector):
+    return [int(it.replace(",", "")) for it in texts(browser, selector)]
+
+
+def boxes(browser, selector):
+    script = "return [...document.querySelectorAll(arguments[0])]"
+    return browser.execute_script(script + ".map(it => it.getBoundingClientRect())", selector)
+
+
+def is_within(a, b):
+    sides = [("left", 1), ("top", 1), ("right", -1), ("bottom", -1)]
+    return all(sign * (a[side] - b[side]) >= -1 for side, sign in sides)
+
+
+def overlap(a, b):
+    across = a["left"] < b["right"] and b["left"] < a["right"]
+    return across and a["top"] < b["bottom"] and b["top"] < a["bottom"]
+
+
+def test_the_page_shows_the_cases_that_label_writes(browser, report, unbraid, tmp_path):
+    answer = report(EXAMPLE)
+    first = answer["rules"][0]
+    assert texts(browser, "h1") == [f"A case is {first['rule']}"]
+    assert texts(browser, "#ranking a") == [it["rule"] for it in answer["rules"]]
+    assert texts(browser, ".command") == [it["command"] for it in answer["rules"]]
+    assert "nests in 1" in texts(browser, "#ranking .remark")[1]
+    assert texts(browser, "#columns td:last-child") == [it["why"] for it in answer["columns"]]
+    assert texts(browser, "#graph .reference")[0].startswith("invoice_id = paid_invoice")
+
+    unbraid("label", EXAMPLE, "--out", tmp_path / "cases.csv")
+    cases = defaultdict(list)
+    with (tmp_path / "cases.csv").open() as file:
+        for row in csv.DictReader(file):
+            cases[row["case_id"]].append(row["activity"])
+    variants = Counter(map(tuple, cases.values())).most_common(8)
+    assert numbers(browser, "#rule-1 .variants td:first-child") == [n for _, n in variants]
+    assert texts(browser, "#rule-1 .variants tr:first-child .chip") == list(variants[0][0])
+    sizes = Counter(map(len, cases.values()))
+    bars = (numbers(browser, f"#rule-1 .sizes {it}") for it in ("th", "td:last-child"))
+    assert +Counter(dict(zip(*bars, strict=True))) == sizes
+    assert len(texts(browser, "#rule-1 .durations tr")) == 8
+
+    steps = Counter(
+        step for case in cases.values() for step in itertools.pairwise(["start", *case, "end"])
+    )
+    arrows = texts(browser, "#rule-1 .map .edge title")
+    assert len(arrows) > 10
+    assert set(arrows) <= {f"{a} → {b}: {n}" for (a, b), n in steps.items()}
+    sample = texts(browser, "#rule-1 .examples .case")[0]
+    assert texts(browser, "#rule-1 .examples tbody:first-of-type .chip") == cases[sample]
+
+    browser.find_elements(By.CSS_SELECTOR, "#ranking a")[1].click()
+    assert abs(boxes(browser, "#rule-2")[0]["top"]) < 2
+
+
+@pytest.mark.parametrize(("seed", "width"), [(0, 1280), (2, 1280), (3, 1280), (5, 500), (14, 800)])
+def test_maps_can_be_read(browser, report, tmp_path, seed, width):
+    make_process.write(seed, tmp_path / "log.csv")
+    report(tmp_path / "log.csv", "--ignore=truth", width=width)
+    (frame,) = boxes(browser, "#rule-1 .map svg")
+    nodes = boxes(browser, "#rule-1 .node rect")
+    assert len(nodes) >= 2
+    assert not any(overlap(a, b) for a, b in itertools.combinations(nodes, 2))
+    assert all(is_within(it, frame) for it in boxes(browser, "#rule-1 .map svg :is(text, rect)"))
+    for line in boxes(browser, "#rule-1 .node text:not(.again)"):
+        assert any(is_within(line, node) for node in nodes)
+
+
+def test_log_text_stays_text(browser, report, tmp_path):
+    key = '<img src=x onerror="document.title=1">'
+    steps = ["</text><script>alert(1)</script>", "{{ 7 * 7 }} &amp; <b>", "]]></svg><!--"]
+    path = tmp_path / "<i>log.csv"
+    with path.open("w", newline="") as file:
+        rows = [[f"<u>{case}", step] for case in range(40) for step in steps]
+        csv.writer(file).writerows([[key, "activity"], *rows])
+    answer = report(path)
+    assert answer["found"]
+    assert texts(browser, "#rule-1 .variants .chip") == steps
+    assert key in texts(browser, "#columns code")
+    assert texts(browser, ".examples td code")[0].startswith("<u>")
+    assert browser.title == f"Cases in {path}"
+    assert texts(browser, "script, img, u, i, b") == []
+
+
+@pytest.mark.parametrize("text", ["a,b\n", "a,b\n1,x\n2,y\n", "a,b\n1,x\n1,y\n2,y\n2,x\n3,x\n"])
+def test_a_log_with_no_case(browser, report, tmp_path, text):
+    (tmp_path / "log.csv").write_text(text)
+    answer = report(tmp_path / "log.csv")
+    assert texts(browser, "h1") == ["No convincing case"]
+    assert len(texts(browser, "#ranking tr.miss")) == len(answer["rules"])
+    assert texts(browser, "#columns td:first-child") == ["a", "b"]

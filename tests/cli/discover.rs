@@ -1,0 +1,187 @@
+//! `unbraid discover`, and the commands that take its rules.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::scratch::{BINARY, Output, Scratch};
+
+/// Sixty cases of three steps, of which three run at once. `row` has the cells after the activity.
+fn log(header: &str, row: impl Fn(usize, usize) -> String) -> String {
+    let line = |n: usize| {
+        let (case, step) = (n / 9 * 3 + n % 3, n / 3 % 3);
+        let activity = ["open", "check", "close"][step];
+        format!("2024-01-01 {:02}:{:02},{activity},{}\n", n / 60, n % 60, row(case, step))
+    };
+    format!("at,activity,{header}\n{}", (0..180).map(line).collect::<String>())
+}
+
+fn plain() -> Scratch {
+    Scratch::with(&[("log.csv", &log("id", |case, _| format!("c{case}")))])
+}
+
+/// Runs the command that was printed for the first rule, and checks that it gives the same cases.
+fn follow(scratch: &Scratch, arguments: &str) -> Value {
+    let first = scratch.json(&format!("discover {arguments}"))["rules"][0].take();
+    let command = format!("{} --format json", first["command"].as_str().unwrap());
+    let mut shell = scratch.program("/bin/bash");
+    let output =
+        Output::of(shell.env("PATH", Path::new(BINARY).parent().unwrap()).args(["-c", &command]));
+    let summary: Value = serde_json::from_str(&output.stdout).expect(&output.stderr);
+    for field in ["rule", "cases", "min_size", "median_size", "max_size"] {
+        assert_eq!(summary[field], first[field], "{command}");
+    }
+    let [events, left] = ["events", "uncorrelated"].map(|it| summary[it].as_f64().unwrap());
+    assert_eq!(first["coverage"], (events - left) / events, "{command}");
+    first
+}
+
+#[test]
+fn the_answer_says_what_was_guessed() {
+    let answer = plain().json("discover log.csv");
+    let fields = ["events", "found", "activity", "time", "weak"].map(|it| &answer[it]);
+    assert_eq!(json!(fields), json!([180, true, "activity", ["at"], false]));
+    let first = &answer["rules"][0];
+    let fields = ["rule", "cases", "coverage", "sequence", "sequence_cases"].map(|it| &first[it]);
+    assert_eq!(json!(fields), json!(["id", 60, 1.0, ["open", "check", "close"], 60]));
+    assert!(first["why"].as_str().unwrap().contains("regular order"));
+
+    let output = plain().ok("discover log.csv --format csv");
+    assert!(
+        output
+            .stdout
+            .lines()
+            .nth(1)
+            .unwrap()
+            .ends_with(",unbraid label log.csv --rule id --out cases.csv")
+    );
+    assert!(output.stderr.contains("note: took \"activity\" as the activity (see --activity)"));
+}
+
+#[test]
+fn flags_override_the_guesses() {
+    let text = log("id,phase", |case, step| format!("c{case},p{}", step / 2));
+    let scratch = Scratch::with(&[("log.csv", &text)]);
+    let answer = scratch.json("discover log.csv --activity phase --time none --columns id");
+    assert_eq!(answer["rules"][0]["sequence"], json!(["p0", "p0", "p1"]));
+    assert_eq!((&answer["time"], &answer["notes"]), (&json!([]), &json!([])));
+    assert!(answer["warnings"][0].as_str().unwrap().contains("the ranking is weaker"));
+    let error = scratch.fails(2, "discover log.csv --activity fase");
+    assert!(error.starts_with("error: --activity: the log has no column"), "{error}");
+}
+
+#[test]
+fn it_works_without_activity_and_time_and_says_so() {
+    let answer = plain().json("discover log.csv --columns id");
+    assert_eq!(
+        json!([answer["found"], answer["weak"], answer["rules"][0]["cases"]]),
+        json!([true, true, 60])
+    );
+    assert_eq!(answer["warnings"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn a_time_that_cannot_be_read_is_a_warning_unless_it_was_named() {
+    let text = log("id", |case, _| format!("c{case}")).replace("2024-01-01", "01/02/2024");
+    let scratch = Scratch::with(&[("log.csv", &text)]);
+    let output = scratch.ok("discover log.csv");
+    assert!(output.stdout.starts_with("1. id\n") && output.stderr.contains("--time-format dmy"));
+    assert!(scratch.fails(1, "discover log.csv --time at").contains("--time-format dmy"));
+}
+
+#[test]
+fn the_printed_command_gives_the_same_cases() {
+    let or = |missing: &'static str, id: fn(usize) -> String| {
+        move |case: usize, step| if case % 5 == step { missing.to_owned() } else { id(case) }
+    };
+    let scratch = Scratch::with(&[
+        ("it's a.csv", &log("\"the\n$id's\"", or("N/A", |case| format!("c{case}")))),
+        ("floats.csv", &log("id", or("0.0", |case| format!("{}.0", 5000 + case)))),
+        ("nan.csv", &log("id", or("nan", |case| format!("{}.0", 5000 + case)))),
+    ]);
+    fs::rename(scratch.path("it's a.csv"), scratch.path("it's $a.csv")).unwrap();
+    for (arguments, nulls) in [
+        ("it*.csv", json!(["the\n$id's=N/A"])),
+        ("floats.csv", json!(["id=0", "id=0.0"])),
+        ("nan.csv", json!(["id=nan"])),
+        ("nan.csv --null nan --separator ,", json!([])),
+        ("nan.csv --derive k=upper(id) --ignore id --where 'length(at) > 3'", json!(["k=NAN"])),
+        ("floats.csv --where 'id IS NOT NULL'", json!(["id=0", "id=0.0"])),
+    ] {
+        let first = follow(&scratch, arguments);
+        assert_eq!((&first["cases"], &first["nulls"]), (&json!(60), &nulls), "{arguments}");
+    }
+    // No command wrote over the result of another.
+    assert!(scratch.path("cases-6.csv").exists());
+}
+
+#[test]
+fn label_and_evaluate_take_the_first_rule() {
+    let row = |case, step| match step {
+        0 => format!("q{case},NULL,t{case}"),
+        1 => format!("q{case},o{case},t{case}"),
+        _ => format!("NULL,o{case},t{case}"),
+    };
+    let scratch = Scratch::with(&[("log.csv", &log("quote,order,truth", row))]);
+    let output = scratch.ok("label log.csv --ignore truth --out cases.csv --format csv");
+    assert!(output.stdout.ends_with("\nquote OR order,180,60,0,0,3,3,3\n"), "{output:?}");
+    assert!(!output.stderr.contains("warning"), "{output:?}");
+    assert!(
+        fs::read_to_string(scratch.path("cases.csv")).unwrap().contains(",q0,NULL,t0,case-0\n")
+    );
+    let first = &scratch.json("evaluate log.csv --truth truth")["rules"][0];
+    assert_eq!((&first["rule"], &first["f1"]), (&json!("quote OR order"), &json!(1.0)));
+}
+
+#[test]
+fn with_no_case_label_writes_nothing_and_explains() {
+    let scratch = Scratch::with(&[
+        ("log.csv", &log("message", |case, step| format!("m{step}-{}", case % 7))),
+        ("empty.csv", "a,b\n"),
+        ("cases.csv", "old"),
+    ]);
+    let output = scratch.ok("discover log.csv");
+    assert!(
+        output
+            .stdout
+            .starts_with("No convincing case in 180 events.\n\nNearest misses:\n\n1. message\n")
+    );
+    assert_eq!(scratch.json("discover empty.csv")["found"], false);
+
+    let output = scratch.run("label log.csv --out cases.csv");
+    assert_eq!((output.code, &*output.stdout), (Some(1), ""));
+    assert!(
+        output.stderr.contains("The nearest miss is message. ")
+            && output.stderr.contains("single activity")
+    );
+    assert_eq!(fs::read_to_string(scratch.path("cases.csv")).unwrap(), "old");
+    assert_eq!(fs::read_dir(scratch.path("")).unwrap().count(), 3);
+}
+
+#[test]
+fn a_report_replaces_no_log() {
+    let scratch = plain();
+    assert_eq!(scratch.run("discover log.csv --report log.csv").code, Some(2));
+    fs::rename(scratch.path("log.csv"), scratch.path("log.html")).unwrap();
+    assert!(
+        scratch.fails(1, "discover log.html --report log.html").contains("would replace the log")
+    );
+    scratch.ok("discover log.html --report new/report.html");
+    assert!(
+        fs::read_to_string(scratch.path("new/report.html")).unwrap().contains("<code>id</code>")
+    );
+}
+
+#[test]
+fn a_wide_log_is_searched_in_part() {
+    let names: Vec<_> = (0..300).map(|n| format!("flag{n}")).collect();
+    let row = |case: usize, step: usize| {
+        let flags = (0..300).map(|n| ((case * 3 + step) * (n + 7) / 11 % 2).to_string());
+        format!("{},c{case}", flags.collect::<Vec<_>>().join(","))
+    };
+    let scratch = Scratch::with(&[("log.csv", &log(&format!("{},id", names.join(",")), row))]);
+    let answer = scratch.json("discover log.csv");
+    assert_eq!(answer["rules"][0]["rule"], "id");
+    assert!(answer["warnings"][0].as_str().unwrap().contains("too wide"));
+}

@@ -1,0 +1,38 @@
+"""Discovery on a cluster."""
+
+import json
+
+import pytest
+from support import succeeds
+
+import make_process
+
+
+# Each kind of process, with missing ids.
+@pytest.mark.parametrize("seed", [4, 5, 6, 7])
+def test_the_ranking_equals_the_embedded_one(cluster, tmp_path, seed):
+    make_process.write(seed, tmp_path / "all.csv")
+    header, *lines = (tmp_path / "all.csv").read_text().splitlines(keepends=True)
+    (tmp_path / "log").mkdir()
+    for at in range(0, len(lines), len(lines) // 9):
+        part = lines[at : at + len(lines) // 9]
+        (tmp_path / f"log/{at:06}.csv").write_text("".join([header, *part]))
+
+    command = ["discover", tmp_path / "log", "--ignore=truth", "--format=json"]
+    expected = json.loads(succeeds(*command))
+    assert expected["found"]
+    for partitions in (1, 7):
+        where = ["--scheduler", cluster.url, "--partitions", partitions]
+        assert json.loads(succeeds(*command, *where)) == expected
+
+
+def test_report_and_labels_equal_the_embedded_ones(cluster, tmp_path):
+    make_process.write(6, log := tmp_path / "log.csv")
+
+    def written(*where):
+        flags = [log, "--ignore=truth", "--partitions=2", *where]
+        succeeds("discover", *flags, "--report", tmp_path / "report.html")
+        succeeds("label", *flags, "--out", tmp_path / "cases.csv")
+        return [(tmp_path / it).read_text() for it in ("report.html", "cases.csv")]
+
+    assert written("--scheduler", cluster.url) == written()
