@@ -60,6 +60,13 @@ fn the_answer_says_what_was_guessed() {
 }
 
 #[test]
+fn an_activity_is_no_formula() {
+    let text = log("id", |case, _| format!("c{case}")).replace("open", "=1+1");
+    let output = Scratch::with(&[("log.csv", &text)]).ok("discover log.csv --format csv");
+    assert!(output.stdout.contains(",'=1+1 → check → close,"), "{output:?}");
+}
+
+#[test]
 fn flags_override_the_guesses() {
     let text = log("id,phase", |case, step| format!("c{case},p{}", step / 2));
     let scratch = Scratch::with(&[("log.csv", &text)]);

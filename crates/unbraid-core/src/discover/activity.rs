@@ -32,6 +32,11 @@ impl Activities {
         Self { attribute, codes, values: counts.into_iter().map(|it| it.0).collect() }
     }
 
+    /// Whether a fifth of the events have another than the commonest.
+    pub(super) fn are_varied(&self) -> bool {
+        5 * self.codes.iter().filter(|&&code| code > 1).count() >= self.codes.len()
+    }
+
     /// One more than the greatest symbol.
     pub(super) fn symbols(&self) -> usize {
         self.values.len().min(SCORED) + 1

@@ -29,7 +29,9 @@ pub struct Hint {
 pub enum ActivityChoice {
     /// In this column.
     Given(AttributeId),
-    /// Likely in this column, unless the order of another says far more.
+    /// By its name in this column, unless the order of another says far more.
+    Named(AttributeId),
+    /// The same, of a column that only looks like it.
     Guess(Option<AttributeId>),
 }
 
@@ -109,7 +111,7 @@ impl Brief {
 impl ActivityChoice {
     pub(super) fn attribute(self) -> Option<AttributeId> {
         match self {
-            Self::Given(attribute) => Some(attribute),
+            Self::Given(attribute) | Self::Named(attribute) => Some(attribute),
             Self::Guess(attribute) => attribute,
         }
     }

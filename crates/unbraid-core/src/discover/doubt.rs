@@ -74,14 +74,15 @@ impl Candidate {
         ]
     }
 
-    fn doubts_without(&self, judge: Judge<'_>, share: f64) -> [(bool, Doubt); 4] {
-        let Weighed { evidence, is_significant, brevity, .. } = self.weighed;
+    fn doubts_without(&self, judge: Judge<'_>, share: f64) -> [(bool, Doubt); 5] {
+        let Weighed { evidence, life, is_significant, brevity, .. } = self.weighed;
         // Rows in no order can show a case only by what they share, as those of a product do too.
         let are_small =
             self.sample.all_cases() >= 2.0 * (judge.ground.events.count() as f64).sqrt();
         let agree = !judge.ground.is_ordered && are_small && evidence.agreement >= 0.25;
         [
             (4 * self.largest > self.linked, Doubt::Giant),
+            (life.uniform > 0.6, Doubt::OneActivity),
             (self.form != Form::Id, Doubt::NotAnId(self.form)),
             (share < 0.5, Doubt::Sparse),
             (!is_significant || !(brevity >= BRIEF || self.points || agree), Doubt::NoPattern),

@@ -139,7 +139,14 @@ pub fn discover(events: &mut Events, brief: &Brief) -> Result<Discovered> {
     };
     if judge.activities.is_some() && !convinces(judge, &candidates) {
         let weaker = Judge { ground, activities: None };
-        let others = search.candidates(weaker)?;
+        let mut others = search.candidates(weaker)?;
+        // A column that only tells the activity is no case by weaker signs either.
+        let is_sure = !matches!(brief.activity, ActivityChoice::Guess(_));
+        if is_sure && activities.as_ref().is_some_and(Activities::are_varied) {
+            for other in others.iter_mut().filter(|it| it.doubt(weaker).is_none()) {
+                other.weighed.life.uniform = judge.weigh(&other.sample, &[], false).life.uniform;
+            }
+        }
         if convinces(weaker, &others) {
             (judge, candidates) = (weaker, others);
         }

@@ -54,9 +54,10 @@ pub(super) fn references(
             let is_same_range = contained >= 0.95 && spreads.is_some_and(|(a, b)| a.is_like(b));
             let (is_one_way, is_close) = reference.timing(ground);
             reference.points &= is_one_way;
+            // Rows in no order can say nothing against a reference.
+            let is_unordered = is_same_range && !ground.is_ordered && !is_close;
             let is_timed = is_one_way && (is_close || is_same_range);
-            if !(is_timed || is_same_range && !ground.is_ordered || reference.tells_activity(judge))
-            {
+            if !(is_timed || is_unordered || reference.tells_activity(judge)) {
                 by_chance.push(rule);
                 continue;
             }

@@ -80,7 +80,9 @@ impl Log {
         let mut brief =
             Brief::new(&batch(&self.rows).profile(), &vec![Hint::default(); names.len()]);
         let step = names.iter().position(|&it| it == "step");
-        brief.activity = ActivityChoice::Guess(step.map(|at| AttributeId(at as u32)));
+        if let Some(at) = step {
+            brief.activity = ActivityChoice::Named(AttributeId(at as u32));
+        }
         brief.detail = true;
         let blocks = self.rows.chunks(block).enumerate().rev().map(|(split, rows)| {
             let first = Position { split: split as u32, row: 0 };
@@ -163,7 +165,7 @@ fn an_order_ranks_above_its_customer_and_its_parcels() {
 #[test]
 fn reused_ids_are_qualified() {
     let twice = |case, _| vec![number("pid", case / 5), id("host", case % 5)];
-    assert_eq!(Log::new(1).with(400, &STEPS, twice).views()[0], "pid AND host: 400 in 2");
+    assert_eq!(Log::new(1).with(400, &STEPS, twice).views()[0], "pid AND host: 400 in 2 in 3");
     let thrice =
         |case, _| vec![number("n", case % 30), id("host", case / 30 % 4), id("year", case / 120)];
     assert!(

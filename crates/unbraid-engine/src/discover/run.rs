@@ -55,13 +55,13 @@ impl<'a> Run<'a> {
             AttributeId(known.unwrap_or(positions.len() - 1) as u32)
         };
         brief.order = roles.order.map(&mut id_of);
+        let name = |id: AttributeId| &log.columns[log.selected[id.index()]].shape.name;
         brief.activity = match (roles.activity.map(&mut id_of), &options.activity) {
             (Some(activity), Some(_)) => ActivityChoice::Given(activity),
+            (Some(id), None) if is_named_activity(name(id)) => ActivityChoice::Named(id),
             // The nulls of a sparse column would stand in for activities.
             (guess, _) => ActivityChoice::Guess(guess.filter(|id| {
-                let is_full =
-                    5 * profile.attributes()[id.index()].occurrences >= 4 * profile.events();
-                is_full || is_named_activity(&log.columns[log.selected[id.index()]].shape.name)
+                5 * profile.attributes()[id.index()].occurrences >= 4 * profile.events()
             })),
         };
         brief.detail = detail;

@@ -70,7 +70,7 @@ pub(super) fn doubt(doubt: Doubt, by_activity: bool) -> String {
         }
         Doubt::NoPattern => "the events of a case are hardly closer or more alike than chance",
         Doubt::Endless => {
-            "its cases have no start and no end, like the work of a person or a machine"
+            "its cases keep coming back to their start, as a customer or a machine does"
         }
         Doubt::Runs => {
             "each case is many runs with pauses between them, which label --max-gap can split"

@@ -32,8 +32,9 @@ pub(crate) fn is_named_id(name: &str) -> bool {
     hint(name, ID_WORDS) + hint(name, "case trace") > 0.0
 }
 
+/// A name, a type or a status may as well be the case's.
 pub(crate) fn is_named_activity(name: &str) -> bool {
-    hint(name, ACTIVITY_WORDS) > 0.0
+    ACTIVITY_NAMES.contains(&name) || hint(name, ACTIVITY_WORDS) > hint("name", ACTIVITY_WORDS)
 }
 
 /// The first of the candidates that score highest.

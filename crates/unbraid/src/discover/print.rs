@@ -22,7 +22,11 @@ pub(super) fn print(out: &mut dyn Write, discovery: &Discovery, format: Format) 
                           median_size,max_size,sequence,why,command";
             let rows = rules.map(|it| {
                 let sizes = [it.single_event_cases, it.min_size, it.median_size, it.max_size];
-                let sequence = it.sequence.join(" → ");
+                let mut sequence = it.sequence.join(" → ");
+                // A spreadsheet would run it as a formula.
+                if sequence.starts_with(['=', '+', '-', '@']) {
+                    sequence.insert(0, '\'');
+                }
                 (
                     &it.rule,
                     it.score,
