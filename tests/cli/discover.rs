@@ -192,3 +192,61 @@ fn a_wide_log_is_searched_in_part() {
     assert_eq!(answer["rules"][0]["rule"], "id");
     assert!(answer["warnings"][0].as_str().unwrap().contains("too wide"));
 }
+
+#[test]
+fn an_activity_is_no_placeholder() {
+    let text = log("id", |case, _| format!("c{case}"));
+    let lines =
+        text.lines().enumerate().map(|(n, it)| it.replace("check", &format!("check {}", n % 13)));
+    let text = lines.collect::<Vec<_>>().join("\n").replace("close", "close 1");
+    let scratch = Scratch::with(&[("log.csv", &text)]);
+    let answer = scratch.json("discover log.csv");
+    assert_eq!(
+        (&answer["rules"][0]["sequence"][0], &answer["placeholders"]),
+        (&json!("open"), &json!([]))
+    );
+    scratch.ok("label log.csv --out cases.xes");
+    assert_eq!(
+        fs::read_to_string(scratch.path("cases.xes")).unwrap().matches("\"open\"").count(),
+        60
+    );
+}
+
+#[test]
+fn placeholders_can_be_kept() {
+    let text = log("id", |case, _| if case == 7 { "None".into() } else { format!("c{case}") });
+    let scratch = Scratch::with(&[("log.csv", &text)]);
+    assert_eq!(follow(&scratch, "log.csv")["cases"], 59);
+    let first = follow(&scratch, "log.csv --keep-placeholders --time at --timezone -05:00");
+    assert_eq!(first["cases"], 60);
+    assert!(first["command"].as_str().unwrap().contains(" --time at --timezone=-05:00 "));
+}
+
+#[test]
+fn ties_follow_a_log_that_has_the_newest_first() {
+    let rows = (0..180).rev().map(|n| {
+        format!("2024-01-01 10:{:02},{},c{}\n", n / 3, ["open", "check", "close"][n % 3], n / 3)
+    });
+    let scratch =
+        Scratch::with(&[("log.csv", &format!("at,activity,id\n{}", rows.collect::<String>()))]);
+    assert_eq!(
+        scratch.json("discover log.csv")["rules"][0]["sequence"],
+        json!(["open", "check", "close"])
+    );
+}
+
+#[test]
+fn each_system_has_its_own_time_and_activity() {
+    let file = |header: &str, row: fn(usize) -> String| {
+        format!("{header}\n{}", (0..50).map(|n| row(n) + "\n").collect::<String>())
+    };
+    let scratch = Scratch::with(&[
+        ("bills.csv", &file("bill,for,billed", |n| format!("B{n},O{n},13.01.2024 12:{n:02}"))),
+        ("orders.csv", &file("order,at,action", |n| format!("O{n},2024-01-13 10:{n:02},place"))),
+        ("trips.csv", &file("load,left,status", |n| format!("O{n},2024-01-13 11:{n:02},sent"))),
+    ]);
+    let answer = scratch.json("discover bills.csv orders.csv trips.csv");
+    let first = &answer["rules"][0];
+    assert_eq!((&first["cases"], &answer["warnings"]), (&json!(50), &json!([])));
+    assert_eq!(first["sequence"], json!(["place", "sent", "bills.csv"]));
+}

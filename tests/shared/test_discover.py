@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import zipfile
 from pathlib import Path
 
 import pandas as pd
@@ -142,7 +141,7 @@ def test_scm_has_two_processes(logs, discover, cases, cases_of, tmp_path):
 
 @pytest.mark.parametrize("is_sorted", [True, False])
 def test_vbfa_has_the_flow_of_items(logs, discover, is_sorted):
-    table = read(zipfile.ZipFile(logs / "VBFA.zip").open("VBFA.zip"))
+    table = read(logs / "VBFA.zip")
     table = in_order(table, table["ERDAT"] + table["ERZET"]) if is_sorted else table
     rules = discover(table)["rules"][:5]
     items = "(VBELV, POSNV) = (VBELN, POSNN) OR (VBELV AND POSNV) OR (VBELN AND POSNN)"

@@ -35,10 +35,11 @@ pub(crate) fn duration(micros: u64) -> String {
     }
 }
 
-/// A time in UTC, with as many decimals as it has.
-pub(crate) fn time(micros: i64) -> String {
+/// A time in UTC, with as many decimals as it has, or only its date.
+pub(crate) fn time(micros: i64, as_date: bool) -> String {
     let time = chrono::DateTime::from_timestamp_micros(micros);
-    time.map(|it| it.naive_utc().to_string()).unwrap_or_default()
+    time.map(|it| if as_date { it.date_naive().to_string() } else { it.naive_utc().to_string() })
+        .unwrap_or_default()
 }
 
 /// At most two lines of about `width` characters. The second keeps the end of a longer name, which is

@@ -26,9 +26,25 @@ pub(crate) struct Timing {
     /// The column that orders events with no time or the same time [default: their rows]
     #[arg(long, value_name = "COL")]
     order: Option<String>,
+
+    /// In discovery, take no value for a placeholder, such as NULL or 0, that --null does not name
+    #[arg(long, help_heading = "Input")]
+    keep_placeholders: bool,
 }
 
 impl Timing {
+    /// Those that were given, each with its value.
+    pub(crate) fn flags(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let flags = [
+            ("--activity", self.activity.clone()),
+            ("--time", self.time.clone()),
+            ("--time-format", self.time_format.as_ref().map(ToString::to_string)),
+            ("--timezone", self.timezone.clone().map(String::from)),
+            ("--order", self.order.clone()),
+        ];
+        flags.into_iter().filter_map(|(flag, value)| Some((flag, value?)))
+    }
+
     pub(crate) fn options(&self, log: &Log) -> Result<LabelOptions, Failure> {
         let mut options = LabelOptions::default();
         let named = |flag, name: &Option<String>| {
@@ -36,6 +52,7 @@ impl Timing {
         };
         options.activity = named("--activity", &self.activity)?;
         options.order = named("--order", &self.order)?;
+        options.keep_placeholders = self.keep_placeholders;
         options.time_format.clone_from(&self.time_format);
         options.timezone.clone_from(&self.timezone);
         let column = |name| crate::input::column(log, "--time", name);

@@ -123,9 +123,10 @@ impl Events {
         self.tracks.get(&attribute).unwrap_or(&EMPTY)
     }
 
-    /// Reads these few values of an attribute as null from now on.
-    pub(crate) fn forget(&mut self, attribute: AttributeId, values: &[u32]) {
-        self.tracks.entry(attribute).and_modify(|track| *track = track.without(values));
+    /// Reads these few values of an attribute as null from now on, and gives what it was.
+    pub(crate) fn forget(&mut self, attribute: AttributeId, values: &[u32]) -> Track {
+        let rest = self.track(attribute).without(values);
+        self.tracks.insert(attribute, rest).unwrap_or_default()
     }
 
     /// One more than the greatest value.

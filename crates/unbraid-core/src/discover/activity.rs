@@ -4,14 +4,14 @@ use std::cmp::Reverse;
 
 use super::form::Form;
 use super::ground::Ground;
-use super::survey::count;
 use crate::AttributeId;
-use crate::cases::{Cell, Events};
+use crate::cases::Cell;
 
 /// The score tells so many activities apart, and takes the rarer ones as one.
 const SCORED: usize = 500;
-/// So many columns are tried as the activity.
+/// So many columns are tried as the activity, each of at most so many values.
 const CANDIDATES: usize = 8;
+pub(super) const MOST_ACTIVITIES: usize = 2000;
 
 pub(super) struct Activities {
     pub(super) attribute: AttributeId,
@@ -22,14 +22,29 @@ pub(super) struct Activities {
 }
 
 impl Activities {
-    pub(super) fn new(events: &Events, attribute: AttributeId) -> Self {
-        let (track, mut code_of) = (events.track(attribute), vec![0; events.distinct()]);
-        let mut counts = count(track, &mut code_of);
-        counts.sort_by_key(|it| Reverse(it.1));
-        (1..).zip(&counts).for_each(|(code, it)| code_of[it.0 as usize] = code);
-        let mut codes = vec![0; events.count()];
-        track.for_each(|Cell { event, value }| codes[event as usize] = code_of[value as usize]);
-        Self { attribute, codes, values: counts.into_iter().map(|it| it.0).collect() }
+    pub(super) fn new(ground: &Ground<'_>, attribute: AttributeId) -> Self {
+        let (mut codes, mut code_of) =
+            (vec![0; ground.events.count()], vec![0; ground.events.distinct()]);
+        // Each value with its events, numbered from 1 as it first comes.
+        let mut counts = Vec::new();
+        for &column in [attribute].iter().chain(ground.stand_ins) {
+            ground.whole(column).for_each(|Cell { event, value }| {
+                let (own, code) = (&mut codes[event as usize], &mut code_of[value as usize]);
+                if *own == 0 {
+                    if *code == 0 {
+                        *code = counts.len() as u32 + 1;
+                        counts.push((Reverse(0), *code, value));
+                    }
+                    *own = *code;
+                    counts[*code as usize - 1].0.0 += 1u32;
+                }
+            });
+        }
+        counts.sort_unstable();
+        let mut ranks = vec![0; counts.len() + 1];
+        (1..).zip(&counts).for_each(|(rank, it)| ranks[it.1 as usize] = rank);
+        codes.iter_mut().for_each(|code| *code = ranks[*code as usize]);
+        Self { attribute, codes, values: counts.into_iter().map(|it| it.2).collect() }
     }
 
     /// Whether a fifth of the events have another than the commonest.
@@ -55,12 +70,13 @@ impl Activities {
         columns.retain(|(_, it)| {
             matches!(it.form, Form::Id | Form::Prose)
                 && 5 * it.cells >= 4 * events
-                && it.distinct <= (it.cells / 3).min(4 * SCORED as u64)
+                && it.distinct <= (it.cells / 3).min(MOST_ACTIVITIES as u64)
         });
         columns.sort_by_key(|(_, it)| {
             let is_full = 10 * it.cells >= 9 * events;
             (!is_full, it.spread.is_some(), !it.is_words, it.distinct.ilog2().abs_diff(4))
         });
-        columns.into_iter().map(|(id, _)| id).take(CANDIDATES).collect()
+        let stand_in = ground.stand_ins.first().copied();
+        stand_in.into_iter().chain(columns.into_iter().map(|(id, _)| id)).take(CANDIDATES).collect()
     }
 }

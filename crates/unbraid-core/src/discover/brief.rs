@@ -27,11 +27,9 @@ pub struct Hint {
 /// Where the activity is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ActivityChoice {
-    /// In this column.
-    Given(AttributeId),
-    /// By its name in this column, unless the order of another says far more.
-    Named(AttributeId),
-    /// The same, of a column that only looks like it.
+    /// In this column, as the user or its name says.
+    Known(AttributeId),
+    /// Perhaps in this column, unless the order of another says far more.
     Guess(Option<AttributeId>),
 }
 
@@ -43,6 +41,8 @@ pub struct Brief {
     pub(super) pairs: Vec<(Rule, u64)>,
     /// The activity.
     pub activity: ActivityChoice,
+    /// Where it is null, the first of these columns that is not.
+    pub stand_ins: Vec<AttributeId>,
     /// What orders the events that have no time or the same time.
     pub order: Option<AttributeId>,
     /// The columns in which no value is to be taken for a placeholder.
@@ -99,19 +99,32 @@ impl Brief {
             ids.into_iter().map(|at| (AttributeId(at as u32), hints[at])).collect();
         pairs.retain(|(rule, _)| rule.attributes().all(|id| columns.contains_key(&id)));
         let activity = ActivityChoice::Guess(None);
-        Self { columns, pairs, activity, order: None, keeps_all: Vec::new(), detail: false }
+        Self {
+            columns,
+            pairs,
+            activity,
+            stand_ins: Vec::new(),
+            order: None,
+            keeps_all: Vec::new(),
+            detail: false,
+        }
     }
 
     /// The attributes that the search must be sent. Some may be named twice.
     pub fn attributes(&self) -> impl Iterator<Item = AttributeId> {
-        self.columns.keys().copied().chain(self.activity.attribute()).chain(self.order)
+        self.columns
+            .keys()
+            .copied()
+            .chain(self.activity.attribute())
+            .chain(self.order)
+            .chain(self.stand_ins.iter().copied())
     }
 }
 
 impl ActivityChoice {
     pub(super) fn attribute(self) -> Option<AttributeId> {
         match self {
-            Self::Given(attribute) | Self::Named(attribute) => Some(attribute),
+            Self::Known(attribute) => Some(attribute),
             Self::Guess(attribute) => attribute,
         }
     }

@@ -25,8 +25,8 @@ pub(super) struct Chain {
     /// For each symbol, the transitions to it.
     to: Vec<u32>,
     total: u32,
-    /// For each symbol, how often it repeats at once. Those are not transitions.
-    stays: Vec<u32>,
+    /// For each symbol, how often it repeats at once, which is no transition, and how often it occurs.
+    stays: Vec<(u32, u32)>,
 }
 
 impl Chain {
@@ -39,7 +39,7 @@ impl Chain {
             from: vec![(0, 0); symbols],
             to: vec![0; symbols],
             total: 0,
-            stays: vec![0; symbols],
+            stays: vec![(0, 0); symbols],
         }
     }
 
@@ -52,17 +52,18 @@ impl Chain {
         activities: &[usize],
         kinds: usize,
     ) -> Self {
-        let (mut chain, edge) = (Self::new(kinds + 1), kinds);
+        let (mut chain, edge) = (Self::new(kinds + 2), kinds);
         let mut last = vec![edge; count];
         for (&case, &activity) in cases.iter().zip(activities) {
             let before = std::mem::replace(&mut last[case as usize], activity);
-            if before == activity {
-                chain.stays[activity] += 1;
-            } else {
+            let (stays, all) = &mut chain.stays[activity];
+            (*stays, *all) = (*stays + u32::from(before == activity), *all + 1);
+            if before != activity {
                 chain.add(before, activity);
             }
         }
-        last.into_iter().for_each(|activity| chain.add(activity, edge));
+        // The end is coded backwards. As a transition it would be likelier in a case of few runs.
+        last.into_iter().for_each(|activity| chain.add(edge + 1, activity));
         chain
     }
 
@@ -99,10 +100,8 @@ impl Chain {
             saving.bits += count * bits;
             saving.variance += count * bits * bits;
         }
-        for ((&stays, &by_chance), &(leaves, _)) in
-            self.stays.iter().zip(&chance.stays).zip(&self.from)
-        {
-            let all = f64::from(stays + leaves);
+        for (&(stays, all), &(by_chance, _)) in self.stays.iter().zip(&chance.stays) {
+            let all = f64::from(all);
             if stays < by_chance {
                 let bits = surprise(all, f64::from(stays) / all, f64::from(by_chance) / all);
                 saving.bits += (bits - 2.0).max(0.0);

@@ -6,6 +6,7 @@ use super::candidate::{Candidate, MARGIN, Shape, price};
 use super::form::Form;
 use super::judge::{Judge, Weighed};
 use super::life::{alike, beyond, pairs};
+use super::pieces::Pieces;
 use super::sample::{SCREEN, Sample};
 use crate::case_rule::Term;
 use crate::{AttributeId, Result};
@@ -82,6 +83,23 @@ impl Split {
         self.weighed.score * self.price
     }
 
+    /// Whether the pieces that a qualifier of so many `kinds` makes belong together, as the services of
+    /// a request do. Hosts that count in step have pieces that are together too, but then nearly every
+    /// host has every id.
+    fn is_one_case(
+        &self,
+        judge: Judge<'_>,
+        values: &[Option<u32>],
+        kinds: u64,
+        split: &Sample,
+    ) -> bool {
+        let is_grid = split.all_cases() >= 0.6 * kinds as f64 * self.sample.all_cases();
+        let may_count = is_grid && !judge.ground.columns[&self.columns[0]].is_random;
+        !may_count
+            && Pieces::new(judge.ground, &self.sample, |at| values[at])
+                .is_some_and(Pieces::are_together)
+    }
+
     /// Its splits by one more column that leave whole cases, best first.
     fn splits(&self, judge: Judge<'_>) -> Vec<Self> {
         let (ground, sample) = (judge.ground, &self.sample);
@@ -99,6 +117,7 @@ impl Split {
             if split.all_cases() <= 1.01 * sample.all_cases()
                 || split.linked() < 0.3 * sample.linked()
                 || follows_activity(judge, sample, &values)
+                || self.is_one_case(judge, &values, traits.distinct, &split)
                 || traits.is_words && is_phase(judge, sample, &values)
             {
                 return None;

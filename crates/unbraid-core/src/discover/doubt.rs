@@ -9,7 +9,7 @@ use super::judge::{Judge, Weighed};
 /// What counts of the score of a rule that does not convince.
 pub(super) const DOUBTED: f64 = 0.25;
 /// The events of a brief case are eight times as close as by chance.
-const BRIEF: f64 = 3.0;
+pub(super) const BRIEF: f64 = 3.0;
 
 /// Why a rule is not a convincing case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,7 +24,7 @@ pub enum Doubt {
     NoPattern,
     /// Its cases neither start nor end, as with a resource or a host.
     Endless,
-    /// Each of its cases is many runs, with pauses between them.
+    /// Each of its cases is several runs, with pauses between them.
     Runs,
     /// Its values are not ids, and the evidence is not strong enough to make up for that.
     NotAnId(Form),
@@ -68,7 +68,7 @@ impl Candidate {
             (life.uniform > 0.6, Doubt::OneActivity),
             (share < 0.05, Doubt::Sparse),
             (!is_significant || !is_regular, Doubt::NoPattern),
-            (life.pauses && !ends, Doubt::Runs),
+            (life.pauses && life.once < 0.5, Doubt::Runs),
             (!ends && !is_cycle, Doubt::Endless),
             (self.form != Form::Id && !is_strong, Doubt::NotAnId(self.form)),
         ]
@@ -77,9 +77,13 @@ impl Candidate {
     fn doubts_without(&self, judge: Judge<'_>, share: f64) -> [(bool, Doubt); 5] {
         let Weighed { evidence, life, is_significant, brevity, .. } = self.weighed;
         // Rows in no order can show a case only by what they share, as those of a product do too.
-        let are_small =
-            self.sample.all_cases() >= 2.0 * (judge.ground.events.count() as f64).sqrt();
-        let agree = !judge.ground.is_ordered && are_small && evidence.agreement >= 0.25;
+        // But the sizes of products vary at least as much as those of chance, whose variance is the mean.
+        let (sizes, count) =
+            (self.sample.sizes.iter().map(|&it| f64::from(it)), self.sample.sizes.len() as f64);
+        let mean = sizes.clone().sum::<f64>() / count;
+        let variance = sizes.map(|size| (size - mean).powi(2)).sum::<f64>() / count;
+        let are_even = variance < 0.5 * (mean - 2.0).max(0.1) && mean * mean <= self.linked as f64;
+        let agree = !judge.ground.is_ordered && are_even && evidence.agreement >= 0.25;
         [
             (4 * self.largest > self.linked, Doubt::Giant),
             (life.uniform > 0.6, Doubt::OneActivity),

@@ -32,7 +32,14 @@ pub(super) fn share(texts: &[&str], wanted: impl Fn(&str) -> bool) -> f64 {
     texts.iter().filter(|it| wanted(it)).count() as f64 / texts.len().max(1) as f64
 }
 
-/// Digits with a decimal point or comma, and perhaps the other between thousands.
+/// Whether a text has eight hexadecimal digits in a row, letters among them, or fifteen decimal ones.
+pub(super) fn looks_random(text: &str) -> bool {
+    let mut runs = text.split(|c: char| !c.is_ascii_hexdigit());
+    runs.any(|run| run.len() >= if run.parse::<u128>().is_ok() { 15 } else { 8 })
+}
+
+/// Digits with a decimal point or comma, and perhaps the other between thousands. Ten digits in a row
+/// are an id, even with a point after them.
 fn is_number(text: &str) -> bool {
     let digits = text.trim_matches(|c: char| "+-$€£¥% ".contains(c));
     let Some(point) = digits.rfind(['.', ',']) else {
@@ -40,6 +47,7 @@ fn is_number(text: &str) -> bool {
     };
     let thousands = if digits.as_bytes()[point] == b'.' { b',' } else { b'.' };
     digits[..point].bytes().all(|it| it.is_ascii_digit() || it == thousands)
+        && digits[..point].split(char::from(thousands)).all(|it| it.len() < 10)
         && digits[point + 1..].parse::<u128>().is_ok()
 }
 
@@ -88,6 +96,7 @@ mod tests {
             (["1.204,50", "92", "€ 7,10"], Form::Amount),
             (["10.0.0.1", "10.0.0.2", "10.0.1.7"], Form::Id),
             (["7", "8", "1e3"], Form::Id),
+            (["1704067200.17", "1704067209.18", "1704067311.19"], Form::Id),
             (["claim number 1", "claim number 2", "x"], Form::Id),
             (["the disk is nearly full", "no route to that host", "ok"], Form::Prose),
         ] {

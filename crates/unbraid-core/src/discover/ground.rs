@@ -2,13 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use super::survey::Traits;
+use super::Brief;
+use super::survey::{Survey, Traits};
 use crate::AttributeId;
-use crate::cases::{Events, NO_TIME};
+use crate::cases::{Events, NO_TIME, Track};
 
 pub(super) struct Ground<'a> {
     pub(super) events: &'a Events,
     pub(super) columns: BTreeMap<AttributeId, Traits>,
+    whole: BTreeMap<AttributeId, Track>,
+    /// The columns whose value stands in for a missing activity.
+    pub(super) stand_ins: &'a [AttributeId],
     /// The events in the order in which they happened,
     pub(super) timeline: Vec<u32>,
     /// and the place of each in that.
@@ -18,15 +22,16 @@ pub(super) struct Ground<'a> {
 }
 
 impl<'a> Ground<'a> {
-    /// Events are in the order of time, then of `order`, then of the input. One with no time takes
-    /// that of the row before.
-    pub(super) fn new(
-        events: &'a Events,
-        columns: BTreeMap<AttributeId, Traits>,
-        order: Option<AttributeId>,
-    ) -> Self {
+    /// Events are in the order of time, then of `order`, then of the input, which is read backwards if
+    /// the newest come first. One with no time takes that of the row before.
+    pub(super) fn new(events: &'a Events, survey: Survey, brief: &'a Brief) -> Self {
+        let (Survey { columns, whole, .. }, order) = (survey, brief.order);
         let (count, micros) = (events.count() as u32, events.micros());
-        let ties = order.map_or_else(|| (0..count).collect(), |order| events.ranks(order));
+        let ties = match order {
+            Some(order) => events.ranks(order),
+            None if is_newest_first(micros) => (0..count).rev().collect(),
+            None => (0..count).collect(),
+        };
         let mut time = i64::MIN;
         let key = |(event, tie): (u32, u32)| {
             time = micros.get(event as usize).copied().filter(|&it| it != NO_TIME).unwrap_or(time);
@@ -39,7 +44,12 @@ impl<'a> Ground<'a> {
         let timeline: Vec<_> = keys.into_iter().map(|(.., event)| event).collect();
         let mut places = vec![0; timeline.len()];
         (0..).zip(&timeline).for_each(|(place, &event)| places[event as usize] = place);
-        Self { events, columns, timeline, places, is_ordered }
+        Self { events, columns, whole, stand_ins: &brief.stand_ins, timeline, places, is_ordered }
+    }
+
+    /// A column with its placeholders.
+    pub(super) fn whole(&self, attribute: AttributeId) -> &Track {
+        self.whole.get(&attribute).unwrap_or_else(|| self.events.track(attribute))
     }
 
     #[inline]
@@ -58,4 +68,10 @@ impl<'a> Ground<'a> {
         let columns = self.columns.iter().map(|(&id, traits)| (id, traits));
         columns.filter(|&(id, it)| it.distinct > 1 && !self.events.track(id).is_list())
     }
+}
+
+/// Whether time goes back from row to row twice as often as it goes on.
+fn is_newest_first(micros: &[i64]) -> bool {
+    let steps = micros.array_windows().filter(|[a, b]| *a.max(b) != NO_TIME);
+    steps.clone().filter(|[a, b]| b < a).count() > 2 * steps.filter(|[a, b]| a < b).count()
 }

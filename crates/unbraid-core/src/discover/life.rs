@@ -17,7 +17,7 @@ pub(super) struct Life {
     pub(super) bounds: f64,
     /// The share of events in cases of a single activity.
     pub(super) uniform: f64,
-    /// Whether a case comes back to its first activity many times, and after a pause.
+    /// Whether a case comes back to its first activity twice or more, and after a pause.
     pub(super) pauses: bool,
 }
 
@@ -74,7 +74,7 @@ impl Life {
             restarts: share(&firsts, |it| it.repeats),
             bounds: bounds(&firsts).max(bounds(&lasts)),
             uniform: share(&firsts, |it| !it.left),
-            pauses: back >= 5.0 * firsts.len() as f64 && back_bits / back >= on_bits / on + 2.0,
+            pauses: back >= 2.0 * firsts.len() as f64 && back_bits / back >= on_bits / on + 2.0,
         }
     }
 

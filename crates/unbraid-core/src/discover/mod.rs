@@ -28,6 +28,7 @@ mod form;
 mod ground;
 mod judge;
 mod life;
+mod pieces;
 mod placeholder;
 mod portrait;
 mod random;
@@ -125,10 +126,11 @@ pub struct View {
 
 /// Searches `events`, which has the attributes of `brief`, and loses their placeholders.
 pub fn discover(events: &mut Events, brief: &Brief) -> Result<Discovered> {
-    let (columns, placeholders) = survey::survey(events, &brief.columns, &brief.keeps_all)?;
-    let ground = &Ground::new(events, columns, brief.order);
+    let mut survey = survey::survey(events, brief)?;
+    let mut placeholders = std::mem::take(&mut survey.placeholders);
+    let ground = &Ground::new(events, survey, brief);
     let likeliest = brief.activity.attribute().or(Activities::candidates(ground).first().copied());
-    let likeliest = likeliest.map(|attribute| Activities::new(ground.events, attribute));
+    let likeliest = likeliest.map(|attribute| Activities::new(ground, attribute));
     let search = Search::new(Judge { ground, activities: likeliest.as_ref() }, ground, brief)?;
     let activities = search.activities(likeliest);
 
@@ -141,7 +143,7 @@ pub fn discover(events: &mut Events, brief: &Brief) -> Result<Discovered> {
         let weaker = Judge { ground, activities: None };
         let mut others = search.candidates(weaker)?;
         // A column that only tells the activity is no case by weaker signs either.
-        let is_sure = !matches!(brief.activity, ActivityChoice::Guess(_));
+        let is_sure = matches!(brief.activity, ActivityChoice::Known(_));
         if is_sure && activities.as_ref().is_some_and(Activities::are_varied) {
             for other in others.iter_mut().filter(|it| it.doubt(weaker).is_none()) {
                 other.weighed.life.uniform = judge.weigh(&other.sample, &[], false).life.uniform;
@@ -152,8 +154,8 @@ pub fn discover(events: &mut Events, brief: &Brief) -> Result<Discovered> {
         }
     }
 
-    // A column that was only tried as the activity is shown as one only if that led somewhere.
     let views = rank::rank(judge, &candidates)?;
+    // A column that was only tried as the activity is shown as one only if that led somewhere.
     let is_named = |it: &&Activities| {
         let is_case = |view: &Ranked| view.candidate.attributes().contains(&it.attribute);
         let is_found = views.first().is_some_and(|view| view.doubt.is_none() && is_case(view));
@@ -161,6 +163,10 @@ pub fn discover(events: &mut Events, brief: &Brief) -> Result<Discovered> {
     };
     let is_found = judge.activities.is_some() && convinces(judge, &candidates);
     let shown = activities.as_ref().filter(|it| is_found || is_named(it));
+    let is_ruled = |id| views.iter().any(|it| it.candidate.attributes().contains(&id));
+    placeholders.retain(|it| {
+        shown.is_none_or(|own| own.attribute != it.attribute) || is_ruled(it.attribute)
+    });
     let painter = Painter::new(ground, shown);
     let view = |(at, ranked)| View::new(&painter, ranked, brief.detail && at < DETAILED);
     Ok(Discovered {

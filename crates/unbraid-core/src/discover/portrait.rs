@@ -7,17 +7,20 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::activity::Activities;
+use super::form::Form;
 use super::ground::Ground;
 use super::random::lot;
+use super::survey::Traits;
 use crate::AttributeId;
 use crate::cases::{Cases, NO_CASE, NO_TIME};
 
 /// So many variants are listed, each with so many steps,
 const VARIANTS: usize = 8;
 const STEPS: usize = 40;
-/// and so many cases are shown, each with so many events.
+/// and so many cases are shown, each with so many events and columns.
 const EXAMPLES: usize = 3;
 const EXAMPLE_EVENTS: usize = 15;
+const EXAMPLE_COLUMNS: usize = 6;
 /// A map has the commonest activities, and takes the others as one.
 const MAPPED: usize = 16;
 /// A text is cut after so many characters.
@@ -49,6 +52,8 @@ pub struct Detail {
     pub other_activities: u64,
     /// How often one [`Node`] directly follows another.
     pub follows: Vec<(Node, Node, u64)>,
+    /// The columns that the examples show: the rule's, and then those with the most values.
+    pub columns: Vec<AttributeId>,
     /// A few cases.
     pub examples: Vec<ExampleCase>,
 }
@@ -86,7 +91,7 @@ pub struct ExampleEvent {
     pub micros: Option<i64>,
     /// Its activity.
     pub activity: String,
-    /// Its text in each of the rule's columns.
+    /// Its text in each of [`Detail::columns`].
     pub cells: Vec<String>,
 }
 
@@ -164,7 +169,18 @@ impl<'a> Painter<'a> {
 
     /// `columns` are those of the rule.
     pub(super) fn detail(&self, traces: &Traces, columns: &[AttributeId]) -> Detail {
-        let mut detail = Detail { examples: self.examples(traces, columns), ..Detail::default() };
+        let is_other = |(id, it): &(&AttributeId, &Traits)| {
+            !columns.contains(id)
+                && !it.hint.is_clock
+                && self.activities.is_none_or(|it| it.attribute != **id)
+        };
+        let mut others: Vec<_> = self.ground.columns.iter().filter(is_other).collect();
+        others.sort_by_key(|(_, it)| (it.form == Form::Prose, Reverse(it.distinct)));
+        let others =
+            others.into_iter().map(|it| *it.0).take(EXAMPLE_COLUMNS.saturating_sub(columns.len()));
+        let columns: Vec<_> = columns.iter().copied().chain(others).collect();
+        let mut detail =
+            Detail { examples: self.examples(traces, &columns), columns, ..Detail::default() };
         let mut durations = Vec::new();
         for &(_, start, end) in &traces.cases {
             *detail.sizes.entry((end - start) as u32).or_default() += 1;

@@ -2,10 +2,12 @@
 
 use super::candidate::{Candidate, Shape};
 use super::contact::Contact;
-use super::doubt::{DOUBTED, Doubt};
+use super::doubt::{BRIEF, DOUBTED, Doubt};
+use super::form::Form;
 use super::judge::Judge;
+use super::pieces::Pieces;
 use crate::Result;
-use crate::cases::Cases;
+use crate::cases::{Cases, NO_CASE};
 
 /// The most views that are listed,
 const LISTED: usize = 8;
@@ -42,8 +44,8 @@ pub(super) fn rank(judge: Judge<'_>, candidates: &[Candidate]) -> Result<Vec<Ran
         .map(|a| views.iter().map(|b| Contact::new(judge, &a.candidate.sample, &b.cases)).collect())
         .collect();
     let mut ranking = Ranking { views, contacts };
-    ranking.settle_nests();
-    ranking.doubt_rivals();
+    ranking.settle_nests(judge);
+    ranking.doubt_rivals(judge);
     Ok(ranking.listed())
 }
 
@@ -71,15 +73,29 @@ impl Ranking {
 
     /// A customer is little but one order after another, and ranks below the order. An order has steps
     /// of its own around those of its parcels, and ranks above the parcel.
-    fn settle_nests(&mut self) {
+    fn settle_nests(&mut self, judge: Judge<'_>) {
         let count = self.views.len();
         for (fine, coarse) in (0..count).flat_map(|a| (0..count).map(move |b| (a, b))) {
             let [inner, outer] = [fine, coarse].map(|at| &self.views[at]);
             let [inner_once, outer_once] = [inner, outer].map(|it| it.candidate.weighed.life.once);
             let filled = self.covered(coarse, fine);
             let is_whole = self.covered(fine, coarse) >= 0.9 && outer.score >= 0.5 * inner.score;
+            let are_strangers = || {
+                let (sample, Cases(cases)) = (&outer.candidate.sample, &inner.cases);
+                let case = |at| Some(cases[sample.events[at] as usize]).filter(|&it| it != NO_CASE);
+                Pieces::new(judge.ground, sample, case).is_some_and(Pieces::are_strangers)
+            };
+            // Any two attributes of a case come near to naming it, but less near than a time that does.
+            let is_made_up = outer.candidate.shape() == Shape::Conjunction
+                && inner.candidate.form != Form::Id
+                && inner.candidate.weighed.score > outer.candidate.weighed.score;
             let (lower, higher) = match outer_once {
-                _ if !self.nests(fine, coarse) || inner.doubt.or(outer.doubt).is_some() => continue,
+                _ if inner.doubt.or(outer.doubt).is_some() => continue,
+                _ if is_made_up && self.contacts[fine][coarse].is_inside() => (coarse, fine),
+                _ if !self.nests(fine, coarse) => continue,
+                _ if filled >= 0.5 && inner.score >= 0.4 * outer.score && are_strangers() => {
+                    (coarse, fine)
+                }
                 ..0.5 if filled >= 0.5 && inner_once >= 0.8 => (coarse, fine),
                 0.9.. if filled <= 0.9 && is_whole => (fine, coarse),
                 _ => continue,
@@ -89,7 +105,7 @@ impl Ranking {
     }
 
     /// A lower view of the same events must nest with a better one, or have good cases of its own.
-    fn doubt_rivals(&mut self) {
+    fn doubt_rivals(&mut self, judge: Judge<'_>) {
         let order = self.by_score();
         for (rank, &lower) in order.iter().enumerate() {
             let view = &self.views[lower];
@@ -105,9 +121,15 @@ impl Ranking {
                 match several {
                     [false, false] => Some(Doubt::Variation),
                     [true, true] if !is_good && !is_nested => Some(Doubt::Crossing),
-                    // Any two attributes of a case come near to naming it.
                     [true, false] if view.candidate.shape() == Shape::Conjunction => {
                         Some(Doubt::Variation)
+                    }
+                    [true, false]
+                        if judge.activities.is_some()
+                            && once < 0.5
+                            && view.candidate.weighed.brevity < BRIEF =>
+                    {
+                        Some(Doubt::Endless)
                     }
                     _ => None,
                 }
@@ -125,11 +147,14 @@ impl Ranking {
             order.extract_if(.., |&mut at| views[at].doubt.is_none()).collect();
         // Beside a convincing view, a near miss is shown if it has a little to say, or holds that one.
         if let (Some(&first), Some(&last)) = (convincing.first(), convincing.last()) {
+            let mut owners = 0;
             order.retain(|&at| {
                 let are_many = views[at].candidate.sample.all_cases() >= 10.0;
                 let holds = self.nests(first, at) && self.covered(first, at) >= 0.2 && are_many;
-                let is_worth = holds || views[at].score >= 0.01 * views[first].score;
-                is_worth && views[at].score < views[last].score
+                owners += usize::from(holds);
+                let is_made_up = views[at].candidate.shape() == Shape::Conjunction;
+                let is_worth = holds && owners == 1 || views[at].score >= 0.01 * views[first].score;
+                is_worth && !is_made_up && views[at].score < views[last].score
             });
         }
         order.truncate(WITH_NEAR_MISSES.saturating_sub(convincing.len()));

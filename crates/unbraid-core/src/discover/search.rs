@@ -10,10 +10,12 @@ use super::reference::{Reference, references, tuples};
 use super::sample::{MAX_CASE, SCREEN};
 use super::{ActivityChoice, Brief};
 use crate::case_rule::Term;
-use crate::{Result, Rule};
+use crate::{AttributeId, Result, Rule};
 
 /// So many rules show which column is the activity.
 const WITNESSES: usize = 24;
+/// A column with a lower score says nothing as the activity.
+const ANYTHING: f64 = 0.1;
 
 /// The keys and the references of a log.
 pub(super) struct Search<'a> {
@@ -47,7 +49,7 @@ impl<'a> Search<'a> {
     /// The `likeliest` activity, unless the order of another column says three times as much.
     pub(super) fn activities(&self, likeliest: Option<Activities>) -> Option<Activities> {
         let (ground, mut best) = (self.ground, likeliest?);
-        if let ActivityChoice::Given(_) = self.brief.activity {
+        if let ActivityChoice::Known(_) = self.brief.activity {
             return Some(best);
         }
         let mut witnesses: Vec<_> = self.atoms.iter().collect();
@@ -59,15 +61,30 @@ impl<'a> Search<'a> {
             let weighed = samples.iter().map(|sample| judge.weigh(sample, &[], false));
             weighed.filter(|it| it.is_significant).map(|it| it.score).fold(0.0, f64::max)
         };
-        let (first, mut least) = (best.attribute, (3.0 * said(&best)).max(0.1));
-        for attribute in Activities::candidates(ground).into_iter().filter(|&it| it != first) {
-            let other = Activities::new(ground.events, attribute);
+        let (first, mut least) = (best.attribute, (3.0 * said(&best)).max(ANYTHING));
+        // A count of a case's steps has the best order of all, but is no activity.
+        let is_number = |id| ground.columns.get(&id).is_some_and(|it| it.spread.is_some());
+        let takes_numbers = least == ANYTHING || is_number(first);
+        let fits = |&id: &AttributeId| {
+            id != first && !self.is_counter(id) && (takes_numbers || !is_number(id))
+        };
+        for attribute in Activities::candidates(ground).into_iter().filter(fits) {
+            let other = Activities::new(ground, attribute);
             let said = said(&other);
             if said > least {
                 (best, least) = (other, 1.25 * said);
             }
         }
         Some(best)
+    }
+
+    /// Whether each value of a column with digits has its time. A counter follows an order too, but an
+    /// activity is spread over the log.
+    fn is_counter(&self, attribute: AttributeId) -> bool {
+        let judge = Judge { ground: self.ground, activities: None };
+        let mut keys = self.atoms.iter().filter(|it| it.keys().any(|key| key == attribute));
+        self.ground.columns.get(&attribute).is_some_and(|it| !it.is_words)
+            && keys.any(|it| judge.weigh(&it.sample.part(SCREEN), &[], false).brevity >= 1.0)
     }
 
     /// The atoms and the composites that `judge` finds worth keeping, weighed.

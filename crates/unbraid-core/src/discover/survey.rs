@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 
 use foldhash::HashSet;
 
-use super::form::{Form, Spread, share};
+use super::activity::MOST_ACTIVITIES;
+use super::form::{Form, Spread, looks_random, share};
 use super::placeholder::{Frequencies, is_word, usual_texts};
-use super::{Hint, Placeholder};
+use super::{Brief, Hint, Placeholder};
 use crate::cases::{Events, Track};
 use crate::{AttributeId, Result};
 
@@ -28,6 +29,8 @@ pub(super) struct Traits {
     pub(super) is_words: bool,
     /// Most have so few characters that another column has them too by chance.
     pub(super) is_short: bool,
+    /// Most look like hashes or UUIDs, which are never issued twice.
+    pub(super) is_random: bool,
 }
 
 impl Traits {
@@ -38,7 +41,7 @@ impl Traits {
 
 /// Each value of a column with its count, in the order of first use. `scratch` is zeros before
 /// and after.
-pub(super) fn count(track: &Track, scratch: &mut [u32]) -> Vec<(u32, u32)> {
+fn count(track: &Track, scratch: &mut [u32]) -> Vec<(u32, u32)> {
     let mut counts = Vec::new();
     for &value in track.values() {
         if scratch[value as usize] == 0 {
@@ -84,12 +87,18 @@ impl Glance {
     }
 }
 
-/// The traits of the columns that have `hints`, and the placeholders that `events` has lost.
-pub(super) fn survey(
-    events: &mut Events,
-    hints: &BTreeMap<AttributeId, Hint>,
-    keeps_all: &[AttributeId],
-) -> Result<(BTreeMap<AttributeId, Traits>, Vec<Placeholder>)> {
+#[derive(Default)]
+pub(super) struct Survey {
+    pub(super) columns: BTreeMap<AttributeId, Traits>,
+    /// The values that the events have lost.
+    pub(super) placeholders: Vec<Placeholder>,
+    /// As they were, the columns that have lost some and may be the activity. An activity that is
+    /// common and has no digit looks like a placeholder.
+    pub(super) whole: BTreeMap<AttributeId, Track>,
+}
+
+pub(super) fn survey(events: &mut Events, brief: &Brief) -> Result<Survey> {
+    let hints = &brief.columns;
     let usual = events.values_of(usual_texts())?.into_iter().collect();
     let mut scratch = vec![0; events.distinct()];
     let glance = |&id| Glance::new(&count(events.track(id), &mut scratch), &usual);
@@ -119,21 +128,24 @@ pub(super) fn survey(
         is_word(&texts[&value]) && judged.iter().filter(|it| it.contains(&value)).count() >= 2
     };
 
-    let (mut traits, mut placeholders) = (BTreeMap::new(), Vec::new());
+    let mut survey = Survey::default();
     for (((&attribute, &hint), glance), judged) in hints.iter().zip(&glances).zip(&judged) {
         let mut found = glance.suspects.clone();
         found.retain(|&(value, count)| {
             let is_common = count > glance.percentiles[0] || glance.distinct <= COMMONEST;
             judged.contains(&value) || is_common && is_known(value)
         });
-        found.retain(|_| !keeps_all.contains(&attribute));
+        found.retain(|_| !brief.keeps_all.contains(&attribute) && brief.order != Some(attribute));
         let nulls: Vec<_> = found.iter().map(|it| it.0).collect();
         if !nulls.is_empty() {
-            events.forget(attribute, &nulls);
+            let whole = events.forget(attribute, &nulls);
+            if glance.distinct <= MOST_ACTIVITIES || brief.activity.attribute() == Some(attribute) {
+                survey.whole.insert(attribute, whole);
+            }
         }
         let examples = texts_of(&glance.examples, &nulls);
         let are_floats = !examples.is_empty() && examples.iter().all(|it| it.ends_with(".0"));
-        placeholders.extend(found.into_iter().map(|(value, cells)| Placeholder {
+        survey.placeholders.extend(found.into_iter().map(|(value, cells)| Placeholder {
             attribute,
             text: texts[&value].clone(),
             cells: cells.into(),
@@ -146,9 +158,10 @@ pub(super) fn survey(
             distinct: (glance.distinct - nulls.len()) as u64,
             spread: Spread::of(&examples),
             is_words: share(&examples, is_word) > 0.5,
+            is_random: share(&examples, looks_random) > 0.8,
             is_short: share(&examples, |it| it.len() <= 2) > 0.5,
         };
-        traits.insert(attribute, column);
+        survey.columns.insert(attribute, column);
     }
-    Ok((traits, placeholders))
+    Ok(survey)
 }

@@ -81,7 +81,7 @@ impl Log {
             Brief::new(&batch(&self.rows).profile(), &vec![Hint::default(); names.len()]);
         let step = names.iter().position(|&it| it == "step");
         if let Some(at) = step {
-            brief.activity = ActivityChoice::Named(AttributeId(at as u32));
+            brief.activity = ActivityChoice::Known(AttributeId(at as u32));
         }
         brief.detail = true;
         let blocks = self.rows.chunks(block).enumerate().rev().map(|(split, rows)| {
@@ -183,6 +183,24 @@ fn reused_ids_are_qualified() {
 }
 
 #[test]
+fn the_services_of_a_request_are_one_case() {
+    let steps = ["receive", "query", "reply"].repeat(3);
+    let cells =
+        |case: usize, step: usize| vec![id("request", case), id("service", (case + step / 3) % 8)];
+    assert_eq!(Log::new(1).with(600, &steps, cells).views()[0], "request: 600");
+}
+
+#[test]
+fn an_owner_ranks_below_its_cases_without_an_activity() {
+    let mut random = Random::new(2);
+    let users: Vec<_> = (0..600).map(|_| random.below(200)).collect();
+    let cells = |case: usize, step| {
+        [id("user", users[case])].into_iter().chain((step > 0).then(|| id("visit", case))).collect()
+    };
+    assert_eq!(Log::new(1).with(600, &STEPS, cells).without("step").views()[0], "visit: 600 in 2");
+}
+
+#[test]
 fn start_and_complete_do_not_halve_a_case() {
     let steps = STEPS.map(|it| [it; 2]).concat();
     let cells = |case, step: usize| {
@@ -233,10 +251,14 @@ fn cases_are_found_with_no_order_or_no_activity() {
 
 #[test]
 fn the_activity_is_the_column_with_an_order() {
-    let cells = |case, step| vec![id("key", case), id("state", step)];
-    let (found, names) =
-        Log::new(1).with(200, &STEPS, cells).with_noise("step", "s", 5).discover(1000);
+    let cells = |case, step| vec![id("key", case), id("state", step), number("count", step)];
+    let log = Log::new(1).with(200, &STEPS, cells).without("step").with_noise("colour", "", 16);
+    let (found, names) = log.discover(1000);
     assert_eq!(names[found.activity.unwrap().index()], "state");
+
+    // Nor is it an id that counts up on each host.
+    let cells = |case, _| vec![number("pid", case / 12), id("host", case % 12)];
+    assert!(Log::new(1).with(400, &STEPS[..2], cells).views()[0].starts_with("pid AND host: 400"));
 }
 
 #[test]
@@ -251,6 +273,17 @@ fn a_sampled_result_does_not_depend_on_the_blocks() {
 
 proptest! {
     #![proptest_config(seeded(100))]
+
+    #[test]
+    fn any_log_has_finite_scores_in_order(
+        rows in proptest::collection::vec(["[a-c]?", "[0-9]?", "[0-9]?", "(x[0-9]{1,2})?", "(x[0-9])?"], 1..120),
+    ) {
+        let row = |cells: [String; 5]| (0, ["step", "a", "b", "c", "d"].into_iter().zip(cells).collect());
+        let log = Log { rows: rows.into_iter().map(row).collect(), random: Random::new(1) };
+        let views = log.discover(50).0.views;
+        prop_assert!(views.iter().all(|it| it.score.is_finite() && it.score >= 0.0));
+        prop_assert!(views.is_sorted_by(|a, b| a.score >= b.score));
+    }
 
     #[test]
     fn random_columns_give_no_case(seed: u64, events in 2..400usize, values in [2..400usize, 2..400]) {

@@ -20,7 +20,7 @@ pub struct Discovery {
     pub rules: Vec<RankedRule>,
     /// The column of the activity.
     pub activity: Option<String>,
-    /// The columns of the time: none, one, or a date and a time of day.
+    /// The columns of the time: one, or a date and a time of day, and then those of other files.
     pub time: Vec<String>,
     /// Whether the scores had to do without an activity.
     pub weak: bool,
@@ -81,6 +81,8 @@ pub struct RankedRule {
     pub portrait: Portrait,
     #[serde(skip)]
     pub(super) parsed: CaseRule,
+    #[serde(skip)]
+    pub(super) placeholders: Vec<Placeholder>,
 }
 
 /// The bits that knowing the cases saves for each event that has a partner, by what is saved on.
@@ -106,6 +108,8 @@ pub struct Savings {
 pub struct Portrait {
     /// The rule's columns.
     pub columns: Vec<String>,
+    /// The columns that its examples show.
+    pub example_columns: Vec<String>,
     /// The commonest variants.
     pub variants: Vec<Variant>,
     /// The number of all variants.
@@ -178,7 +182,7 @@ impl Discovery {
     pub fn first(&self, log: Log) -> Result<(CaseRule, Log)> {
         match self.rules.first() {
             Some(first) if self.found => {
-                Ok((first.parsed.clone(), Placeholder::apply(&self.placeholders, log)?))
+                Ok((first.parsed.clone(), Placeholder::apply(&first.placeholders, log)?))
             }
             first => {
                 Err(Error::NoCase { nearest: first.map(|it| (it.rule.clone(), it.why.clone())) })
@@ -195,7 +199,8 @@ impl RankedRule {
             let is_input = run.log.position(&it.column).is_ok_and(|at| run.log.is_input(at));
             is_input || columns.contains(&it.column)
         };
-        let nulls = (placeholders.iter().filter(matters))
+        let placeholders: Vec<_> = placeholders.iter().filter(matters).cloned().collect();
+        let nulls = (placeholders.iter())
             .flat_map(|it| it.texts().map(|text| format!("{}={text}", it.column)));
         let Evidence { order, mix, closeness, agreement, pointer, .. } = view.evidence;
         let [order, mix, closeness, agreement, pointer] =
@@ -224,8 +229,15 @@ impl RankedRule {
             nulls: nulls.collect(),
             command: String::new(),
             parsed: named(&view.rule),
+            placeholders,
             portrait: Portrait {
                 columns,
+                example_columns: view
+                    .detail
+                    .iter()
+                    .flat_map(|it| &it.columns)
+                    .map(|&id| run.name(id).to_owned())
+                    .collect(),
                 variants: view.variants.clone(),
                 all_variants: view.all_variants,
                 detail: view.detail.clone(),

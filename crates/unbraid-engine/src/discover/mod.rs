@@ -15,8 +15,8 @@ use crate::{Error, Evaluation, LabelOptions, LabelSummary, LabelTarget, Log, Res
 
 impl RuleFinder {
     /// Ranks the rules, composite ones too, by how good their cases are. It needs no labels, and
-    /// takes no notice of alpha and beta. Of the options, those of the activity, the time and the
-    /// order apply.
+    /// takes no notice of alpha and beta. Of the options, those of the activity, the time, the
+    /// order and placeholders apply.
     pub async fn discover(&self, log: &Log, options: &LabelOptions) -> Result<Discovery> {
         self.discover_with(log, options, false).await
     }
@@ -72,7 +72,8 @@ impl RuleFinder {
             hidden => self.discover(&hidden?, options).await?,
         };
         let rules = discovery.rules.iter().map(|it| it.parsed.clone()).collect::<Vec<_>>();
-        let log = Placeholder::apply(&discovery.placeholders, log.clone())?;
+        let apply = |log, rule: &RankedRule| Placeholder::apply(&rule.placeholders, log);
+        let log = discovery.rules.iter().try_fold(log.clone(), apply)?;
         let mut evaluation = self.evaluate(&log, truth, &rules, options).await?;
         evaluation.notes = joined(discovery.notes, evaluation.notes);
         evaluation.warnings = joined(discovery.warnings, evaluation.warnings);

@@ -10,7 +10,7 @@ use super::Placeholder;
 use super::hints::hints;
 use crate::driver::Driver;
 use crate::jobs::Jobs;
-use crate::label::{Clock, Roles, failed_times, is_named_activity, report};
+use crate::label::{Clock, Roles, is_named_activity, report, time_warnings};
 use crate::plan::{self, Attribute, Question, Scan};
 use crate::{Error, Job, LabelOptions, Log, Result, RuleFinder, TimeColumns};
 
@@ -43,8 +43,8 @@ impl<'a> Run<'a> {
     ) -> Result<Self> {
         let mut driver = Driver::new(finder, log).await?;
         let (mut roles, mut warnings) = roles(&mut driver.jobs, options).await?;
-        let time: Vec<_> =
-            roles.clock.iter().flat_map(Clock::wants).map(|it| it.column()).collect();
+        roles.time_elsewhere(&mut driver.jobs, options).await?;
+        let time = roles.clock.as_ref().map(Clock::columns).unwrap_or_default();
         let profile = driver.profile(Job::Filter).await?;
 
         let mut brief = Brief::new(&profile, &hints(log, &time).await);
@@ -55,18 +55,28 @@ impl<'a> Run<'a> {
             AttributeId(known.unwrap_or(positions.len() - 1) as u32)
         };
         brief.order = roles.order.map(&mut id_of);
-        let name = |id: AttributeId| &log.columns[log.selected[id.index()]].shape.name;
-        brief.activity = match (roles.activity.map(&mut id_of), &options.activity) {
-            (Some(activity), Some(_)) => ActivityChoice::Given(activity),
-            (Some(id), None) if is_named_activity(name(id)) => ActivityChoice::Named(id),
-            // The nulls of a sparse column would stand in for activities.
-            (guess, _) => ActivityChoice::Guess(guess.filter(|id| {
-                5 * profile.attributes()[id.index()].occurrences >= 4 * profile.events()
-            })),
+        let is_known = |at: usize| {
+            options.activity.is_some() || is_named_activity(&log.columns[at].shape.name)
         };
+        // The nulls of a sparse column would stand in for activities.
+        let is_full = |id: AttributeId| {
+            5 * profile.attributes()[id.index()].occurrences >= 4 * profile.events()
+        };
+        let activity = roles
+            .activity
+            .map(|at| (at, id_of(at)))
+            .filter(|&(at, id)| is_known(at) || is_full(id));
+        roles.guess_again(log, activity.map(|it| it.0), options);
+        brief.activity = match activity {
+            Some((at, id)) if is_known(at) => ActivityChoice::Known(id),
+            guess => ActivityChoice::Guess(guess.map(|it| it.1)),
+        };
+        brief.stand_ins = roles.activity_elsewhere(log).await.into_iter().map(&mut id_of).collect();
         brief.detail = detail;
         let sent: BTreeSet<_> = brief.attributes().collect();
-        let keeps_all = |id: &AttributeId| is_repeat && log.is_input(positions[id.index()]);
+        let keeps_all = |id: &AttributeId| {
+            options.keep_placeholders || is_repeat && log.is_input(positions[id.index()])
+        };
         brief.keeps_all = sent.iter().copied().filter(keeps_all).collect();
 
         let attributes = sent.into_iter().map(|id| Attribute::new(log, id, positions[id.index()]));
@@ -74,9 +84,12 @@ impl<'a> Run<'a> {
             plan::cases(scan, roles.clock.clone(), Question::Discover(brief.clone()), None)
         };
         let report = report(&driver.jobs.run(Job::Discover, attributes.collect(), plan).await?)?;
-        warnings.extend(failed_times(&report.times));
-        if options.activity.is_none() {
-            roles.guess_again(log, report.discovered.activity.map(|id| positions[id.index()]));
+        warnings.extend(time_warnings(&report, roles.clock.is_some()));
+        roles.guess_again(log, report.discovered.activity.map(|id| positions[id.index()]), options);
+        let stand_ins = brief.stand_ins.iter().map(|id| positions[id.index()]);
+        for at in stand_ins.filter(|&at| roles.activity.is_some_and(|own| own != at)) {
+            let name = &log.columns[at].shape.name;
+            roles.notes.push(format!("took {name:?} as the activity in files that lack it"));
         }
         let point_zero =
             (driver.attributes.iter().zip(profile.attributes())).map(|(attribute, counts)| {

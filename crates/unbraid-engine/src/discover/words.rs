@@ -13,7 +13,7 @@ pub(super) fn why(run: &Run<'_>, view: &View) -> String {
     let names = listed(&names);
     let link = match view.shape {
         Shape::Key => format!("Events share a value of {names}"),
-        Shape::Conjunction => format!("An id is reused, and only {names} together name one case"),
+        Shape::Conjunction => format!("Events share the values of {names} together"),
         Shape::Reference => format!("Events refer to each other through {names}"),
         Shape::TupleReference => "Events refer to each other by an id and its qualifier".to_owned(),
         Shape::Disjunction => "Ids are handed on from one event to the next".to_owned(),
@@ -33,8 +33,8 @@ fn by_activity(view: &View) -> String {
         (false, _) => "repeat far less than in a random group",
     };
     let life = match once {
-        0.8.. => "A case runs once from its start to its end",
-        0.5.. => "Most cases run once from start to end",
+        0.8.. => "Nearly every case starts or ends just once",
+        0.5.. => "Most cases start or end just once",
         _ => "But most cases come back to their start, so each may hold several runs",
     };
     let form = match view.form {
@@ -62,9 +62,7 @@ pub(super) fn doubt(doubt: Doubt, by_activity: bool) -> String {
     match doubt {
         Doubt::Giant => "much of the log falls into one case or a few",
         Doubt::Sparse => "too few events have a partner",
-        Doubt::OneActivity => {
-            "most cases have a single activity, so it tells what happened and not to what"
-        }
+        Doubt::OneActivity => "most of its cases have a single activity",
         Doubt::NoPattern if by_activity => {
             "the activities of a case are hardly more regular than chance"
         }
@@ -73,7 +71,7 @@ pub(super) fn doubt(doubt: Doubt, by_activity: bool) -> String {
             "its cases keep coming back to their start, as a customer or a machine does"
         }
         Doubt::Runs => {
-            "each case is many runs with pauses between them, which label --max-gap can split"
+            "each case is several runs with pauses between them, which label --max-gap can split"
         }
         Doubt::Variation => "it only comes near to the cases of a better rule",
         Doubt::Crossing => "it cuts across the cases of a better rule",

@@ -18,6 +18,8 @@ pub(crate) struct Clock {
     zone: Zone,
     /// Whether a time of day is HHMM.
     pub(super) lacks_seconds: bool,
+    /// Those that are asked in turn where it has no text. They have no others of their own.
+    pub(super) others: Vec<Self>,
 }
 
 /// The text of a time, and what it reads as.
@@ -26,17 +28,35 @@ type Reading<'a> = Option<((&'a str, Option<&'a str>), Option<Time>)>;
 impl Clock {
     pub(super) fn new(log: &Log, columns: &[usize], format: TimeFormat, zone: Zone) -> Self {
         let columns = columns.iter().map(|&at| (at, log.columns[at].normalizer.clone())).collect();
-        Self { columns, format, zone, lacks_seconds: false }
+        Self { columns, format, zone, lacks_seconds: false, others: Vec::new() }
     }
 
     /// The columns that it must be given.
     pub(crate) fn wants(&self) -> impl ExactSizeIterator<Item = Want> {
-        self.columns.iter().map(|(at, _)| Want::Written(*at))
+        self.columns().into_iter().map(Want::Written)
+    }
+
+    /// The positions of those columns.
+    pub(crate) fn columns(&self) -> Vec<usize> {
+        [self].into_iter().chain(&self.others).flat_map(|it| &it.columns).map(|it| it.0).collect()
     }
 
     /// `arrays` ends with its columns.
     fn readings<'a>(&'a self, arrays: &'a [ArrayRef]) -> impl Iterator<Item = Reading<'a>> {
-        let arrays = &arrays[arrays.len() - self.columns.len()..];
+        let mut rest = &arrays[arrays.len() - self.wants().len()..];
+        let mut next = |clock: &'a Self| {
+            let own;
+            (own, rest) = rest.split_at(clock.columns.len());
+            clock.own_readings(own)
+        };
+        let first = next(self);
+        let mut others: Vec<_> = self.others.iter().map(next).collect();
+        first.map(move |reading| {
+            others.iter_mut().fold(reading, |it, other| it.or(other.next().flatten()))
+        })
+    }
+
+    fn own_readings<'a>(&'a self, arrays: &'a [ArrayRef]) -> impl Iterator<Item = Reading<'a>> {
         let views: Vec<_> = arrays.iter().map(|array| TextView::new(array)).collect();
         let mut last: Reading<'a> = None;
         (0..arrays[0].len()).map(move |row| {

@@ -32,6 +32,14 @@ pub(crate) fn is_named_id(name: &str) -> bool {
     hint(name, ID_WORDS) + hint(name, "case trace") > 0.0
 }
 
+pub(crate) fn is_named_time(name: &str) -> bool {
+    hint(name, TIME_WORDS) > 0.0
+}
+
+pub(super) fn may_be_named_activity(name: &str) -> bool {
+    hint(name, ACTIVITY_WORDS) > 0.0
+}
+
 /// A name, a type or a status may as well be the case's.
 pub(crate) fn is_named_activity(name: &str) -> bool {
     ACTIVITY_NAMES.contains(&name) || hint(name, ACTIVITY_WORDS) > hint("name", ACTIVITY_WORDS)

@@ -1,6 +1,7 @@
 //! Labels a log by one rule, and evaluates rules against the true cases.
 
 mod clock;
+mod elsewhere;
 mod guess;
 mod layout;
 mod options;
@@ -22,11 +23,11 @@ use unbraid_formats::text::plain_schema;
 use unbraid_formats::write::{Output, OutputFormat};
 
 pub(crate) use self::clock::Clock;
-pub(crate) use self::guess::{is_named_activity, is_named_id};
+pub(crate) use self::guess::{is_named_activity, is_named_id, is_named_time};
 pub(crate) use self::layout::Layout;
 pub use self::options::{LabelOptions, TimeColumns};
 pub(crate) use self::roles::Roles;
-pub(crate) use self::summary::failed_times;
+pub(crate) use self::summary::time_warnings;
 pub use self::summary::{Evaluation, LabelSummary, RuleQuality};
 use crate::jobs::Jobs;
 use crate::log::Splits;

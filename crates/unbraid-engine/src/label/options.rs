@@ -21,6 +21,8 @@ pub struct LabelOptions {
     pub order: Option<String>,
     /// The column of the activity.
     pub activity: Option<String>,
+    /// In discovery, takes no value for a placeholder.
+    pub keep_placeholders: bool,
     /// Writes `case:concept:name`, `concept:name` and `time:timestamp` in place of `case_id`.
     pub pm4py: bool,
     /// Leaves out the events that have no case.

@@ -72,15 +72,23 @@ impl Roles {
         Ok(roles)
     }
 
-    /// Takes another column as the activity that was guessed.
-    pub(crate) fn guess_again(&mut self, log: &Log, activity: Option<usize>) {
+    /// Takes another column as the activity, unless `options` name it.
+    pub(crate) fn guess_again(
+        &mut self,
+        log: &Log,
+        activity: Option<usize>,
+        options: &LabelOptions,
+    ) {
+        if options.activity.is_some() {
+            return;
+        }
         let old = guessed(log, self.activity.as_slice(), "activity");
         self.notes.retain(|note| Some(note) != old.as_ref());
         self.notes.extend(guessed(log, activity.as_slice(), "activity"));
         self.activity = activity;
     }
 
-    async fn clock(
+    pub(super) async fn clock(
         &mut self,
         jobs: &mut Jobs<'_>,
         columns: &[usize],
@@ -166,7 +174,7 @@ fn format_of(values: &[&str], options: &LabelOptions) -> Option<FormatGuess> {
     }
 }
 
-fn guessed(log: &Log, columns: &[usize], role: &str) -> Option<String> {
+pub(super) fn guessed(log: &Log, columns: &[usize], role: &str) -> Option<String> {
     let names: Vec<_> =
         columns.iter().map(|&at| format!("{:?}", log.columns[at].shape.name)).collect();
     (!names.is_empty())

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use datafusion::arrow::array::{ArrayRef, Float64Array, Int64Array, RecordBatch, StringArray};
 use datafusion::error::Result;
 use serde::Serialize;
-use unbraid_core::cases::{Glue, Quality, Sizes, TimeTally};
+use unbraid_core::cases::{Glue, Quality, Sizes};
 use unbraid_core::{CaseRule, quote_name};
 
 use crate::Log;
@@ -91,19 +91,18 @@ fn held_by(log: &Log, glue: &[Glue]) -> String {
 pub(super) const COALESCE: &str =
     "if files name its column differently, join them by --derive 'x=coalesce(a, b)'";
 
-pub(crate) fn failed_times(times: &TimeTally) -> Option<String> {
+pub(crate) fn time_warnings(Report { events, times, .. }: &Report, has_times: bool) -> Vec<String> {
     let (failed, all) = (times.failed, times.failed + times.parsed);
-    times.example.as_ref().map(|example| {
+    let failed = times.example.iter().map(|example| {
         format!("{failed} of {all} times failed to parse, such as {example:?} (see --time-format)")
-    })
-}
-
-pub(super) fn time_warnings(Report { events, times, .. }: &Report, has_times: bool) -> Vec<String> {
-    let all = times.failed + times.parsed;
-    let missing = (has_times && all < *events).then(|| {
-        format!("{} of {events} events have no time, which pm4py needs; {COALESCE}", events - all)
     });
-    failed_times(times).into_iter().chain(missing).collect()
+    let missing = (has_times && all < *events).then(|| {
+        format!(
+            "{} of {events} events have no time, and so no sure place in their case; {COALESCE}",
+            events - all
+        )
+    });
+    failed.chain(missing).collect()
 }
 
 /// Rules beside the true cases.

@@ -244,6 +244,11 @@ impl Log {
         })
     }
 
+    /// The position of the column with the name of each event's file.
+    pub(crate) fn source(&self) -> usize {
+        self.files.columns.len()
+    }
+
     /// Whether a filter or a derived column reads the column at this position.
     pub(crate) fn is_input(&self, position: usize) -> bool {
         let derived = self.columns.iter().filter_map(|it| match &it.origin {

@@ -61,10 +61,11 @@ pub(super) fn draw(detail: &Detail) -> Option<Value> {
         let is_free = |it: &&[f64; 2]| {
             labels.iter().all(|[x, y]| (x - it[0]).abs() > room || (y - it[1]).abs() > 10.0)
         };
-        let [x, y] = *places.iter().find(is_free).unwrap_or(&places[0]);
-        labels.push([x, y]);
+        // With no room for its count, an arrow shows it only to the pointer.
+        let label = places.iter().find(is_free).copied();
+        labels.extend(label);
         let thickness = 1.0 + 3.5 * steps as f64 / all[0].1 as f64;
-        context! { path, x, y, thickness, steps, from => shapes[from].name, to => shapes[to].name }
+        context! { path, label, thickness, steps, from => shapes[from].name, to => shapes[to].name }
     };
     let total = |steps: &[Step]| steps.iter().map(|it| it.1).sum::<u64>() as f64;
     Some(context! {

@@ -15,6 +15,8 @@ use crate::text;
 
 /// Activities have so many colours, and rarer ones are grey.
 const COLOURS: usize = 10;
+/// So many steps of a variant are shown.
+const STEPS: usize = 16;
 
 /// The page for a [`Discovery`] that was made in detail, of the log with these `names`.
 pub fn report(names: &[impl AsRef<str>], discovery: &Discovery) -> io::Result<String> {
@@ -73,16 +75,18 @@ fn detail(rule: &RankedRule, detail: &Detail) -> Value {
         context! { name, colour }
     };
     let variant = |it: &Variant| {
-        let runs = it.activities.chunk_by(|a, b| a == b);
+        let runs = it.activities.chunk_by(|a, b| a == b).take(STEPS);
         context! {
-            steps => runs.map(|run| context! { times => run.len(), ..step(&run[0]) }).collect::<Vec<_>>(),
-            more => it.events - it.activities.len() as u64,
+            steps => runs.clone().map(|run| context! { times => run.len(), ..step(&run[0]) }).collect::<Vec<_>>(),
+            more => it.events - runs.map(<[_]>::len).sum::<usize>() as u64,
             cases => it.cases,
             share => it.cases as f64 / rule.cases as f64,
         }
     };
+    let mut times = detail.examples.iter().flat_map(|it| &it.events).filter_map(|it| it.micros);
+    let are_dates = times.all(|it| it % 86_400_000_000 == 0);
     let event = |it: &ExampleEvent| {
-        let time = it.micros.map(text::time);
+        let time = it.micros.map(|it| text::time(it, are_dates));
         context! { number => it.event, time, step => step(&it.activity), cells => it.cells }
     };
     let example = |it: &ExampleCase| {
@@ -94,7 +98,7 @@ fn detail(rule: &RankedRule, detail: &Detail) -> Value {
         all_variants => rule.portrait.all_variants,
         sizes => charts::sizes(&detail.sizes),
         durations => charts::durations(&detail.durations),
-        columns => rule.portrait.columns,
+        columns => rule.portrait.example_columns,
         examples => detail.examples.iter().map(example).collect::<Vec<_>>(),
     }
 }

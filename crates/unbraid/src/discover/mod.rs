@@ -52,7 +52,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<(), Failure> {
                 Some(_) => finder.discover_in_detail(&log, &options).await?,
                 None => finder.discover(&log, &options).await?,
             };
-            discovery.rules.iter_mut().for_each(|it| it.command = command(input, it));
+            discovery.rules.iter_mut().for_each(|it| it.command = command(input, timing, it));
             if let Some(target) = target {
                 let names: Vec<_> = input.paths().iter().map(|it| it.to_string_lossy()).collect();
                 target.commit(&unbraid_web::report(&names, &discovery)?)?;
@@ -69,13 +69,14 @@ pub(crate) fn run(arguments: Arguments) -> Result<(), Failure> {
 }
 
 /// The command that writes a rule's cases.
-fn command(input: &Input, rule: &RankedRule) -> String {
+fn command(input: &Input, timing: &Timing, rule: &RankedRule) -> String {
     let mut words = vec!["unbraid label".to_owned()];
     for path in input.paths().iter().map(|it| it.to_string_lossy()) {
         let here = if path.starts_with('-') && path != "-" { "./" } else { "" };
         words.push(shell::word(&format!("{here}{path}")).into_owned());
     }
-    words.extend(input.flags().iter().map(|(flag, value)| shell::flag(flag, value)));
+    let flags = input.flags().into_iter().chain(timing.flags());
+    words.extend(flags.map(|(flag, value)| shell::flag(flag, &value)));
     words.push(shell::flag("--rule", &rule.rule));
     words.extend(rule.nulls.iter().map(|it| shell::flag("--null", it)));
     // The command must not be one that overwrites a file.
