@@ -207,7 +207,10 @@ fn an_activity_is_no_placeholder() {
     );
     scratch.ok("label log.csv --out cases.xes");
     assert_eq!(
-        fs::read_to_string(scratch.path("cases.xes")).unwrap().matches("\"open\"").count(),
+        fs::read_to_string(scratch.path("cases.xes"))
+            .unwrap()
+            .matches("name\" value=\"open\"")
+            .count(),
         60
     );
 }

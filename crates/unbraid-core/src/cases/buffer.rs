@@ -88,11 +88,14 @@ pub struct CaseBuffer {
 }
 
 impl CaseBuffer {
-    /// Numbers the events, and empties the buffer. `first_splits` has the first split of each file.
-    pub fn finish(&mut self, first_splits: &[u32]) -> Result<Events> {
+    /// Numbers the events, and empties the buffer. `first_splits` has the first split of each file,
+    /// unless a first pass has settled which columns lose a `.0`.
+    pub fn finish(&mut self, first_splits: Option<&[u32]>) -> Result<Events> {
         let Self { mut cells, batches, .. } = std::mem::take(self);
-        let starts = first_splits.iter().map(|&split| Position { split, row: 0 }.into());
-        cells.drop_point_zero(&starts.collect::<Vec<_>>())?;
+        if let Some(first_splits) = first_splits {
+            let starts = first_splits.iter().map(|&split| Position { split, row: 0 }.into());
+            cells.drop_point_zero(&starts.collect::<Vec<_>>())?;
+        }
         Events::new(cells, batches)
     }
 }

@@ -76,8 +76,9 @@ impl Events {
 
     /// Their cases under `rule`, each split wherever more than `max_gap` passes with no event.
     pub fn cases(&self, rule: &CaseRule<AttributeId>, max_gap: Option<Duration>) -> Result<Cases> {
-        let mut forest = Forest::new(self.count());
-        rule.terms().iter().try_for_each(|term| forest.add(self, term).map(drop))?;
+        let (mut forest, mut scratch) = (Forest::new(self.count()), Vec::new());
+        rule.terms().iter().try_for_each(|term| forest.add(self, term, &mut scratch).map(drop))?;
+        drop(scratch);
         let mut cases = forest.into_cases();
         if let Some(gap) = max_gap {
             if self.micros.len() != self.count() {

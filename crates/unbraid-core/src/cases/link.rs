@@ -4,10 +4,14 @@
 //! search over values that verifies one atomic rule.
 
 use foldhash::HashMap;
+use prefetch_index::prefetch_index;
 
 use super::{Cases, Cell, Events, NO_CASE, Track};
 use crate::case_rule::Term;
 use crate::{AttributeId, Error, Result};
+
+/// How many cells ahead memory is fetched.
+const AHEAD: usize = 12;
 
 /// The cells of a term's one or two sides, in which a value stands for a whole tuple.
 pub(crate) struct Sides {
@@ -79,22 +83,37 @@ impl Forest {
         Self(vec![NO_CASE; events])
     }
 
-    /// Joins the events that `term` correlates, and tells whether that changed any case.
-    pub(crate) fn add(&mut self, events: &Events, term: &Term<AttributeId>) -> Result<bool> {
+    /// Joins the events that `term` correlates, and tells whether that changed any case. `holders` is
+    /// all zeros before and after, so that a sparse term need not clear a place for every value.
+    pub(crate) fn add(
+        &mut self,
+        events: &Events,
+        term: &Term<AttributeId>,
+        holders: &mut Vec<u32>,
+    ) -> Result<bool> {
         let mut changed = false;
         if let [[key, same]] = term.0[..]
             && key == same
         {
-            let mut holders = vec![0; events.distinct()];
-            events.track(key).for_each(|cell| {
-                changed |= self.enter(cell.event) | self.join(cell, &mut holders);
-            });
+            let track = events.track(key);
+            holders.resize(holders.len().max(events.distinct()), 0);
+            track.for_each(|cell| changed |= self.enter(cell.event) | self.join(cell, holders));
+            track.values().iter().for_each(|&value| holders[value as usize] = 0);
             return Ok(changed);
         }
         let sides = Sides::new(events, term)?;
         sides.cells.iter().flatten().for_each(|cell| changed |= self.enter(cell.event));
-        let mut holders = vec![0; sides.values()];
-        sides.linking().for_each(|(_, cell)| changed |= self.join(cell, &mut holders));
+        holders.resize(holders.len().max(sides.values()), 0);
+        // Each step waits for the one before, so the places that it needs are fetched ahead.
+        let cells: Vec<_> = sides.linking().map(|(_, cell)| cell).collect();
+        for (at, &cell) in cells.iter().enumerate() {
+            if let Some([soon, .., later]) = cells.get(at + AHEAD..=at + 2 * AHEAD) {
+                prefetch_index(&holders[..], later.value as usize);
+                prefetch_index(&self.0, holders[soon.value as usize] as usize);
+            }
+            changed |= self.join(cell, holders);
+        }
+        cells.iter().for_each(|cell| holders[cell.value as usize] = 0);
         Ok(changed)
     }
 
@@ -106,7 +125,7 @@ impl Forest {
     }
 
     /// Joins a cell's event to the first that held its value. `holders` has one more than the number
-    /// of that event, so that it can start as zeroed pages, of which a sparse term touches few.
+    /// of that event.
     #[inline]
     fn join(&mut self, Cell { event, value }: Cell, holders: &mut [u32]) -> bool {
         let holder = &mut holders[value as usize];

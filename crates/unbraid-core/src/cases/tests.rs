@@ -26,7 +26,7 @@ fn events<S: AsRef<str>>(columns: &[impl AsRef<[S]>], micros: &[i64]) -> Events 
         pack_events(first, rows.len(), &Batch::new(&columns).columns(), times).unwrap()
     };
     let mut buffer: CaseBuffer = absorbing((0..count).step_by(2).rev().map(block));
-    absorbing::<CaseBuffer>(buffer.spill().unwrap()).finish(&[]).unwrap()
+    absorbing::<CaseBuffer>(buffer.spill().unwrap()).finish(Some(&[])).unwrap()
 }
 
 #[test]

@@ -1,15 +1,15 @@
 //! A rule under consideration.
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::form::Form;
 use super::ground::Ground;
 use super::judge::{Judge, Weighed};
+use super::linker::Linked;
 use super::sample::Sample;
 use super::survey::Traits;
 use crate::case_rule::Term;
-use crate::cases::{Cases, Forest};
+
 use crate::{AttributeId, CaseRule, Result};
 
 /// By how much a composite must beat its part.
@@ -59,39 +59,13 @@ pub(super) fn price(qualifier: &Traits) -> f64 {
     1.0 - 0.01 * (qualifier.distinct.max(2) as f64).log2()
 }
 
-impl Ground<'_> {
-    /// Adds `terms` to `forest`, and gives the cases with the terms that changed them.
-    pub(super) fn link(
-        &self,
-        mut forest: Forest,
-        terms: &[Term<AttributeId>],
-    ) -> Result<(Cases, Vec<Term<AttributeId>>)> {
-        let mut needed = Vec::new();
-        for term in terms {
-            if forest.add(self.events, term)? {
-                needed.push(term.clone());
-            }
-        }
-        Ok((forest.into_cases(), needed))
-    }
-
-    pub(super) fn cases(&self, candidate: &Candidate) -> Result<Cases> {
-        self.events.cases(&candidate.rule(), None)
-    }
-}
-
 impl Candidate {
     /// A rule of those `terms` that are needed. It is not yet weighed.
     pub(super) fn new(ground: &Ground<'_>, terms: &[Term<AttributeId>]) -> Result<Self> {
-        let (cases, terms) = ground.link(Forest::new(ground.events.count()), terms)?;
-        Ok(Self::of_cases(ground, terms, &cases))
+        Ok(Self::of_cases(ground, &ground.linker.link(None, terms)?))
     }
 
-    pub(super) fn of_cases(
-        ground: &Ground<'_>,
-        terms: Vec<Term<AttributeId>>,
-        cases: &Cases,
-    ) -> Self {
+    pub(super) fn of_cases(ground: &Ground<'_>, Linked { cases, print, terms }: &Linked) -> Self {
         let sizes = cases.size_by_first_event();
         let linked = sizes.iter().filter(|&&size| size > 1).map(|&size| u64::from(size)).sum();
         // The first pair of a term is its id, and any others qualify that.
@@ -102,14 +76,14 @@ impl Candidate {
             form: ids.map(|id| ground.columns[&id].form).max().unwrap_or(Form::Id),
             price: terms.iter().map(price_of).fold(1.0, f64::min),
             points: false,
-            print: xxh3_64(arrow::datatypes::ToByteSlice::to_byte_slice(&cases.0[..])),
+            print: *print,
             linked,
             largest: sizes.iter().copied().max().unwrap_or(0).into(),
             sample: Sample::new(ground, cases, sizes),
             weighed: Weighed::default(),
             same: Vec::new(),
             bare: None,
-            terms,
+            terms: terms.clone(),
         }
     }
 

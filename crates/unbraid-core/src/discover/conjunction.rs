@@ -1,6 +1,6 @@
 //! AND: an id that is unique only within a host or a year.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::candidate::{Candidate, MARGIN, Shape, price};
 use super::form::Form;
@@ -8,6 +8,7 @@ use super::judge::{Judge, Weighed};
 use super::life::{alike, beyond, pairs};
 use super::pieces::Pieces;
 use super::sample::{SCREEN, Sample};
+use super::survey::Traits;
 use crate::case_rule::Term;
 use crate::{AttributeId, Result};
 
@@ -37,7 +38,8 @@ pub(super) fn conjunctions(judge: Judge<'_>, atoms: &[Candidate]) -> Result<Vec<
     screened.sort_by(|a, b| a.1.form.cmp(&b.1.form).then(b.0.merit().total_cmp(&a.0.merit())));
 
     let mut found = Vec::new();
-    for (split, base) in screened.into_iter().take(PROMOTED) {
+    for (mut split, base) in screened.into_iter().take(PROMOTED) {
+        split.columns[1..].sort_unstable();
         let term = Term(split.columns.into_iter().map(|id| [id; 2]).collect());
         let candidate = Candidate::new(ground, &[term])?.weighed_by(judge);
         // Enough columns single out anything, so a conjunction must have cases that begin and end.
@@ -117,7 +119,8 @@ impl Split {
             if split.all_cases() <= 1.01 * sample.all_cases()
                 || split.linked() < 0.3 * sample.linked()
                 || follows_activity(judge, sample, &values)
-                || self.is_one_case(judge, &values, traits.distinct, &split)
+                || !is_item(traits, sample, &values)
+                    && self.is_one_case(judge, &values, traits.distinct, &split)
                 || traits.is_words && is_phase(judge, sample, &values)
             {
                 return None;
@@ -140,6 +143,16 @@ impl Split {
         splits.retain(|it| it.merit() >= 0.8 * self.merit());
         splits
     }
+}
+
+/// Whether the values number the items of each case from a usual start. Items are cases of their own,
+/// however close together they are.
+fn is_item(column: &Traits, sample: &Sample, values: &[Option<u32>]) -> bool {
+    let held: HashSet<_> =
+        values.iter().zip(&sample.cases).filter_map(|(&it, &case)| Some((it?, case))).collect();
+    let mut cases = HashMap::default();
+    held.into_iter().for_each(|(value, _)| *cases.entry(value).or_insert(0) += 1);
+    column.spread.is_some() && 5 * cases.into_values().max().unwrap_or(0) >= 2 * sample.sizes.len()
 }
 
 /// Whether the activity mostly tells the value, as it tells a department.

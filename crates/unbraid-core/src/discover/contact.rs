@@ -9,6 +9,7 @@ use crate::cases::{Cases, NO_CASE};
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Contact {
     pub(super) groups: f64,
+    pub(super) events: f64,
     /// The groups that share an event with a case,
     pub(super) touching: f64,
     /// and those of them that share events with several.
@@ -29,7 +30,8 @@ impl Contact {
         let mut members: Vec<_> = groups.events.iter().zip(&groups.cases).map(member).collect();
         members.sort_unstable();
 
-        let mut contact = Self { groups: groups.sizes.len() as f64, ..Self::default() };
+        let (groups, events) = (groups.sizes.len() as f64, members.len() as f64);
+        let mut contact = Self { groups, events, ..Self::default() };
         let mut met = vec![(NO_CASE, NO_CASE); judge.symbols()];
         for group in members.chunk_by(|a, b| a.0 == b.0) {
             let (inside, outside) = group.split_at(group.partition_point(|it| it.1 != NO_CASE));

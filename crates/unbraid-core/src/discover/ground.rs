@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use super::Brief;
+use super::linker::Linker;
 use super::survey::{Survey, Traits};
 use crate::AttributeId;
 use crate::cases::{Events, NO_TIME, Track};
 
 pub(super) struct Ground<'a> {
     pub(super) events: &'a Events,
+    pub(super) linker: Linker<'a>,
     pub(super) columns: BTreeMap<AttributeId, Traits>,
     whole: BTreeMap<AttributeId, Track>,
     /// The columns whose value stands in for a missing activity.
@@ -44,7 +46,16 @@ impl<'a> Ground<'a> {
         let timeline: Vec<_> = keys.into_iter().map(|(.., event)| event).collect();
         let mut places = vec![0; timeline.len()];
         (0..).zip(&timeline).for_each(|(place, &event)| places[event as usize] = place);
-        Self { events, columns, whole, stand_ins: &brief.stand_ins, timeline, places, is_ordered }
+        Self {
+            events,
+            linker: Linker::new(events),
+            columns,
+            whole,
+            stand_ins: &brief.stand_ins,
+            timeline,
+            places,
+            is_ordered,
+        }
     }
 
     /// A column with its placeholders.

@@ -7,7 +7,7 @@ use super::chain::{Chain, Saving, surprise};
 use super::ground::Ground;
 use super::life::Life;
 use super::random::Random;
-use super::sample::{FULL, SCREEN, Sample};
+use super::sample::Sample;
 use crate::AttributeId;
 
 /// A small sample is shuffled up to so many times, to lessen the noise.
@@ -16,6 +16,8 @@ const ROUNDS: usize = 8;
 const SIGNIFICANT: f64 = 14.0;
 /// The most that agreement in another column counts, in bits for each step of a case.
 const MOST_AGREEMENT: f64 = 2.0;
+/// It is measured on about so many steps.
+const COMPARED: usize = 1000;
 
 /// What speaks for a rule's cases. Savings are in bits for each event that has a partner.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -132,7 +134,7 @@ impl Judge<'_> {
     /// The bits saved in the column in which the events of a case agree most.
     fn agreement(&self, sample: &Sample, shuffled: &[u32], own: &[AttributeId]) -> f64 {
         let steps = [&sample.cases, shuffled].map(|cases| {
-            let all = sample.steps(cases).step_by(1 + FULL.min(cases.len()) / SCREEN);
+            let all = sample.steps(cases).step_by(1 + cases.len() / COMPARED);
             let events = all.flat_map(|step| step.map(|at| sample.events[at]));
             events.collect::<Vec<_>>()
         });

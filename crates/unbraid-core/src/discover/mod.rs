@@ -28,6 +28,7 @@ mod form;
 mod ground;
 mod judge;
 mod life;
+mod linker;
 mod pieces;
 mod placeholder;
 mod portrait;

@@ -1,11 +1,14 @@
 //! From the rules that are left to a short list of distinct views.
 
+use std::rc::Rc;
+
 use super::candidate::{Candidate, Shape};
 use super::contact::Contact;
 use super::doubt::{BRIEF, DOUBTED, Doubt};
 use super::form::Form;
 use super::judge::Judge;
 use super::pieces::Pieces;
+use super::sample::SCREEN;
 use crate::Result;
 use crate::cases::{Cases, NO_CASE};
 
@@ -18,7 +21,7 @@ const BELOW: f64 = 0.9;
 
 pub(super) struct Ranked {
     pub(super) candidate: Candidate,
-    pub(super) cases: Cases,
+    pub(super) cases: Rc<Cases>,
     pub(super) score: f64,
     pub(super) doubt: Option<Doubt>,
     /// The positions of the views that it nests inside.
@@ -37,11 +40,12 @@ pub(super) fn rank(judge: Judge<'_>, candidates: &[Candidate]) -> Result<Vec<Ran
 
     let mut views = Vec::new();
     for (doubt, score, candidate) in scored {
-        let (candidate, cases) = (candidate.clone(), judge.ground.cases(candidate)?);
+        let (candidate, cases) = (candidate.clone(), judge.ground.linker.cases(candidate)?);
         views.push(Ranked { candidate, cases, score, doubt, inside: Vec::new() });
     }
-    let contacts = (views.iter())
-        .map(|a| views.iter().map(|b| Contact::new(judge, &a.candidate.sample, &b.cases)).collect())
+    let samples: Vec<_> = views.iter().map(|it| it.candidate.sample.part(SCREEN)).collect();
+    let contacts = (samples.iter())
+        .map(|a| views.iter().map(|b| Contact::new(judge, a, &b.cases)).collect())
         .collect();
     let mut ranking = Ranking { views, contacts };
     ranking.settle_nests(judge);
@@ -62,7 +66,7 @@ impl Ranking {
 
     /// The share of one view's events that are in a case of another.
     fn covered(&self, view: usize, by: usize) -> f64 {
-        self.contacts[view][by].shared / self.views[view].candidate.sample.events.len() as f64
+        self.contacts[view][by].shared / self.contacts[view][by].events
     }
 
     fn by_score(&self) -> Vec<usize> {
@@ -81,7 +85,7 @@ impl Ranking {
             let filled = self.covered(coarse, fine);
             let is_whole = self.covered(fine, coarse) >= 0.9 && outer.score >= 0.5 * inner.score;
             let are_strangers = || {
-                let (sample, Cases(cases)) = (&outer.candidate.sample, &inner.cases);
+                let (sample, Cases(cases)) = (&outer.candidate.sample, &*inner.cases);
                 let case = |at| Some(cases[sample.events[at] as usize]).filter(|&it| it != NO_CASE);
                 Pieces::new(judge.ground, sample, case).is_some_and(Pieces::are_strangers)
             };
@@ -120,6 +124,7 @@ impl Ranking {
                     .map(|(a, b)| self.contacts[a][b].holds_several());
                 match several {
                     [false, false] => Some(Doubt::Variation),
+                    [true, _] if view.score < 0.05 * score => Some(Doubt::NoPattern),
                     [true, true] if !is_good && !is_nested => Some(Doubt::Crossing),
                     [true, false] if view.candidate.shape() == Shape::Conjunction => {
                         Some(Doubt::Variation)

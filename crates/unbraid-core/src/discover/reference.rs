@@ -108,11 +108,12 @@ fn with_keys(pairs: Vec<[AttributeId; 2]>) -> [Term<AttributeId>; 3] {
 }
 
 impl Reference {
-    /// The reference with its keys, and alone if that differs.
+    /// The reference with its keys, and alone too if those may have glued a giant together.
     pub(super) fn candidate(&self, ground: &Ground<'_>) -> Result<Candidate> {
         let (terms, points) = (with_keys(vec![self.columns]), self.points);
         let mut candidate = Candidate::new(ground, &terms)?;
-        if candidate.terms.len() > 1 {
+        let mean = candidate.sample.linked() / candidate.sample.all_cases().max(1.0);
+        if candidate.terms.len() > 1 && candidate.largest as f64 > 20.0 * mean {
             let mut bare = Candidate::new(ground, &terms[..1])?;
             bare.points = points;
             candidate.bare = Some(Box::new(bare));

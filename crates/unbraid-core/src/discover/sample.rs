@@ -108,7 +108,7 @@ impl Sample {
         let members = members.into_iter().filter_map(|(event, old)| Some((event, numbers[old]?)));
         let (events, cases) = members.unzip();
         let sizes = drawn.into_iter().map(|it| it.1).collect();
-        Self { events, cases, sizes, weight: weight * self.weight, budget: budget.min(FULL) }
+        Self { events, cases, sizes, weight: weight * self.weight, budget }
     }
 
     /// The events of the log for which it stands.

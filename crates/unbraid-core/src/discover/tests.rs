@@ -88,7 +88,7 @@ impl Log {
             let first = Position { split: split as u32, row: 0 };
             pack_events(first, rows.len(), &batch(rows).columns(), Times::default()).unwrap()
         });
-        let mut events = absorbing::<CaseBuffer>(blocks).finish(&[]).unwrap();
+        let mut events = absorbing::<CaseBuffer>(blocks).finish(None).unwrap();
         (discover(&mut events, &brief).unwrap(), names)
     }
 
@@ -188,6 +188,14 @@ fn the_services_of_a_request_are_one_case() {
     let cells =
         |case: usize, step: usize| vec![id("request", case), id("service", (case + step / 3) % 8)];
     assert_eq!(Log::new(1).with(600, &steps, cells).views()[0], "request: 600");
+}
+
+#[test]
+fn the_items_of_a_document_are_cases() {
+    let cells = |case: usize, _| {
+        vec![id("document", case / 3), number("item", case % 3 * (1 + case / 3 % 4))]
+    };
+    assert!(Log::new(1).with(900, &STEPS, cells).views()[0].starts_with("document AND item: 900"));
 }
 
 #[test]

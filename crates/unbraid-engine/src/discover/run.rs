@@ -79,7 +79,18 @@ impl<'a> Run<'a> {
         };
         brief.keeps_all = sent.iter().copied().filter(keeps_all).collect();
 
-        let attributes = sent.into_iter().map(|id| Attribute::new(log, id, positions[id.index()]));
+        let point_zero =
+            (driver.attributes.iter().zip(profile.attributes())).map(|(attribute, counts)| {
+                counts.point_zero || attribute.normalizer.drops_point_zero()
+            });
+        let point_zero: Vec<_> = point_zero.collect();
+        let attributes = sent.into_iter().map(|id| {
+            let mut attribute = Attribute::new(log, id, positions[id.index()]);
+            if point_zero.get(id.index()) == Some(&true) {
+                attribute.normalizer.drop_point_zero();
+            }
+            attribute
+        });
         let plan = |scan: &Scan<'_>| {
             plan::cases(scan, roles.clock.clone(), Question::Discover(brief.clone()), None)
         };
@@ -91,14 +102,10 @@ impl<'a> Run<'a> {
             let name = &log.columns[at].shape.name;
             roles.notes.push(format!("took {name:?} as the activity in files that lack it"));
         }
-        let point_zero =
-            (driver.attributes.iter().zip(profile.attributes())).map(|(attribute, counts)| {
-                counts.point_zero || attribute.normalizer.drops_point_zero()
-            });
         Ok(Self {
             log,
             positions,
-            point_zero: point_zero.collect(),
+            point_zero,
             profile,
             brief,
             found: report.discovered,

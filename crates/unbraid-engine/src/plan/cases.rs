@@ -94,7 +94,9 @@ impl BlockFunction for CaseFunction {
 
 impl CaseFunction {
     fn answer(&self, buffer: &mut CaseBuffer) -> unbraid_core::Result<Vec<Message>> {
-        let (mut events, mut messages) = (buffer.finish(&self.first_splits)?, Vec::new());
+        let is_first_pass = !matches!(self.question, Question::Discover(_));
+        let (mut events, mut messages) =
+            (buffer.finish(is_first_pass.then_some(&self.first_splits))?, Vec::new());
         let times = events.time_tally().clone();
         let mut report = Report { events: events.count() as u64, times, ..Report::default() };
         match &self.question {
