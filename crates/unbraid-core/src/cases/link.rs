@@ -97,24 +97,35 @@ impl Forest {
         {
             let track = events.track(key);
             holders.resize(holders.len().max(events.distinct()), 0);
-            track.for_each(|cell| changed |= self.enter(cell.event) | self.join(cell, holders));
+            let mut at = 0;
+            track.for_each(|cell| {
+                self.fetch(holders, |ahead| track.values().get(at + ahead).copied());
+                changed |= self.enter(cell.event) | self.join(cell, holders);
+                at += 1;
+            });
             track.values().iter().for_each(|&value| holders[value as usize] = 0);
             return Ok(changed);
         }
         let sides = Sides::new(events, term)?;
         sides.cells.iter().flatten().for_each(|cell| changed |= self.enter(cell.event));
         holders.resize(holders.len().max(sides.values()), 0);
-        // Each step waits for the one before, so the places that it needs are fetched ahead.
         let cells: Vec<_> = sides.linking().map(|(_, cell)| cell).collect();
         for (at, &cell) in cells.iter().enumerate() {
-            if let Some([soon, .., later]) = cells.get(at + AHEAD..=at + 2 * AHEAD) {
-                prefetch_index(&holders[..], later.value as usize);
-                prefetch_index(&self.0, holders[soon.value as usize] as usize);
-            }
+            self.fetch(holders, |ahead| cells.get(at + ahead).map(|it| it.value));
             changed |= self.join(cell, holders);
         }
         cells.iter().for_each(|cell| holders[cell.value as usize] = 0);
         Ok(changed)
+    }
+
+    /// Starts to load what later joins will need, given the `value` so many cells ahead. Each join
+    /// would else wait for two reads in a row.
+    #[inline]
+    fn fetch(&self, holders: &[u32], value: impl Fn(usize) -> Option<u32>) {
+        if let Some((soon, later)) = value(AHEAD).zip(value(2 * AHEAD)) {
+            prefetch_index(holders, later as usize);
+            prefetch_index(&self.0, holders[soon as usize] as usize);
+        }
     }
 
     /// Gives an event a case of its own, if it has none.

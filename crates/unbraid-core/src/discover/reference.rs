@@ -18,6 +18,9 @@ use crate::{AttributeId, Result, Rule};
 const QUALIFIED: usize = 6;
 const PROMOTED: usize = 3;
 
+/// A pair is not tried if both its columns are in so many references that share more values.
+const PER_COLUMN: usize = 2;
+
 /// A pair of columns whose shared values may link events.
 pub(super) struct Reference {
     columns: [AttributeId; 2],
@@ -32,13 +35,16 @@ pub(super) fn references(
     judge: Judge<'_>,
     pairs: &[(Rule, u64)],
 ) -> Result<(Vec<Reference>, Vec<Rule>)> {
-    let (ground, mut found, mut by_chance) = (judge.ground, Vec::new(), Vec::new());
+    let (ground, mut found, mut by_chance) = (judge.ground, Vec::<Reference>::new(), Vec::new());
     for &(rule, shared) in pairs {
         let columns = [rule.left(), rule.right()];
         let mut traits = columns.map(|id| ground.columns[&id]);
         traits.sort_by_key(|it| it.distinct);
         let [fewer, more] = traits;
-        if traits.iter().any(|it| it.form != Form::Id || it.distinct < 2)
+        let is_served =
+            |id| found.iter().filter(|it| it.columns.contains(id)).count() >= PER_COLUMN;
+        if columns.iter().all(is_served)
+            || traits.iter().any(|it| it.form != Form::Id || it.distinct < 2)
             || (fewer.cells + more.cells) / more.distinct > u64::from(MAX_CASE)
         {
             continue;
