@@ -55,6 +55,14 @@ impl Sides {
         (sides.flat_map(|(side, cells)| cells.iter().map(move |&cell| (side, cell))))
             .filter(move |(_, cell)| self.held[cell.value as usize] == all)
     }
+
+    /// The same cells, side by side.
+    fn into_linking(self) -> Vec<Vec<Cell>> {
+        let Self { mut cells, held } = self;
+        let all = (1 << cells.len()) - 1;
+        cells.iter_mut().for_each(|side| side.retain(|cell| held[cell.value as usize] == all));
+        cells
+    }
 }
 
 /// Adds each event's value in `next` to its tuple, and drops the events that have none.
@@ -109,12 +117,14 @@ impl Forest {
         let sides = Sides::new(events, term)?;
         sides.cells.iter().flatten().for_each(|cell| changed |= self.enter(cell.event));
         holders.resize(holders.len().max(sides.values()), 0);
-        let cells: Vec<_> = sides.linking().map(|(_, cell)| cell).collect();
-        for (at, &cell) in cells.iter().enumerate() {
-            self.fetch(holders, |ahead| cells.get(at + ahead).map(|it| it.value));
-            changed |= self.join(cell, holders);
+        let sides = sides.into_linking();
+        for cells in &sides {
+            for (at, &cell) in cells.iter().enumerate() {
+                self.fetch(holders, |ahead| cells.get(at + ahead).map(|it| it.value));
+                changed |= self.join(cell, holders);
+            }
         }
-        cells.iter().for_each(|cell| holders[cell.value as usize] = 0);
+        sides.iter().flatten().for_each(|cell| holders[cell.value as usize] = 0);
         Ok(changed)
     }
 

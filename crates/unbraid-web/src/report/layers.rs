@@ -13,14 +13,16 @@ pub(super) struct Layers {
     pub(super) width: f64,
 }
 
-/// Nodes have `widths`. Of two that an edge joins, the earlier is above, and the last is below all.
+/// Nodes have `widths`. None is above an earlier one, or beside one that it has an edge with, and
+/// the last is below all.
 /// `edges` has no loop, and its earlier ones are kept straighter.
 pub(super) fn lay_out(widths: &[f64], edges: &[[usize; 2]]) -> Layers {
     let count = widths.len();
     let downward: Vec<_> = edges.iter().map(|&[a, b]| ([a.min(b), a.max(b)], a > b)).collect();
     let mut layer = vec![0; count];
-    for ([top, bottom], _) in (0..count).flat_map(|_| &downward) {
-        layer[*bottom] = layer[*bottom].max(layer[*top] + 1);
+    for node in 1..count {
+        let above = downward.iter().filter(|it| it.0[1] == node).map(|it| layer[it.0[0]] + 1);
+        layer[node] = above.fold(layer[node - 1], usize::max);
     }
     layer[count - 1] = layer[..count - 1].iter().max().map_or(0, |last| last + 1);
 
