@@ -188,7 +188,7 @@ impl Reference {
         }
         let kept = f64::max(kept[0] / events[0], kept[1] / events[1]);
         let apart = shared / self.meetings.len() as f64;
-        (apart > 1.02 && kept >= 0.7).then(|| apart * kept * kept)
+        (apart > 1.02 && kept >= 0.7).then_some(apart * kept * kept)
     }
 }
 
