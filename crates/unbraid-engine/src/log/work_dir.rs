@@ -33,6 +33,8 @@ struct Shared {
     place: Place,
     memory_used: AtomicUsize,
     folder: Mutex<Folder>,
+    /// The one that it is inside, which must go after it.
+    _parent: Option<WorkDir>,
 }
 
 #[derive(Clone, Debug)]
@@ -46,7 +48,8 @@ enum Place {
 enum Folder {
     Unmade,
     Made(Location),
-    Removed,
+    /// A write that was under way may make it again, so a local one is also removed on drop.
+    Removed(Option<Location>),
 }
 
 /// Memory up to 64 MiB, and beyond that the system's temporary folder.
@@ -70,24 +73,37 @@ impl WorkDir {
     }
 
     fn new(place: Place) -> Self {
+        Self::within(place, None)
+    }
+
+    fn within(place: Place, parent: Option<Self>) -> Self {
         let (memory_used, folder) = (AtomicUsize::new(0), Mutex::new(Folder::Unmade));
-        Self(Arc::new(Shared { place, memory_used, folder }))
+        Self(Arc::new(Shared { place, memory_used, folder, _parent: parent }))
     }
 
     /// Removes what has been staged, and stops what is being staged.
     pub async fn clean_up(&self) -> Result<()> {
-        let Folder::Made(folder) = std::mem::replace(&mut *self.state(), Folder::Removed) else {
-            return Ok(());
+        let made = {
+            let mut state = self.state();
+            let made = match &*state {
+                Folder::Unmade => None,
+                Folder::Made(folder) => Some(folder.clone()),
+                Folder::Removed(_) => return Ok(()),
+            };
+            *state = Folder::Removed(made.clone());
+            made
         };
+        let Some(folder) = made else { return Ok(()) };
         Ok(folder.remove_all().await.map_err(|problem| problem.in_file(&folder))?)
     }
 
     /// Another in the same place, which can be cleaned up alone. Cleaning this one up removes it too.
     pub(crate) fn child(&self) -> Result<Self> {
-        Ok(Self::new(match self.0.place {
+        let place = match self.0.place {
             Place::In(_) => Place::In(self.folder().map_err(|it| it.in_file("the work folder"))?),
             _ => self.0.place.clone(),
-        }))
+        };
+        Ok(Self::within(place, Some(self.clone())))
     }
 
     /// A new folder in it for tasks to write to.
@@ -108,7 +124,9 @@ impl WorkDir {
         let mut state = self.state();
         let folder = match (&*state, &self.0.place) {
             (Folder::Made(folder), _) => folder.clone(),
-            (Folder::Removed, _) => return Err(std::io::Error::other("it has been removed").into()),
+            (Folder::Removed(_), _) => {
+                return Err(std::io::Error::other("it has been removed").into());
+            }
             (_, Place::In(parent)) => parent.join(&format!("unbraid-{}", uuid::Uuid::new_v4())),
             _ => Location::parse(&TempDir::with_prefix("unbraid-")?.keep())?,
         };
@@ -167,7 +185,7 @@ impl WorkDir {
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        if let Ok(Folder::Made(folder)) = self.folder.get_mut()
+        if let Ok(Folder::Made(folder) | Folder::Removed(Some(folder))) = self.folder.get_mut()
             && folder.is_local()
         {
             // There is no one left to tell.
