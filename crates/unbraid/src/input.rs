@@ -105,7 +105,7 @@ impl Input {
         log = log.ignore(&names).map_err(Failure::usage("--ignore"))?;
         self.null
             .iter()
-            .try_fold(log, |log, it| with_null(log, it))
+            .try_fold(log, |log, it| log.with_null_marker(it))
             .map_err(Failure::usage("--null"))
     }
 
@@ -194,15 +194,6 @@ fn names<'a>(log: &Log, lists: &'a [String]) -> Vec<&'a str> {
         list.splitn(most, ',').filter(|name| !name.trim().is_empty())
     };
     lists.iter().flat_map(split).collect()
-}
-
-/// Applies `TEXT`, `=TEXT` or `COL=TEXT`, where COL may hold an equals sign too.
-fn with_null(log: Log, flag: &str) -> Result<Log, Error> {
-    match log.split_null(flag).or(flag.split_once('=')) {
-        None => Ok(log.with_null(flag)),
-        Some(("", text)) => Ok(log.with_null(text)),
-        Some((column, text)) => log.with_null_in(column, text),
-    }
 }
 
 fn separator(text: &str) -> Result<u8, &'static str> {

@@ -25,7 +25,10 @@ impl Indexer {
         summary: &mut IndexSummary,
     ) -> Result<(Log, Vec<Maker>)> {
         let mut model = self.model()?;
-        let log = model.reading.nulls.iter().fold(log.clone(), |log, it| with_null(log, it));
+        // A later log need not have the column of a marker.
+        let with_null =
+            |log: Log, marker: &String| log.clone().with_null_marker(marker).unwrap_or(log);
+        let log = model.reading.nulls.iter().fold(log.clone(), with_null);
         if self.wants_discovery(&model) && !log.selected.is_empty() {
             self.discover(&log, &mut model, summary).await?;
             self.options.skip_discovery = true;
@@ -239,15 +242,6 @@ fn time_attribute(log: &Log, clock: &Clock, zone: Option<String>) -> TimeAttribu
     (attribute.format, attribute.zone) = (Some(clock.format.to_string()), zone);
     attribute.lacks_seconds = clock.lacks_seconds;
     attribute
-}
-
-/// Applies `TEXT`, `=TEXT` or `COL=TEXT`. A later log need not have that column.
-fn with_null(log: Log, marker: &str) -> Log {
-    match log.split_null(marker).or(marker.split_once('=')) {
-        None => log.with_null(marker),
-        Some(("", text)) => log.with_null(text),
-        Some((column, text)) => log.clone().with_null_in(column, text).unwrap_or(log),
-    }
 }
 
 fn keep_first<T>(items: &mut Vec<T>, key: impl Fn(&T) -> String) {

@@ -195,8 +195,17 @@ impl Log {
         Ok(self)
     }
 
+    /// Applies `TEXT`, `=TEXT` or `COL=TEXT`, as `--null` takes them.
+    pub fn with_null_marker(self, marker: &str) -> Result<Self> {
+        match self.split_null(marker).or(marker.split_once('=')) {
+            None => Ok(self.with_null(marker)),
+            Some(("", text)) => Ok(self.with_null(text)),
+            Some((column, text)) => self.with_null_in(column, text),
+        }
+    }
+
     /// The two parts of `COL=TEXT`, if COL is a column. It may hold an equals sign too.
-    pub fn split_null<'a>(&self, text: &'a str) -> Option<(&'a str, &'a str)> {
+    pub(crate) fn split_null<'a>(&self, text: &'a str) -> Option<(&'a str, &'a str)> {
         let mut cuts = text.match_indices('=').map(|(at, _)| (&text[..at], &text[at + 1..]));
         cuts.find(|(column, _)| self.columns().any(|name| name == *column))
     }

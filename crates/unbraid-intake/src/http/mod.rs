@@ -30,7 +30,8 @@ pub async fn wrong_method() -> Response {
     )
 }
 
-fn refusal(status: StatusCode, message: impl ToString) -> Response {
+/// The answer of every route that fails: JSON with the message as `error`.
+pub fn refusal(status: StatusCode, message: impl ToString) -> Response {
     (status, Json(serde_json::json!({ "error": message.to_string() }))).into_response()
 }
 

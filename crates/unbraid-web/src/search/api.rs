@@ -9,16 +9,13 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use serde_json::json;
+use unbraid_intake::http::refusal;
 use unbraid_search::{Error, Index, Result};
 
 use super::address::Address;
 use super::{Site, status};
 
 type Shared = State<Arc<Site>>;
-
-pub(super) fn refusal(status: StatusCode, message: impl ToString) -> Response {
-    (status, Json(json!({ "error": message.to_string() }))).into_response()
-}
 
 async fn answer<T: Serialize>(
     State(site): Shared,

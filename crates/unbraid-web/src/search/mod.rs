@@ -18,6 +18,7 @@ use axum::response::Response;
 use axum::routing::{get, put};
 use minijinja::Environment;
 use tokio::sync::Semaphore;
+use unbraid_intake::http::refusal;
 use unbraid_search::{Error, Index};
 
 use crate::templates::environment;
@@ -98,7 +99,7 @@ impl Site {
             work(&self, self.index.refresh())
         });
         answering.await.unwrap_or_else(|_| {
-            api::refusal(StatusCode::INTERNAL_SERVER_ERROR, "this is a bug in unbraid")
+            refusal(StatusCode::INTERNAL_SERVER_ERROR, "this is a bug in unbraid")
         })
     }
 }

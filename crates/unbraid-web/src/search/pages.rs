@@ -6,11 +6,12 @@ use axum::extract::{RawQuery, State};
 use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse, Response};
 use minijinja::{Value, context};
+use unbraid_intake::http::refusal;
 use unbraid_search::{Error, Found, Index, Rank, Result, Search, Share};
 
 use super::address::Address;
 use super::cards::{self, Cards};
-use super::{Site, api, status};
+use super::{Site, status};
 use crate::templates::failure;
 
 const PAGE_HITS: usize = 20;
@@ -68,7 +69,7 @@ async fn show(
             .and_then(|it| it.render(context! { ..content, ..around }))
         {
             Ok(html) => (code, Html(html)).into_response(),
-            Err(error) => api::refusal(StatusCode::INTERNAL_SERVER_ERROR, failure(error)),
+            Err(error) => refusal(StatusCode::INTERNAL_SERVER_ERROR, failure(error)),
         }
     };
     site.answer(respond).await
