@@ -11,7 +11,10 @@ use object_store::memory::InMemory;
 use unbraid_core::CaseRule;
 use unbraid_formats::text::TextView;
 use unbraid_formats::time::{FormatGuess, TimeFormat, Zone};
-use unbraid_formats::{LogFile, Problem, ReadOptions, Result, Split, Stager, TextFormat, Want};
+use unbraid_formats::{
+    LogFile, Problem, ReadOptions, Record, Result, Split, Stager, TextFormat, Want, read_message,
+};
+use unbraid_search::{Event, EventId, Index, Model, Rank, Search, Writer};
 
 static PARSER: LazyLock<String> =
     LazyLock::new(|| std::env::var("UNBRAID_FUZZ").expect("UNBRAID_FUZZ"));
@@ -19,7 +22,9 @@ static PARSER: LazyLock<String> =
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| match (PARSER.as_str(), str::from_utf8(bytes)) {
     ("rule", Ok(text)) => rule(text),
     ("time", Ok(text)) => time(text),
-    ("rule" | "time", Err(_)) => {}
+    ("query", Ok(text)) => query(text),
+    ("rule" | "time" | "query", Err(_)) => {}
+    ("message", _) => message(bytes),
     (format, _) => log(bytes, format.parse().expect("a format")),
 });
 
@@ -45,6 +50,42 @@ fn time(text: &str) {
             TimeFormat::YearFirst.parse(&time.to_rfc3339(), None, &Zone::default()),
             Some(time)
         );
+    }
+}
+
+/// A query is refused with a place inside it, or has as many hits as it counts.
+fn query(text: &str) {
+    static INDEX: LazyLock<(tempfile::TempDir, Index)> = LazyLock::new(|| {
+        let folder = tempfile::tempdir().unwrap();
+        let mut writer = Writer::open(folder.path()).unwrap();
+        writer.set_model(Model::from_toml("rules = ['a OR b']").unwrap()).unwrap();
+        let events =
+            [["1", "Zürich 7"], ["1", "O'Brien, 2.5"], ["-3", "2024-05-06"]].map(|[a, b]| {
+                let mut event = Event::new(EventId::of(&[b.as_bytes()]), "Start");
+                event.push("a", a);
+                event.push("b", b);
+                event
+            });
+        writer.commit(events.into()).unwrap();
+        (folder, writer.index().clone())
+    });
+    for rank in Rank::ALL {
+        match INDEX.1.search(&Search::new(text).at(rank)) {
+            Ok(found) => assert_eq!(found.total, found.hits.len() as u64),
+            Err(unbraid_search::Error::Query(it)) => assert!(it.position <= text.chars().count()),
+            Err(error) => panic!("{error}"),
+        }
+    }
+}
+
+/// Each JSON event of a message reads the same when it is sent alone.
+fn message(bytes: &[u8]) {
+    let texts =
+        |record: &Record| -> Vec<_> { record.cells.iter().map(|it| it.text.clone()).collect() };
+    for record in read_message(bytes).iter().flatten().filter(|it| it.element.is_none()) {
+        let listed = format!("[{}]", record.original);
+        let [Ok(alone)] = &read_message(listed.as_bytes())[..] else { panic!("{listed}") };
+        assert_eq!(texts(alone), texts(record));
     }
 }
 
