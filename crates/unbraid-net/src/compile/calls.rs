@@ -1,0 +1,147 @@
+//! Resolves operators and functions.
+
+use super::typing::{Planner, Typed, apply, unify};
+use crate::expr::{Comparison, Expr, Signature, builtin};
+use crate::source::{Result, Span};
+use crate::syntax::internal;
+use crate::{Argument, Type, Value};
+
+/// A longer list after `IN` becomes a hash set.
+const FEW: usize = 4;
+
+pub(super) fn compare(how: Comparison, mut a: Typed, mut b: Typed) -> Result<Expr> {
+    unify([&mut a, &mut b])?;
+    Ok(Expr::Compare(how, Box::new([a.expr, b.expr])))
+}
+
+fn conditions(all: Vec<Typed>) -> Result<Vec<Expr>> {
+    all.into_iter().map(|it| it.into_kind(&Type::Bool)).collect()
+}
+
+fn bare(all: Vec<Typed>) -> Vec<Expr> {
+    all.into_iter().map(|it| it.expr).collect()
+}
+
+impl Planner<'_, '_> {
+    pub(super) fn call(&mut self, name: &str, mut all: Vec<Typed>, span: Span) -> Result<Typed> {
+        let null = || Expr::Constant(Value::Null);
+        let (expr, kind) = match (name, all.len()) {
+            (_, 2) if let Some(how) = Comparison::named(name) => {
+                (compare(how, all.remove(0), all.remove(0))?, Type::Bool)
+            }
+            ("and", _) => (Expr::And(conditions(all)?), Type::Bool),
+            ("or", _) => (Expr::Or(conditions(all)?), Type::Bool),
+            ("not", 1) => (Expr::Not(Box::new(conditions(all)?.remove(0))), Type::Bool),
+            ("is null", 1) => (
+                Expr::Compare(Comparison::Same, Box::new([all.remove(0).expr, null()])),
+                Type::Bool,
+            ),
+            ("in", 1..) => return among(all, span),
+            ("case", count) => {
+                let is_result = |at: usize| at % 2 == 1 || at == count - 1;
+                let kind =
+                    unify(all.iter_mut().enumerate().filter(|it| is_result(it.0)).map(|it| it.1))?;
+                let part = |(at, it): (_, Typed)| {
+                    it.into_kind(if is_result(at) { &kind } else { &Type::Bool })
+                };
+                (Expr::Case(all.into_iter().enumerate().map(part).collect::<Result<_>>()?), kind)
+            }
+            ("coalesce", 1..) => unify(&mut all).map(|kind| (Expr::Coalesce(bare(all)), kind))?,
+            ("nullif", 2) => {
+                let (kind, first) = (unify(&mut all)?, all[0].expr.clone());
+                (
+                    Expr::Case(vec![
+                        compare(Comparison::Equal, all.remove(0), all.remove(0))?,
+                        null(),
+                        first,
+                    ]),
+                    kind,
+                )
+            }
+            ("least" | "greatest", 1..) => {
+                return apply(
+                    name,
+                    Signature::extreme(unify(&mut all)?, name == "least"),
+                    all,
+                    span,
+                );
+            }
+            ("make_array", _) => {
+                return apply(
+                    name,
+                    Signature::list(Type::List(Box::new(unify(&mut all)?))),
+                    all,
+                    span,
+                );
+            }
+            ("now" | "current_timestamp", 0) if self.allows.now => (Expr::Now, Type::Time),
+            ("now" | "current_timestamp", 0) => {
+                return Err(span.flaw("now() belongs in EMIT; to wait, use AFTER or AT on an arc, and to compare, a token's time"));
+            }
+            _ if name == internal("id") => (Expr::NextId, Type::Int),
+            _ => return self.function(name, all, span),
+        };
+        Ok(Typed { expr, kind, span })
+    }
+
+    fn function(&mut self, name: &str, all: Vec<Typed>, span: Span) -> Result<Typed> {
+        let given: Vec<_> = all.iter().map(|it| it.kind.clone()).collect();
+        let mut known = builtin(name, &given);
+        let fits = |it: &Signature| {
+            it.parameters.len() == all.len()
+                && all.iter().zip(&it.parameters).all(|(given, it)| given.fits(it))
+        };
+        if let Some(at) = known
+            .iter()
+            .position(|it| it.parameters == given)
+            .or_else(|| known.iter().position(fits))
+        {
+            let signature = known.swap_remove(at);
+            let all = all
+                .into_iter()
+                .zip(&signature.parameters)
+                .map(|(it, kind)| it.coerce(kind))
+                .collect::<Result<_>>()?;
+            return apply(name, signature, all, span);
+        }
+        let constant =
+            |it: &Expr| if let Expr::Constant(value) = it { Some(value.clone()) } else { None };
+        let arguments: Vec<_> = all
+            .iter()
+            .map(|it| Argument { kind: it.kind.clone(), constant: constant(&it.expr) })
+            .collect();
+        match self.compiler.host.function(name, &arguments) {
+            Ok((result, kernel)) => apply(
+                name,
+                Signature { parameters: given, result, kernel, is_strict: false },
+                all,
+                span,
+            ),
+            Err(why) if known.is_empty() => Err(span.flaw(why)),
+            Err(_) => {
+                let given: Vec<_> = given.iter().map(Type::to_string).collect();
+                Err(span.flaw(format!("{name} cannot take {}", given.join(" and "))))
+            }
+        }
+    }
+}
+
+/// `first IN (the others)`
+fn among(mut all: Vec<Typed>, span: Span) -> Result<Typed> {
+    unify(&mut all)?;
+    let value = all.remove(0);
+    let constant =
+        |it: &Typed| if let Expr::Constant(value) = &it.expr { Some(value.clone()) } else { None };
+    let Some(list) =
+        all.iter().map(constant).collect::<Option<Vec<_>>>().filter(|it| it.len() > FEW)
+    else {
+        let tests = all.into_iter().map(|it| compare(Comparison::Equal, value.clone(), it));
+        return Ok(Typed { expr: Expr::Or(tests.collect::<Result<_>>()?), kind: Type::Bool, span });
+    };
+    let (name, set) = (format!("in {list:?}"), list.into_iter().collect::<foldhash::HashSet<_>>());
+    let otherwise = if set.contains(&Value::Null) { Value::Null } else { Value::Bool(false) };
+    let kernel = move |it: &[Value]| {
+        Ok(if set.contains(&it[0]) { Value::Bool(true) } else { otherwise.clone() })
+    };
+    apply(&name, Signature::strict(&[], Type::Bool, kernel), vec![value], span)
+}

@@ -1,0 +1,146 @@
+//! Compiles transitions.
+
+use super::Compiler;
+use super::names::Range;
+use super::query::Open;
+use super::typing::{Allowance, Planner};
+use crate::expr::{Aggregate, Expr, Fold};
+use crate::net::{Query, Step, Transition, Variable};
+use crate::source::Result;
+use crate::syntax::{self, Mode, Name, Quantity};
+
+impl Compiler<'_> {
+    pub(crate) fn transition(&mut self, name: &Name, syntax: &syntax::Transition) -> Result<()> {
+        let transition = Planner::new(self).transition(name, syntax)?;
+        let is_unguarded = transition.arcs.len() == 1
+            && transition.anchor().0.filters.is_empty()
+            && transition.gates.is_empty();
+        if is_unguarded && transition.query.having.is_none() {
+            self.drained.extend(transition.takes.iter().map(|it| it.1));
+        }
+        self.net.transitions.push(transition);
+        let Some(emits) = &syntax.otherwise else { return Ok(()) };
+        let first = &syntax.query.arcs[0];
+        if first.mode != Mode::Take || first.quantity == Quantity::All {
+            return Err(first.alias.span.flaw("with OTHERWISE, the first arc must TAKE one token"));
+        }
+        // It has its turn next, and so only when the other cannot fire.
+        let query = syntax::Query { arcs: vec![first.clone()], ..Default::default() };
+        let otherwise =
+            syntax::Transition { query, emits: emits.clone(), otherwise: None, ..*syntax };
+        self.transition(&Name { text: format!("{} otherwise", name.text), ..*name }, &otherwise)
+    }
+}
+
+impl Planner<'_, '_> {
+    fn transition(mut self, name: &Name, syntax: &syntax::Transition) -> Result<Transition> {
+        self.allows = Allowance { subqueries: true, ..Allowance::default() };
+        let open = self.open(&syntax.query)?;
+        let emits = syntax.emits.iter().map(|it| self.emit(it, &open)).collect::<Result<_>>()?;
+        let bindings = self.frames.pop().unwrap_or_default();
+        let modes = syntax.query.arcs.iter().map(|it| it.mode).filter(|it| *it != Mode::Unless);
+        let places = bindings.iter().zip(modes).filter_map(|(it, mode)| {
+            if let Range::Place(place) = it.range { Some((it, place, mode)) } else { None }
+        });
+        let mut arcs: Vec<_> = places.collect();
+        let anchor = arcs
+            .iter()
+            .enumerate()
+            .filter(|it| !it.1.0.is_outer)
+            .min_by_key(|(_, it)| (!it.0.is_single, !it.0.is_single && it.2 != Mode::Take));
+        let (anchor, _) = anchor
+            .ok_or_else(|| name.span.flaw("a transition needs a place to TAKE from or to READ"))?;
+        arcs[..=anchor].rotate_right(1);
+        let singles: Vec<_> =
+            bindings.iter().filter(|it| it.is_single).map(|it| it.variable).collect();
+        let is_needed =
+            |is_single: bool, is_outer: bool| is_single || !is_outer && !open.query.may_be_empty();
+        let needs = arcs
+            .iter()
+            .filter(|it| is_needed(it.0.is_single, it.0.is_outer))
+            .map(|it| it.1)
+            .collect();
+        let (gates, choice, query) = self.split(open, arcs[0].0.variable, &singles);
+        let mut transition = Transition {
+            name: self.compiler.full_name(&name.text),
+            priority: syntax.priority.unwrap_or(0),
+            is_recurring: false,
+            counts: if choice.is_empty() { counts(&query) } else { None },
+            choice,
+            query,
+            takes: arcs
+                .iter()
+                .filter(|it| it.2 == Mode::Take)
+                .map(|it| (it.0.variable, it.1, it.0.is_single))
+                .collect(),
+            causes: arcs
+                .iter()
+                .filter(|it| self.compiler.net[it.1].has_causes)
+                .map(|it| (it.0.variable, it.1))
+                .collect(),
+            emits,
+            needs,
+            gates,
+            watches: Vec::new(),
+            arcs: std::mem::take(&mut self.uses),
+            variables: self.variables,
+            module: self.compiler.module(),
+            span: name.span,
+        };
+        transition.watches = self.watches(&transition);
+        Ok(transition)
+    }
+
+    /// The gates, the steps that find a binding, and the query that finds its rows.
+    fn split(
+        &mut self,
+        Open { mut query, mut conditions, .. }: Open,
+        anchor: Variable,
+        singles: &[Variable],
+    ) -> (Vec<Expr>, Vec<Step>, Query) {
+        let at = query.steps.iter().position(|it| it.variable == anchor).unwrap_or(0);
+        query.steps[..=at].rotate_right(1);
+        let is_single = |it: &Step| singles.contains(&it.variable);
+        let Some(last) = query.steps.iter().rposition(is_single) else {
+            let gates = self.plan(&mut query.steps, &mut conditions, &[], true);
+            query.steps[0].filters.extend(gates);
+            return (Vec::new(), Vec::new(), query);
+        };
+        // A join between two single arcs leads from one to the other, so the choice goes through it too.
+        let mut choice: Vec<_> = query.steps[..=last]
+            .iter()
+            .filter(|it| is_single(it) || !query.may_be_empty())
+            .cloned()
+            .collect();
+        query.steps.retain(|it| !is_single(it));
+        let many: Vec<_> = query.steps.iter().map(|it| it.variable).collect();
+        let mut of_rows: Vec<_> = conditions
+            .iter()
+            .filter(|it| it.variables().iter().any(|it| many.contains(it)))
+            .cloned()
+            .collect();
+        let later: Vec<_> =
+            many.into_iter().filter(|it| choice.iter().all(|step| step.variable != *it)).collect();
+        let gates = self.plan(&mut choice, &mut conditions, &later, true);
+        self.plan(&mut query.steps, &mut of_rows, &[], false);
+        (gates, choice, query)
+    }
+}
+
+/// The aggregates of `HAVING`, if they can all be kept as counters.
+fn counts(query: &Query) -> Option<Vec<Aggregate>> {
+    fn gather(expr: &Expr, all: &mut Vec<Aggregate>) {
+        match expr {
+            Expr::Aggregate(it) => all.push((**it).clone()),
+            _ if expr.subquery().is_some() => {}
+            _ => expr.children().into_iter().for_each(|it| gather(it, all)),
+        }
+    }
+    let mut all = Vec::new();
+    gather(query.having.as_ref().filter(|_| query.limit.is_none())?, &mut all);
+    let is_counter = |it: &Aggregate| {
+        it.fold == Fold::Count
+            && !it.filter.iter().chain([&it.value]).any(|it| it.has(&|it| it.subquery().is_some()))
+    };
+    all.iter().all(is_counter).then_some(all)
+}

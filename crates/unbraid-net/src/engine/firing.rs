@@ -1,0 +1,146 @@
+//! What a firing takes and puts. All of it is found before anything changes.
+
+use std::ops::ControlFlow::{Break, Continue};
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::eval::Marking;
+use super::rows::Rows;
+use super::store::{NONE, Slot};
+use crate::net::{Emit, Transition};
+use crate::{PlaceId, Row, Value};
+
+pub(super) type Causes = Option<Arc<[Value]>>;
+
+#[derive(Default)]
+pub(super) struct Firing {
+    pub(super) rows: Rows,
+    pub(super) takes: Vec<(PlaceId, Slot)>,
+    pub(super) puts: Vec<(PlaceId, Row, Causes)>,
+}
+
+impl Firing {
+    /// Looks for the first binding of `anchor` that has rows, and leaves it bound.
+    #[inline]
+    pub(super) fn find(
+        &mut self,
+        marking: &Marking,
+        transition: &Transition,
+        anchor: Slot,
+    ) -> bool {
+        let visit = &mut || {
+            // A join between two single arcs is in both, and the search may have to go on from where it was.
+            let shared: SmallVec<[_; 8]> =
+                transition.query.steps.iter().map(|it| marking.slot(it.variable)).collect();
+            if marking.run(&transition.query, &mut self.rows) {
+                return Break(());
+            }
+            transition
+                .query
+                .steps
+                .iter()
+                .zip(shared)
+                .for_each(|(it, slot)| marking.bind(it.variable, slot));
+            Continue(())
+        };
+        marking.walk_from(anchor, &transition.choice, visit).is_break()
+    }
+
+    /// From the binding and its rows.
+    pub(super) fn work_out(
+        &mut self,
+        marking: &Marking,
+        transition: &Transition,
+        with_causes: bool,
+    ) {
+        let mut may_repeat = false;
+        for &(variable, place, is_bound) in &transition.takes {
+            if is_bound {
+                self.takes.push((place, marking.slot(variable)));
+            } else {
+                marking.each(&self.rows, false, |_, _| {
+                    self.takes.push((place, marking.slot(variable)))
+                });
+                may_repeat = true;
+            }
+        }
+        if may_repeat {
+            self.takes.retain(|it| it.1 != NONE);
+            // In the order of their age, since slots differ after a restart.
+            self.takes.sort_by_cached_key(|&(place, slot)| {
+                (marking.stores[place.0].get(slot).map(|it| it.id), place)
+            });
+            self.takes.dedup();
+        }
+        for emit in &transition.emits {
+            let start = self.puts.len();
+            marking.each(&self.rows, emit.is_aggregated, |over, members| {
+                if emit.filter.as_ref().is_some_and(|it| !marking.holds(it, over)) {
+                    return;
+                }
+                let row = match emit
+                    .copies
+                    .and_then(|(variable, place)| marking.token(variable, place))
+                {
+                    Some(token) => Arc::clone(&token.row),
+                    None => {
+                        emit.values.iter().map(|it| marking.eval(it, over).into_owned()).collect()
+                    }
+                };
+                let causes = if with_causes {
+                    causes(marking, transition, &self.rows, members)
+                } else {
+                    None
+                };
+                self.puts.push((emit.place, row, causes));
+            });
+            if self.puts.len() > start + 1 && !emit.keeps_repeats {
+                self.drop_repeats(emit, start);
+            }
+        }
+    }
+
+    /// A token that stands for several rows has the causes of all.
+    fn drop_repeats(&mut self, emit: &Emit, start: usize) {
+        let (mut numbers, mut distinct) = (foldhash::HashMap::default(), Vec::new());
+        for (_, row, causes) in self.puts.drain(start..) {
+            let number = *numbers.entry(Arc::clone(&row)).or_insert(distinct.len());
+            if number == distinct.len() {
+                distinct.push((row, Vec::new()));
+            }
+            distinct[number].1.extend(causes);
+        }
+        self.puts
+            .extend(distinct.into_iter().map(|(row, causes)| (emit.place, row, union(causes))));
+    }
+}
+
+fn causes(marking: &Marking, transition: &Transition, rows: &Rows, members: &[usize]) -> Causes {
+    let mut all = Vec::new();
+    let mut gather = || {
+        let tokens = transition
+            .causes
+            .iter()
+            .filter_map(|&(variable, place)| marking.token(variable, place));
+        all.extend(tokens.filter_map(|it| it.causes.clone()));
+    };
+    gather();
+    for &row in members.iter().skip(1) {
+        rows.bind(marking, row);
+        gather();
+    }
+    union(all)
+}
+
+fn union(mut sets: Vec<Arc<[Value]>>) -> Causes {
+    sets.sort_unstable_by_key(|it| it.as_ptr());
+    sets.dedup_by_key(|it| it.as_ptr());
+    if sets.len() <= 1 {
+        return sets.pop();
+    }
+    let mut all = sets.concat();
+    all.sort_unstable();
+    all.dedup();
+    Some(all.into())
+}

@@ -1,0 +1,77 @@
+//! The policies of an agent: their defaults, and which go with which pattern and context.
+
+use crate::source::{Result, Span};
+use crate::syntax::{Agent, Pattern, Repeated, Window};
+
+pub(super) struct Rules {
+    /// Each event is dealt with by itself, and needs no window.
+    pub(super) is_stateless: bool,
+    /// Whether the pattern is about all the events in a window, and not about one of each type.
+    pub(super) is_of_sets: bool,
+    /// Whether its windows end by time or by events. Others end when they are empty.
+    pub(super) closes: bool,
+    /// Whether a window with no events can match, so that one must be open all the same.
+    pub(super) matches_nothing: bool,
+    pub(super) is_deferred: bool,
+    pub(super) most: Option<i64>,
+    /// `None` for a set, unless it is stated.
+    pub(super) repeated: Option<Repeated>,
+    pub(super) consumes: bool,
+}
+
+impl Rules {
+    pub(super) fn of(agent: &Agent, span: Span) -> Result<Self> {
+        let (pattern, policy) = (&agent.pattern, &agent.policy);
+        let closes = match agent.context.as_ref().and_then(|it| it.window.as_ref()) {
+            Some(Window::Events { closers, .. }) => !closers.is_empty(),
+            Some(Window::Every { .. } | Window::Between(..)) => true,
+            Some(Window::Sliding(_) | Window::SlidingCount(_)) | None => false,
+        };
+        let is_single = matches!(pattern, Pattern::Each | Pattern::Any);
+        let is_summary = matches!(pattern, Pattern::Aggregate | Pattern::Ranked { .. });
+        let is_of_sets =
+            is_summary || matches!(pattern, Pattern::Threshold { .. } | Pattern::Absence);
+        let matches_nothing = matches!(
+            pattern,
+            Pattern::Absence | Pattern::Threshold { fold: "count", comparison: "<" | "<=", .. }
+        );
+        let (is_deferred, stated) =
+            policy.is_deferred.unwrap_or((matches_nothing || is_summary && closes, span));
+        if is_deferred && !closes {
+            return Err(stated.flaw("this is evaluated when a window closes, so it needs a CONTEXT with EVERY, FROM or CLOSED"));
+        }
+        if !is_deferred && matches!(pattern, Pattern::Absence) {
+            return Err(stated.flaw("that an event is absent is known only when the window closes"));
+        }
+        if let Some((span, _)) = &agent.body.otherwise
+            && !is_single
+            && !(is_of_sets && is_deferred)
+        {
+            return Err(span.flaw("OTHERWISE is for an agent that takes one event, or that is deferred and looks at a whole window"));
+        }
+        if let Some((Repeated::First | Repeated::Last, span)) = policy.repeated
+            && is_of_sets
+            && !matches!(
+                pattern,
+                Pattern::Ranked { .. } | Pattern::Threshold { fold: "count", comparison: ">=", .. }
+            )
+        {
+            return Err(span.flaw(
+                "this pattern looks at all the events in a window, and does not choose among them",
+            ));
+        }
+        let is_join = matches!(pattern, Pattern::Compose);
+        let usual = if is_join { Repeated::Every } else { Repeated::First };
+        let most = policy.cardinality.and_then(|it| it.0);
+        Ok(Self {
+            is_stateless: is_single && agent.context.is_none() && most.is_none(),
+            is_of_sets,
+            closes,
+            matches_nothing,
+            is_deferred,
+            most,
+            repeated: policy.repeated.map(|it| it.0).or((!is_of_sets).then_some(usual)),
+            consumes: is_single || policy.consumes.map_or(!is_join && !is_summary, |it| it.0),
+        })
+    }
+}

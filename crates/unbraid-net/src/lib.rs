@@ -1,0 +1,21 @@
+//! Event nets: coloured Petri nets whose guards are SQL, and whose tokens are events.
+//!
+//! They follow "Semantic Mapping of Events" and "Net-based Analysis of Event Processing Networks".
+
+mod compile;
+mod engine;
+mod error;
+mod expand;
+mod expr;
+mod host;
+mod net;
+mod source;
+mod syntax;
+mod value;
+
+pub use self::engine::{Change, Engine, MAX_FIRINGS, Sink, Snapshot, Token};
+pub use self::error::Error;
+pub use self::host::{Argument, Host, Kernel, Origin};
+pub use self::net::{Net, Place, PlaceId, Role};
+pub use self::source::{Diagnostic, Source};
+pub use self::value::{Column, Row, Time, Type, Value, format_time, parse_duration, parse_time};

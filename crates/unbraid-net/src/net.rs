@@ -1,0 +1,359 @@
+//! A compiled net. Agents, channels, timers and subnets have all become places and transitions.
+
+use std::sync::Arc;
+
+use crate::expand::DELIVERY;
+use crate::expr::{Expr, Order};
+use crate::source::{Flaw, Span};
+use crate::{Column, Diagnostic, Origin, Row, Source};
+
+/// The number of a place in its net.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct PlaceId(pub(crate) usize);
+
+/// The number of an arc, or of a relation in a subquery, within its transition.
+pub(crate) type Variable = usize;
+
+/// The number of one of a place's indexes.
+pub(crate) type IndexId = usize;
+
+/// Places and transitions, checked and planned. It never changes, and any number of engines can share it.
+#[derive(Debug, Default)]
+pub struct Net {
+    pub(crate) places: Vec<Place>,
+    /// In the order in which they get their turn.
+    pub(crate) transitions: Vec<Transition>,
+    /// Those that hand derived events to agents. Among these the oldest token goes first.
+    pub(crate) deliveries: std::ops::Range<usize>,
+    pub(crate) modules: Vec<Module>,
+    /// The tokens that there are when the clock starts.
+    pub(crate) initial: Vec<(PlaceId, Row)>,
+    pub(crate) sources: Vec<Source>,
+    pub(crate) warnings: Vec<Diagnostic>,
+}
+
+/// What a place is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Role {
+    /// Events of its name arrive in it.
+    Input,
+    /// It is only for the net's own tokens.
+    #[serde(rename = "place")]
+    Inner,
+    /// Each token that is put in it leaves the net as an event.
+    Output,
+    /// Its rows come from outside, and transitions only read them.
+    Table,
+    /// A table that transitions may change.
+    State,
+}
+
+/// A set of tokens of one type.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Place {
+    /// With those of the subnets that it is in, and dots between.
+    pub name: String,
+    /// What it is for.
+    pub role: Role,
+    /// What its tokens hold.
+    pub columns: Vec<Column>,
+    /// The columns in which no two tokens are alike. A new one replaces the old.
+    pub key: Vec<usize>,
+    /// Where its first rows come from.
+    pub origin: Option<Origin>,
+    /// The table of whose changes its tokens tell.
+    pub changes_of: Option<PlaceId>,
+    pub(crate) expiry: Option<i64>,
+    /// The columns of each hash index. If there is a key, that is the first.
+    pub(crate) indexes: Vec<Vec<usize>>,
+    /// The inboxes of the agents that get its events.
+    pub(crate) subscribers: Vec<PlaceId>,
+    /// They get a copy of each token at once.
+    pub(crate) feeds: Vec<PlaceId>,
+    /// They get a token for each change.
+    pub(crate) change_feeds: Vec<PlaceId>,
+    /// Tokens that no arc could find are not kept.
+    pub(crate) holds_tokens: bool,
+    /// Whether its tokens are among the causes of what is derived from them.
+    pub(crate) has_causes: bool,
+    /// Whether a template made it.
+    pub(crate) is_internal: bool,
+    pub(crate) module: Option<usize>,
+    pub(crate) span: Span,
+}
+
+/// An instance of a subnet, or what one statement was compiled to.
+#[derive(Debug)]
+pub(crate) struct Module {
+    pub(crate) name: String,
+    pub(crate) kind: Kind,
+    pub(crate) parent: Option<usize>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    /// An instance of the subnet with this name.
+    Subnet(String),
+    Agent,
+    Channel,
+    Timer,
+    Raise,
+    Delivery,
+}
+
+/// Its first step is its *anchor*. Work is tracked by the tokens of that place.
+#[derive(Debug)]
+pub(crate) struct Transition {
+    pub(crate) name: String,
+    pub(crate) priority: i64,
+    /// Its waits do not keep a run going after the last event.
+    pub(crate) is_recurring: bool,
+    /// Finds the *bindings*, each a token for every arc that wants one. With no such arc it is empty.
+    pub(crate) choice: Vec<Step>,
+    /// Finds the rows of a binding.
+    pub(crate) query: Query,
+    /// The arcs that take, each with whether it is part of the binding.
+    pub(crate) takes: Vec<(Variable, PlaceId, bool)>,
+    /// The arcs whose tokens are causes.
+    pub(crate) causes: Vec<(Variable, PlaceId)>,
+    pub(crate) emits: Vec<Emit>,
+    /// It cannot fire while one of these is empty.
+    pub(crate) needs: Vec<PlaceId>,
+    /// Nor unless these hold, which depend on no arc.
+    pub(crate) gates: Vec<Expr>,
+    pub(crate) watches: Vec<Watch>,
+    /// The aggregates of `HAVING` by their numbers, if it has no binding and they are all counts.
+    pub(crate) counts: Option<Vec<crate::expr::Aggregate>>,
+    /// Every place that it looks at, for people.
+    pub(crate) arcs: Vec<Use>,
+    pub(crate) variables: usize,
+    pub(crate) module: Option<usize>,
+    pub(crate) span: Span,
+}
+
+/// How a transition looks at a place.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Use {
+    pub(crate) place: PlaceId,
+    pub(crate) mode: crate::syntax::Mode,
+    pub(crate) is_all: bool,
+    pub(crate) wait: Option<Wait>,
+}
+
+/// Nested loops, and what is done with their rows.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Query {
+    /// They depend on none of the steps.
+    pub(crate) gates: Vec<Expr>,
+    pub(crate) steps: Vec<Step>,
+    pub(crate) order: Vec<Order>,
+    pub(crate) limit: Option<Expr>,
+    pub(crate) keys: Vec<Expr>,
+    /// With no keys, all rows are one group, even if there are none.
+    pub(crate) having: Option<Expr>,
+}
+
+/// One loop.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Step {
+    pub(crate) variable: Variable,
+    pub(crate) source: Tokens,
+    /// Present for an outer join: what a token must meet to count as found.
+    pub(crate) outer: Option<Vec<Expr>>,
+    pub(crate) filters: Vec<Expr>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Tokens {
+    Place(Scan),
+    Elements(Expr),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Scan {
+    pub(crate) place: PlaceId,
+    pub(crate) probe: Option<Probe>,
+    pub(crate) wait: Option<Wait>,
+    pub(crate) is_newest_first: bool,
+}
+
+/// The tokens whose indexed columns have these values.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Probe {
+    pub(crate) index: IndexId,
+    /// Each with whether a null finds nulls.
+    pub(crate) key: Vec<(Expr, bool)>,
+}
+
+/// An arc sees a token only from some time on.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Wait {
+    /// So long after the token's time. Tokens then fall due in their order.
+    For(i64),
+    Until(Expr),
+}
+
+/// Finds the anchors for which a token that comes or goes may enable a transition.
+#[derive(Debug)]
+pub(crate) struct Watch {
+    pub(crate) variable: Variable,
+    pub(crate) place: PlaceId,
+    pub(crate) wait: Option<Wait>,
+    pub(crate) on_arrival: bool,
+    pub(crate) on_removal: bool,
+    pub(crate) reach: Reach,
+}
+
+#[derive(Debug)]
+pub(crate) enum Reach {
+    /// The token is an anchor.
+    Itself,
+    /// Through these probes, of which the last is of the anchor's place.
+    Path(Vec<(Variable, PlaceId, Probe)>),
+    Anchors,
+    /// It is in `HAVING` or `LIMIT` of a transition with no binding.
+    Groups,
+}
+
+#[derive(Debug)]
+pub(crate) struct Emit {
+    pub(crate) place: PlaceId,
+    /// One for each of its columns.
+    pub(crate) values: Vec<Expr>,
+    /// The arc whose token has just those values, so that they can be shared.
+    pub(crate) copies: Option<(Variable, PlaceId)>,
+    pub(crate) filter: Option<Expr>,
+    /// Whether it emits for each group, and not for each row.
+    pub(crate) is_aggregated: bool,
+    pub(crate) keeps_repeats: bool,
+}
+
+impl Net {
+    /// Compiles `source`, and what it imports.
+    pub fn compile(source: Source, host: &mut dyn crate::Host) -> Result<Arc<Self>, Diagnostic> {
+        crate::compile::compile(source, host).map(Arc::new)
+    }
+
+    /// What may be a slip, such as a place whose tokens nothing takes.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.warnings
+    }
+
+    /// The places that the sources declare.
+    pub fn places(&self) -> impl Iterator<Item = (PlaceId, &Place)> {
+        self.all_places().filter(|it| !it.1.is_internal)
+    }
+
+    /// How many places and transitions it has been compiled to.
+    pub fn size(&self) -> (usize, usize) {
+        (self.places.len(), self.transitions.len())
+    }
+
+    /// The declared place with this name.
+    pub fn find(&self, name: &str) -> Option<PlaceId> {
+        self.places().find(|it| it.1.name == name).map(|it| it.0)
+    }
+
+    pub(crate) fn all_places(&self) -> impl Iterator<Item = (PlaceId, &Place)> {
+        self.places.iter().enumerate().map(|(at, it)| (PlaceId(at), it))
+    }
+
+    /// Sorts the transitions by priority, and else leaves them as they were declared.
+    pub(crate) fn put_in_turn(&mut self) {
+        self.transitions.sort_by_key(|it| std::cmp::Reverse(it.priority));
+        let above = |priority| self.transitions.partition_point(|it| it.priority > priority);
+        self.deliveries = above(DELIVERY)..above(DELIVERY - 1);
+    }
+
+    /// That module, unless it is a subnet, whose contents a user wrote.
+    pub(crate) fn template_of(&self, module: Option<usize>) -> Option<&Module> {
+        module.map(|it| &self.modules[it]).filter(|it| !matches!(it.kind, Kind::Subnet(_)))
+    }
+
+    pub(crate) fn diagnostic(&self, flaw: Flaw) -> Diagnostic {
+        Diagnostic::new(&self.sources, flaw)
+    }
+}
+
+impl std::ops::Index<PlaceId> for Net {
+    type Output = Place;
+
+    fn index(&self, place: PlaceId) -> &Place {
+        &self.places[place.0]
+    }
+}
+
+impl Place {
+    /// Whether events of its name come from outside. Those of a table are changes.
+    pub fn is_fed_from_outside(&self) -> bool {
+        self.is_table() || self.role == Role::Input && self.changes_of.is_none()
+    }
+
+    /// Whether it is a table or state.
+    pub fn is_table(&self) -> bool {
+        matches!(self.role, Role::Table | Role::State)
+    }
+
+    pub(crate) fn column(&self, name: &str) -> Option<usize> {
+        self.columns.iter().position(|it| it.name == name)
+    }
+
+    /// Before it has any other index.
+    pub(crate) fn set_key(&mut self, mut columns: Vec<usize>) {
+        columns.sort_unstable();
+        columns.dedup();
+        self.indexes.extend((!columns.is_empty()).then(|| columns.clone()));
+        self.key = columns;
+    }
+
+    /// The index of these columns, which is added if it is new.
+    pub(crate) fn index(&mut self, columns: Vec<usize>) -> IndexId {
+        self.indexes.iter().position(|it| *it == columns).unwrap_or_else(|| {
+            self.indexes.push(columns);
+            self.indexes.len() - 1
+        })
+    }
+
+    /// The first required column that `row` lacks.
+    pub(crate) fn lacked_by(&self, row: &[crate::Value]) -> Option<&Column> {
+        self.columns
+            .iter()
+            .zip(row)
+            .find(|(column, value)| value.is_null() && !column.is_optional)
+            .map(|it| it.0)
+    }
+}
+
+impl Transition {
+    pub(crate) fn anchor(&self) -> (&Step, &Scan) {
+        let step = self.choice.first().unwrap_or_else(|| &self.query.steps[0]);
+        (step, step.scan().expect("an anchor is a place"))
+    }
+}
+
+impl Query {
+    /// Whether it has a result just if it has a row.
+    pub(crate) fn is_plain(&self) -> bool {
+        self.having.is_none() && self.limit.is_none()
+    }
+
+    /// Whether it can have a result with no rows.
+    pub(crate) fn may_be_empty(&self) -> bool {
+        self.having.is_some() && self.keys.is_empty()
+    }
+
+    /// Its expressions that are in no step.
+    pub(crate) fn clauses(&self) -> impl Iterator<Item = &Expr> {
+        let order = self.order.iter().map(|it| &it.by);
+        self.gates.iter().chain(&self.limit).chain(&self.keys).chain(&self.having).chain(order)
+    }
+}
+
+impl Step {
+    pub(crate) fn scan(&self) -> Option<&Scan> {
+        if let Tokens::Place(scan) = &self.source { Some(scan) } else { None }
+    }
+}

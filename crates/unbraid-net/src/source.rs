@@ -1,0 +1,100 @@
+//! The files of a net, and messages that point into them.
+
+use std::fmt;
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+
+/// Bytes of one file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Span {
+    pub(crate) file: usize,
+    pub(crate) start: usize,
+    pub(crate) end: usize,
+}
+
+impl Span {
+    pub(crate) fn to(self, other: Self) -> Self {
+        match self.file == other.file {
+            true => {
+                Self { start: self.start.min(other.start), end: self.end.max(other.end), ..self }
+            }
+            false => self,
+        }
+    }
+
+    pub(crate) fn flaw(self, message: impl Into<String>) -> Flaw {
+        Flaw { span: self, message: message.into() }
+    }
+}
+
+/// What is wrong at a span.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Flaw {
+    pub(crate) span: Span,
+    pub(crate) message: String,
+}
+
+pub(crate) type Result<T, E = Flaw> = std::result::Result<T, E>;
+
+/// A file in the net language.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Source {
+    /// What messages call it. Two files with one name are the same file.
+    pub name: String,
+    /// Its content.
+    pub text: String,
+}
+
+/// An error or a warning about a place in a [`Source`]. It is shown with that line.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Diagnostic {
+    /// What is wrong.
+    pub message: String,
+    /// The name of the source.
+    pub file: String,
+    /// From 1.
+    pub line: usize,
+    /// In characters, from 1.
+    pub column: usize,
+    #[serde(skip)]
+    excerpt: String,
+}
+
+impl Diagnostic {
+    pub(crate) fn new(sources: &[Source], Flaw { span, message }: Flaw) -> Self {
+        let Source { name, text } = &sources[span.file];
+        let start = text.floor_char_boundary(span.start);
+        let line_end = text[start..].find(['\r', '\n']).map_or(text.len(), |it| start + it);
+        let marked = start..text.ceil_char_boundary(span.end.clamp(start, line_end));
+        let snippet =
+            Snippet::source(text).path(name).annotation(AnnotationKind::Primary.span(marked));
+        let shown = Renderer::plain().render(&[Level::ERROR.primary_title("").element(snippet)]);
+        let before = &text[..start];
+        Self {
+            message,
+            file: name.clone(),
+            line: before.matches('\n').count() + 1,
+            column: before.rsplit('\n').next().unwrap_or_default().chars().count() + 1,
+            excerpt: shown.split_once('\n').unwrap_or_default().1.to_owned(),
+        }
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}\n{}", self.message, self.excerpt)
+    }
+}
+
+impl std::error::Error for Diagnostic {}
+
+/// `; did you mean …?` if one of `known` is close to `name`, and else nothing.
+pub(crate) fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let lower = name.to_lowercase();
+    let distance = |it: &'a str| (strsim::damerau_levenshtein(&lower, &it.to_lowercase()), it);
+    let closest =
+        known.into_iter().filter(|it| !crate::syntax::is_internal(it)).map(distance).min();
+    let closest = closest.filter(|it| it.0 <= name.chars().count() / 3);
+    closest.map(|it| format!("; did you mean {}?", it.1)).unwrap_or_default()
+}

@@ -1,0 +1,341 @@
+//! Reads agents. Their expressions stay tokens, which the templates of `expand` repeat.
+
+use super::parser::Parser;
+use super::{Expr, Fragment, Name, Schedule};
+use crate::source::{Result, Span};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Agent {
+    pub(crate) priority: Option<i64>,
+    pub(crate) context: Option<Context>,
+    pub(crate) pattern: Pattern,
+    pub(crate) operands: Vec<Operand>,
+    pub(crate) body: Body,
+    pub(crate) policy: Policy,
+}
+
+/// Events of one type, under a name.
+#[derive(Clone, Debug)]
+pub(crate) struct Operand {
+    pub(crate) place: Name,
+    pub(crate) alias: Name,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Pattern {
+    /// Each event by itself: a filter, or a transformation with no state.
+    Each,
+    Compose,
+    Aggregate,
+    All,
+    Any,
+    Sequence,
+    Absence,
+    /// A comparison of an aggregate, such as `count`, with a bound.
+    Threshold {
+        fold: &'static str,
+        of: Option<Fragment>,
+        comparison: &'static str,
+        bound: Fragment,
+    },
+    Ranked {
+        is_highest: bool,
+        count: Fragment,
+        by: Fragment,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Body {
+    pub(crate) lookups: Fragment,
+    pub(crate) filter: Option<Fragment>,
+    pub(crate) keys: Option<Fragment>,
+    pub(crate) having: Option<Fragment>,
+    pub(crate) emits: Fragment,
+    pub(crate) otherwise: Option<(Span, Fragment)>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Context {
+    /// What events share with the others of their segment or region, and its name.
+    pub(crate) keys: Vec<(Fragment, Name)>,
+    /// The table of regions, and the condition that an event is in one.
+    pub(crate) region: Option<(Operand, Fragment)>,
+    pub(crate) state: Option<Fragment>,
+    pub(crate) window: Option<Window>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Window {
+    Every {
+        schedule: Schedule,
+        length: Option<Expr>,
+    },
+    Between(Expr, Expr),
+    Sliding(Expr),
+    SlidingCount(Expr),
+    /// With no opener, any event opens it.
+    Events {
+        opener: Option<(Operand, Option<Fragment>)>,
+        overlaps: bool,
+        closers: Vec<Closer>,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Closer {
+    After(Fragment),
+    At(Fragment),
+    /// So many events of one type, or of the pattern's, that meet a condition.
+    Count {
+        count: Option<Expr>,
+        of: Option<Name>,
+        filter: Option<Fragment>,
+    },
+}
+
+/// Each that is stated, with where.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Policy {
+    pub(crate) is_deferred: Option<(bool, Span)>,
+    /// The most matches in a window, if there is a most.
+    pub(crate) cardinality: Option<(Option<i64>, Span)>,
+    pub(crate) repeated: Option<(Repeated, Span)>,
+    pub(crate) consumes: Option<(bool, Span)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Repeated {
+    First,
+    Last,
+    Override,
+    Every,
+}
+
+impl Parser {
+    pub(super) fn agent(&mut self) -> Result<Agent> {
+        let priority = self.priority()?;
+        let context = self.after("CONTEXT", Self::context)?;
+        let mut policy = self.after("POLICY", Self::policy)?;
+        let (pattern, operands) = self.pattern()?;
+        let (lookups, filter) = (self.lookups()?, self.after("WHERE", Self::fragment)?);
+        let keys =
+            self.after("GROUP BY", |it| it.quoted(|it| it.list(Self::expr)))?.map(|it| it.tokens);
+        let having = self.after("HAVING", Self::fragment)?;
+        let (emits, span) = (self.quoted(Self::some_emits)?.tokens, self.span());
+        let otherwise = self.quoted_otherwise()?.map(|it| (span, it));
+        if policy.is_none() {
+            policy = self.after("POLICY", Self::policy)?;
+        }
+        let body = Body { lookups, filter, keys, having, emits, otherwise };
+        Ok(Agent { priority, context, pattern, operands, body, policy: policy.unwrap_or_default() })
+    }
+
+    pub(super) fn operand(&mut self) -> Result<Operand> {
+        let place = self.name()?;
+        Ok(Operand { alias: self.alias()?.unwrap_or_else(|| place.clone()), place })
+    }
+
+    fn pattern(&mut self) -> Result<(Pattern, Vec<Operand>)> {
+        let each =
+            ["FILTER", "TRANSLATE", "ENRICH", "SPLIT", "PROJECT"].map(|it| (it, Pattern::Each));
+        if let Some(pattern) =
+            self.choice(&each).or_else(|| self.eat("AGGREGATE").then_some(Pattern::Aggregate))
+        {
+            return Ok((pattern, vec![self.operand()?]));
+        }
+        if self.eat("COMPOSE") {
+            return Ok((Pattern::Compose, self.list(Self::operand)?));
+        }
+        self.expect("PATTERN")?;
+        let simple = [
+            ("ALL", Pattern::All),
+            ("ANY", Pattern::Any),
+            ("SEQUENCE", Pattern::Sequence),
+            ("ABSENCE", Pattern::Absence),
+        ];
+        if let Some(pattern) = self.choice(&simple) {
+            self.expect("(")?;
+            let mut operands = self.list(Self::operand)?;
+            self.expect(")")?;
+            if matches!(pattern, Pattern::Any) {
+                let shared = self.alias()?.unwrap_or_else(|| operands[0].alias.clone());
+                if let Some(other) = operands[1..]
+                    .iter()
+                    .find(|it| it.alias != it.place && it.alias.text != shared.text)
+                {
+                    return Err(other
+                        .alias
+                        .span
+                        .flaw("ANY finds one event, so it has one alias, as in ANY(a, b) x"));
+                }
+                operands.iter_mut().for_each(|it| it.alias = shared.clone());
+            }
+            return Ok((pattern, operands));
+        }
+        if let Some(is_highest) = self.choice(&[("HIGHEST", true), ("LOWEST", false)]) {
+            let (operand, by) = self.measured(true)?;
+            self.expect(",")?;
+            let count = self.fragment()?;
+            self.expect(")")?;
+            return Ok((
+                Pattern::Ranked { is_highest, count, by: by.unwrap_or_default() },
+                vec![operand],
+            ));
+        }
+        let folds = [("COUNT", "count"), ("MIN", "min"), ("MAX", "max"), ("AVERAGE", "avg")];
+        let fold = self.choice(&folds).ok_or_else(|| self.unexpected())?;
+        let (operand, of) = self.measured(fold != "count")?;
+        self.expect(")")?;
+        let comparison = self
+            .choice(&[">=", ">", "=", "<=", "<", "<>"].map(|it| (it, it)))
+            .ok_or_else(|| self.unexpected())?;
+        Ok((Pattern::Threshold { fold, of, comparison, bound: self.fragment()? }, vec![operand]))
+    }
+
+    /// `(operand`, and perhaps `, value`.
+    fn measured(&mut self, has_value: bool) -> Result<(Operand, Option<Fragment>)> {
+        self.expect("(")?;
+        let operand = self.operand()?;
+        Ok((
+            operand,
+            has_value.then(|| self.expect(",").and_then(|()| self.fragment())).transpose()?,
+        ))
+    }
+
+    fn context(&mut self) -> Result<Context> {
+        let mut context = Context::default();
+        for part in 0.. {
+            if self.eat("SEGMENT BY") {
+                context.keys.extend(self.list(Self::key)?);
+            } else if context.region.is_none() && self.eat("REGION") {
+                let table = self.operand()?;
+                self.expect("ON")?;
+                context.region = Some((table, self.fragment()?));
+                self.expect("BY")?;
+                context.keys.extend(self.list(Self::key)?);
+            } else if context.state.is_none() && self.eat("WHILE") {
+                context.state = Some(self.fragment()?);
+            } else if context.window.is_none()
+                && let Some(window) = self.window()?
+            {
+                context.window = Some(window);
+            } else if part == 0 {
+                return Err(self.unexpected());
+            } else {
+                break;
+            }
+        }
+        Ok(context)
+    }
+
+    fn key(&mut self) -> Result<(Fragment, Name)> {
+        let key = self.quoted_expr()?;
+        let name = self.after("AS", Self::name)?.or_else(|| key.parsed.name().cloned());
+        let name = name.ok_or_else(|| key.parsed.span.flaw("give this a name, with AS"))?;
+        Ok((key.tokens, name))
+    }
+
+    fn window(&mut self) -> Result<Option<Window>> {
+        if self.eat("EVERY") {
+            let period = self.expr()?;
+            if let Some(closer) = self.counted(&period)? {
+                return Ok(Some(Window::Events {
+                    opener: None,
+                    overlaps: false,
+                    closers: vec![closer],
+                }));
+            }
+            let schedule = Schedule { period, offset: self.after("OFFSET", Self::expr)? };
+            return Ok(Some(Window::Every { schedule, length: self.after("FOR", Self::expr)? }));
+        }
+        if let Some(start) = self.after("FROM", Self::expr)? {
+            self.expect("UNTIL")?;
+            return Ok(Some(Window::Between(start, self.expr()?)));
+        }
+        if let Some(size) = self.after("SLIDING", Self::expr)? {
+            return Ok(Some(if self.eat("EVENTS") {
+                Window::SlidingCount(size)
+            } else {
+                Window::Sliding(size)
+            }));
+        }
+        let overlaps = self.choice(&[("OPENED BY EACH", true), ("OPENED BY", false)]);
+        let opener = overlaps
+            .map(|_| Ok((self.operand()?, self.after("WHERE", Self::fragment)?)))
+            .transpose()?;
+        let mut closers = Vec::new();
+        while self.eat("CLOSED") {
+            closers.push(self.closer()?);
+        }
+        Ok((opener.is_some() || !closers.is_empty()).then(|| Window::Events {
+            opener,
+            overlaps: overlaps == Some(true),
+            closers,
+        }))
+    }
+
+    fn closer(&mut self) -> Result<Closer> {
+        if let Some(place) = self.after("BY", Self::name)? {
+            return Ok(Closer::Count {
+                count: None,
+                of: Some(place),
+                filter: self.after("WHERE", Self::fragment)?,
+            });
+        }
+        if let Some(time) = self.after("AT", Self::fragment)? {
+            return Ok(Closer::At(time));
+        }
+        self.expect("AFTER")?;
+        let size = self.quoted_expr()?;
+        Ok(self.counted(&size.parsed)?.unwrap_or(Closer::After(size.tokens)))
+    }
+
+    /// `EVENTS [OF type [WHERE condition]]`, after a number.
+    fn counted(&mut self, count: &Expr) -> Result<Option<Closer>> {
+        self.after("EVENTS", |it| {
+            let of = it.after("OF", Self::name)?;
+            let filter = if of.is_some() { it.after("WHERE", Self::fragment)? } else { None };
+            Ok(Closer::Count { count: Some(count.clone()), of, filter })
+        })
+    }
+
+    fn policy(&mut self) -> Result<Policy> {
+        fn set<T>(slot: &mut Option<(T, Span)>, value: T, span: Span) -> Result<()> {
+            slot.replace((value, span))
+                .map_or(Ok(()), |_| Err(span.flaw("a policy of this kind is stated already")))
+        }
+        use Repeated::{Every, First, Last, Override};
+        let mut policy = Policy::default();
+        self.list(|it| {
+            let span = it.span();
+            if let Some(value) = it.choice(&[("IMMEDIATE", false), ("DEFERRED", true)]) {
+                set(&mut policy.is_deferred, value, span)
+            } else if let Some(value) = it.choice(&[("SINGLE", Some(1)), ("UNRESTRICTED", None)]) {
+                set(&mut policy.cardinality, value, span)
+            } else if let Some(most) = it.after("BOUNDED", Self::integer)? {
+                set(
+                    &mut policy.cardinality,
+                    Some(
+                        Some(most)
+                            .filter(|it| *it > 0)
+                            .ok_or_else(|| span.flaw("the bound must be at least 1"))?,
+                    ),
+                    span,
+                )
+            } else if let Some(value) = it.choice(&[
+                ("FIRST", First),
+                ("LAST", Last),
+                ("OVERRIDE", Override),
+                ("EVERY", Every),
+            ]) {
+                set(&mut policy.repeated, value, span)
+            } else if let Some(value) = it.choice(&[("CONSUME", true), ("REUSE", false)]) {
+                set(&mut policy.consumes, value, span)
+            } else {
+                Err(it.unexpected())
+            }
+        })?;
+        Ok(policy)
+    }
+}

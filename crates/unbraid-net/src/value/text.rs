@@ -1,0 +1,252 @@
+//! Values to and from text.
+
+use std::fmt;
+use std::io::Write;
+
+use chrono::{DateTime, Datelike, NaiveDate, NaiveTime};
+
+use super::{Time, Type, Value};
+
+const SECOND: i64 = 1_000_000;
+const DAY: i64 = 86_400 * SECOND;
+/// The years 1 to 9999.
+const TIMES: std::ops::Range<Time> = -62_135_596_800 * SECOND..253_402_300_800 * SECOND;
+/// So much of a value is quoted in an error.
+const QUOTED_CHARS: usize = 60;
+
+impl Value {
+    /// The value that `text` spells, or why it spells none of this type. Lists and structs are JSON.
+    pub fn parse(text: &str, kind: &Type) -> Result<Self, String> {
+        let bare = || text.trim();
+        let value = match kind {
+            Type::Text | Type::Null => Some(text.into()),
+            Type::Int => parse_int(bare()).map(Self::Int),
+            Type::Float => bare().parse().ok().map(Self::Float),
+            Type::Time => parse_time(bare()).map(Self::Time),
+            Type::Duration => parse_duration(bare()).map(Self::Duration),
+            Type::Bool => match &*bare().to_ascii_lowercase() {
+                "true" | "t" | "yes" | "y" | "on" | "1" => Some(Self::Bool(true)),
+                "false" | "f" | "no" | "n" | "off" | "0" => Some(Self::Bool(false)),
+                _ => None,
+            },
+            Type::List(_) | Type::Struct(_) => {
+                serde_json::from_str(text).ok().and_then(|it| Self::from_json(&it, kind))
+            }
+        };
+        value.ok_or_else(|| {
+            let end = text.char_indices().nth(QUOTED_CHARS).map_or(text.len(), |it| it.0);
+            format!("{:?}{} is no {kind}", &text[..end], if end < text.len() { "…" } else { "" })
+        })
+    }
+
+    fn from_json(json: &serde_json::Value, kind: &Type) -> Option<Self> {
+        use serde_json::Value as Json;
+        match (json, kind) {
+            (Json::Null, _) => Some(Self::Null),
+            (Json::Array(all), Type::List(kind)) => all
+                .iter()
+                .map(|it| Self::from_json(it, kind))
+                .collect::<Option<_>>()
+                .map(Self::List),
+            (Json::Object(all), Type::Struct(fields)) => {
+                let field = |(name, kind): &(String, Type)| {
+                    Self::from_json(all.get(name).unwrap_or(&Json::Null), kind)
+                };
+                fields.iter().map(field).collect::<Option<_>>().map(Self::List)
+            }
+            _ if kind.is_nested() => None,
+            (Json::String(text), _) => Self::parse(text, kind).ok(),
+            _ => Self::parse(&json.to_string(), kind).ok(),
+        }
+    }
+
+    /// A time, if it is in the years that can be written.
+    pub(crate) fn time(micros: i64) -> Option<Self> {
+        TIMES.contains(&micros).then_some(Self::Time(micros))
+    }
+}
+
+/// `7.0` is how programs write 7 in a column that has gaps.
+fn parse_int(text: &str) -> Option<i64> {
+    text.parse().ok().or_else(|| {
+        let (whole, fraction) = text.split_once('.')?;
+        fraction.bytes().all(|it| it == b'0').then(|| whole.parse().ok())?
+    })
+}
+
+/// Reads ISO 8601: a date, perhaps a time after `T` or a space, and perhaps an offset. With none it is UTC.
+pub fn parse_time(text: &str) -> Option<Time> {
+    let rest = &mut text.as_bytes();
+    let year = digits(rest, 4)?;
+    let (month, day) = (after(rest, b"-", 2)?, after(rest, b"-", 2)?);
+    let date = NaiveDate::from_ymd_opt(year as i32, month as u32, day as u32)?;
+    let mut micros = date.and_time(NaiveTime::MIN).and_utc().timestamp_micros();
+    if let Some(hour) = after(rest, b"Tt ", 2) {
+        let (minute, second) = (after(rest, b":", 2)?, after(rest, b":", 2).unwrap_or(0));
+        if hour > 23 || minute > 59 || second > 60 {
+            return None;
+        }
+        micros += ((hour * 60 + minute) * 60 + second) * SECOND;
+        let (mut digit, mut scale) = (after(rest, b".,", 1), SECOND / 10);
+        while let Some(it) = digit {
+            micros += it * scale;
+            (digit, scale) = (digits(rest, 1), scale / 10);
+        }
+    }
+    let offset = match rest.trim_ascii_start() {
+        b"" | b"Z" | b"z" | b"UTC" => 0,
+        [sign @ (b'+' | b'-'), offset @ ..] => {
+            *rest = offset;
+            let hours = digits(rest, 2)?;
+            let minutes = after(rest, b":", 2).or_else(|| digits(rest, 2)).unwrap_or(0);
+            let size =
+                (rest.is_empty() && hours < 24 && minutes < 60).then_some(hours * 60 + minutes)?;
+            if *sign == b'-' { -size } else { size }
+        }
+        _ => return None,
+    };
+    Some(micros - offset * 60 * SECOND).filter(|it| TIMES.contains(it))
+}
+
+#[inline]
+fn digits(rest: &mut &[u8], count: usize) -> Option<i64> {
+    let (head, tail) = rest.split_at_checked(count)?;
+    let add = |sum, it: &u8| it.is_ascii_digit().then(|| sum * 10 + i64::from(it - b'0'));
+    head.iter().try_fold(0, add).inspect(|_| *rest = tail)
+}
+
+/// The digits after one of `marks`.
+#[inline]
+fn after(rest: &mut &[u8], marks: &[u8], count: usize) -> Option<i64> {
+    let (_, mut tail) = rest.split_first().filter(|it| marks.iter().any(|mark| mark == it.0))?;
+    digits(&mut tail, count).inspect(|_| *rest = tail)
+}
+
+/// Reads a length of time such as `5s`, `1h 30m` or `2 days`, as microseconds. Months and years have
+/// no one length, so they are none.
+pub fn parse_duration(text: &str) -> Option<i64> {
+    let (sign, text) = text.strip_prefix('-').map_or((1, text), |rest| (-1, rest));
+    let is_vague = |unit: &str| unit == "M" || unit.starts_with("mon") || unit.starts_with('y');
+    let lower = |unit: &str| if unit == "M" { unit.to_owned() } else { unit.to_lowercase() };
+    if text.split(|it: char| !it.is_alphabetic()).any(|it| is_vague(&lower(it))) {
+        return None;
+    }
+    let text = text.to_lowercase().replace("milliseconds", "ms").replace("microseconds", "us");
+    let text = text.replace("millisecond", "ms").replace("microsecond", "us");
+    let micros = i64::try_from(humantime::parse_duration(&text).ok()?.as_micros()).ok()?;
+    (micros < TIMES.end - TIMES.start).then_some(sign * micros)
+}
+
+/// RFC 3339 in UTC, with 0, 3 or 6 decimals.
+pub fn format_time(time: Time) -> String {
+    Value::Time(time).to_string()
+}
+
+pub(crate) fn push_time(time: Time, out: &mut Vec<u8>) {
+    let time = time.clamp(TIMES.start, TIMES.end - 1);
+    let date = DateTime::from_timestamp_micros(time).unwrap_or_default().date_naive();
+    let (second, micros) = (time.rem_euclid(DAY) / SECOND, time.rem_euclid(SECOND));
+    let mut text = *b"0000-00-00T00:00:00.000000";
+    let mut put = |places: std::ops::Range<usize>, mut number: u32| {
+        for digit in text[places].iter_mut().rev() {
+            (*digit, number) = (b'0' + (number % 10) as u8, number / 10);
+        }
+    };
+    put(0..4, date.year() as u32);
+    put(5..7, date.month());
+    put(8..10, date.day());
+    put(11..13, second as u32 / 3600);
+    put(14..16, second as u32 / 60 % 60);
+    put(17..19, second as u32 % 60);
+    put(20..26, micros as u32);
+    let decimals = if micros == 0 {
+        0
+    } else if micros % 1000 == 0 {
+        4
+    } else {
+        7
+    };
+    out.extend_from_slice(&text[..19 + decimals]);
+    out.push(b'Z');
+}
+
+/// As seconds, such as `90s` or `0.25s`.
+pub(crate) fn push_duration(micros: i64, out: &mut Vec<u8>) {
+    let (sign, size) = (if micros < 0 { "-" } else { "" }, micros.unsigned_abs());
+    let text = format!("{}.{:06}", size / SECOND as u64, size % SECOND as u64);
+    let _ = write!(out, "{sign}{}s", text.trim_end_matches('0').trim_end_matches('.'));
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut text = Vec::new();
+        match self {
+            Self::Null => return f.write_str("NULL"),
+            Self::Bool(it) => return it.fmt(f),
+            Self::Int(it) => return it.fmt(f),
+            Self::Float(it) => return write!(f, "{it:?}"),
+            Self::Text(it) => return it.fmt(f),
+            Self::List(all) => {
+                return write!(
+                    f,
+                    "[{}]",
+                    all.iter().map(Self::to_string).collect::<Vec<_>>().join(", ")
+                );
+            }
+            Self::Time(it) => push_time(*it, &mut text),
+            Self::Duration(it) => push_duration(*it, &mut text),
+        }
+        f.write_str(&String::from_utf8_lossy(&text))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_agree_with_chrono_and_read_back() {
+        for step in 0..20_000 {
+            let time = TIMES.start
+                + step * 15_776_890_123_457 / [1, 1000, SECOND][step as usize % 3]
+                    * [1, 1000, SECOND][step as usize % 3];
+            let expected = DateTime::from_timestamp_micros(time).unwrap();
+            let text = format_time(time);
+            assert_eq!(text, expected.to_rfc3339_opts(chrono::SecondsFormat::AutoSi, true));
+            assert_eq!(parse_time(&text), Some(time));
+        }
+    }
+
+    #[test]
+    fn times_are_read_in_their_usual_forms() {
+        let noon = parse_time("2024-03-01T12:00:00Z");
+        for text in
+            ["2024-03-01 12:00", "2024-03-01 13:00:00+01", "2024-03-01T06:30:00,0000004-0530"]
+        {
+            assert_eq!(parse_time(text), noon, "{text}");
+        }
+        for text in
+            ["2023-02-29", "2024-03-01T24:00", "2024-03-01T12", "2024-03-01 12:00 CET", "12:00"]
+        {
+            assert_eq!(parse_time(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn durations_read_back_and_months_are_none() {
+        for (text, micros) in [
+            ("5s", 5 * SECOND),
+            ("1h 30m", 5400 * SECOND),
+            ("2 DAYS", 2 * DAY),
+            ("-250 milliseconds", -250_000),
+            ("0s", 0),
+            ("1us", 1),
+        ] {
+            assert_eq!(parse_duration(text), Some(micros), "{text}");
+            assert_eq!(parse_duration(&Value::Duration(micros).to_string()), Some(micros));
+        }
+        for text in ["1M", "1 month", "2 Years", "5", "soon", "9999999 weeks"] {
+            assert_eq!(parse_duration(text), None, "{text}");
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! Nets, from their source to what they emit.
+
+mod agents;
+mod errors;
+mod language;
+mod naive;
+mod papers;
+mod properties;
+mod support;
