@@ -3,6 +3,7 @@
 //! They follow "Semantic Mapping of Events" and "Net-based Analysis of Event Processing Networks".
 
 mod compile;
+mod draw;
 mod engine;
 mod error;
 mod expand;
@@ -10,9 +11,11 @@ mod expr;
 mod host;
 mod net;
 mod source;
+pub mod stream;
 mod syntax;
 mod value;
 
+pub use self::draw::Drawing;
 pub use self::engine::{Change, Engine, MAX_FIRINGS, Sink, Snapshot, Token};
 pub use self::error::Error;
 pub use self::host::{Argument, Host, Kernel, Origin};

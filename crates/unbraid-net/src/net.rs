@@ -97,7 +97,8 @@ pub(crate) struct Module {
 pub(crate) enum Kind {
     /// An instance of the subnet with this name.
     Subnet(String),
-    Agent,
+    /// With the word for its pattern.
+    Agent(&'static str),
     Channel,
     Timer,
     Raise,
@@ -111,6 +112,8 @@ pub(crate) struct Transition {
     pub(crate) priority: i64,
     /// Its waits do not keep a run going after the last event.
     pub(crate) is_recurring: bool,
+    /// Whether it is the `OTHERWISE` of the transition before it.
+    pub(crate) is_otherwise: bool,
     /// Finds the *bindings*, each a token for every arc that wants one. With no such arc it is empty.
     pub(crate) choice: Vec<Step>,
     /// Finds the rows of a binding.

@@ -105,7 +105,9 @@ impl Compiler<'_> {
             Definition::Channel(it) => {
                 self.within(name, Kind::Channel, |this| this.channel(name, it))
             }
-            Definition::Agent(it) => self.within(name, Kind::Agent, |this| this.agent(name, it)),
+            Definition::Agent(it) => {
+                self.within(name, Kind::Agent(it.pattern.word()), |this| this.agent(name, it))
+            }
             Definition::Parameter(..) | Definition::Place(_) | Definition::Subnet(_) => Ok(()),
         }
     }

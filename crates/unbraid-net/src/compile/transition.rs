@@ -28,7 +28,10 @@ impl Compiler<'_> {
         let query = syntax::Query { arcs: vec![first.clone()], ..Default::default() };
         let otherwise =
             syntax::Transition { query, emits: emits.clone(), otherwise: None, ..*syntax };
-        self.transition(&Name { text: format!("{} otherwise", name.text), ..*name }, &otherwise)
+        let at = self.net.transitions.len();
+        self.transition(name, &otherwise)?;
+        self.net.transitions[at].is_otherwise = true;
+        Ok(())
     }
 }
 
@@ -65,6 +68,7 @@ impl Planner<'_, '_> {
             name: self.compiler.full_name(&name.text),
             priority: syntax.priority.unwrap_or(0),
             is_recurring: false,
+            is_otherwise: false,
             counts: if choice.is_empty() { counts(&query) } else { None },
             choice,
             query,

@@ -27,11 +27,6 @@ impl Engine {
         self.core.pass(&self.net, time, sink)
     }
 
-    /// Whether the instant has ended, so that it is too late for its events.
-    pub fn has_ended(&self, time: Time) -> bool {
-        time <= self.core.marking.mature
-    }
-
     /// When a wait will next end, or a token expire.
     pub fn next_due(&mut self) -> Option<Time> {
         self.core.find_next_due()

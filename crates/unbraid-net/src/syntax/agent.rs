@@ -24,7 +24,7 @@ pub(crate) struct Operand {
 #[derive(Clone, Debug)]
 pub(crate) enum Pattern {
     /// Each event by itself: a filter, or a transformation with no state.
-    Each,
+    Each(&'static str),
     Compose,
     Aggregate,
     All,
@@ -112,6 +112,22 @@ pub(crate) enum Repeated {
     Every,
 }
 
+impl Pattern {
+    pub(crate) fn word(&self) -> &'static str {
+        match self {
+            Self::Each(word) | Self::Threshold { fold: word, .. } => word,
+            Self::Compose => "compose",
+            Self::Aggregate => "aggregate",
+            Self::All => "all",
+            Self::Any => "any",
+            Self::Sequence => "sequence",
+            Self::Absence => "absence",
+            Self::Ranked { is_highest: true, .. } => "highest",
+            Self::Ranked { .. } => "lowest",
+        }
+    }
+}
+
 impl Parser {
     pub(super) fn agent(&mut self) -> Result<Agent> {
         let priority = self.priority()?;
@@ -138,7 +154,7 @@ impl Parser {
 
     fn pattern(&mut self) -> Result<(Pattern, Vec<Operand>)> {
         let each =
-            ["FILTER", "TRANSLATE", "ENRICH", "SPLIT", "PROJECT"].map(|it| (it, Pattern::Each));
+            ["FILTER", "TRANSLATE", "ENRICH", "SPLIT", "PROJECT"].map(|it| (it, Pattern::Each(it)));
         if let Some(pattern) =
             self.choice(&each).or_else(|| self.eat("AGGREGATE").then_some(Pattern::Aggregate))
         {

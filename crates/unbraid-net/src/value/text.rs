@@ -33,10 +33,12 @@ impl Value {
                 serde_json::from_str(text).ok().and_then(|it| Self::from_json(&it, kind))
             }
         };
-        value.ok_or_else(|| {
-            let end = text.char_indices().nth(QUOTED_CHARS).map_or(text.len(), |it| it.0);
-            format!("{:?}{} is no {kind}", &text[..end], if end < text.len() { "…" } else { "" })
-        })
+        value.ok_or_else(|| Self::refusal(text, kind))
+    }
+
+    pub(crate) fn refusal(text: &str, kind: &Type) -> String {
+        let end = text.char_indices().nth(QUOTED_CHARS).map_or(text.len(), |it| it.0);
+        format!("{:?}{} is no {kind}", &text[..end], if end < text.len() { "…" } else { "" })
     }
 
     fn from_json(json: &serde_json::Value, kind: &Type) -> Option<Self> {

@@ -115,7 +115,7 @@ impl Builder<'_, '_> {
         }
         self.context()?;
         match self.agent.pattern {
-            Pattern::Each | Pattern::Any => self.each(),
+            Pattern::Each(_) | Pattern::Any => self.each(),
             Pattern::All | Pattern::Sequence | Pattern::Compose => self.combinations(),
             Pattern::Absence => self.absence(),
             Pattern::Aggregate | Pattern::Threshold { .. } | Pattern::Ranked { .. } => self.set(),

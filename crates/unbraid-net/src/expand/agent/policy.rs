@@ -27,7 +27,7 @@ impl Rules {
             Some(Window::Every { .. } | Window::Between(..)) => true,
             Some(Window::Sliding(_) | Window::SlidingCount(_)) | None => false,
         };
-        let is_single = matches!(pattern, Pattern::Each | Pattern::Any);
+        let is_single = matches!(pattern, Pattern::Each(_) | Pattern::Any);
         let is_summary = matches!(pattern, Pattern::Aggregate | Pattern::Ranked { .. });
         let is_of_sets =
             is_summary || matches!(pattern, Pattern::Threshold { .. } | Pattern::Absence);

@@ -1,0 +1,268 @@
+//! Pictures of a net, one level at a time.
+
+mod dot;
+mod svg;
+
+use crate::net::{Kind, Transition, Use, Wait};
+use crate::source::suggestion;
+use crate::syntax::Mode;
+use crate::{Net, PlaceId, Role};
+
+/// Laying out more takes minutes, and nobody could read it.
+const MAX_NODES: usize = 400;
+
+/// The places and transitions of one level. Each subnet and agent in it is one box.
+#[derive(Debug)]
+pub struct Drawing {
+    title: String,
+    nodes: Vec<Node>,
+    edges: Vec<Edge>,
+}
+
+#[derive(Debug)]
+struct Node {
+    thing: Thing,
+    shape: Shape,
+    name: String,
+    /// A few words under the name.
+    note: String,
+    /// Shown under the pointer.
+    detail: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Thing {
+    Place(PlaceId),
+    Transition(usize),
+    Module(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Shape {
+    Place(Role),
+    Transition,
+    Module,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+struct Edge {
+    from: usize,
+    to: usize,
+    /// A token that is put is drawn as one that is taken.
+    mode: Mode,
+    label: String,
+}
+
+impl Shape {
+    /// Its fill and its outline.
+    fn colours(self) -> [&'static str; 2] {
+        match self {
+            Self::Place(Role::Input) => ["#dcecfb", "#2b6cb0"],
+            Self::Place(Role::Output) => ["#ddf3e0", "#2f7d3f"],
+            Self::Place(Role::Inner) => ["#ffffff", "#555555"],
+            Self::Place(Role::Table | Role::State) => ["#fdf1d4", "#a5771a"],
+            Self::Transition | Self::Module => ["#eceef1", "#333333"],
+        }
+    }
+}
+
+struct Builder<'a> {
+    net: &'a Net,
+    level: Option<usize>,
+    drawing: Drawing,
+}
+
+impl Drawing {
+    /// Of the whole net, or of what is inside the instance or agent with this name.
+    pub fn new(net: &Net, inside: Option<&str>) -> Result<Self, String> {
+        let modules = || net.modules.iter().enumerate().filter(|it| it.1.kind != Kind::Delivery);
+        let find = |name: &str| {
+            let advice = || suggestion(name, modules().map(|it| &*it.1.name));
+            modules()
+                .find(|it| it.1.name == name)
+                .map(|it| it.0)
+                .ok_or_else(|| format!("there is no instance or agent {name}{}", advice()))
+        };
+        let title = inside.unwrap_or(&net.sources[0].name).to_owned();
+        let mut builder = Builder {
+            net,
+            level: inside.map(find).transpose()?,
+            drawing: Self { title, nodes: Vec::new(), edges: Vec::new() },
+        };
+        builder.build();
+        Ok(builder.drawing)
+    }
+
+    /// The names of its boxes, each of which has a drawing of its own.
+    pub fn insides<'a>(&'a self, net: &'a Net) -> impl Iterator<Item = &'a str> {
+        self.nodes.iter().filter_map(|it| {
+            if let Thing::Module(at) = it.thing { Some(&*net.modules[at].name) } else { None }
+        })
+    }
+
+    fn check_size(&self) -> Result<(), String> {
+        match self.nodes.len() {
+            ..=MAX_NODES => Ok(()),
+            size => Err(format!(
+                "this level has {size} places and transitions, and at most {MAX_NODES} can be laid out; group them in subnets, or write DOT"
+            )),
+        }
+    }
+}
+
+impl Builder<'_> {
+    fn build(&mut self) {
+        let net = self.net;
+        for (id, place) in net.all_places() {
+            if place.module == self.level {
+                self.node(Thing::Place(id));
+            }
+            for &inbox in &place.subscribers {
+                self.edge(
+                    Some(self.place(id)),
+                    self.owner(net[inbox].module, Thing::Place(inbox)),
+                    Mode::Take,
+                    String::new(),
+                );
+            }
+            if let Some(table) = place.changes_of {
+                self.edge(
+                    Some(self.place(table)),
+                    self.owner(place.module, Thing::Place(id)),
+                    Mode::Read,
+                    "changes".to_owned(),
+                );
+            }
+        }
+        for (at, transition) in
+            net.transitions.iter().enumerate().filter(|it| !net.deliveries.contains(&it.0))
+        {
+            let owner = self.owner(
+                transition.module,
+                Thing::Transition(at - usize::from(transition.is_otherwise)),
+            );
+            let is_plain = transition.module == self.level;
+            for arc in transition.arcs.iter().filter(|_| !(transition.is_otherwise && is_plain)) {
+                self.edge(
+                    Some(self.place(arc.place)),
+                    owner,
+                    arc.mode,
+                    if is_plain { label(arc, net) } else { String::new() },
+                );
+            }
+            for emit in &transition.emits {
+                let label = if transition.is_otherwise && is_plain { "otherwise" } else { "" };
+                self.edge(owner, Some(self.place(emit.place)), Mode::Take, label.to_owned());
+            }
+        }
+        // A place that a box takes from needs no second line for what the box reads there.
+        let taken: Vec<_> = self
+            .drawing
+            .edges
+            .iter()
+            .filter(|it| it.mode == Mode::Take)
+            .map(|it| (it.from, it.to))
+            .collect();
+        let Drawing { nodes, edges, .. } = &mut self.drawing;
+        edges.retain(|it| {
+            it.mode == Mode::Take
+                || nodes[it.to].shape != Shape::Module
+                || !taken.contains(&(it.from, it.to))
+        });
+    }
+
+    /// What stands at this level for a thing in `module`. `None` if that is outside.
+    fn owner(&self, mut module: Option<usize>, mut thing: Thing) -> Option<Thing> {
+        while module != self.level {
+            (thing, module) = (Thing::Module(module?), self.net.modules[module?].parent);
+        }
+        Some(thing)
+    }
+
+    /// One that is outside is drawn if something inside uses it.
+    fn place(&self, place: PlaceId) -> Thing {
+        self.owner(self.net[place].module, Thing::Place(place)).unwrap_or(Thing::Place(place))
+    }
+
+    fn edge(&mut self, from: Option<Thing>, to: Option<Thing>, mode: Mode, label: String) {
+        let Some((from, to)) = from.zip(to) else { return };
+        let edge = Edge { from: self.node(from), to: self.node(to), mode, label };
+        if from != to && !self.drawing.edges.contains(&edge) {
+            self.drawing.edges.push(edge);
+        }
+    }
+
+    fn node(&mut self, thing: Thing) -> usize {
+        self.drawing.nodes.iter().position(|it| it.thing == thing).unwrap_or_else(|| {
+            self.drawing.nodes.push(self.describe(thing));
+            self.drawing.nodes.len() - 1
+        })
+    }
+
+    fn describe(&self, thing: Thing) -> Node {
+        let net = self.net;
+        let (shape, name, note, detail) = match thing {
+            Thing::Place(id) => {
+                let place = &net[id];
+                let role = Some(place.role)
+                    .filter(|it| *it != Role::Inner)
+                    .map(|it| format!("{it:?}").to_lowercase());
+                let note: Vec<_> = role
+                    .into_iter()
+                    .chain(place.expiry.map(|it| format!("expires after {}", length(it))))
+                    .collect();
+                let columns: Vec<_> = place
+                    .columns
+                    .iter()
+                    .map(|it| format!("{} {}", crate::syntax::shown(&it.name), it.kind))
+                    .collect();
+                (
+                    Shape::Place(place.role),
+                    &place.name,
+                    note.join(", "),
+                    format!("({})", columns.join(", ")),
+                )
+            }
+            Thing::Transition(at) => {
+                let Transition { name, priority, span, .. } = &net.transitions[at];
+                let is_stated = *priority != 0 && *priority > crate::expand::DELIVERY;
+                let source = net.diagnostic(span.flaw(""));
+                (
+                    Shape::Transition,
+                    name,
+                    if is_stated { format!("priority {priority}") } else { String::new() },
+                    format!("{}:{}", source.file, source.line),
+                )
+            }
+            Thing::Module(at) => {
+                let note = match &net.modules[at].kind {
+                    Kind::Subnet(name) => format!("subnet {name}"),
+                    Kind::Agent(pattern) => format!("agent: {}", pattern.to_lowercase()),
+                    Kind::Raise => "raise unless".to_owned(),
+                    other => format!("{other:?}").to_lowercase(),
+                };
+                (Shape::Module, &net.modules[at].name, note, String::new())
+            }
+        };
+        let own =
+            self.level.and_then(|it| name.strip_prefix(&net.modules[it].name)?.strip_prefix('.'));
+        Node { thing, shape, name: own.unwrap_or(name).to_owned(), note, detail }
+    }
+}
+
+fn length(micros: i64) -> String {
+    humantime::format_duration(std::time::Duration::from_micros(micros.unsigned_abs())).to_string()
+}
+
+fn label(arc: &Use, net: &Net) -> String {
+    let all = (arc.is_all && arc.mode == Mode::Take && !net[arc.place].is_table())
+        .then(|| "all".to_owned());
+    let wait = arc.wait.as_ref().map(|it| {
+        if let Wait::For(delay) = it {
+            format!("after {}", length(*delay))
+        } else {
+            "when due".to_owned()
+        }
+    });
+    all.into_iter().chain(wait).collect::<Vec<_>>().join(", ")
+}

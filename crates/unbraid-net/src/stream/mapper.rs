@@ -1,0 +1,143 @@
+//! Gives an engine events in the order of their times, though they come a little out of it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::Event;
+use crate::{Column, Engine, Error, Net, PlaceId, Sink, Snapshot, Time};
+
+/// An engine behind a buffer. An event waits there until one has come that is newer by the lateness.
+#[derive(Debug)]
+pub struct Mapper {
+    engine: Engine,
+    lateness: i64,
+    /// By their times, and then as they came.
+    waiting: BTreeMap<(Time, u64), (PlaceId, Event)>,
+    arrivals: u64,
+    newest: Option<Time>,
+}
+
+/// All of a [`Mapper`] that changes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MapperState {
+    engine: Option<Snapshot>,
+    /// Each with the number of its place among those below.
+    waiting: Vec<(usize, Event)>,
+    places: Vec<(String, Vec<Column>)>,
+    newest: Option<Time>,
+}
+
+impl Mapper {
+    /// `lateness` is in microseconds.
+    pub fn new(net: Arc<Net>, lateness: i64) -> Self {
+        Self {
+            engine: Engine::new(net),
+            lateness,
+            waiting: BTreeMap::new(),
+            arrivals: 0,
+            newest: None,
+        }
+    }
+
+    /// Goes on from a state, as [`Engine::restore`] does.
+    pub fn restore(net: Arc<Net>, lateness: i64, state: MapperState) -> Result<Self, Error> {
+        let mut mapper = Self { newest: state.newest, ..Self::new(Arc::clone(&net), lateness) };
+        if let Some(snapshot) = state.engine {
+            mapper.engine = Engine::restore(Arc::clone(&net), snapshot)?;
+        }
+        for (place, event) in state.waiting {
+            let (name, columns) = state.places.get(place).cloned().unwrap_or_default();
+            let place = net
+                .find(&name)
+                .filter(|it| net[*it].columns == columns && event.row.len() == columns.len());
+            mapper.hold(place.ok_or(Error::OtherNet { place: name })?, event);
+        }
+        Ok(mapper)
+    }
+
+    /// Its state between two events.
+    pub fn state(&self) -> MapperState {
+        MapperState {
+            engine: self.engine.snapshot(),
+            waiting: self.waiting.values().map(|(place, event)| (place.0, event.clone())).collect(),
+            places: self
+                .engine
+                .net()
+                .places
+                .iter()
+                .map(|it| (it.name.clone(), it.columns.clone()))
+                .take_while(|_| !self.waiting.is_empty())
+                .collect(),
+            newest: self.newest,
+        }
+    }
+
+    /// The engine behind it.
+    pub fn engine(&mut self) -> &mut Engine {
+        &mut self.engine
+    }
+
+    /// The latest time that it knows of.
+    pub fn newest(&self) -> Option<Time> {
+        self.newest.max(self.engine.now())
+    }
+
+    /// Whether an event of this time comes too late: by more than the lateness, or after the clock has passed it.
+    #[inline]
+    pub fn is_late(&self, time: Time) -> bool {
+        Some(time) < self.engine.now().max(self.newest.map(|it| it.saturating_sub(self.lateness)))
+    }
+
+    /// Takes an event that is not late, and runs the net on those that need wait no longer.
+    #[inline]
+    pub fn push(&mut self, place: PlaceId, event: Event, sink: &mut dyn Sink) -> Result<(), Error> {
+        let newest = self.newest.map_or(event.time, |it| it.max(event.time));
+        self.newest = Some(newest);
+        if self.lateness == 0 && self.waiting.is_empty() {
+            return self.apply(place, event, sink);
+        }
+        self.hold(place, event);
+        self.release(newest.saturating_sub(self.lateness), sink)
+    }
+
+    /// Time has come to `time` with no event. The clock moves only as far as something is due.
+    pub fn idle(&mut self, time: Time, sink: &mut dyn Sink) -> Result<(), Error> {
+        let time = time.saturating_sub(self.lateness);
+        self.release(time, sink)?;
+        while let Some(due) = self.engine.next_due().filter(|it| *it <= time) {
+            self.engine.advance_through(due, sink)?;
+        }
+        Ok(())
+    }
+
+    /// No more events will come.
+    pub fn finish(&mut self, sink: &mut dyn Sink) -> Result<(), Error> {
+        self.release(Time::MAX, sink)?;
+        if self.engine.now().is_some() { self.engine.finish(sink) } else { Ok(()) }
+    }
+
+    /// Runs the net on the events that have come, up to this time.
+    pub fn release(&mut self, time: Time, sink: &mut dyn Sink) -> Result<(), Error> {
+        while let Some(first) = self.waiting.first_entry().filter(|it| it.key().0 <= time) {
+            let (place, event) = first.remove();
+            self.apply(place, event, sink)?;
+        }
+        Ok(())
+    }
+
+    fn hold(&mut self, place: PlaceId, event: Event) {
+        self.arrivals += 1;
+        self.waiting.insert((event.time, self.arrivals), (place, event));
+    }
+
+    #[inline]
+    fn apply(&mut self, place: PlaceId, event: Event, sink: &mut dyn Sink) -> Result<(), Error> {
+        self.engine.advance(event.time, sink)?;
+        match event.change {
+            Some(change) => self.engine.change(place, change, event.row, sink),
+            None => self.engine.put(place, event.row, event.name, sink),
+        }
+    }
+}
