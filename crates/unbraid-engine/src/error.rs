@@ -136,6 +136,40 @@ pub enum Error {
     #[error(transparent)]
     Index(#[from] unbraid_search::Error),
 
+    /// The source of a net is wrong.
+    #[error(transparent)]
+    NetSource(#[from] unbraid_net::Diagnostic),
+
+    /// A net does not come to rest, or its tables have rows that do not fit.
+    #[error(transparent)]
+    Net(#[from] unbraid_net::Error),
+
+    /// The file or the database of a net's table cannot be read.
+    #[error("cannot read the table {table}: {why}")]
+    Table {
+        /// Its name.
+        table: String,
+        /// What stands in the way.
+        why: String,
+    },
+
+    /// A checkpoint cannot be read or written, or does not fit the run.
+    #[error("cannot use the checkpoint {}: {why}", .path.display())]
+    Checkpoint {
+        /// Its file.
+        path: PathBuf,
+        /// What stands in the way.
+        why: String,
+    },
+
+    /// What a net was to be run with does not fit it.
+    #[error("{0}")]
+    NetUsage(String),
+
+    /// The run of a net has failed earlier, for this reason.
+    #[error("{0}")]
+    Stopped(String),
+
     /// A kernel failed on the driver.
     #[error(transparent)]
     Kernel(#[from] unbraid_core::Error),

@@ -30,7 +30,8 @@
 //! instances to a [`ResultFolder`] as Parquet. [`RuleFinder::discover`] ranks the rules, composite
 //! ones too, by how good their cases are. [`RuleFinder::label_into`] writes the log with a case
 //! id under one [`CaseRule`], and [`RuleFinder::evaluate`] compares rules with the true cases. An
-//! [`Indexer`] adds logs to an index that [`search`] reads. The module [`sql`] has SQL functions.
+//! [`Indexer`] adds logs to an index that [`search`] reads. The module [`sql`] has SQL functions,
+//! and [`net`] runs event nets.
 
 mod discover;
 mod driver;
@@ -39,11 +40,13 @@ mod explain;
 mod fault;
 mod finder;
 mod findings;
+mod incoming;
 mod index;
 mod jobs;
 mod label;
 mod log;
 mod memory;
+pub mod net;
 mod plan;
 mod progress;
 mod result;
@@ -76,9 +79,8 @@ pub use crate::error::{Error, Result};
 pub use crate::explain::{ColumnSummary, Decision, Explanation, JobPlan, Outcome};
 pub use crate::finder::{Algorithm, MAX_PARTITIONS, RuleFinder};
 pub use crate::findings::{Findings, FoundRule, PartStats, Stats};
-pub use crate::index::{
-    Envelope, IndexEvent, IndexOptions, IndexSummary, IndexTarget, Indexer, Live,
-};
+pub use crate::incoming::Envelope;
+pub use crate::index::{IndexEvent, IndexOptions, IndexSummary, IndexTarget, Indexer, Live};
 pub use crate::label::{Evaluation, LabelOptions, LabelSummary, RuleQuality, TimeColumns};
 pub use crate::log::{LikelyNull, Log, WorkDir};
 pub use crate::progress::{Job, Progress};

@@ -16,7 +16,8 @@ pub struct Flawed {
 }
 
 impl Flawed {
-    pub(crate) fn new(line: u64, reason: impl ToString, bytes: &[u8]) -> Self {
+    /// Without the line break at its end.
+    pub fn new(line: u64, reason: impl ToString, bytes: &[u8]) -> Self {
         Self { line, reason: reason.to_string(), bytes: bytes.trim_ascii_end().to_vec() }
     }
 }

@@ -27,6 +27,7 @@ pub mod time;
 mod unpack;
 pub mod write;
 
+pub use delimited::decode_text;
 pub use error::{Error, Problem, Result};
 pub use file::{
     Batches, LogFile, MAX_COLUMNS, ReadCost, ReadOptions, Split, TextBatch, TypedField, Want,

@@ -35,6 +35,13 @@ pub struct Chunk {
     pub skipped_lines: u64,
 }
 
+impl Chunk {
+    /// Whether it is JSON Lines.
+    pub fn is_json_lines(&self) -> bool {
+        self.options.is_part
+    }
+}
+
 impl Tail {
     /// For a stream that has not begun.
     pub fn new(options: ReadOptions) -> Self {

@@ -25,7 +25,7 @@ pub enum Error {
     #[error("{0}")]
     Service(String),
     /// The broker cannot be reached, or refuses.
-    #[error("cannot read the queue {queue:?} at {broker}: {cause}")]
+    #[error("cannot use the queue {queue:?} at {broker}: {cause}")]
     Queue {
         /// Its host and port.
         broker: String,

@@ -43,7 +43,9 @@ impl Failure {
 
     fn is_closed_pipe(&self) -> bool {
         match self {
-            Self::Io(error) => error.kind() == io::ErrorKind::BrokenPipe,
+            Self::Io(error) | Self::Engine(Error::Write { cause: error, .. }) => {
+                error.kind() == io::ErrorKind::BrokenPipe
+            }
             // Arrow's writers keep only the text of the error.
             Self::Engine(error @ Error::DataFusion(_)) => {
                 let text = error.to_string();
@@ -67,6 +69,7 @@ impl Failure {
                 IndexError::Query(_) | IndexError::Request(_) | IndexError::Model(_),
             ))
             | Self::Engine(Error::UnknownExtension(_) | Error::ListColumn { .. })
+            | Self::Engine(Error::NetSource(_) | Error::NetUsage(_))
             | Self::Cluster(unbraid_cluster::Error::Exposed(_)) => 2,
             Self::Engine(_) | Self::Cluster(_) | Self::Io(_) | Self::Memory { .. } => 1,
             Self::Signal(number) => 128 + number,
@@ -99,6 +102,9 @@ impl fmt::Display for Failure {
                     "the run outgrew its --memory-limit of {limit}, and was stopped at {held} and \
                      growing; try twice that limit"
                 )
+            }
+            Self::Engine(error @ Error::Net(unbraid_engine::net::Error::Livelock { .. })) => {
+                write!(f, "{error}; if it would in the end, raise --max-firings")
             }
             Self::Engine(error) => error.fmt(f),
             Self::Cluster(error) => error.fmt(f),

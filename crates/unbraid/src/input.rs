@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use unbraid_engine::{Error, LikelyNull, Log, ReadOptions, TextFormat, WorkDir};
+use unbraid_engine::{Error, LikelyNull, Log, ReadOptions, WorkDir};
 
 use crate::failure::{Failure, tell};
+use crate::layout::Layout;
 use crate::shell;
 
 #[derive(clap::Args)]
@@ -38,29 +39,8 @@ pub(crate) struct Input {
     #[arg(long = "where", value_name = "SQL", allow_hyphen_values = true)]
     filters: Vec<String>,
 
-    /// Read text as csv, json, xes, or jsonl for one event in each object [default: detected]
-    #[arg(long, value_name = "FORMAT")]
-    input_format: Option<TextFormat>,
-
-    /// The encoding of text, such as latin1 or shift_jis [default: detected]
-    #[arg(long, value_name = "NAME")]
-    encoding: Option<String>,
-
-    /// The sheet of a workbook [default: the fullest]
-    #[arg(long, value_name = "NAME")]
-    sheet: Option<String>,
-
-    /// The key of the list of events in a JSON document, such as hits.hits [default: detected]
-    #[arg(long, value_name = "KEY")]
-    records: Option<String>,
-
-    /// The character between cells, or "tab" [default: detected]
-    #[arg(long, value_name = "CHAR", value_parser = separator)]
-    separator: Option<u8>,
-
-    /// The line that names the columns, from 1, or 0 for none [default: detected]
-    #[arg(long, value_name = "N")]
-    header_line: Option<u64>,
+    #[command(flatten)]
+    layout: Layout,
 }
 
 impl Input {
@@ -69,14 +49,7 @@ impl Input {
     }
 
     pub(crate) fn read_options(&self) -> ReadOptions {
-        let mut options = ReadOptions::default();
-        options.separator = self.separator;
-        options.header_line = self.header_line;
-        options.format = self.input_format;
-        options.encoding.clone_from(&self.encoding);
-        options.sheet.clone_from(&self.sheet);
-        options.records.clone_from(&self.records);
-        options
+        self.layout.read_options()
     }
 
     pub(crate) async fn open_with(
@@ -134,17 +107,8 @@ impl Input {
 
     /// The flags that give a command the same events and values, each with its value.
     pub(crate) fn flags(&self) -> Vec<(&'static str, String)> {
-        let separator =
-            |byte| if byte == b'\t' { "tab".to_owned() } else { char::from(byte).into() };
-        let single = [
-            ("--input-format", self.input_format.map(|it| it.to_string())),
-            ("--encoding", self.encoding.clone()),
-            ("--sheet", self.sheet.clone()),
-            ("--records", self.records.clone()),
-            ("--separator", self.separator.map(separator)),
-            ("--header-line", self.header_line.map(|it| it.to_string())),
-        ];
-        (single.into_iter().filter_map(|(flag, value)| Some((flag, value?))))
+        self.layout
+            .flags()
             .chain(self.derive.iter().map(|(name, sql)| ("--derive", format!("{name}={sql}"))))
             .chain(self.filters.iter().map(|sql| ("--where", sql.clone())))
             .chain(self.null.iter().map(|text| ("--null", text.clone())))
@@ -194,12 +158,4 @@ fn names<'a>(log: &Log, lists: &'a [String]) -> Vec<&'a str> {
         list.splitn(most, ',').filter(|name| !name.trim().is_empty())
     };
     lists.iter().flat_map(split).collect()
-}
-
-fn separator(text: &str) -> Result<u8, &'static str> {
-    match text.as_bytes() {
-        b"tab" | b"\\t" => Ok(b'\t'),
-        &[byte] if !b"\"\r\n".contains(&byte) => Ok(byte),
-        _ => Err("must be \"tab\", or one ASCII character that is not a quote or a line break"),
-    }
 }

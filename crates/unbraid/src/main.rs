@@ -7,8 +7,11 @@ mod evaluate;
 mod failure;
 mod index;
 mod input;
+mod intake;
 mod label;
+mod layout;
 mod memory;
+mod net;
 mod progress;
 mod rules;
 mod run;
@@ -41,6 +44,8 @@ enum Command {
     Search(search::Arguments),
     Serve(search::serve::Arguments),
     Export(search::Export),
+    #[command(subcommand)]
+    Net(net::Command),
     Sql(sql::Arguments),
     Scheduler(servers::Scheduler),
     Executor(servers::Executor),
@@ -57,6 +62,7 @@ fn main() -> ExitCode {
         Command::Search(arguments) => search::run(arguments),
         Command::Serve(arguments) => search::serve::run(arguments),
         Command::Export(arguments) => arguments.run(),
+        Command::Net(command) => command.run(),
         Command::Sql(arguments) => sql::run(arguments),
         Command::Scheduler(server) => server.run(),
         Command::Executor(server) => server.run(),

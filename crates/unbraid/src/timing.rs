@@ -6,7 +6,7 @@ use crate::failure::Failure;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Activity and time")]
-pub(crate) struct Timing {
+pub(crate) struct Roles {
     /// The column of the activity [default: guessed]
     #[arg(long, value_name = "COL")]
     activity: Option<String>,
@@ -22,6 +22,14 @@ pub(crate) struct Timing {
     /// The zone of times that give none, such as Europe/Berlin or +01:00 [default: UTC]
     #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
     timezone: Option<Zone>,
+}
+
+// The same, and what else matters for cases.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Activity and time")]
+pub(crate) struct Timing {
+    #[command(flatten)]
+    roles: Roles,
 
     /// The column that orders events with no time or the same time [default: their rows]
     #[arg(long, value_name = "COL")]
@@ -35,11 +43,12 @@ pub(crate) struct Timing {
 impl Timing {
     /// Those that were given, each with its value.
     pub(crate) fn flags(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let Roles { activity, time, time_format, timezone } = &self.roles;
         let flags = [
-            ("--activity", self.activity.clone()),
-            ("--time", self.time.clone()),
-            ("--time-format", self.time_format.as_ref().map(ToString::to_string)),
-            ("--timezone", self.timezone.clone().map(String::from)),
+            ("--activity", activity.clone()),
+            ("--time", time.clone()),
+            ("--time-format", time_format.as_ref().map(ToString::to_string)),
+            ("--timezone", timezone.clone().map(String::from)),
             ("--order", self.order.clone()),
         ];
         flags.into_iter().filter_map(|(flag, value)| Some((flag, value?)))
@@ -51,18 +60,25 @@ impl Timing {
 
     /// With no log yet, any name is taken for a column.
     pub(crate) fn options_for(&self, log: Option<&Log>) -> Result<LabelOptions, Failure> {
-        let mut options = LabelOptions::default();
-        let column = |flag, name: &str| {
-            log.map_or(Ok(name.trim().to_owned()), |log| crate::input::column(log, flag, name))
-        };
-        let named =
-            |flag, name: &Option<String>| name.as_ref().map(|it| column(flag, it)).transpose();
-        options.activity = named("--activity", &self.activity)?;
-        options.order = named("--order", &self.order)?;
+        let mut options = self.roles.options_for(log)?;
+        options.order = self.order.as_ref().map(|it| column(log, "--order", it)).transpose()?;
         options.keep_placeholders = self.keep_placeholders;
+        Ok(options)
+    }
+}
+
+fn column(log: Option<&Log>, flag: &'static str, name: &str) -> Result<String, Failure> {
+    log.map_or(Ok(name.trim().to_owned()), |log| crate::input::column(log, flag, name))
+}
+
+impl Roles {
+    pub(crate) fn options_for(&self, log: Option<&Log>) -> Result<LabelOptions, Failure> {
+        let mut options = LabelOptions::default();
+        options.activity =
+            self.activity.as_ref().map(|it| column(log, "--activity", it)).transpose()?;
         options.time_format.clone_from(&self.time_format);
         options.timezone.clone_from(&self.timezone);
-        let column = |name| column("--time", name);
+        let column = |name| column(log, "--time", name);
         options.time = match self.time.as_deref().map(|it| (it, it.split_once(','))) {
             None => TimeColumns::Guess,
             Some((name, _)) if log.is_some() && column(name).is_ok() => {

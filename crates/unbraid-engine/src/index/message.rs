@@ -1,31 +1,15 @@
 //! Messages of JSON or XML as events.
 
-use std::time::SystemTime;
-
+use unbraid_formats::time::Zone;
 use unbraid_formats::{Cell, Record, read_message};
-use unbraid_search::{Attribute, Event, EventId, Fate, Reading, Reject, TimeAttribute, Value};
+use unbraid_search::{Attribute, Event, EventId, Fate, Reading, Reject, Value};
 
 use super::IndexTarget;
-use super::events::{EventClock, Maker};
-use crate::Result;
+use super::events::Maker;
+use crate::incoming::{Nulls, TIME_NAMES, TYPE_NAMES, evident_time, wall_clock};
+use crate::{Envelope, Result};
 
-/// What is taken if an event has none of the attributes that its index names, whatever the case.
-const TYPE_NAMES: [&str; 6] =
-    ["type", "event_type", "eventType", "activity", "concept:name", "event"];
-const TIME_NAMES: [&str; 6] =
-    ["time", "timestamp", "@timestamp", "time:timestamp", "ts", "datetime"];
 const ID_NAMES: [&str; 4] = ["id", "event_id", "eventId", "uuid"];
-
-/// A message with any number of events.
-#[derive(Clone, Copy, Debug)]
-pub struct Envelope<'a> {
-    /// What it came through.
-    pub source: &'a str,
-    /// What its sender calls it, which is the same when it is sent again.
-    pub key: Option<&'a str>,
-    /// JSON or XML.
-    pub body: &'a [u8],
-}
 
 impl IndexTarget {
     /// Stores the events of all messages in one commit. For each message it returns what became of each
@@ -72,48 +56,27 @@ impl IndexTarget {
     }
 }
 
-/// The name of an attribute, and the pattern that it may be.
-type Names<'a> = (&'a str, Option<glob::Pattern>);
-
-struct Converter<'a> {
+struct Converter {
     maker: Maker,
-    /// Each with the attributes that it applies to, unless it does to all.
-    nulls: Vec<(Option<Names<'a>>, &'a str)>,
+    nulls: Nulls,
     now: i64,
 }
 
-impl<'a> Converter<'a> {
-    fn new(reading: &'a Reading) -> Result<Self> {
-        let null = |marker: &'a String| match marker.split_once('=') {
-            None => (None, marker.trim()),
-            Some(("", text)) => (None, text.trim()),
-            Some((name, text)) => (Some((name, glob::Pattern::new(name).ok())), text.trim()),
-        };
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as i64;
+impl Converter {
+    fn new(reading: &Reading) -> Result<Self> {
         Ok(Self {
             maker: Maker::new(reading)?,
-            nulls: reading.nulls.iter().map(null).collect(),
-            now,
+            nulls: Nulls::new(&reading.nulls),
+            now: wall_clock(),
         })
-    }
-
-    fn is_null(&self, name: &str, value: &str) -> bool {
-        let applies = |(own, pattern): &Names<'_>| {
-            *own == name || pattern.as_ref().is_some_and(|it| it.matches(name))
-        };
-        value.is_empty()
-            || self
-                .nulls
-                .iter()
-                .any(|(names, text)| *text == value && names.as_ref().is_none_or(applies))
     }
 
     /// It is at `place` in its message.
     fn event(&self, record: Record, message: &Envelope<'_>, place: usize) -> Event {
         let mut event = Event::default();
         for Cell { name, text, value, .. } in &record.cells {
-            let value =
-                Some(value.as_deref().unwrap_or(text).trim()).filter(|it| !self.is_null(name, it));
+            let value = Some(value.as_deref().unwrap_or(text).trim())
+                .filter(|it| !self.nulls.is_null(name, it));
             event.push_attribute(Attribute {
                 name,
                 text,
@@ -151,7 +114,5 @@ fn usual<'a>(event: &'a Event, names: &[&str]) -> Option<Attribute<'a>> {
 
 /// `None` if no attribute is called a time.
 fn usual_time(event: &Event) -> Option<Option<i64>> {
-    let mut attribute = TimeAttribute::default();
-    attribute.name = usual(event, &TIME_NAMES)?.name.to_owned();
-    Some(EventClock::new(&attribute).ok()?.read(event)?.1)
+    Some(evident_time(usual(event, &TIME_NAMES)?.text.trim(), None, &Zone::default()))
 }

@@ -14,7 +14,6 @@ use serde::Serialize;
 use unbraid_core::CaseRule;
 use unbraid_search::{Event, EventId, Fate, Model, PIECE_EVENTS, Reject};
 
-pub use self::message::Envelope;
 use self::rows::Rows;
 pub use self::stream::{IndexEvent, Live};
 pub use self::target::IndexTarget;

@@ -3,10 +3,11 @@
 use unbraid_formats::time::{FormatGuess, TimeFormat};
 use unbraid_search::{Model, Reading, TimeAttribute};
 
-use super::events::{EventClock, Maker};
+use super::events::Maker;
 use super::{IndexSummary, Indexer};
+use crate::incoming::{EventClock, time_attribute, type_note};
 use crate::jobs::Jobs;
-use crate::label::{Clock, Roles};
+use crate::label::Roles;
 use crate::log::Sample;
 use crate::{Error, LabelOptions, Log, Result, TimeColumns};
 
@@ -229,19 +230,6 @@ impl Indexer {
         summary.add(IndexSummary { notes, ..IndexSummary::default() });
         Ok(roles)
     }
-}
-
-fn type_note(name: &str) -> String {
-    format!("took {name:?} as the type of events (see --activity)")
-}
-
-fn time_attribute(log: &Log, clock: &Clock, zone: Option<String>) -> TimeAttribute {
-    let mut names = clock.columns().into_iter().map(|at| log.columns[at].shape.name.clone());
-    let mut attribute = TimeAttribute::default();
-    (attribute.name, attribute.time_of_day) = (names.next().unwrap_or_default(), names.next());
-    (attribute.format, attribute.zone) = (Some(clock.format.to_string()), zone);
-    attribute.lacks_seconds = clock.lacks_seconds;
-    attribute
 }
 
 fn keep_first<T>(items: &mut Vec<T>, key: impl Fn(&T) -> String) {

@@ -29,7 +29,7 @@ pub(crate) use self::guess::{is_named_activity, is_named_id, is_named_time};
 pub(crate) use self::layout::Layout;
 use self::limited::Counted;
 pub use self::options::{LabelOptions, TimeColumns};
-pub(crate) use self::roles::Roles;
+pub(crate) use self::roles::{Roles, format_of};
 pub(crate) use self::summary::time_warnings;
 pub use self::summary::{Evaluation, LabelSummary, RuleQuality};
 use crate::jobs::Jobs;

@@ -155,7 +155,7 @@ impl Roles {
 }
 
 /// The format that was given, or else that fits the sample of a column which is known to be the time.
-fn format_of(values: &[&str], options: &LabelOptions) -> Option<FormatGuess> {
+pub(crate) fn format_of(values: &[&str], options: &LabelOptions) -> Option<FormatGuess> {
     let known = |format| Some(FormatGuess::with_format(format, values));
     let all_within = |range: std::ops::Range<f64>| {
         values

@@ -26,7 +26,7 @@ use unbraid_formats::time::{TimeFormat, Zone};
 /// The longest expression. DataFusion walks a deep one by recursion.
 const MAX_BYTES: usize = 64 << 10;
 
-static SESSION: LazyLock<SessionState> = LazyLock::new(|| {
+pub(crate) static SESSION: LazyLock<SessionState> = LazyLock::new(|| {
     let config =
         SessionConfig::new().set_bool("datafusion.sql_parser.enable_ident_normalization", false);
     SessionStateBuilder::new().with_default_features().with_config(config).build()
@@ -102,9 +102,14 @@ fn compile(sql: &str, schema: &DFSchema) -> Result<Arc<dyn PhysicalExpr>> {
         }
         other => with_typed_operands(other, schema),
     });
+    physical(checked.data()?, schema)
+}
+
+/// Casts the operands of `expr` as they need, and folds its constants.
+pub(crate) fn physical(expr: Expr, schema: &DFSchema) -> Result<Arc<dyn PhysicalExpr>> {
     let context = SimplifyContext::builder().with_schema(Arc::new(schema.clone())).build();
     let simplifier = ExprSimplifier::new(context);
-    let simple = simplifier.simplify(simplifier.coerce(checked.data()?, schema)?)?;
+    let simple = simplifier.simplify(simplifier.coerce(expr, schema)?)?;
     SESSION.create_physical_expr(simple, schema)
 }
 

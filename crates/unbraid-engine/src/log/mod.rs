@@ -25,6 +25,7 @@ use unbraid_formats::text::{Kind, TextColumn, leaves, plain_type};
 use unbraid_formats::{ORIGINAL_COLUMN, ReadCost, ReadOptions, Want};
 
 use self::expression::Expression;
+pub(crate) use self::expression::{SESSION, physical};
 pub(crate) use self::files::{Files, Opened};
 pub(crate) use self::reader::Reader;
 pub use self::sample::LikelyNull;

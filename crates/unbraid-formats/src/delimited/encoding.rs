@@ -63,6 +63,12 @@ impl Encoding {
     }
 }
 
+/// The text of a small file in UTF-8, UTF-16 or else Windows-1252, without a byte order mark.
+pub fn decode_text(stored: &[u8]) -> String {
+    let (encoding, mark) = Encoding::detect(stored);
+    cell_text(&encoding.decode(Bytes::copy_from_slice(&stored[mark..])))
+}
+
 /// The text of a cell.
 pub(super) fn cell_text(cell: &[u8]) -> String {
     match simdutf8::basic::from_utf8(cell) {

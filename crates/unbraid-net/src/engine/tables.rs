@@ -39,7 +39,8 @@ impl Change {
 impl Engine {
     /// Gives a table the rows that it has when the clock starts. Those are no changes.
     pub fn load(&mut self, table: PlaceId, rows: Vec<Row>) -> Result<(), Error> {
-        check(&self.net[table], &rows)?;
+        self.net[table].check_rows(&rows)?;
+        self.core.loaded.retain(|it| it.0 != table);
         self.core.loaded.extend(rows.into_iter().map(|it| (table, it)));
         Ok(())
     }
@@ -79,7 +80,7 @@ impl Engine {
         rows: Vec<Row>,
         sink: &mut dyn Sink,
     ) -> Result<(), Error> {
-        check(&self.net[table], &rows)?;
+        self.net[table].check_rows(&rows)?;
         let (net, core, key) = (&*self.net, &mut self.core, &self.net[table].key);
         let identity = |row: &Row| -> Values {
             if key.is_empty() {
@@ -103,32 +104,35 @@ impl Engine {
     }
 }
 
-fn check(table: &Place, rows: &[Row]) -> Result<(), Error> {
-    let refuse = |why: String| Err(Error::Table { table: table.name.clone(), why });
-    let mut keys = foldhash::HashSet::default();
-    for (number, row) in (1..).zip(rows) {
-        if row.len() != table.columns.len() {
-            return refuse(format!(
-                "row {number} has {} values for {} columns",
-                row.len(),
-                table.columns.len()
-            ));
+impl Place {
+    /// Whether these can be all the rows of it, as a self.
+    pub fn check_rows(&self, rows: &[Row]) -> Result<(), Error> {
+        let refuse = |why: String| Err(Error::Table { table: self.name.clone(), why });
+        let mut keys = foldhash::HashSet::default();
+        for (number, row) in (1..).zip(rows) {
+            if row.len() != self.columns.len() {
+                return refuse(format!(
+                    "row {number} has {} values for {} columns",
+                    row.len(),
+                    self.columns.len()
+                ));
+            }
+            if let Some(column) = self.lacked_by(row) {
+                return refuse(format!(
+                    "row {number} has no {}; fill it in, or declare it OPTIONAL",
+                    column.name
+                ));
+            }
+            let key = || self.key.iter().map(|&it| &row[it]);
+            if !self.key.is_empty() && !keys.insert(key().cloned().collect::<Values>()) {
+                return refuse(format!(
+                    "two rows have the key {}",
+                    key().map(Value::to_string).collect::<Vec<_>>().join(", ")
+                ));
+            }
         }
-        if let Some(column) = table.lacked_by(row) {
-            return refuse(format!(
-                "row {number} has no {}; fill it in, or declare it OPTIONAL",
-                column.name
-            ));
-        }
-        let key = || table.key.iter().map(|&it| &row[it]);
-        if !table.key.is_empty() && !keys.insert(key().cloned().collect::<Values>()) {
-            return refuse(format!(
-                "two rows have the key {}",
-                key().map(Value::to_string).collect::<Vec<_>>().join(", ")
-            ));
-        }
+        Ok(())
     }
-    Ok(())
 }
 
 impl Core {

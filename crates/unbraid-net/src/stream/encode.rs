@@ -35,6 +35,11 @@ impl Encoder {
         Self { labels: labels.collect(), net, last: (Time::MIN, Vec::new()) }
     }
 
+    /// The net whose tokens it writes.
+    pub fn net(&self) -> &Net {
+        &self.net
+    }
+
     /// Adds one line.
     pub fn write(&mut self, place: PlaceId, token: &Token, with_causes: bool, out: &mut Vec<u8>) {
         if self.last.0 != token.time {

@@ -63,7 +63,7 @@ impl Value {
     }
 
     /// A time, if it is in the years that can be written.
-    pub(crate) fn time(micros: i64) -> Option<Self> {
+    pub fn time(micros: i64) -> Option<Self> {
         TIMES.contains(&micros).then_some(Self::Time(micros))
     }
 }

@@ -26,7 +26,8 @@ pub struct Reject {
 }
 
 impl Reject {
-    fn to_line(&self) -> String {
+    /// As a rejects file has it: one object of JSON, with no line break.
+    pub fn to_line(&self) -> String {
         let Self { source, line, reason, bytes } = self;
         let text = String::from_utf8_lossy(bytes);
         let mut json =

@@ -1,43 +1,10 @@
-//! Joins live intake to an index.
+//! What `index` and `serve` share when they follow logs.
 
 use std::path::PathBuf;
 
-use unbraid_engine::{Envelope, IndexEvent, IndexSummary, IndexTarget};
-use unbraid_intake::{Error, Message, Receipt, Rejection, Service};
-use unbraid_search::Fate;
+use unbraid_engine::{IndexEvent, IndexSummary};
 
 use crate::failure::{Failure, tell};
-
-/// Stores messages in an index.
-pub(crate) struct Indexing(pub(crate) IndexTarget);
-
-impl Service for Indexing {
-    fn store(&mut self, messages: &[Message]) -> Result<Vec<Receipt>, Error> {
-        let envelopes = messages.iter().map(|it| Envelope {
-            source: &it.source,
-            key: it.key.as_deref(),
-            body: &it.body,
-        });
-        let outcomes = self.0.store(&envelopes.collect::<Vec<_>>());
-        Ok(outcomes
-            .map_err(|it| Error::Service(it.to_string()))?
-            .into_iter()
-            .map(receipt)
-            .collect())
-    }
-}
-
-fn receipt(fates: Vec<(u64, Fate)>) -> Receipt {
-    let mut receipt = Receipt::default();
-    for (position, (line, fate)) in (0..).zip(fates) {
-        match fate {
-            Fate::Stored => receipt.stored += 1,
-            Fate::Duplicate => receipt.duplicates += 1,
-            Fate::Rejected(reason) => receipt.rejected.push(Rejection { position, line, reason }),
-        }
-    }
-    receipt
-}
 
 /// Adds up what was indexed, and says each note once, as it comes.
 #[derive(Default)]

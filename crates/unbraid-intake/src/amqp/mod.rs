@@ -1,4 +1,6 @@
-//! Messages from a queue of an AMQP 0-9-1 broker, such as RabbitMQ.
+//! Messages from and to a queue of an AMQP 0-9-1 broker, such as RabbitMQ.
+
+mod publish;
 
 use std::fmt;
 use std::str::FromStr;
@@ -8,10 +10,11 @@ use async_trait::async_trait;
 use futures::StreamExt;
 use futures::stream::FuturesOrdered;
 use lapin::options::QueueDeclareOptions;
-use lapin::{Connection, ConnectionProperties, Consumer};
+use lapin::{Channel, Connection, ConnectionProperties, Consumer};
 use tracing::{info, warn};
 use url::Url;
 
+pub use self::publish::Publisher;
 use crate::{Adapter, Error, Inlet, Message};
 
 /// The broker sends no more than so many messages that have not been acknowledged.
@@ -66,11 +69,9 @@ pub struct Queue {
 #[async_trait]
 impl Adapter for Queue {
     async fn run(self: Box<Self>, inlet: Inlet) -> Error {
-        // With two providers built in, rustls needs to be told which. One may have been chosen already.
-        let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
         let mut reported = None;
         loop {
-            let cause = match self.connect().await {
+            let cause = match self.connect(|it| self.subscribe(it)).await {
                 Ok((connection, consumer)) => {
                     info!("reading the queue {:?} at {}", self.name, self.broker);
                     let cause = self.consume(consumer, &inlet).await;
@@ -94,7 +95,13 @@ impl Queue {
         Error::Queue { broker: self.broker.to_string(), queue: self.name.clone(), cause }
     }
 
-    async fn connect(&self) -> Result<(Connection, Consumer), String> {
+    /// `prepare` gets a channel, once the queue is there.
+    async fn connect<T, F: Future<Output = lapin::Result<T>>>(
+        &self,
+        prepare: impl FnOnce(Channel) -> F,
+    ) -> Result<(Connection, T), String> {
+        // With two providers built in, rustls needs to be told which. One may have been chosen already.
+        let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
         if !(1..=255).contains(&self.name.len()) {
             return Err("its name must have 1 to 255 bytes".to_owned());
         }
@@ -111,19 +118,16 @@ impl Queue {
                 let durable = QueueDeclareOptions { durable: true, ..Default::default() };
                 channel.queue_declare(name(), durable, Default::default()).await?;
             }
-            channel.basic_qos(PREFETCH, Default::default()).await?;
-            let consumer = channel.basic_consume(
-                name(),
-                "unbraid".into(),
-                Default::default(),
-                Default::default(),
-            );
-            Ok::<_, lapin::Error>((consumer.await?, connection))
+            Ok::<_, lapin::Error>((connection, prepare(channel).await?))
         };
         let outcome = tokio::time::timeout(CONNECT_TIMEOUT, connecting).await;
-        let (consumer, connection) =
-            outcome.map_err(|_| "it does not answer")?.map_err(|it| it.to_string())?;
-        Ok((connection, consumer))
+        outcome.map_err(|_| "it does not answer")?.map_err(|it| it.to_string())
+    }
+
+    async fn subscribe(&self, channel: Channel) -> lapin::Result<Consumer> {
+        channel.basic_qos(PREFETCH, Default::default()).await?;
+        let (name, tag) = (self.name.as_str().into(), "unbraid".into());
+        channel.basic_consume(name, tag, Default::default(), Default::default()).await
     }
 
     /// Returns why it stopped.

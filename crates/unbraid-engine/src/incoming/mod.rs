@@ -1,0 +1,35 @@
+//! What an index and a net have in common when they take events one by one.
+
+mod clock;
+mod nulls;
+mod pipe;
+
+pub(crate) use self::clock::{EventClock, evident_time, time_attribute};
+pub(crate) use self::nulls::Nulls;
+pub(crate) use self::pipe::{Patience, Pipe};
+
+/// What is taken if an event has none of the attributes that were named, whatever the case.
+pub(crate) const TYPE_NAMES: [&str; 6] =
+    ["type", "event_type", "eventType", "activity", "concept:name", "event"];
+pub(crate) const TIME_NAMES: [&str; 6] =
+    ["time", "timestamp", "@timestamp", "time:timestamp", "ts", "datetime"];
+
+/// A message with any number of events.
+#[derive(Clone, Copy, Debug)]
+pub struct Envelope<'a> {
+    /// What it came through.
+    pub source: &'a str,
+    /// What its sender calls it, which is the same when it is sent again.
+    pub key: Option<&'a str>,
+    /// JSON or XML.
+    pub body: &'a [u8],
+}
+
+/// Microseconds since 1970.
+pub(crate) fn wall_clock() -> i64 {
+    std::time::SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as i64
+}
+
+pub(crate) fn type_note(name: &str) -> String {
+    format!("took {name:?} as the type of events (see --activity)")
+}

@@ -1,0 +1,105 @@
+//! The state of a run, in one file that is replaced whole.
+//!
+//! It holds [`MAGIC`], the version as four bytes, the XXH3 of the rest as eight, both little-endian, and then
+//! a [`Checkpoint`] in postcard.
+
+use std::fs::{File, TryLockError};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use unbraid_net::stream::MapperState;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::ledger::Ledger;
+use super::outlet::Written;
+use crate::{Error, Result};
+
+const MAGIC: &[u8] = b"unbraid checkpoint\n";
+/// A change to any type in a checkpoint needs the next.
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Checkpoint<L = Ledger> {
+    /// The digest of the net.
+    pub(super) net: u64,
+    pub(super) mapper: MapperState,
+    pub(super) ledger: L,
+    pub(super) written: Written,
+    /// Whether all waits have been run out since the last event.
+    pub(super) is_finished: bool,
+}
+
+/// The right to read and write one checkpoint.
+pub(super) struct CheckpointFile {
+    path: PathBuf,
+    every: Duration,
+    due: Instant,
+    _lock: File,
+}
+
+impl CheckpointFile {
+    pub(super) fn open(path: &Path, every: Duration) -> Result<(Self, Option<Checkpoint>)> {
+        let blame = |why: String| Error::Checkpoint { path: path.to_owned(), why };
+        let read = || match std::fs::read(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(blame(error.to_string())),
+            Ok(bytes) => (!bytes.is_empty()).then(|| decode(&bytes)).transpose().map_err(blame),
+        };
+        // Nothing is put beside a file that is no checkpoint.
+        let lock_path = path.with_added_extension("lock");
+        if !lock_path.exists() {
+            read()?;
+        }
+        let lock = File::create(lock_path).map_err(|it| blame(it.to_string()))?;
+        lock.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => blame("another run is using it".to_owned()),
+            TryLockError::Error(error) => blame(error.to_string()),
+        })?;
+        Ok((Self { path: path.to_owned(), every, due: Instant::now(), _lock: lock }, read()?))
+    }
+
+    pub(super) fn error(&self, why: impl ToString) -> Error {
+        Error::Checkpoint { path: self.path.clone(), why: why.to_string() }
+    }
+
+    pub(super) fn is_due(&self) -> bool {
+        Instant::now() >= self.due
+    }
+
+    /// Making it `began` at that time.
+    pub(super) fn write(&mut self, checkpoint: &Checkpoint<&Ledger>, began: Instant) -> Result<()> {
+        let body = postcard::to_allocvec(checkpoint).map_err(|it| self.error(it))?;
+        let head = [MAGIC, &VERSION.to_le_bytes(), &xxh3_64(&body).to_le_bytes()].concat();
+        let draft = self.path.with_added_extension("draft");
+        let replace = || {
+            let mut file = File::create(&draft)?;
+            file.write_all(&head)?;
+            file.write_all(&body)?;
+            file.sync_all()?;
+            std::fs::rename(&draft, &self.path)?;
+            super::outlet::sync_folder_of(&self.path)
+        };
+        replace().map_err(|it| self.error(it))?;
+        let pause =
+            if self.every.is_zero() { Duration::ZERO } else { self.every.max(9 * began.elapsed()) };
+        self.due = Instant::now().checked_add(pause).unwrap_or(self.due);
+        Ok(())
+    }
+}
+
+fn decode(bytes: &[u8]) -> Result<Checkpoint, String> {
+    let damaged = || "it is damaged; remove it to start from the beginning".to_owned();
+    let rest = bytes.strip_prefix(MAGIC).ok_or("it is some other file, and is left alone")?;
+    let (version, rest) = rest.split_first_chunk().ok_or_else(damaged)?;
+    let version = u32::from_le_bytes(*version);
+    if version > VERSION {
+        return Err(format!(
+            "it has format {version}, and this unbraid reads up to {VERSION}; use a newer unbraid"
+        ));
+    }
+    let (sum, body) = rest.split_first_chunk().ok_or_else(damaged)?;
+    let is_whole = version == VERSION && u64::from_le_bytes(*sum) == xxh3_64(body);
+    is_whole.then(|| postcard::from_bytes(body).ok()).flatten().ok_or_else(damaged)
+}

@@ -1,0 +1,268 @@
+//! Writes derived events and rejects.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use unbraid_net::stream::Encoder;
+use unbraid_net::{Net, PlaceId, Sink, Token};
+use unbraid_search::Reject;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::ledger::REMEMBERED_MESSAGES;
+use super::summary::Voice;
+use super::{NetOutput, NetSummary, Publish};
+use crate::{Error, Result};
+
+const BUFFER_BYTES: usize = 64 << 10;
+/// A file is known by so many of its last bytes.
+const TAIL_BYTES: u64 = 4 << 10;
+/// So many rejects are reported as they come.
+const REPORTED_REJECTS: u64 = 5;
+
+/// What had been written at a checkpoint.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Written {
+    events: u64,
+    output: Option<Mark>,
+    rejects: Option<Mark>,
+}
+
+/// The end of a file at some time.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Mark {
+    /// Without its folder.
+    name: String,
+    length: u64,
+    /// The digest of the bytes before.
+    tail: u64,
+}
+
+/// A file that only grows.
+struct Journal {
+    path: PathBuf,
+    /// It is made when it is first needed.
+    file: Option<File>,
+}
+
+enum Target {
+    File(Journal),
+    Stream(Box<dyn Write + Send>),
+    Messages(Publish),
+}
+
+pub(super) struct Outlet {
+    encoder: Encoder,
+    has_causes: bool,
+    target: Target,
+    lines: Vec<u8>,
+    rejects: Journal,
+    rejected_lines: Vec<u8>,
+    /// How many events the target has had, in all runs and since the last checkpoint.
+    sent: (u64, u64),
+    /// A sink cannot fail, so this waits for [`Self::check`].
+    failure: Option<Error>,
+    voice: Voice,
+    pub(super) summary: NetSummary,
+}
+
+/// Makes the name of a file durable.
+pub(super) fn sync_folder_of(path: &Path) -> io::Result<()> {
+    let folder = path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
+}
+
+impl Journal {
+    fn blame(&self) -> impl Fn(io::Error) -> Error + use<> {
+        let path = self.path.clone();
+        move |cause| Error::Write { path: path.clone(), cause }
+    }
+
+    fn file(&mut self) -> io::Result<&mut File> {
+        match &mut self.file {
+            Some(file) => Ok(file),
+            none => Ok(none.insert(File::options().create(true).append(true).open(&self.path)?)),
+        }
+    }
+
+    fn append(&mut self, bytes: &[u8]) -> Result<()> {
+        self.file().and_then(|it| it.write_all(bytes)).map_err(self.blame())
+    }
+
+    /// 0 for a device or a pipe.
+    fn length(&self) -> u64 {
+        self.path.metadata().ok().filter(|it| it.is_file()).map_or(0, |it| it.len())
+    }
+
+    fn mark_at(&self, length: u64) -> io::Result<Mark> {
+        let mut tail = vec![0; length.min(TAIL_BYTES) as usize];
+        if length > 0 {
+            let mut file = File::open(&self.path)?;
+            file.seek(SeekFrom::Start(length - tail.len() as u64))?;
+            file.read_exact(&mut tail)?;
+        }
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Ok(Mark { name, length, tail: xxh3_64(&tail) })
+    }
+
+    /// Its end, once all before that is durable.
+    fn mark(&mut self) -> Result<Mark> {
+        let length = self.length();
+        if let Some(file) = self.file.as_ref().filter(|_| length > 0) {
+            file.sync_data().and_then(|()| sync_folder_of(&self.path)).map_err(self.blame())?;
+        }
+        self.mark_at(length).map_err(self.blame())
+    }
+
+    /// Whether it has what it had at `mark`, under that name. `None` if it has another name.
+    fn has(&self, mark: &Mark) -> Option<bool> {
+        let is_namesake = self.path.file_name().is_some_and(|it| it.to_string_lossy() == mark.name);
+        let has = self.mark_at(mark.length).is_ok_and(|it| it.tail == mark.tail);
+        (is_namesake || has && mark.length > 0).then_some(has)
+    }
+
+    fn cut(&mut self, length: u64) -> Result<()> {
+        if self.length() > length {
+            self.file().and_then(|it| it.set_len(length)).map_err(self.blame())
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl Outlet {
+    pub(super) fn new(
+        net: &Arc<Net>,
+        output: NetOutput,
+        rejects: PathBuf,
+        has_causes: bool,
+        voice: Voice,
+    ) -> Self {
+        Self {
+            encoder: Encoder::new(Arc::clone(net)),
+            has_causes,
+            target: match output {
+                NetOutput::File(path) => Target::File(Journal { path, file: None }),
+                NetOutput::Stream(stream) => Target::Stream(stream),
+                NetOutput::Messages(publish) => Target::Messages(publish),
+            },
+            lines: Vec::new(),
+            summary: NetSummary { rejects: rejects.clone(), ..NetSummary::default() },
+            rejects: Journal { path: rejects, file: None },
+            rejected_lines: Vec::new(),
+            sent: (0, 0),
+            failure: None,
+            voice,
+        }
+    }
+
+    /// The output file, if it has lost some of what had been `written`.
+    pub(super) fn spoilt(&self, written: &Written) -> Option<&Path> {
+        let Target::File(output) = &self.target else { return None };
+        (output.has(written.output.as_ref()?) == Some(false)).then_some(&output.path)
+    }
+
+    /// Goes back to what had been `written`. Any other output file starts empty, and other rejects stay.
+    pub(super) fn rewind(&mut self, written: &Written) -> Result<()> {
+        let kept = |journal: &Journal, mark: &Option<Mark>| {
+            mark.as_ref().filter(|it| journal.has(it) == Some(true)).map(|it| it.length)
+        };
+        if let Target::File(output) = &mut self.target {
+            output.cut(kept(output, &written.output).unwrap_or(0))?;
+            output.append(&[])?;
+        }
+        self.sent.0 = written.events;
+        kept(&self.rejects, &written.rejects).map_or(Ok(()), |it| self.rejects.cut(it))
+    }
+
+    /// `place` says where it is in its source.
+    pub(super) fn reject(&mut self, reject: &Reject, place: &str) {
+        self.summary.rejected += 1;
+        if self.summary.rejected <= REPORTED_REJECTS {
+            self.voice.warn(format!("{}{place}: {}", reject.source, reject.reason));
+        }
+        self.rejected_lines.extend(reject.to_line().bytes().chain([b'\n']));
+        self.spill(self.rejected_lines.len());
+    }
+
+    #[inline]
+    fn spill(&mut self, waiting: usize) {
+        if waiting >= BUFFER_BYTES {
+            self.failure = self.flush().err();
+            self.lines.clear();
+            self.rejected_lines.clear();
+        }
+    }
+
+    /// Whether all could be written so far.
+    #[inline]
+    pub(super) fn check(&mut self) -> Result<()> {
+        if self.failure.is_some() { self.flush() } else { Ok(()) }
+    }
+
+    pub(super) fn flush(&mut self) -> Result<()> {
+        self.failure.take().map_or(Ok(()), Err)?;
+        if !self.rejected_lines.is_empty() {
+            self.rejects.append(&std::mem::take(&mut self.rejected_lines))?;
+        }
+        if self.lines.is_empty() {
+            return Ok(());
+        }
+        let blame = |name: &'static str| move |cause| Error::Write { path: name.into(), cause };
+        let outcome = match &mut self.target {
+            Target::File(output) => output.append(&self.lines),
+            Target::Stream(stream) => stream
+                .write_all(&self.lines)
+                .and_then(|()| stream.flush())
+                .map_err(blame("the output")),
+            Target::Messages(publish) => {
+                let lines = self.lines.trim_ascii_end().split(|it| *it == b'\n').zip(self.sent.0..);
+                let messages: Vec<_> = lines
+                    .map(|(line, number)| {
+                        (format!("{number}-{:016x}", xxh3_64(line)), line.to_vec())
+                    })
+                    .collect();
+                self.sent =
+                    (self.sent.0 + messages.len() as u64, self.sent.1 + messages.len() as u64);
+                publish(messages).map_err(blame("the queue"))
+            }
+        };
+        self.lines.clear();
+        outcome
+    }
+
+    /// Whether a restart would soon send more messages again than their receiver remembers.
+    pub(super) fn is_far_ahead(&self) -> bool {
+        self.sent.1 >= REMEMBERED_MESSAGES as u64 / 2
+    }
+
+    /// Makes all durable.
+    pub(super) fn sync(&mut self) -> Result<Written> {
+        self.flush()?;
+        self.sent.1 = 0;
+        let output =
+            if let Target::File(output) = &mut self.target { Some(output.mark()?) } else { None };
+        Ok(Written { events: self.sent.0, output, rejects: Some(self.rejects.mark()?) })
+    }
+}
+
+impl Sink for Outlet {
+    fn output(&mut self, place: PlaceId, token: &Token) {
+        self.summary.derived += 1;
+        self.encoder.write(place, token, self.has_causes, &mut self.lines);
+        self.spill(self.lines.len());
+    }
+
+    fn refused(&mut self, place: PlaceId, token: &Token, lacked: &str) {
+        let mut bytes = Vec::new();
+        self.encoder.write(place, token, self.has_causes, &mut bytes);
+        bytes.pop();
+        let reason = format!(
+            "a token for {} lacks {lacked}, which is not OPTIONAL",
+            self.encoder.net()[place].name
+        );
+        self.reject(&Reject { source: "the net".to_owned(), line: None, reason, bytes }, "");
+    }
+}

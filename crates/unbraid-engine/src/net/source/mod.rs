@@ -1,0 +1,130 @@
+//! Files and streams as events.
+
+mod lines;
+mod merge;
+mod open;
+mod rows;
+mod stream;
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use unbraid_formats::Flawed;
+use unbraid_net::Time;
+
+pub(super) use self::merge::{Input, merge};
+pub(super) use self::open::Opener;
+pub(super) use self::rows::Rows;
+pub(super) use self::stream::Stream;
+use super::ledger::Cursor;
+use super::reading::{Outcome, Reading};
+use super::run::{Run, Whence};
+use crate::Result;
+
+/// The lines or the rows of a source, one at a time.
+pub(super) trait Records: Send {
+    /// Moves to the next, and tells whether there is one.
+    fn advance(&mut self) -> Result<bool>;
+
+    /// The number of its line, if that is known.
+    fn line(&self) -> Option<u64>;
+
+    /// As near as can be to what the source has.
+    fn text(&self) -> Cow<'_, [u8]>;
+
+    /// Adds what it holds, which is nearly always one event.
+    fn read(&self, reading: &Reading, outcomes: &mut Vec<Outcome>);
+}
+
+/// Records on their way to a run.
+pub(super) struct Source {
+    name: String,
+    reading: Arc<Reading>,
+    records: Box<dyn Records>,
+    cursor: Cursor,
+    /// What the present record holds.
+    head: Vec<Outcome>,
+}
+
+impl Source {
+    fn new(name: &str, reading: &Arc<Reading>, records: impl Records + 'static) -> Self {
+        let (name, reading) = (name.to_owned(), Arc::clone(reading));
+        Self {
+            name,
+            reading,
+            records: Box::new(records),
+            cursor: Cursor::default(),
+            head: Vec::new(),
+        }
+    }
+
+    /// Moves to the next record that the run has not had, and tells whether there is one.
+    #[inline]
+    fn advance(&mut self, run: &mut Run) -> Result<bool> {
+        while self.records.advance()? {
+            if run.is_new(&mut self.cursor, &self.name, || self.records.text())? {
+                self.records.read(&self.reading, &mut self.head);
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// That of the present record, if it is an event.
+    #[inline]
+    fn time(&self) -> Option<Time> {
+        if let Some(Outcome::Event(_, event)) = self.head.first() { Some(event.time) } else { None }
+    }
+
+    /// Gives the run the present record.
+    #[inline]
+    fn hand_over(&mut self, run: &mut Run) -> Result<()> {
+        let whence =
+            Whence { source: &self.name, line: self.records.line(), number: self.cursor.records() };
+        for outcome in self.head.drain(..) {
+            run.take(outcome, whence, &|| self.records.text())?;
+        }
+        run.pass(&self.cursor)
+    }
+
+    /// The time of its first event.
+    fn peek(mut self) -> Result<Option<Time>> {
+        while self.time().is_none() && self.records.advance()? {
+            self.head.clear();
+            self.records.read(&self.reading, &mut self.head);
+        }
+        Ok(self.time())
+    }
+}
+
+/// The rows that a reader set aside, after so many lines.
+struct Flaws {
+    rest: std::vec::IntoIter<Flawed>,
+    present: Option<Flawed>,
+    skipped_lines: u64,
+}
+
+impl Flaws {
+    fn new(all: Vec<Flawed>, skipped_lines: u64) -> Self {
+        Self { rest: all.into_iter(), present: None, skipped_lines }
+    }
+}
+
+impl Records for Flaws {
+    fn advance(&mut self) -> Result<bool> {
+        self.present = self.rest.next();
+        Ok(self.present.is_some())
+    }
+
+    fn line(&self) -> Option<u64> {
+        self.present.as_ref().map(|it| it.line + self.skipped_lines)
+    }
+
+    fn text(&self) -> Cow<'_, [u8]> {
+        self.present.as_ref().map_or(&[][..], |it| &it.bytes).into()
+    }
+
+    fn read(&self, _: &Reading, outcomes: &mut Vec<Outcome>) {
+        outcomes.extend(self.present.iter().map(|it| Outcome::Bad(it.reason.clone())));
+    }
+}

@@ -1,0 +1,199 @@
+//! Finds out how each file or stream is read.
+
+use std::fs::File;
+use std::io::{BufReader, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tokio::runtime::Handle;
+use unbraid_formats::time::TimeFormat;
+use unbraid_formats::{Chunk, Problem, Tail, locate_once};
+use unbraid_net::Net;
+use unbraid_net::stream::{Attributes, read_object};
+
+use super::lines::Lines;
+use super::{Flaws, Input, Rows, Source};
+use crate::incoming::{EventClock, TIME_NAMES, time_attribute, type_note};
+use crate::jobs::Jobs;
+use crate::label::{Roles, format_of};
+use crate::log::Sample;
+use crate::net::NetOptions;
+use crate::net::reading::{Reading, find};
+use crate::net::summary::Voice;
+use crate::{Error, LabelOptions, Log, ReadOptions, Result, RuleFinder, TimeColumns};
+
+const SAMPLE_BYTES: u64 = 256 << 10;
+const SAMPLE_LINES: usize = 512;
+const BUFFER_BYTES: usize = 128 << 10;
+
+#[derive(Clone)]
+pub(in crate::net) struct Opener {
+    pub(in crate::net) net: Arc<Net>,
+    pub(in crate::net) options: Arc<NetOptions>,
+    pub(in crate::net) voice: Voice,
+}
+
+impl Opener {
+    pub(in crate::net) fn read_options(&self) -> ReadOptions {
+        let mut options = self.options.read.clone();
+        options.keeps_everything = true;
+        options
+    }
+
+    /// The files that `paths` stand for.
+    pub(in crate::net) async fn locate(&self, paths: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>> {
+        let located = locate_once(paths).await?;
+        located.notes.into_iter().for_each(|it| self.voice.note(it));
+        Ok(located.files)
+    }
+
+    /// A file may be an archive of several, and the rows that its reader set aside are an input of their own.
+    pub(in crate::net) async fn file(&self, path: PathBuf) -> Result<Vec<Input>> {
+        let (name, may_grow) = (path.display().to_string(), self.options.keeps_waiting);
+        if let Some(reading) =
+            self.sample(&path).and_then(|it| self.for_lines(&name, &it.bytes)).map(Arc::new)
+        {
+            return Ok(vec![Box::new(move || {
+                let file = File::open(&path).map_err(|it| Problem::from(it).in_file(&name))?;
+                let lines =
+                    Lines::new(&name, BufReader::with_capacity(BUFFER_BYTES, file), 0, may_grow);
+                Ok(Source::new(&name, &reading, lines))
+            })]);
+        }
+        match Log::open_in(&[&path], &self.read_options(), &self.options.work).await {
+            // A quiet day leaves an empty file, and so does a net that derives nothing.
+            Err(error) if is_empty(&error) => {
+                self.voice.note(format!("{name} has no events"));
+                Ok(Vec::new())
+            }
+            log => self.log(log?).await,
+        }
+    }
+
+    pub(in crate::net) async fn log(&self, log: Log) -> Result<Vec<Input>> {
+        log.notes().iter().for_each(|it| self.voice.note(it.clone()));
+        let mut inputs = Vec::<Input>::new();
+        for flawed in log.files.flawed.chunk_by(|a, b| a.0 == b.0) {
+            let (name, flawed) =
+                (flawed[0].0.clone(), flawed.iter().map(|it| it.1.clone()).collect::<Vec<_>>());
+            let reading = Arc::new(Reading::new(&self.net, &self.options, &name));
+            inputs.push(Box::new(move || {
+                Ok(Source::new(&name, &reading, Flaws::new(flawed.clone(), 0)))
+            }));
+        }
+        for source in log.sources() {
+            let (name, runtime) = (source.files.files[0].1.name().to_owned(), Handle::current());
+            let reading = Arc::new(self.for_rows(&name, &source).await?);
+            inputs.push(Box::new(move || {
+                Ok(Source::new(&name, &reading, Rows::new(source.clone(), runtime.clone())))
+            }));
+        }
+        Ok(inputs)
+    }
+
+    /// The first lines of a local file of plain JSON Lines. One line alone may be a document that wraps the events.
+    fn sample(&self, path: &Path) -> Option<Chunk> {
+        let (mut head, mut tail) = (Vec::new(), Tail::new(self.read_options()));
+        path.is_file()
+            .then(|| File::open(path).ok()?.take(SAMPLE_BYTES).read_to_end(&mut head).ok())??;
+        tail.push(&head);
+        let is_wrapper = |text: &[u8]| !text.trim_ascii().contains(&b'\n') && text.contains(&b'[');
+        tail.take(false).filter(|it| self.is_plain(it) && !is_wrapper(&it.bytes))
+    }
+
+    pub(super) fn is_plain(&self, chunk: &Chunk) -> bool {
+        chunk.is_json_lines()
+            && self.options.read.encoding.is_none()
+            && self.options.read.records.is_none()
+    }
+
+    /// `None` unless the time of these lines has a usual or a given name, and one evident format.
+    pub(super) fn for_lines(&self, name: &str, text: &[u8]) -> Option<Reading> {
+        let (text, roles) = (String::from_utf8_lossy(text), &self.options.roles);
+        let object = |line| {
+            let mut attributes = Attributes::new();
+            read_object(line, true, &mut attributes).then_some(attributes)
+        };
+        let sample: Vec<_> = text
+            .trim_start_matches('\u{feff}')
+            .lines()
+            .take(SAMPLE_LINES)
+            .filter_map(object)
+            .collect();
+        let mut reading = Reading::new(&self.net, &self.options, name);
+        if let Some(mut clock) = reading.clock().cloned() {
+            let has = |name: &&&str| sample.iter().any(|it| find(it, name).is_some());
+            if roles.time == TimeColumns::Guess {
+                clock.attribute.name = TIME_NAMES.iter().find(has)?.to_string();
+            }
+            let values: Vec<_> =
+                sample.iter().filter_map(|it| find(it, &clock.attribute.name)).collect();
+            let guess = format_of(&values, roles)
+                .filter(|it| !values.is_empty() && it.formats.len() == 1)?;
+            // What is not ISO 8601 with a zone needs a word of explanation, which the general reader gives.
+            let is_evident =
+                guess.formats[0] == TimeFormat::YearFirst && !guess.is_date && !guess.lacks_year;
+            if !is_evident && roles.time_format.is_none() {
+                if !matches!(guess.formats[0], TimeFormat::Epoch(_)) {
+                    return None;
+                }
+                self.voice.note(format!(
+                    "read times such as \"{:.60}\" {} (see --time-format)",
+                    values[0],
+                    guess.formats[0].meaning()
+                ));
+            }
+            clock.format = Some(guess.formats[0].clone());
+            reading.set_clock(clock);
+        }
+        self.learn_type(&mut reading, sample.iter().flatten().map(|it| (&*it.0, &*it.1)));
+        Some(reading)
+    }
+
+    pub(super) async fn for_rows(&self, name: &str, log: &Log) -> Result<Reading> {
+        let (mut reading, given) =
+            (Reading::new(&self.net, &self.options, name), &self.options.roles);
+        let sample = Sample::with_values(log, &log.selected).await;
+        if given.time != TimeColumns::None && sample.rows() > 0 {
+            let (finder, options) =
+                (RuleFinder::new(), LabelOptions { activity: None, ..given.clone() });
+            let mut roles =
+                Roles::new(&mut Jobs::new(&finder, log).await?, &options, true, &[]).await?;
+            roles.guess_again(log, None, &options);
+            let advice = "name its column by --time, or give --time none for the time of arrival";
+            let clock = roles.clock.ok_or_else(|| {
+                Error::NetUsage(format!("{name} seems to have no time; {advice}"))
+            })?;
+            let attribute = time_attribute(log, &clock, given.timezone.clone().map(String::from));
+            let is_usual =
+                attribute.time_of_day.is_none() && TIME_NAMES.contains(&&*attribute.name);
+            roles
+                .notes
+                .into_iter()
+                .filter(|it| !(is_usual && it.ends_with("--time)")))
+                .for_each(|it| self.voice.note(it));
+            reading.set_clock(EventClock::new(&attribute)?);
+        }
+        let values = |&at: &usize| {
+            sample.values(at).into_iter().map(move |it| (&*log.columns[at].shape.name, it))
+        };
+        self.learn_type(&mut reading, log.selected.iter().flat_map(values));
+        Ok(reading)
+    }
+
+    fn learn_type<'a>(
+        &self,
+        reading: &mut Reading,
+        sample: impl Iterator<Item = (&'a str, &'a str)>,
+    ) {
+        if self.options.roles.activity.is_none()
+            && let Some(name) = reading.learn_type(sample)
+        {
+            self.voice.note(type_note(name));
+        }
+    }
+}
+
+pub(super) fn is_empty(error: &Error) -> bool {
+    matches!(error, Error::Read(it) if matches!(it.problem, Problem::Empty | Problem::NoEvents))
+}

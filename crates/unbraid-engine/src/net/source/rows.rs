@@ -1,0 +1,121 @@
+//! The rows of a log in any format.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use datafusion::arrow::array::ArrayRef;
+use tokio::runtime::Handle;
+use unbraid_formats::text::TextView;
+use unbraid_formats::{ORIGINAL_COLUMN, TextBatch, Want};
+use unbraid_net::stream::Attributes;
+
+use super::Records;
+use crate::log::{LogSplit, Reader, SplitSize};
+use crate::net::reading::{Outcome, Reading};
+use crate::{Log, Result};
+
+const BATCH_ROWS: usize = 1 << 12;
+
+type Batches = Box<dyn Iterator<Item = datafusion::error::Result<TextBatch>> + Send>;
+
+/// It blocks.
+pub(in crate::net) struct Rows {
+    runtime: Handle,
+    reader: Arc<Reader>,
+    names: Vec<String>,
+    splits: std::vec::IntoIter<LogSplit>,
+    batches: Batches,
+    batch: TextBatch,
+    row: usize,
+    /// Keeps what was staged.
+    _log: Log,
+}
+
+impl Rows {
+    pub(in crate::net) fn new(log: Log, runtime: Handle) -> Self {
+        let has = |at: &usize| {
+            let name = &log.columns[*at].shape.name;
+            log.files.files.iter().any(|it| it.1.columns().iter().any(|it| it.name == *name))
+        };
+        let columns: Vec<_> = (0..log.source()).filter(has).collect();
+        let bytes = SplitSize::new(&log.files, 1, None).bytes;
+        let splits = log.files.files.iter().flat_map(|(stored, file)| {
+            file.splits(bytes, 1)
+                .into_iter()
+                .map(|range| LogSplit { file: Arc::clone(stored), range })
+        });
+        Self {
+            runtime,
+            reader: Arc::new(Reader::new(
+                &log,
+                columns.iter().map(|&at| Want::Written(at)).collect(),
+                Some(BATCH_ROWS),
+            )),
+            names: columns.iter().map(|&at| log.columns[at].shape.name.clone()).collect(),
+            splits: splits.collect::<Vec<_>>().into_iter(),
+            batches: Box::new(std::iter::empty()),
+            batch: TextBatch { rows: 0, columns: Vec::new() },
+            row: 0,
+            _log: log,
+        }
+    }
+
+    /// Moves to the next, and tells whether there is one.
+    pub(in crate::net) fn next_row(&mut self) -> Result<bool> {
+        self.row += 1;
+        while self.row >= self.batch.rows {
+            if let Some(batch) = self.batches.next() {
+                (self.batch, self.row) = (batch?, 0);
+                continue;
+            }
+            let Some(split) = self.splits.next() else { return Ok(false) };
+            self.batches = Box::new(self.runtime.block_on(Arc::clone(&self.reader).read(split))?);
+        }
+        Ok(true)
+    }
+
+    fn columns(&self) -> impl Iterator<Item = (&String, &ArrayRef)> {
+        self.names.iter().zip(&self.batch.columns)
+    }
+
+    pub(in crate::net) fn attributes(&self) -> Attributes<'_> {
+        let mut attributes = Attributes::new();
+        for (name, array) in self.columns().filter(|it| it.0 != ORIGINAL_COLUMN) {
+            let view = TextView::new(array);
+            match view.list(self.row) {
+                Some(items) => {
+                    attributes.extend(items.map(|it| (name.into(), it.unwrap_or_default().into())))
+                }
+                None => attributes.extend(view.get(self.row).map(|it| (name.into(), it.into()))),
+            }
+        }
+        attributes
+    }
+}
+
+impl Records for Rows {
+    fn advance(&mut self) -> Result<bool> {
+        self.next_row()
+    }
+
+    fn line(&self) -> Option<u64> {
+        None
+    }
+
+    /// A row that was not JSON becomes an object, in which a list repeats its name.
+    fn text(&self) -> Cow<'_, [u8]> {
+        let original = self.columns().find(|it| it.0 == ORIGINAL_COLUMN);
+        if let Some(text) = original.and_then(|it| TextView::new(it.1).get(self.row)) {
+            return text.as_bytes().into();
+        }
+        let (attributes, mut text) = (self.attributes(), Vec::new());
+        let members = attributes.iter().filter(|it| !it.1.is_empty()).map(|it| (&it.0, &it.1));
+        let written =
+            serde::Serializer::collect_map(&mut serde_json::Serializer::new(&mut text), members);
+        written.map_or_else(|_| Cow::default(), |()| text.into())
+    }
+
+    fn read(&self, reading: &Reading, outcomes: &mut Vec<Outcome>) {
+        outcomes.push(reading.outcome(&mut self.attributes(), None));
+    }
+}

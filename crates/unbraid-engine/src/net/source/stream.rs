@@ -1,0 +1,102 @@
+//! A stream, chunk by chunk.
+
+use std::io;
+use std::sync::Arc;
+
+use tokio::runtime::Handle;
+use unbraid_formats::{Chunk, Flawed};
+
+use super::lines::Lines;
+use super::open::is_empty;
+use super::{Flaws, Opener, Rows, Source};
+use crate::net::ledger::Cursor;
+use crate::net::reading::Reading;
+use crate::net::run::Run;
+use crate::{Error, Log, Result};
+
+/// A source that comes in chunks. All are read as the first was.
+pub(in crate::net) struct Stream {
+    opener: Opener,
+    name: String,
+    /// With whether the chunks are read as lines.
+    reading: Option<(Arc<Reading>, bool)>,
+    /// That of the flawed rows, and that of the others.
+    cursors: [Cursor; 2],
+}
+
+impl Stream {
+    pub(in crate::net) fn new(opener: Opener, name: &str) -> Self {
+        Self { opener, name: name.to_owned(), reading: None, cursors: Default::default() }
+    }
+
+    /// The sources of the next chunk, which [`Self::feed`] takes.
+    pub(in crate::net) async fn open(&mut self, chunk: Chunk) -> Result<[Option<Source>; 2]> {
+        let (opener, name) = (&self.opener, &*self.name);
+        if self.reading.is_none() && opener.is_plain(&chunk) {
+            self.reading = opener.for_lines(name, &chunk.bytes).map(|it| (Arc::new(it), true));
+        }
+        let lines = |reading, chunk: Chunk| {
+            let lines = Lines::new(name, io::Cursor::new(chunk.bytes), chunk.skipped_lines, false);
+            Ok([None, Some(Source::new(name, reading, lines))])
+        };
+        if let Some((reading, true)) = &self.reading {
+            return lines(reading, chunk);
+        }
+        let (bytes, work) = (io::Cursor::new(chunk.bytes.clone()), opener.options.work.child()?);
+        let log = match (Log::from_reader(name, bytes, &chunk.options, &work).await, &self.reading)
+        {
+            (Ok(log), _) => log,
+            (Err(error), _) if is_empty(&error) => return Ok([None, None]),
+            (Err(error), None) => return Err(error),
+            // In the middle of a stream it is rejected whole, and the stream goes on.
+            (Err(error), Some((reading, _))) => {
+                let whole =
+                    Flaws::new(vec![Flawed::new(1, error, &chunk.bytes)], chunk.skipped_lines);
+                return Ok([Some(Source::new(name, reading, whole)), None]);
+            }
+        };
+        log.notes().iter().for_each(|it| opener.voice.note(it.clone()));
+        let (reading, are_lines) = match self.reading.take() {
+            Some(known) => self.reading.insert(known),
+            None => self.reading.insert(match opener.for_rows(name, &log).await {
+                Ok(reading) => (Arc::new(reading), false),
+                // The first event may be the only bad one.
+                Err(
+                    Error::NetUsage(_)
+                    | Error::UnknownTimeFormat { .. }
+                    | Error::UnknownColumn { .. },
+                ) if opener.is_plain(&chunk) => {
+                    (Arc::new(Reading::new(&opener.net, &opener.options, name)), true)
+                }
+                Err(error) => return Err(error),
+            }),
+        };
+        if *are_lines {
+            return lines(reading, chunk);
+        }
+        let flawed = Flaws::new(
+            log.files.flawed.iter().map(|it| it.1.clone()).collect(),
+            chunk.skipped_lines,
+        );
+        Ok([
+            Some(Source::new(name, reading, flawed)),
+            Some(Source::new(name, reading, Rows::new(log, Handle::current()))),
+        ])
+    }
+
+    pub(in crate::net) fn feed(
+        &mut self,
+        sources: [Option<Source>; 2],
+        run: &mut Run,
+    ) -> Result<()> {
+        for (source, cursor) in sources.into_iter().zip(&mut self.cursors) {
+            let Some(mut source) = source else { continue };
+            source.cursor = *cursor;
+            while !run.is_stopping() && source.advance(run)? {
+                source.hand_over(run)?;
+            }
+            *cursor = source.cursor;
+        }
+        Ok(())
+    }
+}
