@@ -4,7 +4,6 @@ import os
 import subprocess
 
 import pytest
-
 from make_log import SHARED
 from served import Served
 

@@ -42,7 +42,9 @@ def measure(*command: str | Path) -> Run:
         if process.returncode != 0:
             sys.exit(f"{' '.join(map(str, command))} failed:\n{err.read()}")
         unit = 1 if sys.platform == "darwin" else 1024
-        return Run(seconds, usage.ru_maxrss * unit / 2**20, json.load(out), err.read())
+        return Run(
+            seconds, usage.ru_maxrss * unit / 2**20, json.loads(out.read() or "null"), err.read()
+        )
 
 
 def seconds(runs: Iterable[Run]) -> float:

@@ -1,4 +1,4 @@
-"""`unbraid serve` as a separate process on loopback."""
+"""`unbraid serve`, or another command that takes events by HTTP, as a separate process on loopback."""
 
 import json
 import re
@@ -25,8 +25,10 @@ class Reply:
 
 
 class Served(Server):
-    def __init__(self, binary: str | Path, *arguments: str | Path, **options: Any) -> None:
-        super().__init__([binary, "serve", "--bind-port=0", *arguments], **options)
+    def __init__(
+        self, binary: str | Path, *arguments: str | Path, command: str = "serve", **options: Any
+    ) -> None:
+        super().__init__([binary, *command.split(), "--bind-port=0", *arguments], **options)
         found = wait_for("the server", lambda: re.search(r"http://.*:(\d+)|error: .*", self.log))
         assert found[1], found[0]
         self.http_port = int(found[1])

@@ -7,6 +7,7 @@ mod index;
 mod input;
 mod label;
 mod memory;
+mod net;
 mod out;
 mod output;
 mod scratch;

@@ -60,9 +60,19 @@ impl Scratch {
     /// unless they start with another.
     pub(crate) fn command(&self, arguments: &str) -> Command {
         let mut command = self.program(BINARY);
-        if !["discover ", "label ", "evaluate ", "index ", "search ", "export ", "serve ", "sql "]
-            .iter()
-            .any(|it| arguments.starts_with(it))
+        if ![
+            "discover ",
+            "label ",
+            "evaluate ",
+            "index ",
+            "search ",
+            "export ",
+            "serve ",
+            "net ",
+            "sql ",
+        ]
+        .iter()
+        .any(|it| arguments.starts_with(it))
         {
             command.arg("rules");
         }

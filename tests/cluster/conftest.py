@@ -1,8 +1,7 @@
-import pytest
-from support import BINARY, stored, succeeds
-
 import make_log
+import pytest
 from servers import Cluster
+from support import BINARY, stored, succeeds
 
 
 @pytest.fixture(scope="module")

@@ -2,10 +2,9 @@
 
 import json
 
+import make_process
 import pytest
 from support import succeeds
-
-import make_process
 
 
 # Each kind of process, with missing ids.

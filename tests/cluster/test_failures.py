@@ -9,6 +9,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from servers import wait_for
 from support import (
     BINARY,
     EXAMPLE,
@@ -21,8 +22,6 @@ from support import (
     stored,
     succeeds,
 )
-
-from servers import wait_for
 
 
 class Ambush:

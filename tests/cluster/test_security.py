@@ -5,9 +5,8 @@ import ssl
 import subprocess
 
 import pytest
-from support import BINARY, EXAMPLE, message, rules, start
-
 from servers import Cluster, get
+from support import BINARY, EXAMPLE, message, rules, start
 
 
 def identity(folder):

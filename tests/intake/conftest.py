@@ -3,6 +3,7 @@ import os
 import subprocess
 
 import pytest
+from brokers import Rabbit
 
 SETS = """
 id = "n"
@@ -41,3 +42,11 @@ def exported(binary, cloud):
 @pytest.fixture
 def rejects(cloud):
     return lambda: [json.loads(it) for it in (cloud / "rejects.jsonl").read_text().splitlines()]
+
+
+@pytest.fixture(scope="session")
+def rabbit(tmp_path_factory):
+    rabbit = Rabbit(tmp_path_factory.mktemp("rabbit"))
+    yield rabbit
+    rabbit.stop()
+    rabbit.mapper.stop()

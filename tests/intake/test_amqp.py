@@ -3,79 +3,10 @@
 import json
 import os
 import random
-import socket
 import subprocess
-import time
 from collections import Counter
 
-import pika
-import pytest
-
-from servers import Server, wait_for
-
-
-class Rabbit:
-    def __init__(self, folder):
-        listeners = [socket.create_server(("127.0.0.1", 0)) for _ in range(3)]
-        self.port, mapper, distribution = (it.getsockname()[1] for it in listeners)
-        for it in listeners:
-            it.close()
-        (folder / "rabbit.conf").write_text(f"listeners.tcp.1 = 127.0.0.1:{self.port}\n")
-        self.environment = os.environ | {
-            "HOME": str(folder),
-            "ERL_EPMD_PORT": str(mapper),
-            "RABBITMQ_NODENAME": "test@localhost",
-            "RABBITMQ_DIST_PORT": str(distribution),
-            "RABBITMQ_CONFIG_FILE": str(folder / "rabbit.conf"),
-            "RABBITMQ_MNESIA_BASE": str(folder / "data"),
-            "RABBITMQ_LOG_BASE": str(folder / "log"),
-            "RABBITMQ_ENABLED_PLUGINS_FILE": str(folder / "plugins"),
-            "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": "-kernel inet_dist_use_interface {127,0,0,1}",
-        }
-        self.mapper = Server(["epmd", "-address", "127.0.0.1", "-port", str(mapper)])
-        self.url = f"amqp://guest:guest@127.0.0.1:{self.port}/"
-        self.start()
-
-    def start(self):
-        command = ["/usr/lib/rabbitmq/bin/rabbitmq-server"]
-        self.process = subprocess.Popen(command, env=self.environment, stdout=subprocess.DEVNULL)
-        wait_for("RabbitMQ", self.is_up, seconds=120)
-
-    def stop(self):
-        self.process.terminate()
-        self.process.wait(60)
-
-    def connect(self):
-        return pika.BlockingConnection(pika.ConnectionParameters("127.0.0.1", self.port))
-
-    def is_up(self):
-        try:
-            self.connect().close()
-        except pika.exceptions.AMQPError:
-            time.sleep(0.3)
-            return False
-        return True
-
-    def publish(self, queue, messages):
-        """Each message is its id and its body."""
-        with self.connect() as connection:
-            channel = connection.channel()
-            channel.queue_declare(queue, durable=True)
-            for key, body in messages:
-                properties = pika.BasicProperties(message_id=key, delivery_mode=2)
-                channel.basic_publish("", queue, body, properties)
-
-    def waiting(self, queue):
-        with self.connect() as connection:
-            return connection.channel().queue_declare(queue, passive=True).method.message_count
-
-
-@pytest.fixture(scope="module")
-def rabbit(tmp_path_factory):
-    rabbit = Rabbit(tmp_path_factory.mktemp("rabbit"))
-    yield rabbit
-    rabbit.stop()
-    rabbit.mapper.stop()
+from servers import wait_for
 
 
 def test_kills_lose_and_repeat_nothing(rabbit, serve, cloud, sets, exported):
@@ -126,5 +57,5 @@ def test_a_wrong_password_ends_the_server(rabbit, binary, cloud):
     command = [binary, "serve", cloud, "--bind-port=0", "--queue=q", f"--amqp={url}"]
     run = subprocess.run(command, capture_output=True, text=True, timeout=30)
     assert (run.returncode, "hunter2" in run.stderr) == (1, False)
-    assert f'error: cannot read the queue "q" at 127.0.0.1:{rabbit.port}' in run.stderr
+    assert f'error: cannot use the queue "q" at 127.0.0.1:{rabbit.port}' in run.stderr
     assert "ACCESS" in run.stderr

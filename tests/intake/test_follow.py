@@ -8,7 +8,6 @@ import time
 import pyarrow
 import pyarrow.parquet
 import pytest
-
 from servers import Server, wait_for
 
 

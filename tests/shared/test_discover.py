@@ -4,11 +4,10 @@ import os
 import subprocess
 from pathlib import Path
 
-import pandas as pd
-import pytest
-
 import make_log
 import make_process
+import pandas as pd
+import pytest
 from discover import is_right
 
 BINARY = Path(os.environ["UNBRAID_BINARY"])

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod dataframes;
+mod guards;
 mod labels;
 mod memory;
 mod naive;

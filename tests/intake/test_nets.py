@@ -1,0 +1,266 @@
+"""`unbraid net run` on live input and live tables, and under kills."""
+
+import json
+import random
+import shutil
+import signal
+import subprocess
+import time
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import make_events
+import pytest
+from brokers import Postgres
+from servers import Server, wait_for
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+FLAP = """
+CREATE PARAMETER patience INTERVAL DEFAULT '500ms';
+CREATE INPUT down(id INT);
+CREATE INPUT up(id INT) EXPIRE '1h';
+CREATE OUTPUT outage(id INT);
+CREATE TRANSITION flap TAKE down d, up u WHERE d.id = u.id;
+CREATE TRANSITION confirm TAKE down d AFTER patience EMIT outage(d.id);
+"""
+
+
+def event(kind, number, second=0):
+    moment = datetime(2024, 3, 1, tzinfo=UTC) + timedelta(seconds=second)
+    return {"type": kind, "time": moment.isoformat(), "id": number}
+
+
+def read(path):
+    lines = path.read_text().splitlines(keepends=True) if path.exists() else []
+    return [json.loads(it) for it in lines if it.endswith("\n")]
+
+
+def awaited(path, count):
+    return wait_for(f"{count} events", lambda: len(read(path)) >= count and read(path))
+
+
+def send(run, text):
+    run.process.stdin.write(text + "\n")
+    run.process.stdin.flush()
+
+
+@pytest.fixture
+def flap(tmp_path):
+    (tmp_path / "flap.net").write_text(FLAP)
+    return tmp_path / "flap.net"
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out.jsonl"
+
+
+@pytest.fixture
+def start(binary, tmp_path):
+    """Start a run whose standard input stays open."""
+    started = []
+
+    def run(*arguments, stdin=subprocess.PIPE):
+        started.append(Server([binary, "net", "run", *arguments], stdin=stdin, cwd=tmp_path))
+        return started[-1]
+
+    yield run
+    for it in started:
+        it.stop()
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    server = Postgres()
+    yield server
+    server.stop()
+    shutil.rmtree(server.folder)
+
+
+@pytest.mark.parametrize("form", ["file", "pipe", "two files"])
+def test_twenty_kills_leave_the_files_of_an_unbroken_run(start, tmp_path, form):
+    chance, log = random.Random(form), tmp_path / "in.jsonl"
+    lines = make_events.flowers(tmp_path, 2500, 1).splitlines(keepends=True)
+    for at in chance.sample(range(len(lines) - 50), 500):
+        lines.insert(at + chance.randrange(50), lines.pop(at))
+        lines[at] = lines[at].replace(b"_id", b"_Id") if chance.random() < 0.1 else lines[at]
+    log.write_bytes(b"".join(lines[:: 1 + (form == "two files")]))
+    (tmp_path / "odd.json").write_bytes(b"[" + b",".join(lines[1::2]) + b"]")
+    inputs = {"file": ["-i", log], "pipe": [], "two files": ["-i", log, "odd.json"]}[form]
+    flags = [
+        EXAMPLES / "flowers" / "flowers.net",
+        "--tables=.",
+        "--lateness=20s",
+        "--causes",
+        "--idle=never",
+        *inputs,
+    ]
+
+    def run(*more):
+        with log.open() as stdin:
+            return start(*flags, *more, stdin=stdin)
+
+    assert run("--output=whole.jsonl").process.wait() == 0
+    broken, size = tmp_path / "broken.jsonl", (tmp_path / "whole.jsonl").stat().st_size
+    resuming, state = (
+        ("--output=broken.jsonl", "--checkpoint=state", "--checkpoint-every=10ms"),
+        tmp_path / "state",
+    )
+    states = set()
+    for goal in sorted(chance.sample(range(size * 4 // 5), 20)):
+        running = run(*resuming)
+        wait_for("the restart", lambda run=running: "going on" in run.log or not states, 120)
+        while not broken.exists() or broken.stat().st_size < goal:
+            assert running.process.poll() is None, running.log
+            time.sleep(0.001)
+        time.sleep(chance.random() / 200)
+        assert running.stop() == -signal.SIGKILL
+        states.add(state.read_bytes())
+    assert len(states) >= 10
+    assert run(*resuming).process.wait() == 0
+    for kind in ("jsonl", "rejects"):
+        assert (tmp_path / f"broken.{kind}").read_bytes() == (
+            tmp_path / f"whole.{kind}"
+        ).read_bytes()
+
+
+@pytest.mark.parametrize("is_csv", [False, True])
+def test_a_timer_fires_while_a_pipe_is_quiet(start, flap, out, is_csv):
+    def line(it):
+        return ",".join(map(str, it.values())) if is_csv else json.dumps(it)
+
+    run = start(flap, "--output", out, "--idle=200ms")
+    send(run, "type,time,id\n" * is_csv + line(event("down", 1)))
+    assert awaited(out, 1) == [{"type": "outage", "time": "2024-03-01T00:00:00.500Z", "id": 1}]
+    send(run, line(event("down", 2, 0.2)) + "\n" + line(event("down", 3, 1)))
+    assert [it["id"] for it in awaited(out, 2)] == [1, 3]
+    assert "it is 300ms late" in read(out.with_suffix(".rejects"))[0]["reason"]
+    run.process.stdin.close()
+    assert run.process.wait(30) == 0
+
+
+def test_events_with_no_time_and_a_periodic_timer_follow_the_wall(start, tmp_path, out):
+    (tmp_path / "a.net").write_text("""
+        CREATE INPUT hit(); CREATE OUTPUT rate(hits INT); CREATE TIMER tick EVERY '200ms';
+        CREATE TRANSITION t TAKE tick LEFT TAKE ALL hit EMIT rate(count(hit.time));""")
+    run = start("a.net", "--output", out, "--time=none")
+    first = awaited(out, 2)[0]
+    assert abs(datetime.fromisoformat(first["time"]) - datetime.now(UTC)) < timedelta(seconds=30)
+    send(run, '{"page": 1}\n{"page": 2}')
+    wait_for("the hits", lambda: sum(it["hits"] for it in read(out)) == 2)
+
+
+def test_a_post_is_acknowledged_once_it_is_in_the_checkpoint(serve, start, flap, out, tmp_path):
+    flags = (flap, "--output", out, "--checkpoint", tmp_path / "state", "--set=patience=1m")
+    server = serve(*flags, command="net run")
+    batch = [event("down", 1), event("down", "x"), event("down", 2, 1), event("down", 9, 10**10)]
+    receipt = server.post(batch, idempotency_key="a").json
+    assert (receipt["stored"], [it["position"] for it in receipt["rejected"]]) == (2, [1, 3])
+    second = start(*flags)
+    assert second.process.wait(30) == 1
+    wait_for("the refusal", lambda: "another run is using it" in second.log)
+
+    server.stop()
+    server = serve(*flags, command="net run")
+    assert server.post(batch, idempotency_key="a").json["duplicates"] == 4
+    assert (
+        server.post(b'<up id="1" time="2024-03-01T00:00:09Z"/>', "application/xml").json["stored"]
+        == 1
+    )
+    server.post(event("down", 3, 100))
+    assert [it["id"] for it in read(out)] == [2]
+    assert server.stop(signal.SIGTERM) == 0
+    assert start(*flags, stdin=subprocess.DEVNULL).process.wait(30) == 0
+    assert [it["id"] for it in read(out)] == [2, 3]
+    assert len(read(out.with_suffix(".rejects"))) == 2
+
+
+def test_mappers_chain_by_queue_and_survive_kills(rabbit, start, flap, out, tmp_path):
+    (tmp_path / "next.net").write_text("""
+        CREATE INPUT outage(id INT); CREATE OUTPUT ticket LIKE outage;
+        CREATE AGENT a TRANSLATE outage EMIT ticket(id);""")
+    broker, chance = f"--amqp={rabbit.url}", random.Random(5)
+    commands = [
+        (flap, broker, "--queue=raw", "--publish=outages", "--checkpoint=first", "--idle=never"),
+        ("next.net", broker, "--queue=outages", "--output", out, "--checkpoint=second"),
+    ]
+    runs = [start(*it) for it in commands]
+    for batch in range(6):
+        numbers = range(batch * 500, batch * 500 + 500)
+        rabbit.publish("raw", [(str(it), json.dumps(event("down", it, it))) for it in numbers])
+        awaited(out, batch * 500 + 1)
+        time.sleep(chance.random() / 20)
+        runs[batch % 2].stop()
+        runs[batch % 2] = start(*commands[batch % 2])
+    assert [it["id"] for it in awaited(out, 2999)] == list(range(2999))
+    assert not list(tmp_path.glob("*.rejects"))
+
+
+def test_a_table_in_postgresql_is_polled_through_an_outage(postgres, start, tmp_path, out):
+    postgres.sql("""
+        CREATE TABLE "order"(id int PRIMARY KEY, "Name" text, tags text[], due timestamptz, took interval, price numeric);
+        INSERT INTO "order" VALUES (1, 'it''s "a"', '{x,"y z"}', '2024-03-01 12:00+01', '1 day 90 s', 2.50)""")
+    (tmp_path / "a.net").write_text("""
+        CREATE PARAMETER db TEXT DEFAULT '';
+        CREATE TABLE "order" KEY (id) FROM db POLL '100ms';
+        CREATE TABLE dear(id INT) FROM db QUERY 'SELECT id FROM "order" WHERE price > 5;' POLL '100ms';
+        CREATE OUTPUT changed FOR CHANGES OF "order";
+        CREATE INPUT down(id INT) EXPIRE '1h'; CREATE OUTPUT costly(id INT);
+        CREATE TRANSITION t TAKE down d JOIN dear ON dear.id = d.id EMIT costly(d.id);""")
+    run = start("a.net", f"--set=db={postgres.url}", "--output", out)
+    wait_for("the start", out.exists)
+    postgres.sql('UPDATE "order" SET price = 3')
+    row = {
+        "Name": 'it\'s "a"',
+        "tags": ["x", "y z"],
+        "due": "2024-03-01T11:00:00Z",
+        "took": "86490s",
+    }
+    assert (
+        awaited(out, 1)[0].items()
+        >= {**row, "change": "update", "price": 3, "old_price": 2.5}.items()
+    )
+
+    send(run, json.dumps({"type": "down", "time": datetime.now(UTC).isoformat(), "id": 2}))
+    postgres.stop()
+    wait_for("a warning", lambda: "it keeps its rows until it can be read" in run.log)
+    postgres.start()
+    postgres.sql('DELETE FROM "order"; INSERT INTO "order"(id, price) VALUES (2, 9)')
+    later = sorted((it.get("change", it["type"]), it["id"]) for it in awaited(out, 4)[1:])
+    assert later == [("costly", 2), ("delete", 1), ("insert", 2)]
+    assert "secret" not in run.log
+
+
+@pytest.mark.parametrize(
+    ("change", "query", "error"),
+    [
+        (("secret", "hunter2"), "t", "password authentication failed"),
+        (("", ""), "nil", 'relation "nil" does not exist'),
+        (("", ""), "SELECT nextval(''numbers'') AS id", "read-only transaction"),
+        (("/postgres", "/postgres?sslmode=verify-full"), "t", "TLS"),
+    ],
+)
+def test_a_database_that_refuses_is_quoted(postgres, start, tmp_path, change, query, error):
+    postgres.sql("CREATE SEQUENCE IF NOT EXISTS numbers")
+    url = postgres.url.replace(*change)
+    (tmp_path / "a.net").write_text(f"CREATE TABLE t(id INT) FROM '{url}' QUERY '{query}';")
+    run = start("a.net")
+    assert run.process.wait(30) == 1
+    wait_for("the error", lambda: "cannot read the table t" in run.log)
+    assert error in run.log and "hunter2" not in run.log and "secret" not in run.log
+
+
+def test_a_polled_file_changes_a_replay_without_making_it_late(start, tmp_path, out):
+    (tmp_path / "a.net").write_text("""
+        CREATE TABLE t(id INT KEY) FROM 't.csv' POLL '50ms';
+        CREATE INPUT down(id INT) EXPIRE '1h'; CREATE OUTPUT known(id INT);
+        CREATE TRANSITION x TAKE down d JOIN t ON t.id = d.id EMIT known(d.id);""")
+    (tmp_path / "t.csv").write_text("id\n1\n")
+    run = start("a.net", "--output", out)
+    send(run, json.dumps(event("down", 2)) + "\n" + json.dumps(event("down", 1)))
+    awaited(out, 1)
+    (tmp_path / "new.csv").write_text("id\n1\n2\n")
+    (tmp_path / "new.csv").rename(tmp_path / "t.csv")
+    awaited(out, 2)
+    send(run, json.dumps(event("down", 1, 0.001)))
+    assert [it["id"] for it in awaited(out, 3)] == [1, 2, 1]
