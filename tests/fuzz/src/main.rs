@@ -14,6 +14,7 @@ use unbraid_formats::time::{FormatGuess, TimeFormat, Zone};
 use unbraid_formats::{
     LogFile, Problem, ReadOptions, Record, Result, Split, Stager, TextFormat, Want, read_message,
 };
+use unbraid_net::{Drawing, Engine, Net, PlaceId, Role, Sink, Source, Token, Value};
 use unbraid_search::{Event, EventId, Index, Model, Rank, Search, Writer};
 
 static PARSER: LazyLock<String> =
@@ -23,7 +24,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| match (PARSER.as_str(), str::from_utf
     ("rule", Ok(text)) => rule(text),
     ("time", Ok(text)) => time(text),
     ("query", Ok(text)) => query(text),
-    ("rule" | "time" | "query", Err(_)) => {}
+    ("net", Ok(text)) => net(text),
+    ("rule" | "time" | "query" | "net", Err(_)) => {}
     ("message", _) => message(bytes),
     (format, _) => log(bytes, format.parse().expect("a format")),
 });
@@ -144,5 +146,31 @@ fn cells(file: &LogFile, split_bytes: u64) -> Result<Vec<Option<String>>> {
             Ok(read(block_on(file.survey(split_bytes, 1))?).unwrap())
         }
         cells => cells,
+    }
+}
+
+/// A net is refused with a place inside it, or takes events until it rests or is stopped.
+fn net(text: &str) {
+    struct Nowhere;
+    impl Sink for Nowhere {
+        fn output(&mut self, _: PlaceId, _: &Token) {}
+        fn refused(&mut self, _: PlaceId, _: &Token, _: &str) {}
+    }
+    let net = match Net::compile(Source { name: "a".to_owned(), text: text.to_owned() }, &mut ()) {
+        Ok(net) => net,
+        Err(flaw) => return assert!(flaw.line <= text.split('\n').count(), "{flaw}"),
+    };
+    assert!(Drawing::new(&net, None).unwrap().dot().starts_with("digraph"));
+    let mut engine = Engine::new(Arc::clone(&net));
+    engine.set_max_firings(100);
+    let inputs = net.places().filter(|it| it.1.role == Role::Input).cycle().take(12);
+    let run = (0..).zip(inputs).try_for_each(|(step, (id, place))| {
+        let value = |it: &unbraid_net::Column| Value::parse(["1", "2", "x"][step % 3], &it.kind).unwrap_or_default();
+        // Time passes in microseconds, since a timer may tick at each.
+        engine.advance(step as i64 / 2, &mut Nowhere)?;
+        engine.put(id, place.columns.iter().map(value).collect(), Some(Value::Int(step as i64)), &mut Nowhere)
+    });
+    if let Some(snapshot) = run.ok().and_then(|()| engine.snapshot()) {
+        assert_eq!(Engine::restore(net, snapshot).unwrap().size(), engine.size());
     }
 }

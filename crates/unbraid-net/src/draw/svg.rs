@@ -44,19 +44,23 @@ fn text(x: f64, y: f64, size: f64, content: &str) -> String {
     )
 }
 
-/// A curve that is drawn towards each inner point.
+/// Where an edge that comes from `point` meets the top or the bottom of a node.
+fn port(node: &NodeLabel, point: &Point) -> Point {
+    let (x, y) = (node.x.unwrap_or(0.0), node.y.unwrap_or(0.0));
+    let (reach, offset) = ((node.width / 2.0 - 12.0).max(0.0), point.x - x);
+    Point::new(
+        x + reach * offset / (offset.abs() + node.width),
+        y + (node.height / 2.0).copysign(point.y - y),
+    )
+}
+
+/// A curve that is upright at each point.
 fn line(points: &[Point], mode: Mode) -> String {
-    let at = |it: &Point| format!("{:.1} {:.1}", it.x, it.y);
-    let mut path = format!("M{}", at(&points[0]));
-    for (number, pair) in points[1..].windows(2).enumerate() {
-        let middle = Point::new((pair[0].x + pair[1].x) / 2.0, (pair[0].y + pair[1].y) / 2.0);
-        path += &format!(
-            "Q{} {}",
-            at(&pair[0]),
-            at(if number + 3 == points.len() { &pair[1] } else { &middle })
-        );
+    let mut path = format!("M{:.1} {:.1}", points[0].x, points[0].y);
+    for [from, to] in points.array_windows() {
+        let middle = (from.y + to.y) / 2.0;
+        path += &format!("C{:.1} {middle:.1} {:.1} {middle:.1} {1:.1} {:.1}", from.x, to.x, to.y);
     }
-    path.extend((points.len() == 2).then(|| format!("L{}", at(&points[1]))));
     let (dashes, end) = (
         if mode == Mode::Read { r#" stroke-dasharray="5 4""# } else { "" },
         if mode == Mode::Unless { "ring" } else { "arrow" },
@@ -148,12 +152,23 @@ impl Drawing {
         let mut cover = |x: f64, y: f64| (right, bottom) = (right.max(x), bottom.max(y));
         for (at, edge) in self.edges.iter().enumerate() {
             let [from, to, name] = names(at);
-            let Some(placed) = graph.edge(&from, &to, Some(&name)).filter(|it| it.points.len() > 1)
+            let Some(placed) = graph.edge(&from, &to, Some(&name)).filter(|it| it.points.len() > 2)
             else {
                 continue;
             };
             placed.points.iter().for_each(|it| cover(it.x, it.y));
-            body += &line(&placed.points, edge.mode);
+            let inner = &placed.points[1..placed.points.len() - 1];
+            let start = graph.node(&from).map(|it| port(it, &inner[0]));
+            let end = graph.node(&to).map(|it| port(it, &inner[inner.len() - 1]));
+            // Every other point lies between two layers, where only a label needs one.
+            let needed =
+                inner.iter().enumerate().filter(|it| it.0 % 2 == 1 || !edge.label.is_empty());
+            let points: Vec<_> = start
+                .into_iter()
+                .chain(needed.map(|it| Point::new(it.1.x, it.1.y)))
+                .chain(end)
+                .collect();
+            body += &line(&points, edge.mode);
             if let Some((x, y)) = placed.x.zip(placed.y).filter(|_| !edge.label.is_empty()) {
                 cover(x + placed.width / 2.0, y);
                 body += &text(x, y, NOTE_SIZE, &edge.label);
