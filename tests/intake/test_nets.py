@@ -198,12 +198,15 @@ def test_mappers_chain_by_queue_and_survive_kills(rabbit, start, flap, out, tmp_
 
 def test_a_table_in_postgresql_is_polled_through_an_outage(postgres, start, tmp_path, out):
     postgres.sql("""
-        CREATE TABLE "order"(id int PRIMARY KEY, "Name" text, tags text[], due timestamptz, took interval, price numeric);
-        INSERT INTO "order" VALUES (1, 'it''s "a"', '{x,"y z"}', '2024-03-01 12:00+01', '1 day 90 s', 2.50)""")
+        CREATE TABLE "order"(id int PRIMARY KEY, "Name" text, tags text[], due timestamptz,
+                             took interval, price numeric);
+        INSERT INTO "order"
+        VALUES (1, 'it''s "a"', '{x,"y z"}', '2024-03-01 12:00+01', '1 day 90 s', 2.50)""")
     (tmp_path / "a.net").write_text("""
         CREATE PARAMETER db TEXT DEFAULT '';
         CREATE TABLE "order" KEY (id) FROM db POLL '100ms';
-        CREATE TABLE dear(id INT) FROM db QUERY 'SELECT id FROM "order" WHERE price > 5;' POLL '100ms';
+        CREATE TABLE dear(id INT) FROM db
+          QUERY 'SELECT id FROM "order" WHERE price > 5;' POLL '100ms';
         CREATE OUTPUT changed FOR CHANGES OF "order";
         CREATE INPUT down(id INT) EXPIRE '1h'; CREATE OUTPUT costly(id INT);
         CREATE TRANSITION t TAKE down d JOIN dear ON dear.id = d.id EMIT costly(d.id);""")
