@@ -4,6 +4,7 @@ import os
 import subprocess
 
 import pytest
+
 from make_log import SHARED
 from served import Served
 

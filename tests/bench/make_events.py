@@ -55,7 +55,7 @@ def storm(folder: Path, links: int, seed: int) -> bytes:
 
 
 def flowers(folder: Path, requests: int, seed: int, drivers: int = 20, mark: int = MARK) -> bytes:
-    """Requests of six stores, before each of which half the drivers report. It writes the tables."""
+    """Half the drivers report before each request. It writes the tables."""
     chance, found = random.Random(seed), list[Event]()
     names = [f"d{it + 1:02}" for it in range(drivers)]
     stores = {f"s{it + 1}": ("automatic", "manual")[it % 2] for it in range(6)}

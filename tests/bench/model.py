@@ -7,8 +7,9 @@ import math
 from pathlib import Path
 
 import numpy as np
-from harness import Checks, Options, generated, measure, run_parts, seconds
 from scipy.optimize import nnls
+
+from harness import Checks, Options, generated, measure, run_parts, seconds
 
 CORES = 2
 FITTED = ["scm", "spans", "chain", "dense", "integers", "uuids", "skewed"]

@@ -47,7 +47,7 @@ def derived(scratch: Path, attribute: str) -> list[str]:
 
 
 def sec(rules: str, log: Path) -> tuple[float, list[str]]:
-    """Its windows run on the wall's clock. It is timed to its last line, and its output is awaited."""
+    """It is timed to its last line. Its windows run on the wall, so its output is awaited."""
     with log.open("ab") as file:
         file.write(b'{"type":"end"}\n')
     command = [
@@ -59,7 +59,7 @@ def sec(rules: str, log: Path) -> tuple[float, list[str]]:
         "--debug=1",
     ]
     out = log.with_name("sec.out")
-    with out.open("w") as file, subprocess.Popen(command, stdout=file) as process:
+    with out.open("w") as stdout, subprocess.Popen(command, stdout=stdout) as process:
         started = time.perf_counter()
         with out.open() as written:
             while written.readline() != "end\n":
@@ -89,7 +89,8 @@ def flap(args: Options, scratch: Path) -> Checks:
         ours(args, NETS / "flap.net", scratch)
         took, outages = sec(rules, log)
         print(
-            f"sec with {rules}: {events:,} events at {events / took:,.0f} a second; ours is {rate * took / events:,.1f}x"
+            f"sec with {rules}: {events:,} events at {events / took:,.0f} a second; "
+            f"ours is {rate * took / events:,.1f}x"
         )
         checks[f"{rules} gives other outages"] = (
             sorted(outages) == sorted(derived(scratch, "id")) != []
@@ -104,9 +105,7 @@ def flowers(args: Options, scratch: Path) -> Checks:
     events = write(scratch / "in.jsonl", make_events.copies(block, copies))
     runs = ours(args, FLOWERS, scratch)
     rate, kinds = events / seconds(runs), Counter(derived(scratch, "type"))
-    print(
-        f"Fast Flower Delivery: {events:,} events at {rate:,.0f} a second, and {kinds.total():,} derived"
-    )
+    print(f"flowers: {events:,} events at {rate:,.0f} a second, and {kinds.total():,} derived")
     return {
         "under 200,000 events a second": rate >= 200_000,
         "a request has not one outcome": kinds["assignment"] + kinds["no_bidders_alert"]
@@ -153,9 +152,7 @@ def memory(args: Options, scratch: Path) -> Checks:
                 status = Path(f"/proc/{process.pid}/status").read_text()
                 peaks.append(int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) / 1024)
         early, late = peaks[count // 10], peaks[-1]
-        print(
-            f"{net.name}: {early:.0f} MiB after 5 million events, and {late:.0f} MiB after 50 million"
-        )
+        print(f"{net.name}: {early:.0f} MiB after 5 million events, {late:.0f} after 50")
         checks[f"{net.name} grows, or fails"] = late <= 1.1 * early and process.returncode == 0
     return checks
 

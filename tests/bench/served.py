@@ -1,4 +1,4 @@
-"""`unbraid serve`, or another command that takes events by HTTP, as a separate process on loopback."""
+"""`unbraid serve`, or `net run`, as a separate process on loopback."""
 
 import json
 import re

@@ -5,9 +5,10 @@ import itertools
 from collections import Counter, defaultdict
 from pathlib import Path
 
-import make_process
 import pytest
 from selenium.webdriver.common.by import By
+
+import make_process
 
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "order-to-cash.csv"
 

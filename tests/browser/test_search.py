@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from selenium.webdriver import Keys
 from selenium.webdriver.common.by import By
+
 from servers import wait_for
 
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "logistics"

@@ -1,7 +1,8 @@
-import make_log
 import pytest
-from servers import Cluster
 from support import BINARY, stored, succeeds
+
+import make_log
+from servers import Cluster
 
 
 @pytest.fixture(scope="module")

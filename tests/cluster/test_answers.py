@@ -2,11 +2,12 @@
 
 import re
 
-import make_log
 import pyarrow.csv
 import pyarrow.parquet
 import pytest
 from support import EXAMPLE, finish, message, rules, start, stored, succeeds
+
+import make_log
 
 
 def check_partitions(cluster, log, folder, *flags):

@@ -2,9 +2,10 @@
 
 import json
 
-import make_process
 import pytest
 from support import succeeds
+
+import make_process
 
 
 # Each kind of process, with missing ids.

@@ -9,7 +9,6 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from servers import wait_for
 from support import (
     BINARY,
     EXAMPLE,
@@ -22,6 +21,8 @@ from support import (
     stored,
     succeeds,
 )
+
+from servers import wait_for
 
 
 class Ambush:

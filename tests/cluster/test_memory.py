@@ -3,9 +3,10 @@
 import json
 import subprocess
 
-import make_log
 import pytest
 from support import BINARY, message, rules, start, stored, succeeds
+
+import make_log
 
 SPANS = "--rule=span = parent"
 

@@ -13,8 +13,9 @@ from pathlib import Path
 
 import pyarrow.fs
 import pytest
-from servers import Cluster, wait_for
 from support import BINARY, EXAMPLE, finish, free_ports, message, rules, start, stored, succeeds
+
+from servers import Cluster, wait_for
 
 KEY, SECRET = "test-key-id-4711", "test-secret-0815"
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"

@@ -5,8 +5,9 @@ import ssl
 import subprocess
 
 import pytest
-from servers import Cluster, get
 from support import BINARY, EXAMPLE, message, rules, start
+
+from servers import Cluster, get
 
 
 def identity(folder):

@@ -9,8 +9,9 @@ import subprocess
 
 import duckdb
 import pytest
-from servers import wait_for
 from support import BINARY, EXAMPLE, ROOT, finish, message, start, succeeds
+
+from servers import wait_for
 
 TABLE = f"CREATE EXTERNAL TABLE log STORED AS CSV LOCATION '{EXAMPLE}'"
 

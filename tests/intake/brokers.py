@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import pika
+
 from servers import Server, wait_for
 
 

@@ -8,6 +8,7 @@ import time
 import pyarrow
 import pyarrow.parquet
 import pytest
+
 from servers import Server, wait_for
 
 

@@ -9,9 +9,10 @@ import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-import make_events
 import pytest
 from brokers import Postgres
+
+import make_events
 from servers import Server, wait_for
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

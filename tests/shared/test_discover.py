@@ -4,10 +4,11 @@ import os
 import subprocess
 from pathlib import Path
 
-import make_log
-import make_process
 import pandas as pd
 import pytest
+
+import make_log
+import make_process
 from discover import is_right
 
 BINARY = Path(os.environ["UNBRAID_BINARY"])

@@ -6,11 +6,12 @@ import decimal
 from collections import defaultdict
 
 import duckdb
-import make_log
-import peer
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
+
+import make_log
+import peer
 from bench import figures
 
 
