@@ -232,7 +232,7 @@ impl State {
                     .or_else(|| Piece::open(folder, span))
                 {
                     Some(piece) => piece,
-                    None => Piece::build(&journal.span(span)?.1, span, None)?,
+                    None => Piece::draft(&journal.span(span)?.1, span),
                 },
             );
             if span.next().first as usize > self.catalog.len() {
@@ -250,10 +250,10 @@ impl State {
             }
             let (frames, events) = journal.after(before, is_full)?;
             if events.is_empty() {
-                tidy(&mut pieces, manifest.pieces.len())?;
+                tidy(&mut pieces, manifest.pieces.len(), journal)?;
                 return Ok(pieces);
             }
-            pieces.push(Piece::build(&events, Span::over(frames.iter().copied()), None)?);
+            pieces.push(Piece::draft(&events, Span::over(frames.iter().copied())));
             learn(Facts::new(model, frames, &events));
         }
     }
@@ -280,7 +280,7 @@ impl State {
 }
 
 /// Merges small pieces at the end, so that a search need not ask many. The first `fixed` stay.
-pub(crate) fn tidy(pieces: &mut Vec<Piece>, fixed: usize) -> Result<()> {
+pub(crate) fn tidy(pieces: &mut Vec<Piece>, fixed: usize, journal: &Journal) -> Result<()> {
     let loose = &pieces[fixed..];
     let small = loose.iter().rev().take_while(|it| it.span.events < SMALL_EVENTS).count();
     let count = match loose.len() {
@@ -288,7 +288,8 @@ pub(crate) fn tidy(pieces: &mut Vec<Piece>, fixed: usize) -> Result<()> {
         _ if small >= SMALL_PIECES => small,
         _ => return Ok(()),
     };
-    let merged = Piece::merge(&pieces[pieces.len() - count..], None)?;
+    let span = Span::over(pieces[pieces.len() - count..].iter().map(|it| it.span));
+    let merged = Piece::draft(&journal.span(span)?.1, span);
     pieces.splice(pieces.len() - count.., [merged]);
     Ok(())
 }

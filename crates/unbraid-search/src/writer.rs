@@ -1,8 +1,8 @@
 //! Adds events to an index.
 //!
 //! A commit appends to the journal and syncs it once. Meanwhile the events are indexed in memory, so
-//! they can be searched when it returns. When those pieces add up to a full one, another thread merges
-//! them onto the disk. A large commit makes full pieces at once, side by side.
+//! they can be searched when it returns. When those pieces add up to a full one, another thread writes
+//! that to the disk. A large commit makes full pieces at once, side by side.
 
 use std::fs::{File, TryLockError};
 use std::io::{Read, Write};
@@ -197,23 +197,22 @@ impl Writer {
     fn add_few(&mut self, model: &Model, events: &[Event]) -> Result<()> {
         let (before, appender) = (end(&self.index.read()), &mut self.appender);
         let folder = self.index.folder();
-        let (frames, mut piece) = thread::scope(|scope| {
+        let (facts, mut piece) = thread::scope(|scope| {
             let storing = scope.spawn(|| {
                 let frames = Frames::encode(events, before).at(folder)?;
                 appender.append([&frames]).map(|()| Facts::new(model, frames.frames, events))
             });
-            let piece =
-                Piece::build(events, Span { events: events.len() as u32, ..before.next() }, None);
-            Ok::<_, Error>((joined(storing.join())?, piece?))
+            let piece = Piece::draft(events, before.next());
+            joined(storing.join()).map(|facts| (facts, piece))
         })?;
-        piece.span = Span::over(frames.frames.iter().copied());
+        piece.span = Span::over(facts.frames.iter().copied());
         let mut pieces = self.index.read().pieces.clone();
         pieces.push(piece);
         let on_disk = self.index.read().manifest.pieces.len();
-        tidy(&mut pieces, self.fixed.max(on_disk))?;
+        tidy(&mut pieces, self.fixed.max(on_disk), &self.journal())?;
         {
             let mut state = self.index.write();
-            state.catalog.extend(&frames);
+            state.catalog.extend(&facts);
             state.pieces = pieces;
         }
         let is_due =
@@ -233,10 +232,10 @@ impl Writer {
         let size = events.len().div_ceil(events.len().div_ceil(PIECE_EVENTS));
         let make = |at: usize, events: &[Event]| {
             let first = before.next().first + (at * size) as u32;
-            let piece = Piece::build(
+            let piece = Piece::write(
                 events,
                 Span { first, events: events.len() as u32, ..before },
-                Some(folder),
+                folder,
             )?;
             let frames = Frames::encode(events, before).at(folder)?;
             Ok::<_, Error>((piece, frames, Facts::new(model, Vec::new(), events)))
@@ -267,23 +266,28 @@ impl Writer {
         Ok(())
     }
 
-    /// Merges the loose pieces onto the disk, in another thread. None is at that already.
+    /// Writes the events of the loose pieces as one piece, in another thread. None is at that already.
     fn start_sealing(&mut self) {
         let state = self.index.read();
         if state.pieces.len() == state.manifest.pieces.len() {
             return;
         }
-        let (loose, model) = (state.pieces[self.fixed..].to_vec(), state.manifest.model.clone());
+        let (span, model) = (
+            Span::over(state.pieces[self.fixed..].iter().map(|it| it.span)),
+            state.manifest.model.clone(),
+        );
         let (folder, journal) = (self.index.folder().to_owned(), Arc::clone(&state.journal));
         self.fixed = state.pieces.len();
         self.sealing = Some(thread::spawn(move || {
-            let piece = Piece::merge(&loose, Some(&folder))?;
-            let facts = Facts::of_span(&model, &journal, piece.span)?;
-            facts.write(&Piece::folder(&folder, piece.span), &model).map(|()| piece)
+            let (frames, events) = journal.span(span)?;
+            let piece = Piece::write(&events, span, &folder)?;
+            Facts::new(&model, frames, &events)
+                .write(&Piece::folder(&folder, span), &model)
+                .map(|()| piece)
         }));
     }
 
-    /// Waits for that thread, and puts its piece in place of those that it merged.
+    /// Waits for that thread, and puts its piece in place of the loose ones.
     fn finish_sealing(&mut self) -> Result<()> {
         let Some(sealing) = self.sealing.take() else { return Ok(()) };
         let (piece, folder) = (joined(sealing.join())?, self.index.folder());
@@ -391,8 +395,8 @@ fn repair(folder: &Path, state: &State) -> Result<HashSet<EventId>> {
     let mut ids = HashSet::default();
     for (at, piece) in state.pieces.iter().enumerate() {
         let (place, is_listed) = (Piece::folder(folder, piece.span), at < listed.len());
-        if is_listed && !piece.is_on_disk && Piece::open(folder, piece.span).is_none() {
-            Piece::merge(std::slice::from_ref(piece), Some(folder))?;
+        if is_listed && piece.is_draft() && Piece::open(folder, piece.span).is_none() {
+            Piece::write(&state.journal.span(piece.span)?.1, piece.span, folder)?;
         }
         let facts = match Facts::read(&place, model) {
             Some(facts) => facts,

@@ -11,27 +11,31 @@
 //! An event is durable once the journal is synced. Pieces are only a cache of it: what they do not
 //! cover, or cover wrongly, is made again from the journal.
 
+mod draft;
 mod facts;
 mod journal;
 mod manifest;
 mod piece;
 mod profiles;
 mod rejects;
+mod segment;
 mod terms;
 
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
+pub(crate) use self::draft::{Draft, Drawer};
 pub(crate) use self::facts::Facts;
 pub(crate) use self::journal::{Appender, Frame, Frames, Journal, Span};
 pub use self::manifest::FORMAT_VERSION;
 pub(crate) use self::manifest::Manifest;
-pub(crate) use self::piece::{PIECES_FOLDER, Piece};
+pub(crate) use self::piece::{PIECES_FOLDER, Piece, Text};
 pub use self::profiles::Profile;
 pub(crate) use self::profiles::Profiles;
 pub(crate) use self::rejects::Rejects;
 pub use self::rejects::{REJECTS_FILE, Reject};
+pub(crate) use self::segment::Segment;
 pub(crate) use self::terms::{Shelf, TYPE_FIELD, key_prefix};
 use crate::Result;
 use crate::error::At;

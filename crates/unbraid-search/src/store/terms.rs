@@ -1,6 +1,6 @@
-//! The terms under which tantivy lists an event.
+//! The terms under which an event is listed.
 //!
-//! A term is an attribute's folded name, a zero byte, and folded text. So the terms of one attribute lie
+//! In tantivy, a term is an attribute's folded name, a zero byte, and folded text. So the terms of one attribute lie
 //! together, and a phrase cannot run from one attribute into another.
 
 use tantivy::TantivyDocument;
@@ -16,7 +16,7 @@ pub(super) const TOKENIZER: &str = "terms";
 /// Ends each term in the text that tantivy is given. Folded text has no control characters.
 const END: char = '\u{1f}';
 /// The positions between two values, which no phrase may span.
-const GAP: usize = 1 + crate::query::MAX_SLOP as usize;
+pub(super) const GAP: usize = 1 + crate::query::MAX_SLOP as usize;
 
 /// A field of the tantivy index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,6 +57,25 @@ pub(crate) fn key_prefix(name: &str, key: &mut String) {
     key.extend([name, "\0"]);
 }
 
+/// The values of an event that are searched, each with its attribute.
+pub(super) fn texts_of(event: &Event) -> impl Iterator<Item = (&str, &str)> {
+    [(TYPE_FIELD, &*event.kind)]
+        .into_iter()
+        .chain(event.filled().map(|it| (it.name, it.text.trim())))
+}
+
+/// Gives `visit` the terms of a value, not yet folded.
+#[inline]
+pub(super) fn terms_of(text: &str, mut visit: impl FnMut(Shelf, &str)) {
+    if is_one_word(text) {
+        return visit(Shelf::Single, text);
+    }
+    if text.len() <= MAX_WORD_BYTES {
+        visit(Shelf::Whole, text);
+    }
+    words(text).for_each(|(_, word)| visit(Shelf::Words, word));
+}
+
 /// Turns events into documents.
 #[derive(Default)]
 pub(super) struct Documents([String; 3]);
@@ -64,8 +83,7 @@ pub(super) struct Documents([String; 3]);
 impl Documents {
     pub(super) fn of(&mut self, event: &Event) -> TantivyDocument {
         self.0.iter_mut().for_each(String::clear);
-        self.add(TYPE_FIELD, &event.kind);
-        event.filled().for_each(|it| self.add(it.name, it.text.trim()));
+        texts_of(event).for_each(|(name, text)| self.add(name, text));
         let mut document =
             TantivyDocument::with_capacity(self.0.iter().map(|it| it.len() + 8).sum());
         for (shelf, text) in Shelf::ALL.iter().zip(&self.0).filter(|it| !it.1.is_empty()) {
@@ -75,14 +93,10 @@ impl Documents {
     }
 
     fn add(&mut self, name: &str, text: &str) {
-        if is_one_word(text) {
-            return self.push(Shelf::Single, name, text);
-        }
-        if text.len() <= MAX_WORD_BYTES {
-            self.push(Shelf::Whole, name, text);
-        }
-        words(text).for_each(|(_, word)| self.push(Shelf::Words, name, word));
-        self.0[Shelf::Words as usize].push(END);
+        let before = self.0[Shelf::Words as usize].len();
+        terms_of(text, |shelf, text| self.push(shelf, name, text));
+        let words = &mut self.0[Shelf::Words as usize];
+        words.extend((words.len() > before).then_some(END));
     }
 
     fn push(&mut self, shelf: Shelf, name: &str, text: &str) {

@@ -1,0 +1,68 @@
+//! The events that have a term.
+
+mod draft;
+mod segment;
+
+use crate::bits::{Bits, Tally};
+use crate::error::suggestion;
+use crate::index::State;
+use crate::query::{Term, Test};
+use crate::store::{Shelf, TYPE_FIELD, Text};
+use crate::text::folded;
+use crate::{Error, Result};
+
+pub(super) fn events_with(state: &State, term: &Term) -> Result<Tally> {
+    let catalog = &state.catalog;
+    let mut tally = Tally::new(catalog.len());
+    if let Some((first, last)) = times(state, term) {
+        let is_inside =
+            |it: usize| catalog.time(it as u32).is_some_and(|it| (first..=last).contains(&it));
+        tally.bits = Bits::of(catalog.len(), is_inside);
+        return Ok(tally);
+    }
+    let shelves: &[_] = match &term.test {
+        Test::Phrase(..) => &[Shelf::Words],
+        Test::Signs(_) => &[Shelf::Whole],
+        Test::Range(_) => &[Shelf::Single, Shelf::Whole],
+        Test::Pattern(it) if it.spans_words => &[Shelf::Single, Shelf::Whole, Shelf::Words],
+        Test::Word(_) | Test::Pattern(_) => &[Shelf::Single, Shelf::Words],
+    };
+    for piece in &state.pieces {
+        let first = piece.span.first;
+        for &shelf in shelves {
+            match &*piece.text {
+                Text::Draft(it) => draft::look_up(it, first, shelf, term, &mut tally),
+                Text::Segment(it) => {
+                    segment::look_up(it, first, shelf, term, &mut tally).map_err(Error::text)?
+                }
+            }
+        }
+    }
+    Ok(tally)
+}
+
+/// The times that a term asks for, if it is a range on the time of events, however that is written.
+fn times(state: &State, term: &Term) -> Option<(i64, i64)> {
+    let Test::Range(bounds) = &term.test else { return None };
+    let is_the_time = match &state.manifest.model.reading.times[..] {
+        [only] => term.field == Some(folded(&only.name)),
+        _ => false,
+    };
+    bounds.times.filter(|_| is_the_time || term.is_on_time())
+}
+
+/// Why a term may match nothing.
+pub(super) fn doubt(state: &State, term: &Term) -> Option<String> {
+    let (known, name) = (&state.catalog.attributes, term.written_field.as_ref()?);
+    let field = term.field.as_ref()?;
+    if known.contains_key(field) || field == TYPE_FIELD || times(state, term).is_some() {
+        return None;
+    }
+    let advice = match suggestion(name, known.values().map(String::as_str)) {
+        similar if similar.is_empty() => {
+            "; to search for text with a colon, put it in quotes".to_owned()
+        }
+        similar => similar,
+    };
+    Some(format!("no event has the attribute {name:?}{advice}"))
+}

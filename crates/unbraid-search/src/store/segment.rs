@@ -1,0 +1,85 @@
+//! The terms of consecutive events on disk: one tantivy segment that never changes.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use tantivy::directory::MmapDirectory;
+use tantivy::{IndexSettings, InvertedIndexReader, SegmentReader, TantivyDocument};
+
+use super::terms::{self, Documents, Shelf, Terms};
+use crate::error::At;
+use crate::{Error, Event, Result};
+
+/// The stock of each shelf.
+pub(crate) struct Segment(Vec<Stock>);
+
+/// The terms of one shelf.
+pub(crate) struct Stock {
+    pub(crate) reader: Arc<InvertedIndexReader>,
+    /// The folded names of the attributes that have any.
+    pub(crate) fields: Vec<String>,
+}
+
+impl Segment {
+    /// In place of anything in `folder`.
+    pub(super) fn write(events: &[Event], folder: &Path) -> Result<Self> {
+        if folder.exists() {
+            std::fs::remove_dir_all(folder).at(folder)?;
+        }
+        std::fs::create_dir_all(folder).at(folder)?;
+        let directory = MmapDirectory::open(folder).map_err(Error::text)?;
+        let tokenizers = tantivy::tokenizer::TokenizerManager::new();
+        tokenizers.register(terms::TOKENIZER, Terms::default());
+        let settings =
+            IndexSettings { docstore_compress_dedicated_thread: false, ..Default::default() };
+        let builder = tantivy::Index::builder().schema(terms::schema()).settings(settings);
+        // The budget only sizes the first hash table.
+        let budget = (events.len() << 9).max(1 << 16);
+        let mut writer = builder
+            .tokenizers(tokenizers)
+            .single_segment_index_writer::<TantivyDocument>(directory, budget)
+            .map_err(Error::text)?;
+        let mut documents = Documents::default();
+        events
+            .iter()
+            .try_for_each(|it| writer.add_document(documents.of(it)))
+            .map_err(Error::text)?;
+        Self::new(&writer.finalize().map_err(Error::text)?, events.len() as u32)
+    }
+
+    /// `None` if it is missing, damaged, or in a format that this tantivy does not read.
+    pub(super) fn open(folder: &Path, events: u32) -> Option<Self> {
+        let index = tantivy::Index::open_in_dir(folder).ok()?;
+        let is_whole =
+            index.validate_checksum().ok()?.is_empty() && index.schema() == terms::schema();
+        is_whole.then(|| Self::new(&index, events).ok())?
+    }
+
+    fn new(index: &tantivy::Index, events: u32) -> Result<Self> {
+        let segments = index.searchable_segments().map_err(Error::text)?;
+        let segment = segments.first().filter(|it| it.meta().max_doc() == events);
+        let segment = segment.ok_or_else(|| Error::Text("a piece lacks its events".into()))?;
+        let reader = SegmentReader::open(segment).map_err(Error::text)?;
+        let stock =
+            |shelf: &Shelf| Stock::new(reader.inverted_index(shelf.field()).map_err(Error::text)?);
+        Shelf::ALL.iter().map(stock).collect::<Result<_>>().map(Self)
+    }
+
+    pub(crate) fn stock(&self, shelf: Shelf) -> &Stock {
+        &self.0[shelf as usize]
+    }
+}
+
+impl Stock {
+    fn new(reader: Arc<InvertedIndexReader>) -> Result<Self> {
+        let (mut fields, mut from) = (Vec::new(), Vec::new());
+        loop {
+            let mut terms = reader.terms().range().ge(&from).into_stream().map_err(Error::text)?;
+            let Some((term, _)) = terms.next() else { break };
+            let name = term.split(|&it| it == 0).next().unwrap_or_default();
+            fields.push(String::from_utf8_lossy(name).into_owned());
+            from = [name, &[1]].concat();
+        }
+        Ok(Self { reader, fields })
+    }
+}
