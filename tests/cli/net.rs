@@ -62,7 +62,7 @@ impl Scratch {
 #[test]
 fn a_log_gives_the_same_events_however_it_is_written() {
     let plain = log("0 down 1; 1 down 2; 3 up 1");
-    let epoch = |second, kind, id| {
+    let epoch = |second: i64, kind, id| {
         json!({"ts": 1_710_331_200_000_i64 + 1000 * second, "kind": kind, "id": id}).to_string()
     };
     let forms = [

@@ -35,7 +35,7 @@ impl Stream {
         if self.reading.is_none() && opener.is_plain(&chunk) {
             self.reading = opener.for_lines(name, &chunk.bytes).map(|it| (Arc::new(it), true));
         }
-        let lines = |reading, chunk: Chunk| {
+        let lines = |reading: &Arc<Reading>, chunk: Chunk| {
             let lines = Lines::new(name, io::Cursor::new(chunk.bytes), chunk.skipped_lines, false);
             Ok([None, Some(Source::new(name, reading, lines))])
         };
