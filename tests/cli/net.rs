@@ -134,7 +134,17 @@ fn late_and_ill_typed_events_are_kept_aside() {
         with(&[("in.jsonl", &(log("0 down 1; 4 down 2; 2 up 1; 5 down \"x\"; 6 ping 0") + odd))]);
     let output = scratch.ok("net run flap.net --input in.jsonl");
     assert_eq!(each(&output.stdout, "id"), "1 2");
-    insta::assert_snapshot!(output.stderr, @"");
+    insta::assert_snapshot!(output.stderr, @r#"
+    warning: in.jsonl, line 3: it is 2s late: time has come to 2024-03-13T12:00:04Z
+    warning: in.jsonl, line 4: in id, "x" is no INT
+    note: passing over events of the type "ping", which is no input of the net
+    warning: in.jsonl, line 6: it has no time (see --time)
+    warning: in.jsonl, line 7: down needs id; did you mean Id?
+    warning: in.jsonl, line 8: it is not JSON: expected ident at column 2
+    warning: rejected 5 events; flap.rejects says why
+    warning: 1 event came late; --lateness 2s would wait for them, and --sort for any
+    took 2 events and derived 2; passed over 1 of other types
+    "#);
     let rejects = scratch.read("flap.rejects");
     assert_eq!(each(&rejects, "line"), "3 4 6 7 8");
     assert_eq!(objects(&rejects)[0]["event"], log("2 up 1").trim());
@@ -234,14 +244,27 @@ fn check_lists_the_places_or_points_at_the_error() {
             "IMPORT '../flap.net';\r\nCREATE AGENT a FILTER down WHERE sqr(id) > 1 EMIT up(id);",
         ),
     ]);
-    insta::assert_snapshot!(scratch.ok("net check flap.net").stdout, @"");
+    insta::assert_snapshot!(scratch.ok("net check flap.net").stdout, @r#"
+    role    name    columns
+    input   down    id INT, note TEXT OPTIONAL
+    input   up      id INT
+    output  outage  id INT, note TEXT OPTIONAL
+
+    The net compiles to 3 places and 2 transitions.
+    "#);
     assert_eq!(
         scratch.json("net check flap.net")["places"][0]["columns"][1],
         json!({"name": "note", "type": "TEXT", "optional": true, "key": false})
     );
     let output = scratch.run("net check bad.net");
     assert_eq!(output.code, Some(2));
-    insta::assert_snapshot!(output.stderr, @"");
+    insta::assert_snapshot!(output.stderr, @r#"
+    error: there is no function sqr; did you mean sqrt?
+     --> lib/more.net:2:34
+      |
+    2 | CREATE AGENT a FILTER down WHERE sqr(id) > 1 EMIT up(id);
+      |                                  ^^^
+    "#);
 }
 
 #[test]
@@ -324,19 +347,19 @@ fn a_checkpoint_carries_waits_from_one_run_to_the_next() {
     }
 }
 
-/// It was written after the first 30 lines of the flowers' input, with a lateness of a minute.
+/// It was written after the first six events, with the same flags.
 #[test]
 fn a_kept_checkpoint_of_format_1_goes_on_as_an_unbroken_run() {
     let scratch = with(&[]);
-    let run = "$0 net run $ROOT/tests/cli/kept/flowers.net --input $ROOT/tests/cli/kept/input.jsonl --lateness 1m";
-    let whole = scratch.shell(run).stdout;
-    let rest = scratch
-        .shell(&format!("cp $ROOT/tests/cli/kept/checkpoint-1 state; {run} --checkpoint state"))
-        .stdout;
-    assert!(
-        whole.ends_with(&rest) && whole.len() > rest.len() && rest.contains("assignment"),
-        "{rest}"
-    );
+    scratch.shell("cp $ROOT/tests/cli/kept/* .");
+    let run = "$0 net run sample-1.net --lateness 5s --causes --idle never < sample-1.jsonl";
+    let before = scratch.shell(&format!(
+        "head -n 6 sample-1.jsonl > start; {} --keep-waiting --checkpoint new",
+        run.replace("sample-1.jsonl", "start")
+    ));
+    let rest = scratch.shell(&format!("{run} --checkpoint checkpoint-1"));
+    assert!(rest.stderr.contains("took 4 events"), "{rest:?}");
+    assert_eq!(before.stdout + &rest.stdout, scratch.shell(run).stdout);
 }
 
 #[test]
@@ -346,7 +369,36 @@ fn the_telecom_mappers_chain_and_feed_discovery() {
         $0 net run physical.net --input raw.jsonl | tee ~-/1.jsonl | $0 net run impact.net --idle never | tee ~-/2.jsonl | $0 net run service.net --idle never > ~-/3.jsonl";
     let output = scratch.shell(chain);
     assert!(!output.stderr.contains("warning"), "{output:?}");
-    insta::assert_snapshot!(["1.jsonl", "2.jsonl", "3.jsonl"].map(|it| scratch.read(it)).join("\n"), @"");
+    insta::assert_snapshot!(["1.jsonl", "2.jsonl", "3.jsonl"].map(|it| scratch.read(it)).join("\n"), @r#"
+    {"type":"deliveryTimes","time":"2025-02-03T08:05:00Z","network":"east","messages":2,"mean_ms":22.8}
+    {"type":"netFailure","time":"2025-02-03T08:10:18Z","id":"west"}
+    {"type":"deliveryTimes","time":"2025-02-03T08:15:00Z","network":"east","messages":2,"mean_ms":212.6}
+    {"type":"deliveryTimes","time":"2025-02-03T08:20:00Z","network":"east","messages":1,"mean_ms":30.0}
+    {"type":"netRecovery","time":"2025-02-03T08:32:00Z","id":"west"}
+    {"type":"componentFailure","time":"2025-02-03T09:20:48Z","id":"r4"}
+    {"type":"componentRecovery","time":"2025-02-03T09:29:00Z","id":"r4"}
+    {"type":"links","time":"2025-02-03T10:00:00Z","change":"update","id":"n1-n2","bandwidth":2500}
+
+    {"type":"PerformanceLevelChange","time":"2025-02-03T08:10:18Z","network":"west","old_level":"normal","new_level":"down"}
+    {"type":"PerformanceLevelChange","time":"2025-02-03T08:15:00Z","network":"east","old_level":"normal","new_level":"degraded"}
+    {"type":"PerformanceLevelChange","time":"2025-02-03T08:20:00Z","network":"east","old_level":"degraded","new_level":"normal"}
+    {"type":"PerformanceLevelChange","time":"2025-02-03T08:32:00Z","network":"west","old_level":"down","new_level":"normal"}
+    {"type":"BandwidthChange","time":"2025-02-03T09:20:48Z","link":"n4-n5","old_bandwidth":1000,"new_bandwidth":100}
+    {"type":"BandwidthChange","time":"2025-02-03T09:20:48Z","link":"n4-n3","old_bandwidth":1000,"new_bandwidth":500}
+    {"type":"BandwidthChange","time":"2025-02-03T09:29:00Z","link":"n4-n5","old_bandwidth":100,"new_bandwidth":1000}
+    {"type":"BandwidthChange","time":"2025-02-03T09:29:00Z","link":"n4-n3","old_bandwidth":500,"new_bandwidth":1000}
+    {"type":"BandwidthChange","time":"2025-02-03T10:00:00Z","link":"n1-n2","old_bandwidth":1000,"new_bandwidth":2500}
+
+    {"type":"TroubleReport","time":"2025-02-03T08:10:18Z","trouble":"gold-1-0203-081018","sla":"gold-1","customer":"bank","cause":"west is down"}
+    {"type":"TroubleReport","time":"2025-02-03T08:10:18Z","trouble":"silver-2-0203-081018","sla":"silver-2","customer":"school","cause":"west is down"}
+    {"type":"TroubleReport","time":"2025-02-03T08:15:00Z","trouble":"gold-3-0203-081500","sla":"gold-3","customer":"clinic","cause":"east is degraded"}
+    {"type":"TroubleCleared","time":"2025-02-03T08:20:00Z","trouble":"gold-3-0203-081500","sla":"gold-3","customer":"clinic"}
+    {"type":"SLAviolation","time":"2025-02-03T08:20:18Z","trouble":"gold-1-0203-081018","sla":"gold-1","customer":"bank"}
+    {"type":"TroubleCleared","time":"2025-02-03T08:32:00Z","trouble":"gold-1-0203-081018","sla":"gold-1","customer":"bank"}
+    {"type":"TroubleCleared","time":"2025-02-03T08:32:00Z","trouble":"silver-2-0203-081018","sla":"silver-2","customer":"school"}
+    {"type":"TroubleReport","time":"2025-02-03T09:20:48Z","trouble":"gold-3-0203-092048","sla":"gold-3","customer":"clinic","cause":"n4-n5 has 100 Mbit/s"}
+    {"type":"TroubleCleared","time":"2025-02-03T09:29:00Z","trouble":"gold-3-0203-092048","sla":"gold-3","customer":"clinic"}
+    "#);
     assert_eq!(
         scratch.json("index 3.jsonl --into cloud --rule trouble")["sets"][0]["correlations"],
         4
@@ -390,5 +442,19 @@ fn a_drawing_shows_one_level_and_keeps_names_as_text() {
         "error: --inside: there is no instance or agent network_fault; did you mean network_faults?"
     );
     scratch.ok("net draw flap.net --output flap.dot");
-    insta::assert_snapshot!(scratch.read("flap.dot"), @"");
+    insta::assert_snapshot!(scratch.read("flap.dot"), @r#"
+    digraph "flap.net" {
+      node [fontname=sans, style=filled];
+      edge [fontname=sans, fontsize=11];
+      n0 [label="down\ninput", shape=ellipse, fillcolor="#dcecfb", color="#2b6cb0"];
+      n1 [label="up\ninput, expires after 5s", shape=ellipse, fillcolor="#dcecfb", color="#2b6cb0"];
+      n2 [label="outage\noutput", shape=ellipse, fillcolor="#ddf3e0", color="#2f7d3f"];
+      n3 [label="flap", shape=box, fillcolor="#eceef1", color="#333333"];
+      n4 [label="confirm", shape=box, fillcolor="#eceef1", color="#333333"];
+      n0 -> n3 [label=""];
+      n1 -> n3 [label=""];
+      n0 -> n4 [label="after 5s"];
+      n4 -> n2 [label=""];
+    }
+    "#);
 }
