@@ -94,7 +94,8 @@ const GRAMMAR: [(&str, &[&str], &[&str]); 4] = [
             "{B} IS NOT TRUE",
             "{I} IS DISTINCT FROM {I}",
             "{I} BETWEEN {I} AND {I}",
-            "{I} IN ({I}, 1)",
+            // DataFusion takes a list with a CASE in it for a constant.
+            "{I} IN (i + j, 1)",
             "{I} NOT IN (0, 1, 2, 3, 4, 12)",
             "{S} LIKE 'a%'",
             "{S} ILIKE '_b'",
