@@ -105,7 +105,7 @@ impl Engine {
 }
 
 impl Place {
-    /// Whether these can be all the rows of it, as a self.
+    /// Whether these can be all the rows of it, as a table.
     pub fn check_rows(&self, rows: &[Row]) -> Result<(), Error> {
         let refuse = |why: String| Err(Error::Table { table: self.name.clone(), why });
         let mut keys = foldhash::HashSet::default();
