@@ -442,7 +442,7 @@ fn a_drawing_shows_one_level_and_keeps_names_as_text() {
         "error: --inside: there is no instance or agent network_fault; did you mean network_faults?"
     );
     scratch.ok("net draw flap.net --output flap.dot");
-    insta::assert_snapshot!(scratch.read("flap.dot"), @r#"
+    insta::assert_snapshot!(scratch.read("flap.dot"), @r##"
     digraph "flap.net" {
       node [fontname=sans, style=filled];
       edge [fontname=sans, fontsize=11];
@@ -456,5 +456,5 @@ fn a_drawing_shows_one_level_and_keeps_names_as_text() {
       n0 -> n4 [label="after 5s"];
       n4 -> n2 [label=""];
     }
-    "#);
+    "##);
 }
