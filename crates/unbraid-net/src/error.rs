@@ -2,7 +2,7 @@
 
 use crate::{Time, format_time};
 
-/// Why a run cannot go on. What is wrong with a net's source is a [`Diagnostic`](crate::Diagnostic).
+/// Why a run or an analysis cannot go on. What is wrong with a net's source is a [`Diagnostic`](crate::Diagnostic).
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -30,6 +30,43 @@ pub enum Error {
         /// What is wrong.
         why: String,
     },
+    /// Producers and the net answer each other while no time passes.
+    #[error("the simulation does not get past {}: {} keeps firing; give it a delay with AFTER", format_time(*time), producer)]
+    Feedback {
+        /// When.
+        time: Time,
+        /// The one that fired last.
+        producer: String,
+    },
+    /// Tokens pile up in a simulation.
+    #[error("at {} the simulation holds over {limit} tokens, most of them in {holder}", format_time(*time))]
+    Overflow {
+        /// When.
+        time: Time,
+        /// The place or the agent that has the most.
+        holder: String,
+        /// How many are allowed.
+        limit: u64,
+    },
+    /// The log of a simulation cannot be written.
+    #[error("cannot write the log: {why}")]
+    Log {
+        /// Of the cause.
+        kind: std::io::ErrorKind,
+        /// Its text.
+        why: String,
+    },
+    /// A file is no place/transition net.
+    #[error("line {line}: {why}")]
+    Pnml {
+        /// From 1.
+        line: usize,
+        /// What is wrong there.
+        why: String,
+    },
+    /// What was asked does not fit the net.
+    #[error("{0}")]
+    Request(String),
     /// A snapshot does not fit a net.
     #[error("it has tokens for {place}, which this net lacks or declares with other columns")]
     OtherNet {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::expand::DELIVERY;
 use crate::expr::{Expr, Order};
 use crate::source::{Flaw, Span};
+use crate::study::Study;
 use crate::{Column, Diagnostic, Origin, Row, Source};
 
 /// The number of a place in its net.
@@ -28,6 +29,7 @@ pub struct Net {
     pub(crate) modules: Vec<Module>,
     /// The tokens that there are when the clock starts.
     pub(crate) initial: Vec<(PlaceId, Row)>,
+    pub(crate) study: Study,
     pub(crate) sources: Vec<Source>,
     pub(crate) warnings: Vec<Diagnostic>,
 }
@@ -48,6 +50,19 @@ pub enum Role {
     Table,
     /// A table that transitions may change.
     State,
+}
+
+impl Role {
+    /// The word that declares it, in lower case.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Input => "input",
+            Self::Inner => "place",
+            Self::Output => "output",
+            Self::Table => "table",
+            Self::State => "state",
+        }
+    }
 }
 
 /// A set of tokens of one type.
@@ -77,6 +92,12 @@ pub struct Place {
     pub(crate) change_feeds: Vec<PlaceId>,
     /// Tokens that no arc could find are not kept.
     pub(crate) holds_tokens: bool,
+    /// Simulation keeps them anyway, since a producer or a measure reads them.
+    pub(crate) is_simulated: bool,
+    /// And so does verification, for a producer, an invariant or a valid end.
+    pub(crate) is_verified: bool,
+    /// The numbers of the producers that react to its events.
+    pub(crate) listeners: Vec<usize>,
     /// Whether its tokens are among the causes of what is derived from them.
     pub(crate) has_causes: bool,
     /// Whether a template made it.
@@ -114,6 +135,8 @@ pub(crate) struct Transition {
     pub(crate) is_recurring: bool,
     /// Whether it is the `OTHERWISE` of the transition before it.
     pub(crate) is_otherwise: bool,
+    /// Whether it deals with what has not matched, so that its firing is no sign of life.
+    pub(crate) is_fallback: bool,
     /// Finds the *bindings*, each a token for every arc that wants one. With no such arc it is empty.
     pub(crate) choice: Vec<Step>,
     /// Finds the rows of a binding.
@@ -235,6 +258,9 @@ pub(crate) struct Emit {
 }
 
 impl Net {
+    /// The type of an event that every net takes, and that only moves its clock.
+    pub const CLOCK: &str = "#clock";
+
     /// Compiles `source`, and what it imports.
     pub fn compile(source: Source, host: &mut dyn crate::Host) -> Result<Arc<Self>, Diagnostic> {
         crate::compile::compile(source, host).map(Arc::new)
@@ -252,7 +278,7 @@ impl Net {
 
     /// How many places and transitions it has been compiled to.
     pub fn size(&self) -> (usize, usize) {
-        (self.places.len(), self.transitions.len())
+        (self.places.iter().filter(|it| !it.is_apart()).count(), self.transitions.len())
     }
 
     /// The declared place with this name.
@@ -274,6 +300,35 @@ impl Net {
     /// That module, unless it is a subnet, whose contents a user wrote.
     pub(crate) fn template_of(&self, module: Option<usize>) -> Option<&Module> {
         module.map(|it| &self.modules[it]).filter(|it| !matches!(it.kind, Kind::Subnet(_)))
+    }
+
+    /// The name of what a user wrote for it: itself, or an agent or the like. A delivery has none.
+    pub(crate) fn actor<'a>(&'a self, transition: &'a Transition) -> Option<&'a str> {
+        match self.template_of(transition.module) {
+            Some(module) => (module.kind != Kind::Delivery).then_some(&module.name),
+            None => Some(&transition.name),
+        }
+    }
+
+    /// Each once, as they get their turns.
+    pub(crate) fn actors(&self) -> Vec<&str> {
+        let mut seen = foldhash::HashSet::default();
+        self.transitions
+            .iter()
+            .filter_map(|it| self.actor(it))
+            .filter(|it| seen.insert(*it))
+            .collect()
+    }
+
+    /// The name of a declared place, or of the agent or the like that a place is in.
+    pub(crate) fn holder<'a>(&'a self, place: &'a Place) -> &'a str {
+        self.template_of(place.module).map_or(&place.name, |it| &it.name)
+    }
+
+    /// Where the events of the type [`Net::CLOCK`] go.
+    pub(crate) fn clock(&self) -> PlaceId {
+        let found = self.all_places().find(|it| it.1.is_apart() && it.1.role == Role::Input);
+        found.expect("each net has one").0
     }
 
     pub(crate) fn diagnostic(&self, flaw: Flaw) -> Diagnostic {
@@ -298,6 +353,16 @@ impl Place {
     /// Whether it is a table or state.
     pub fn is_table(&self) -> bool {
         matches!(self.role, Role::Table | Role::State)
+    }
+
+    /// Whether it only serves the clock or a producer.
+    pub(crate) fn is_apart(&self) -> bool {
+        self.is_internal && self.module.is_none()
+    }
+
+    /// Whether no arc, agent or producer gets its tokens.
+    pub(crate) fn is_unused(&self) -> bool {
+        !self.holds_tokens && self.subscribers.is_empty() && self.listeners.is_empty()
     }
 
     pub(crate) fn column(&self, name: &str) -> Option<usize> {
@@ -334,6 +399,21 @@ impl Transition {
     pub(crate) fn anchor(&self) -> (&Step, &Scan) {
         let step = self.choice.first().unwrap_or_else(|| &self.query.steps[0]);
         (step, step.scan().expect("an anchor is a place"))
+    }
+
+    pub(crate) fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        let waits = self.arcs.iter().filter_map(|it| match &it.wait {
+            Some(Wait::Until(time)) => Some(time),
+            _ => None,
+        });
+        let guard = self.choice.iter().flat_map(Step::expressions).chain(self.query.expressions());
+        guard.chain(&self.gates).chain(waits).chain(self.emits.iter().flat_map(Emit::expressions))
+    }
+}
+
+impl Emit {
+    pub(crate) fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        self.values.iter().chain(&self.filter)
     }
 }
 

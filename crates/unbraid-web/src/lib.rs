@@ -1,14 +1,17 @@
 //! The pages of unbraid. [`report`] shows a [`Discovery`](unbraid_engine::Discovery) as one HTML file
 //! that needs no network and runs no script. [`search_routes`] serves an index, as pages and as JSON.
+//! A [`Comparison`] has a page for simulations of an event net.
 //!
 //! Rust works out what a page shows and where. Only templates write markup, and they escape every
 //! value, so that a log's text stays text.
 
 mod report;
 mod search;
+mod simulation;
 mod templates;
 mod text;
 
 pub use report::report;
 pub use search::search_routes;
-pub use text::{duration, percent};
+pub use simulation::{Comparison, Setting};
+pub use text::{duration, estimate, percent};

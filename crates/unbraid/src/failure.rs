@@ -8,6 +8,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use unbraid_engine::Error;
+use unbraid_engine::net::Error as NetError;
 use unbraid_search::Error as IndexError;
 
 use crate::table::printable;
@@ -31,6 +32,10 @@ pub(crate) enum Failure {
         held: u64,
         limit: u64,
     },
+    /// A verification has found so many violations.
+    Violated(String),
+    /// It has been stopped by this limit.
+    Inconclusive(String),
     /// The number of the signal that stopped the command.
     Signal(u8),
 }
@@ -69,9 +74,16 @@ impl Failure {
                 IndexError::Query(_) | IndexError::Request(_) | IndexError::Model(_),
             ))
             | Self::Engine(Error::UnknownExtension(_) | Error::ListColumn { .. })
-            | Self::Engine(Error::NetSource(_) | Error::NetUsage(_))
+            | Self::Engine(
+                Error::NetSource(_) | Error::NetUsage(_) | Error::Net(NetError::Request(_)),
+            )
             | Self::Cluster(unbraid_cluster::Error::Exposed(_)) => 2,
-            Self::Engine(_) | Self::Cluster(_) | Self::Io(_) | Self::Memory { .. } => 1,
+            Self::Engine(_)
+            | Self::Cluster(_)
+            | Self::Io(_)
+            | Self::Memory { .. }
+            | Self::Violated(_) => 1,
+            Self::Inconclusive(_) => 3,
             Self::Signal(number) => 128 + number,
         }
     }
@@ -103,9 +115,15 @@ impl fmt::Display for Failure {
                      growing; try twice that limit"
                 )
             }
-            Self::Engine(error @ Error::Net(unbraid_engine::net::Error::Livelock { .. })) => {
+            Self::Engine(error @ Error::Net(NetError::Livelock { .. })) => {
                 write!(f, "{error}; if it would in the end, raise --max-firings")
             }
+            Self::Violated(count) => write!(f, "the net has {count}"),
+            Self::Inconclusive(why) => write!(
+                f,
+                "the result is inconclusive, since {why}; make the configuration smaller, or raise \
+                 --max-states and --memory-limit"
+            ),
             Self::Engine(error) => error.fmt(f),
             Self::Cluster(error) => error.fmt(f),
             Self::Io(error) => error.fmt(f),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use tokio::runtime::Handle;
 use unbraid_formats::Problem;
-use unbraid_net::{Argument, Column, Host, Kernel, Net, Origin, Source, Type};
+use unbraid_net::{Argument, Column, Host, Kernel, Net, Origin, Source, Tables, Type};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::table::Table;
@@ -71,6 +71,15 @@ impl NetFile {
             errors.extend(table.read().await.err());
         }
         errors
+    }
+
+    /// The rows that its tables have now, for a simulation or a verification.
+    pub async fn read_tables(&self) -> Result<Tables> {
+        let mut all = Tables::new();
+        for mut table in self.tables() {
+            all.push((table.place, table.read().await?));
+        }
+        Ok(all)
     }
 
     /// Those that come from outside.

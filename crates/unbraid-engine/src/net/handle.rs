@@ -18,6 +18,7 @@ use super::run::Run;
 use super::source::{Input, Opener, Stream, merge};
 use super::summary::Voice;
 use super::table::Table;
+use super::written::{check_apart, check_log_name};
 use super::{NetFile, NetOptions, NetOutput, NetSummary, Notice};
 use crate::incoming::{Patience, Pipe};
 use crate::runner::spawned_blocking;
@@ -27,9 +28,6 @@ use crate::{Envelope, Error, Log, Result};
 const TICK: Duration = Duration::from_millis(20);
 const PATIENCE: Patience =
     Patience { wait: Duration::from_millis(5), silence: Duration::from_millis(1), bytes: 1 << 20 };
-/// Those of logs that are not JSON Lines.
-const OTHER_EXTENSIONS: [&str; 10] =
-    ["csv", "tsv", "parquet", "xes", "xlsx", "arrow", "gz", "zst", "bz2", "xz"];
 
 /// One run of a net. Clones share it.
 #[derive(Clone)]
@@ -81,14 +79,12 @@ impl NetRun {
         let written: Vec<_> =
             output_path.iter().chain([&rejects]).chain(&options.checkpoint).cloned().collect();
         check_output(&file, &options, output_path.as_deref())?;
+        file.check_spared(&written)?;
 
         let mut tables = Vec::new();
         for mut table in file.tables() {
-            check_apart(&written, table.path())?;
             tables.push((table.place, table.read().await?));
         }
-        check_apart(&written, file.paths.iter().map(|it| &**it))?;
-        (1..written.len()).try_for_each(|at| check_apart(&written[..at], [&*written[at]]))?;
 
         let opener = Opener {
             net: Arc::clone(&file.net),
@@ -269,16 +265,7 @@ fn again(error: &Error) -> Error {
 }
 
 fn check_output(file: &NetFile, options: &NetOptions, path: Option<&Path>) -> Result<()> {
-    let is_other = |path: &&Path| {
-        path.extension()
-            .is_some_and(|own| OTHER_EXTENSIONS.iter().any(|it| own.eq_ignore_ascii_case(it)))
-    };
-    if let Some(path) = path.filter(is_other) {
-        return Err(Error::NetUsage(format!(
-            "a net writes JSON Lines, so call its output {}",
-            path.with_extension("jsonl").display()
-        )));
-    }
+    path.map_or(Ok(()), check_log_name)?;
     let mut outputs =
         file.net.places().map(|it| it.1).filter(|it| it.role == Role::Output && options.has_causes);
     match outputs.find(|it| it.columns.iter().any(|it| it.name == Encoder::CAUSES)) {
@@ -286,23 +273,6 @@ fn check_output(file: &NetFile, options: &NetOptions, path: Option<&Path>) -> Re
             "{} has a column {}, so it cannot list its causes",
             it.name,
             Encoder::CAUSES
-        ))),
-        None => Ok(()),
-    }
-}
-
-/// None of `others` may be among the files that a run writes.
-fn check_apart<'a>(written: &[PathBuf], others: impl IntoIterator<Item = &'a Path>) -> Result<()> {
-    let is_written = |path: &&Path| {
-        let is_same = |it: &PathBuf| {
-            it == path || path.is_file() && same_file::is_same_file(it, path).unwrap_or(false)
-        };
-        written.iter().any(is_same) && (path.is_file() || !path.exists())
-    };
-    match others.into_iter().find(is_written) {
-        Some(path) => Err(Error::NetUsage(format!(
-            "{} has another use in this run, so it cannot be written",
-            path.display()
         ))),
         None => Ok(()),
     }

@@ -35,15 +35,19 @@ mod ledger;
 mod live;
 mod options;
 mod outlet;
+mod pnml;
 mod reading;
 mod run;
 mod source;
 mod summary;
 mod table;
+mod written;
 
 pub use unbraid_net::*;
 
 pub use self::file::{NetFile, Settings};
 pub use self::handle::NetRun;
 pub use self::options::{NetOptions, NetOutput, Publish};
+pub use self::pnml::read_pnml;
 pub use self::summary::{NetSummary, Notice};
+pub use self::written::check_log_name;

@@ -1,7 +1,7 @@
 //! Resolves operators and functions.
 
-use super::typing::{Planner, Typed, apply, unify};
-use crate::expr::{Comparison, Expr, Signature, builtin};
+use super::typing::{Planner, Reader, Typed, apply, unify};
+use crate::expr::{Comparison, Distribution, Expr, Signature, builtin};
 use crate::source::{Result, Span};
 use crate::syntax::internal;
 use crate::{Argument, Type, Value};
@@ -78,6 +78,11 @@ impl Planner<'_, '_> {
             ("now" | "current_timestamp", 0) => {
                 return Err(span.flaw("now() belongs in EMIT; to wait, use AFTER or AT on an arc, and to compare, a token's time"));
             }
+            ("serial", 0) if matches!(self.reader, Reader::Producer { .. }) => {
+                (Expr::Serial, Type::Int)
+            }
+            ("serial", 0) => return Err(span.flaw("serial() belongs in a PRODUCER")),
+            _ if let Some(it) = Distribution::named(name) => return self.draw(it, all, span),
             _ if name == internal("id") => (Expr::NextId, Type::Int),
             _ => return self.function(name, all, span),
         };
@@ -104,11 +109,9 @@ impl Planner<'_, '_> {
                 .collect::<Result<_>>()?;
             return apply(name, signature, all, span);
         }
-        let constant =
-            |it: &Expr| if let Expr::Constant(value) = it { Some(value.clone()) } else { None };
         let arguments: Vec<_> = all
             .iter()
-            .map(|it| Argument { kind: it.kind.clone(), constant: constant(&it.expr) })
+            .map(|it| Argument { kind: it.kind.clone(), constant: it.expr.constant().cloned() })
             .collect();
         match self.compiler.host.function(name, &arguments) {
             Ok((result, kernel)) => apply(
@@ -130,8 +133,7 @@ impl Planner<'_, '_> {
 fn among(mut all: Vec<Typed>, span: Span) -> Result<Typed> {
     unify(&mut all)?;
     let value = all.remove(0);
-    let constant =
-        |it: &Typed| if let Expr::Constant(value) = &it.expr { Some(value.clone()) } else { None };
+    let constant = |it: &Typed| it.expr.constant().cloned();
     let Some(list) =
         all.iter().map(constant).collect::<Option<Vec<_>>>().filter(|it| it.len() > FEW)
     else {

@@ -2,7 +2,7 @@
 
 use super::names::Range;
 use super::query::Open;
-use super::typing::{Allowance, Planner, Typed};
+use super::typing::{Allowance, Planner, Reader, Typed};
 use crate::expr::{Expr, Part};
 use crate::net::Emit;
 use crate::source::{Result, suggestion};
@@ -29,7 +29,7 @@ struct Named {
 impl Planner<'_, '_> {
     pub(super) fn emit(&mut self, emit: &syntax::Emit, open: &Open) -> Result<Emit> {
         let place = self.compiler.place(&emit.place)?;
-        if self.compiler.net[place].role == Role::Table {
+        if self.compiler.net[place].role == Role::Table && self.reader == Reader::Transition {
             return Err(emit.place.span.flaw(format!(
                 "{} is a TABLE, which only its source changes; make it a STATE",
                 emit.place.text

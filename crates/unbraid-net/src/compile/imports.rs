@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::Compiler;
 use crate::Source;
 use crate::source::{Result, suggestion};
-use crate::syntax::{Definition, Statement, lex, parse};
+use crate::syntax::{Definition, Statement, Study, lex, parse};
 
 const MAX_FILES: usize = 200;
 
@@ -91,6 +91,9 @@ fn family(definition: &Definition) -> &'static str {
         Definition::Parameter(..) => "parameter",
         Definition::Place(_) | Definition::Timer(_) => "place",
         Definition::Subnet(_) => "subnet",
+        Definition::Study(Study::Producer(_)) => "producer",
+        Definition::Study(Study::Invariant(..) | Study::End(..)) => "check",
+        Definition::Study(Study::Measure(_)) => "measure",
         _ => "transition, agent, channel or instance",
     }
 }

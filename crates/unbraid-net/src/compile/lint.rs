@@ -47,7 +47,7 @@ impl Compiler<'_> {
             Role::Inner | Role::Output if !is_filled && place.changes_of.is_none() => {
                 format!("nothing puts tokens in {name}")
             }
-            Role::Inner if !place.holds_tokens && place.subscribers.is_empty() => {
+            Role::Inner if place.is_unused() && !place.is_simulated && !place.is_verified => {
                 format!("nothing uses the tokens in {name}; to see them, make it an OUTPUT")
             }
             _ if is_kept && !is_taken && !is_once => format!(

@@ -1,6 +1,7 @@
 //! Statements to a [`Net`].
 
 mod calls;
+mod draws;
 mod emit;
 mod imports;
 mod lint;
@@ -8,6 +9,7 @@ mod names;
 mod places;
 mod plan;
 mod query;
+mod study;
 mod subnets;
 mod transition;
 mod typing;
@@ -65,6 +67,7 @@ impl Compiler<'_> {
         self.block(&statements)?;
         self.deliver()?;
         self.net.put_in_turn();
+        self.study(&statements)?;
         self.lint();
         Ok(())
     }
@@ -87,7 +90,7 @@ impl Compiler<'_> {
         statements.iter().try_for_each(|it| match it {
             Statement::Insert(place, rows) => self.insert(place, rows),
             Statement::Create(it) => self.actor(it),
-            Statement::Import(_) => Ok(()),
+            Statement::Import(_) | Statement::ExpectDead(..) => Ok(()),
         })
     }
 
@@ -108,7 +111,10 @@ impl Compiler<'_> {
             Definition::Agent(it) => {
                 self.within(name, Kind::Agent(it.pattern.word()), |this| this.agent(name, it))
             }
-            Definition::Parameter(..) | Definition::Place(_) | Definition::Subnet(_) => Ok(()),
+            Definition::Parameter(..)
+            | Definition::Place(_)
+            | Definition::Subnet(_)
+            | Definition::Study(_) => Ok(()),
         }
     }
 

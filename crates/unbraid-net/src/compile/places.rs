@@ -2,11 +2,9 @@
 
 use super::{Compiler, Planner};
 use crate::source::{Result, suggestion};
+use crate::stream::Encoder;
 use crate::syntax::{self, Creation, Definition, Name, Shape, Timer, is_internal};
 use crate::{Change, Column, Origin, Place, PlaceId, Role, Row, Type};
-
-/// Each event in a log has these.
-const ENVELOPE: [&str; 2] = ["type", "time"];
 
 impl Compiler<'_> {
     /// Those whose columns come from another wait for that.
@@ -48,6 +46,9 @@ impl Compiler<'_> {
             feeds: Vec::new(),
             change_feeds: Vec::new(),
             holds_tokens: matches!(role, Role::Table | Role::State),
+            is_simulated: false,
+            is_verified: false,
+            listeners: Vec::new(),
             has_causes: !matches!(role, Role::Table | Role::State),
             is_internal: is_internal(&name.text),
             module: self.module(),
@@ -73,7 +74,7 @@ impl Compiler<'_> {
                 .flaw(format!("{} has two columns named {}", name.text, it.1.name)));
         }
         if place.role == Role::Output
-            && let Some(it) = columns.iter().find(|it| ENVELOPE.contains(&&*it.name))
+            && let Some(it) = columns.iter().find(|it| Encoder::ENVELOPE.contains(&&*it.name))
         {
             return Err(name.span.flaw(format!(
                 "each event that leaves a net has a {} already, so give that column another name",

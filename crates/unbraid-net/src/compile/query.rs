@@ -3,7 +3,7 @@
 use super::at_least;
 use super::calls::compare;
 use super::names::{Binding, Range};
-use super::typing::{Allowance, Planner, Typed, apply, unify};
+use super::typing::{Allowance, Planner, Reader, Typed, apply, unify};
 use crate::expr::{Comparison, Expr, Fold, Part, Signature};
 use crate::net::{Query, Scan, Step, Tokens, Use, Variable, Wait};
 use crate::source::{Result, Span};
@@ -70,7 +70,7 @@ impl Planner<'_, '_> {
         Ok(open)
     }
 
-    fn close(&mut self, Open { mut query, mut conditions, .. }: Open) -> Box<Query> {
+    pub(super) fn close(&mut self, Open { mut query, mut conditions, .. }: Open) -> Box<Query> {
         self.frames.pop();
         query.gates = self.plan(&mut query.steps, &mut conditions, &[], false);
         Box::new(query)
@@ -159,7 +159,13 @@ impl Planner<'_, '_> {
         });
         self.frames = frames;
         let wait = wait?;
-        self.compiler.net.places[place.0].holds_tokens = true;
+        let read = &mut self.compiler.net.places[place.0];
+        match self.reader {
+            Reader::Transition => read.holds_tokens = true,
+            Reader::Producer { .. } => (read.is_verified, read.is_simulated) = (true, true),
+            Reader::Check => read.is_verified = true,
+            Reader::Measure => read.is_simulated = true,
+        }
         self.uses.push(Use {
             place,
             mode: arc.mode,

@@ -30,7 +30,8 @@ impl Compiler<'_> {
             syntax::Transition { query, emits: emits.clone(), otherwise: None, ..*syntax };
         let at = self.net.transitions.len();
         self.transition(name, &otherwise)?;
-        self.net.transitions[at].is_otherwise = true;
+        let added = &mut self.net.transitions[at];
+        (added.is_otherwise, added.is_fallback) = (true, true);
         Ok(())
     }
 }
@@ -69,6 +70,7 @@ impl Planner<'_, '_> {
             priority: syntax.priority.unwrap_or(0),
             is_recurring: false,
             is_otherwise: false,
+            is_fallback: false,
             counts: if choice.is_empty() { counts(&query) } else { None },
             choice,
             query,

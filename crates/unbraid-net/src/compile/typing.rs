@@ -10,6 +10,21 @@ use crate::source::{Result, Span, suggestion};
 use crate::syntax::{self, Form, Name};
 use crate::{Type, Value, engine};
 
+/// These functions only move or compare times, so it makes no difference to them what the date is.
+const SHIFTING: [&str; 11] = [
+    "+",
+    "-",
+    "array_element",
+    "cardinality",
+    "greatest",
+    "in",
+    "least",
+    "make_array",
+    "only",
+    "only distinct",
+    "struct",
+];
+
 /// Compiles one transition, or one constant.
 pub(super) struct Planner<'a, 'b> {
     pub(super) compiler: &'a mut Compiler<'b>,
@@ -18,6 +33,20 @@ pub(super) struct Planner<'a, 'b> {
     pub(super) variables: usize,
     pub(super) uses: Vec<Use>,
     pub(super) allows: Allowance,
+    pub(super) reader: Reader,
+}
+
+/// What the expressions belong to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reader {
+    Transition,
+    /// With the number of its draws so far.
+    Producer {
+        draws: usize,
+    },
+    /// An invariant or a valid end.
+    Check,
+    Measure,
 }
 
 /// What may stand in the clause that is being compiled.
@@ -43,6 +72,7 @@ impl<'a, 'b> Planner<'a, 'b> {
             variables: 0,
             uses: Vec::new(),
             allows: Allowance::default(),
+            reader: Reader::Transition,
         }
     }
 
@@ -153,6 +183,7 @@ impl<'a, 'b> Planner<'a, 'b> {
                 name,
                 kernel: signature.kernel,
                 is_strict: signature.is_strict,
+                reads_calendar: false,
                 span,
             },
         };
@@ -169,7 +200,10 @@ pub(super) fn apply(
 ) -> Result<Typed> {
     let Signature { result: kind, kernel, is_strict, .. } = signature;
     let is_constant = arguments.iter().all(|it| matches!(it.expr, Expr::Constant(_)));
-    let function = Function { name: format!("{name} {kind}"), kernel, is_strict, span };
+    let has_time = kind.has_time() || arguments.iter().any(|it| it.kind.has_time());
+    let reads_calendar = has_time && !name.starts_with('.') && !SHIFTING.contains(&name);
+    let function =
+        Function { name: format!("{name} {kind}"), kernel, is_strict, reads_calendar, span };
     let expr = Expr::Call(function, arguments.into_iter().map(|it| it.expr).collect());
     Ok(Typed {
         expr: if is_constant { Expr::Constant(engine::constant(&expr)?) } else { expr },
@@ -181,7 +215,11 @@ pub(super) fn apply(
 impl Typed {
     /// Text that is written out also stands for a time or a length of time.
     fn literal(&self) -> Option<&str> {
-        if let Expr::Constant(Value::Text(text)) = &self.expr { Some(text) } else { None }
+        match &self.expr {
+            Expr::Constant(Value::Text(text)) => Some(text),
+            Expr::Draw(draw) => draw.literals().map(|it| it[0].text()),
+            _ => None,
+        }
     }
 
     /// Whether it needs no cast by the user to have that type.
@@ -216,6 +254,10 @@ impl Typed {
             return Err(self.span.flaw(format!("{} cannot become {to}", self.kind)));
         }
         let (kind, span) = (to.clone(), self.span);
+        if let (Expr::Draw(draw), true) = (&self.expr, is_strict) {
+            let mut literals = draw.literals().into_iter().flatten();
+            literals.try_for_each(|it| it.cast(to).map(drop)).map_err(|why| span.flaw(why))?;
+        }
         let kernel = Arc::new(move |it: &[Value]| {
             it[0].cast(&kind).or_else(|why| if is_strict { Err(why) } else { Ok(Value::Null) })
         });

@@ -114,7 +114,7 @@ impl Builder<'_> {
     fn build(&mut self) {
         let net = self.net;
         for (id, place) in net.all_places() {
-            if place.module == self.level {
+            if place.module == self.level && !place.is_apart() {
                 self.node(Thing::Place(id));
             }
             for &inbox in &place.subscribers {

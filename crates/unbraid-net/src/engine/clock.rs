@@ -32,6 +32,11 @@ impl Engine {
         self.core.find_next_due()
     }
 
+    /// The same, if that is before `time`. It is quick to tell that it is not.
+    pub(crate) fn due_before(&mut self, time: Time) -> Option<Time> {
+        (self.core.next_due < time).then(|| self.next_due())?.filter(|it| *it < time)
+    }
+
     /// Goes on after the last event, until no wait is left.
     ///
     /// What recurs goes on only until the last of the other present waits ends, and at least once.

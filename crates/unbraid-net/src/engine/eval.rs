@@ -5,6 +5,7 @@ use std::cell::{Cell, RefCell};
 
 use smallvec::SmallVec;
 
+use super::chance::Chance;
 use super::rows::Group;
 use super::store::{Slot, Store, Token};
 use crate::expr::{Aggregate, Expr, Function, Part};
@@ -24,6 +25,8 @@ pub(crate) struct Marking {
     pub(super) frame: Vec<Cell<Slot>>,
     /// The first failure of each expression that has failed. It was then null.
     pub(super) faults: RefCell<Vec<Flaw>>,
+    /// For the producer that is firing.
+    pub(super) chance: Chance,
 }
 
 /// What aggregates are taken over.
@@ -130,6 +133,8 @@ impl Marking {
                 .unwrap_or_default(),
             Expr::Now => Value::Time(self.now),
             Expr::NextId => Value::Int(self.next_id as i64),
+            Expr::Serial => Value::Int(self.chance.serial as i64),
+            Expr::Draw(draw) => self.draw(draw),
             Expr::Case(parts) => {
                 let chosen = parts.chunks(2).find(|it| it.len() == 1 || self.holds(&it[0], over));
                 chosen.and_then(<[_]>::last).map(owned).unwrap_or_default()
@@ -163,7 +168,7 @@ impl Marking {
     }
 
     #[cold]
-    fn fault(&self, span: Span, why: String) -> Value {
+    pub(super) fn fault(&self, span: Span, why: String) -> Value {
         let mut faults = self.faults.borrow_mut();
         if faults.iter().all(|it| it.span != span) {
             faults.push(span.flaw(why));

@@ -1,6 +1,6 @@
 //! What a firing takes and puts. All of it is found before anything changes.
 
-use std::ops::ControlFlow::{Break, Continue};
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -29,22 +29,31 @@ impl Firing {
         transition: &Transition,
         anchor: Slot,
     ) -> bool {
-        let visit = &mut || {
-            // A join between two single arcs is in both, and the search may have to go on from where it was.
-            let shared: SmallVec<[_; 8]> =
-                transition.query.steps.iter().map(|it| marking.slot(it.variable)).collect();
-            if marking.run(&transition.query, &mut self.rows) {
-                return Break(());
-            }
-            transition
-                .query
-                .steps
-                .iter()
-                .zip(shared)
-                .for_each(|(it, slot)| marking.bind(it.variable, slot));
-            Continue(())
-        };
+        let visit = &mut || self.visit(marking, transition, |_| Break(()));
         marking.walk_from(anchor, &transition.choice, visit).is_break()
+    }
+
+    /// Finds the rows of the binding that is bound, and if there are any calls `found`.
+    #[inline]
+    pub(super) fn visit(
+        &mut self,
+        marking: &Marking,
+        transition: &Transition,
+        found: impl FnOnce(&mut Self) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        // A join between two single arcs is in both, and the search may have to go on from where it was.
+        let shared: SmallVec<[_; 8]> =
+            transition.query.steps.iter().map(|it| marking.slot(it.variable)).collect();
+        if marking.run(&transition.query, &mut self.rows) {
+            found(self)?;
+        }
+        transition
+            .query
+            .steps
+            .iter()
+            .zip(shared)
+            .for_each(|(it, slot)| marking.bind(it.variable, slot));
+        Continue(())
     }
 
     /// From the binding and its rows.

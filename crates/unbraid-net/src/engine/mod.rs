@@ -4,12 +4,16 @@
 //! and a token that comes, goes or falls due adds just the anchors to which the guard's equalities lead.
 
 mod agenda;
+mod chance;
 mod clock;
 mod eval;
 mod firing;
 mod groups;
+mod observer;
+mod produce;
 mod rows;
 mod snapshot;
+mod steps;
 mod store;
 mod tables;
 mod timers;
@@ -18,11 +22,15 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use self::agenda::Agenda;
+pub(crate) use self::chance::{Chance, Choices, Luck};
 use self::eval::Marking;
 pub(crate) use self::eval::constant;
 use self::firing::{Causes, Firing};
 use self::groups::Groups;
+pub(crate) use self::observer::{Meter, Observer, Refusals};
+pub(crate) use self::produce::Product;
 pub use self::snapshot::Snapshot;
+pub(crate) use self::steps::Effect;
 pub use self::store::Token;
 use self::store::{NONE, Slot, Store};
 pub use self::tables::Change;
@@ -70,6 +78,8 @@ struct Core {
     tokens: u64,
     firings: u64,
     max_firings: u64,
+    /// Present in simulation and verification.
+    observer: Option<Box<Observer>>,
 }
 
 struct Turn {
@@ -103,14 +113,8 @@ impl Budget {
     }
 
     fn names(&self, net: &Net) -> Vec<String> {
-        let fired = self
-            .suspects
-            .iter()
-            .filter(|it| !net.deliveries.contains(it))
-            .map(|&it| &net.transitions[it]);
-        let names =
-            fired.map(|it| net.template_of(it.module).map_or(&it.name, |it| &it.name).clone());
-        names.collect::<BTreeSet<_>>().into_iter().collect()
+        let names = self.suspects.iter().filter_map(|&it| net.actor(&net.transitions[it]));
+        names.collect::<BTreeSet<_>>().into_iter().map(String::from).collect()
     }
 }
 
@@ -132,7 +136,8 @@ impl Engine {
             groups: it.choice.is_empty().then(Box::default),
             end: Time::MAX,
         };
-        let variables = net.transitions.iter().map(|it| it.variables).max().unwrap_or(0);
+        let variables =
+            net.transitions.iter().map(|it| it.variables).fold(net.study.variables, usize::max);
         let marking = Marking {
             stores: net.places.iter().map(|it| Store::new(&it.indexes)).collect(),
             frame: vec![NONE.into(); variables],
@@ -153,6 +158,7 @@ impl Engine {
             tokens: 0,
             firings: 0,
             max_firings: MAX_FIRINGS,
+            observer: None,
         };
         Self { net, core }
     }
@@ -339,7 +345,11 @@ impl Core {
             return sink.refused(id, &token, &column.name);
         }
         self.marking.next_id += 1;
-        let replaced = if place.key.is_empty() || !place.holds_tokens {
+        let is_kept = match &mut self.observer {
+            Some(observer) => observer.arrival(id, place, &token.row),
+            None => place.holds_tokens,
+        };
+        let replaced = if place.key.is_empty() || !is_kept {
             None
         } else {
             self.with_key_of(net, id, &token.row)
@@ -358,7 +368,7 @@ impl Core {
         }
         let copy = (!place.feeds.is_empty() || !place.change_feeds.is_empty())
             .then(|| (Arc::clone(&token.row), token.causes.clone()));
-        if place.holds_tokens {
+        if is_kept {
             self.insert(net, id, token);
         }
         if let Some((row, causes)) = copy {
@@ -429,7 +439,11 @@ impl Core {
                 u64::from(is_concerned) << (watcher.transition % 64);
         }
         self.tokens -= 1;
-        self.marking.stores[place.0].remove(slot)
+        let (size, token) = (store.len(), self.marking.stores[place.0].remove(slot));
+        if let Some(observer) = &mut self.observer {
+            observer.meters[place.0].departure(size, token.time, self.marking.now);
+        }
+        token
     }
 }
 

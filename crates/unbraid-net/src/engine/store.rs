@@ -36,6 +36,13 @@ pub struct Token {
     pub causes: Option<Arc<[Value]>>,
 }
 
+impl Token {
+    /// With no causes.
+    pub(crate) fn new(id: u64, time: Time, row: Row) -> Self {
+        Self { id, time, row, causes: None }
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Link {
     older: Slot,
@@ -168,6 +175,16 @@ impl Store {
             indexes: indexes.iter().map(index).collect(),
             is_indexed: false,
             hasher: RandomState::default(),
+        }
+    }
+
+    /// Afterwards tokens get the slots that they would get in a new store.
+    pub(super) fn clear(&mut self) {
+        self.tokens.clear();
+        self.free.clear();
+        self.all = Chain::EMPTY;
+        if std::mem::take(&mut self.is_indexed) {
+            self.indexes.iter_mut().for_each(|it| it.chains.clear());
         }
     }
 

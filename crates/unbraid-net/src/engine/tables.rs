@@ -143,7 +143,7 @@ impl Core {
         {
             self.remove(net, table, slot);
         }
-        let token = Token { id: self.marking.next_id, time: self.marking.now, row, causes: None };
+        let token = Token::new(self.marking.next_id, self.marking.now, row);
         self.marking.next_id += 1;
         self.insert(net, table, token);
     }

@@ -9,6 +9,7 @@ mod delivery;
 mod raise;
 mod timer;
 
+pub(crate) use self::agent::holds_id;
 use crate::compile::Compiler;
 use crate::source::{Result, Span};
 use crate::syntax::{Fragment, Name, internal, lex_template, parse_transition};

@@ -20,11 +20,13 @@ impl Compiler<'_> {
             template.quote(&raise.otherwise.clone().unwrap_or_default()),
         );
         let priority = raise.priority.unwrap_or(0);
-        template.transition(
-            "cancel",
-            priority,
-            &format!("READ FIRST #canceller {b} TAKE #held {a} ON {condition} {otherwise}"),
-        )?;
+        template
+            .transition(
+                "cancel",
+                priority,
+                &format!("READ FIRST #canceller {b} TAKE #held {a} ON {condition} {otherwise}"),
+            )?
+            .is_fallback = true;
         template.transition("forget", priority, "TAKE #canceller")?;
         template.transition("hold", priority, "TAKE #raised e EMIT #held(e.*)")?;
         template

@@ -1,13 +1,15 @@
 //! Expressions whose names are resolved and whose types are checked. The engine evaluates them.
 
 mod builtin;
+mod draw;
 mod fold;
 mod operator;
 
 pub(crate) use self::builtin::{Signature, builtin, field};
+pub(crate) use self::draw::{Distribution, Draw};
 pub(crate) use self::fold::Fold;
 pub(crate) use self::operator::{Arithmetic, Comparison};
-use crate::net::{Query, Tokens, Variable};
+use crate::net::{Query, Step, Tokens, Variable};
 use crate::source::Span;
 use crate::{Kernel, PlaceId, Value};
 
@@ -21,6 +23,9 @@ pub(crate) enum Expr {
     Now,
     /// The id that the next token will get.
     NextId,
+    /// How often its producer has fired, with this time.
+    Serial,
+    Draw(Box<Draw>),
     And(Vec<Expr>),
     Or(Vec<Expr>),
     Not(Box<Expr>),
@@ -37,7 +42,7 @@ pub(crate) enum Expr {
     Select(Box<Query>, Box<Expr>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Part {
     Column(usize),
     Time,
@@ -51,6 +56,8 @@ pub(crate) struct Function {
     pub(crate) kernel: Kernel,
     /// Whether a null among its arguments makes it null.
     pub(crate) is_strict: bool,
+    /// Whether its result may depend on the date and the time of day.
+    pub(crate) reads_calendar: bool,
     pub(crate) span: Span,
 }
 
@@ -88,7 +95,10 @@ impl Expr {
     /// Its operands, and the expressions of its subquery.
     pub(crate) fn children(&self) -> Vec<&Self> {
         match self {
-            Self::Constant(_) | Self::Part(..) | Self::Now | Self::NextId => Vec::new(),
+            Self::Constant(_) | Self::Part(..) | Self::Now | Self::NextId | Self::Serial => {
+                Vec::new()
+            }
+            Self::Draw(draw) => draw.arguments.iter().collect(),
             Self::Element(_, only) | Self::Not(only) => vec![only],
             Self::Compare(_, pair) => pair.iter().collect(),
             Self::And(all)
@@ -106,6 +116,10 @@ impl Expr {
         }
     }
 
+    pub(crate) fn constant(&self) -> Option<&Value> {
+        if let Self::Constant(value) = self { Some(value) } else { None }
+    }
+
     pub(crate) fn subquery(&self) -> Option<&Query> {
         match self {
             Self::Exists(query) | Self::Size(query) | Self::Select(query, _) => Some(query),
@@ -120,8 +134,10 @@ impl Expr {
     /// The variables that must be bound before it is evaluated.
     pub(crate) fn variables(&self) -> Vec<Variable> {
         let mut all: Vec<_> = self.children().into_iter().flat_map(Self::variables).collect();
-        if let Self::Part(variable, ..) | Self::Element(variable, _) = self {
-            all.push(*variable);
+        match self {
+            Self::Part(variable, ..) | Self::Element(variable, _) => all.push(*variable),
+            Self::Draw(draw) => all.extend(&draw.variables),
+            _ => {}
         }
         all.retain(|it| {
             self.subquery().is_none_or(|query| query.steps.iter().all(|step| step.variable != *it))
@@ -140,15 +156,18 @@ impl Expr {
 }
 
 impl Query {
-    fn expressions(&self) -> Vec<&Expr> {
-        let mut all: Vec<_> = self.clauses().collect();
-        for step in &self.steps {
-            all.extend(step.filters.iter().chain(step.outer.iter().flatten()));
-            match &step.source {
-                Tokens::Elements(list) => all.push(list),
-                Tokens::Place(scan) => {
-                    all.extend(scan.probe.iter().flat_map(|it| &it.key).map(|it| &it.0))
-                }
+    pub(crate) fn expressions(&self) -> Vec<&Expr> {
+        self.clauses().chain(self.steps.iter().flat_map(Step::expressions)).collect()
+    }
+}
+
+impl Step {
+    pub(crate) fn expressions(&self) -> Vec<&Expr> {
+        let mut all: Vec<_> = self.filters.iter().chain(self.outer.iter().flatten()).collect();
+        match &self.source {
+            Tokens::Elements(list) => all.push(list),
+            Tokens::Place(scan) => {
+                all.extend(scan.probe.iter().flat_map(|it| &it.key).map(|it| &it.0))
             }
         }
         all

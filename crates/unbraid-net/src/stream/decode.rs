@@ -56,7 +56,7 @@ impl Decoder {
     /// `times` reads the columns of type `TIMESTAMP`.
     pub fn new(net: Arc<Net>, times: TimeParser) -> Self {
         let places = net
-            .places()
+            .all_places()
             .filter(|it| it.1.is_fed_from_outside())
             .map(|(id, it)| (it.name.clone(), id))
             .collect();

@@ -23,6 +23,9 @@ impl Encoder {
     /// The name of the attribute that lists the causes of an event.
     pub const CAUSES: &str = "causes";
 
+    /// Each event has these attributes.
+    pub(crate) const ENVELOPE: [&str; 2] = ["type", "time"];
+
     /// For the places of this net.
     pub fn new(net: Arc<Net>) -> Self {
         let label = |before: &str, name: &str, after: &str| {

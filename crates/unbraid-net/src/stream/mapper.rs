@@ -49,9 +49,10 @@ impl Mapper {
         }
         for (place, event) in state.waiting {
             let (name, columns) = state.places.get(place).cloned().unwrap_or_default();
-            let place = net
-                .find(&name)
-                .filter(|it| net[*it].columns == columns && event.row.len() == columns.len());
+            let place = net.all_places().find(|(_, it)| {
+                it.name == name && it.columns == columns && event.row.len() == columns.len()
+            });
+            let place = place.map(|it| it.0);
             mapper.hold(place.ok_or(Error::OtherNet { place: name })?, event);
         }
         Ok(mapper)

@@ -5,11 +5,13 @@ mod lex;
 mod parser;
 mod sql;
 mod statement;
+mod study;
 mod transition;
 
 pub(crate) use self::agent::{Agent, Closer, Context, Operand, Pattern, Repeated, Window};
 pub(crate) use self::lex::{Fragment, internal, is_internal, lex, lex_template, shown};
 pub(crate) use self::statement::parse;
+pub(crate) use self::study::{Producer, Study};
 pub(crate) use self::transition::parse_transition;
 use crate::source::Span;
 use crate::{Type, Value};
@@ -32,6 +34,8 @@ pub(crate) enum Statement {
     Import(Name),
     Insert(Name, Vec<Vec<Expr>>),
     Create(Box<Creation>),
+    /// With a condition on parameters.
+    ExpectDead(Vec<Name>, Option<Expr>),
 }
 
 #[derive(Clone, Debug)]
@@ -53,6 +57,7 @@ pub(crate) enum Definition {
     Subnet(Subnet),
     /// The subnet, and its arguments, which may have names.
     Instance(Name, Vec<(Option<Name>, Expr)>),
+    Study(Study),
 }
 
 #[derive(Clone, Debug)]

@@ -10,7 +10,7 @@ use crate::Type;
 use crate::source::{Flaw, Result, Span, suggestion};
 
 /// These end an arc or an operand, so an alias that is one of them needs quotes.
-const CLAUSES: [&str; 29] = [
+const CLAUSES: [&str; 30] = [
     "AFTER",
     "AT",
     "BY",
@@ -29,6 +29,7 @@ const CLAUSES: [&str; 29] = [
     "OPENED",
     "ORDER",
     "OTHERWISE",
+    "PICK",
     "POLICY",
     "READ",
     "REGION",
@@ -78,9 +79,13 @@ impl Parser {
         }
     }
 
+    pub(super) fn sees_phrase(&self, phrase: &str) -> bool {
+        phrase.split(' ').enumerate().all(|(ahead, it)| self.sees(ahead, it))
+    }
+
     /// Reads these words or signs, if they all come next.
     pub(super) fn eat(&mut self, phrase: &'static str) -> bool {
-        let is_next = phrase.split(' ').enumerate().all(|(ahead, it)| self.sees(ahead, it));
+        let is_next = self.sees_phrase(phrase);
         if is_next {
             phrase.split(' ').for_each(|_| self.sql.advance_token());
         } else {

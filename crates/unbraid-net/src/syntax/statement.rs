@@ -32,6 +32,8 @@ impl Parser {
             Statement::Insert(place, self.list(|it| it.bracketed(Self::expr))?)
         } else if !is_in_subnet && self.eat("IMPORT") {
             Statement::Import(self.string()?)
+        } else if !is_in_subnet && self.eat("EXPECT DEAD") {
+            self.expected_dead()?
         } else {
             return Err(self.unexpected());
         };
@@ -53,13 +55,18 @@ impl Parser {
             ("INSTANCE", Self::instance),
             ("PARAMETER", Self::parameter),
         ];
-        let outermost: [(_, Read); 4] = [
+        let outermost: [(_, Read); 8] = [
             ("INPUT", |it| it.place(Role::Input)),
             ("OUTPUT", |it| it.place(Role::Output)),
             ("TABLE", |it| it.place(Role::Table)),
             ("SUBNET", Self::subnet),
+            ("PRODUCER", Self::producer),
+            ("INVARIANT", Self::invariant),
+            ("VALID END", Self::valid_end),
+            ("MEASURE", Self::measure),
         ];
-        if is_in_subnet && let Some((word, _)) = outermost.iter().find(|it| self.sees(0, it.0)) {
+        if is_in_subnet && let Some((word, _)) = outermost.iter().find(|it| self.sees_phrase(it.0))
+        {
             return Err(self.span().flaw(format!("CREATE {word} belongs outside any subnet")));
         }
         let read = self

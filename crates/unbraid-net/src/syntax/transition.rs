@@ -108,19 +108,22 @@ impl Parser {
         self.choice(&LOOKUPS).or_else(|| self.sees(0, "UNNEST").then_some(LOOKUPS[0].1))
     }
 
+    /// An arc that changes nothing, if one comes next.
+    pub(super) fn lookup(&mut self) -> Result<Option<Arc>> {
+        self.lookup_start().map(|start| self.arc(start)).transpose()
+    }
+
     /// The tokens of any number of arcs that change nothing.
     pub(super) fn lookups(&mut self) -> Result<Fragment> {
         let read = |it: &mut Self| {
-            while let Some(start) = it.lookup_start() {
-                it.arc(start)?;
-            }
+            while it.lookup()?.is_some() {}
             Ok(())
         };
         Ok(self.quoted(read)?.tokens)
     }
 
     fn arc(&mut self, (mode, quantity, is_outer): Start) -> Result<Arc> {
-        let (from, alias, mut wait);
+        let (from, alias, wait);
         if mode != Mode::Take && quantity == Quantity::All && self.eat("UNNEST (") {
             from = Relation::Unnest(self.expr()?);
             self.expect(")")?;
@@ -130,12 +133,16 @@ impl Parser {
         } else {
             let operand = self.operand()?;
             (from, alias) = (Relation::Place(operand.place), operand.alias);
-            wait = self.after("AFTER", Self::expr)?.map(Wait::After);
-            if wait.is_none() {
-                wait = self.after("AT", Self::expr)?.map(Wait::At);
-            }
+            wait = self.wait()?;
         }
         Ok(Arc { from, alias, mode, quantity, is_outer, wait, on: self.after("ON", Self::expr)? })
+    }
+
+    pub(super) fn wait(&mut self) -> Result<Option<Wait>> {
+        match self.after("AFTER", Self::expr)? {
+            Some(delay) => Ok(Some(Wait::After(delay))),
+            None => Ok(self.after("AT", Self::expr)?.map(Wait::At)),
+        }
     }
 
     fn emits(&mut self) -> Result<Vec<Emit>> {

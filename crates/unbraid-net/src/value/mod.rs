@@ -124,6 +124,14 @@ impl Type {
         }
     }
 
+    pub(crate) fn has_time(&self) -> bool {
+        match self {
+            Self::List(element) => element.has_time(),
+            Self::Struct(fields) => fields.iter().any(|it| it.1.has_time()),
+            _ => *self == Self::Time,
+        }
+    }
+
     pub(crate) fn is_nested(&self) -> bool {
         matches!(self, Self::List(_) | Self::Struct(_))
     }
@@ -156,6 +164,10 @@ impl Value {
 
     pub(crate) fn is_true(&self) -> bool {
         matches!(self, Self::Bool(true))
+    }
+
+    pub(crate) fn has_time(&self) -> bool {
+        matches!(self, Self::Time(_)) || self.elements().iter().any(Self::has_time)
     }
 
     /// Of a whole number, a time or a duration.

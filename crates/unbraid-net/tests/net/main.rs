@@ -5,5 +5,8 @@ mod errors;
 mod language;
 mod naive;
 mod papers;
+mod pnml;
 mod properties;
+mod simulate;
 mod support;
+mod verify;

@@ -10,13 +10,21 @@ use crate::naive::{
     Arc, Fold, Grouping, Interpreter, Kind, Net, Place, Term, Test, Transition, Values, Wait,
 };
 use crate::support::{Run, compile};
+use crate::verify::verified;
 
 const PLACES: usize = 4;
 
-struct Dice(TestRng);
+pub(crate) struct Dice(TestRng);
 
 impl Dice {
-    fn below(&mut self, end: usize) -> usize {
+    pub(crate) fn seeded(seed: u64) -> Self {
+        Self(
+            TestRunner::new(Config { rng_seed: RngSeed::Fixed(seed), ..Config::default() })
+                .new_rng(),
+        )
+    }
+
+    pub(crate) fn below(&mut self, end: usize) -> usize {
         self.0.next_u32() as usize % end
     }
 
@@ -24,7 +32,7 @@ impl Dice {
         self.below(odds) == 0
     }
 
-    fn pick<T: Clone>(&mut self, all: &[T]) -> T {
+    pub(crate) fn pick<T: Clone>(&mut self, all: &[T]) -> T {
         all[self.below(all.len())].clone()
     }
 
@@ -281,9 +289,53 @@ fn compare(dice: &mut Dice) -> usize {
 
 #[test]
 fn the_engine_fires_as_the_naive_interpreter_does() {
-    let mut runner = TestRunner::new(Config { rng_seed: RngSeed::Fixed(8), ..Config::default() });
-    let cases = runner.config().cases as usize * 6;
-    let mut dice = Dice(runner.new_rng());
+    let (mut dice, cases) = (Dice::seeded(8), Config::default().cases as usize * 6);
     let reports: usize = (0..cases).map(|_| compare(&mut dice)).sum();
     assert!(reports > 4 * cases, "the nets hardly fire: {reports}");
+}
+
+/// One producer sends the stream. The net must stop with just the tokens and the reports that the interpreter has.
+#[test]
+fn verification_in_the_order_of_a_run_ends_as_the_naive_interpreter_does() {
+    let mut dice = Dice::seeded(9);
+    for _ in 0..Config::default().cases {
+        let (net, stream) = (dice.net(), dice.stream());
+        let (mut text, mut naive) = (source(&net), Interpreter::new(&net));
+        for &(second, place, values) in &stream {
+            naive.advance(second);
+            naive.arrive(place, values);
+        }
+        naive.advance(1000);
+        let rows = stream
+            .iter()
+            .enumerate()
+            .map(|(at, (second, ..))| format!("struct({at} AS n, {second} AS second)"));
+        let emits = stream.iter().enumerate().map(|(at, (_, place, [k, v]))| {
+            format!("p{place}({}, {}) WHERE e.n = {at}", word(*k, "NULL"), word(*v, "NULL"))
+        });
+        text += &format!(
+            "CREATE PRODUCER p UNNEST([{}]) e AFTER e.second * INTERVAL '1s' EMIT {};",
+            rows.collect::<Vec<_>>().join(", "),
+            emits.collect::<Vec<_>>().join(", ")
+        );
+        let digest = |rows: Vec<Values>| {
+            rows.iter().map(|[k, v]| 7 * k.unwrap_or(9) + v.unwrap_or(9) + 100).sum::<i64>()
+        };
+        let held =
+            naive.marking().into_iter().enumerate().map(|(at, it)| (format!("p{at}"), digest(it)));
+        let reports = ("report".to_owned(), digest(naive.reports.iter().map(|it| it.2).collect()));
+        let tests = held.filter(|it| text.contains(&format!(" {} ", it.0))).chain([reports]).map(|(place, sum)| {
+            format!("coalesce((SELECT sum(7 * coalesce(k, 9) + coalesce(v, 9) + 100) FROM {place}), 0) = {sum}")
+        });
+        let end = format!(
+            "CREATE VALID END e KEEPS p0, p1, p2, p3 CHECK {};",
+            tests.collect::<Vec<_>>().join(" AND ")
+        );
+        let report = verified(&(text.clone() + &end), |it| it.is_ordered = true);
+        assert_eq!(
+            (report.complete, report.dead_markings, report.deadlock),
+            (true, 1, false),
+            "{text}\n{end}"
+        );
+    }
 }

@@ -82,7 +82,7 @@ impl<'a> Listed<'a> {
             )
         };
         let columns: Vec<_> = self.columns.iter().map(column).collect();
-        [format!("{:?}", self.role).to_lowercase(), self.name.to_owned(), columns.join(", ")]
+        [self.role.name().to_owned(), self.name.to_owned(), columns.join(", ")]
     }
 }
 

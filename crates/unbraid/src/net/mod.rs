@@ -3,20 +3,25 @@
 mod check;
 mod draw;
 mod run;
+mod simulate;
+mod values;
+mod verify;
 
 use std::path::PathBuf;
 
-use unbraid_engine::net::{NetFile, Settings};
+use unbraid_engine::net::{Net, NetFile, Settings};
 
 use crate::failure::{Failure, say};
 
-/// Check, run and draw event nets, which derive events from events
+/// Check, run, draw, simulate and verify event nets, which derive events from events
 #[derive(clap::Subcommand)]
 #[command(after_help = "Example:\n  unbraid net run outages.net --input alarms.jsonl")]
 pub(crate) enum Command {
     Check(check::Arguments),
     Run(Box<run::Arguments>),
     Draw(draw::Arguments),
+    Simulate(simulate::Arguments),
+    Verify(verify::Arguments),
 }
 
 impl Command {
@@ -27,6 +32,8 @@ impl Command {
                 Self::Check(arguments) => arguments.run().await,
                 Self::Run(arguments) => arguments.run().await,
                 Self::Draw(arguments) => arguments.run().await,
+                Self::Simulate(arguments) => arguments.run().await,
+                Self::Verify(arguments) => arguments.run().await,
             }
         });
         runtime.shutdown_background();
@@ -51,18 +58,31 @@ struct Definition {
 }
 
 impl Definition {
-    async fn open(&self) -> Result<NetFile, Failure> {
-        // Clap would print a value that it refuses, which may be a URL with its password.
-        let parameter = |text: &String| {
-            let pair = text
-                .split_once('=')
-                .map(|(name, value)| (name.trim().to_owned(), value.to_owned()));
-            pair.ok_or_else(|| Failure::Misuse("--set: expected NAME=VALUE".to_owned()))
-        };
+    fn settings(&self) -> Result<Settings, Failure> {
         let mut settings = Settings::default();
         settings.tables.clone_from(&self.tables);
-        settings.parameters = self.set.iter().map(parameter).collect::<Result<_, _>>()?;
+        settings.parameters =
+            self.set.iter().map(|it| values::pair("--set", it)).collect::<Result<_, _>>()?;
+        Ok(settings)
+    }
+
+    async fn open(&self) -> Result<NetFile, Failure> {
+        self.open_with(&[]).await
+    }
+
+    /// With values for further parameters.
+    async fn open_with(&self, parameters: &[(String, String)]) -> Result<NetFile, Failure> {
+        let mut settings = self.settings()?;
+        settings.parameters.extend(parameters.iter().cloned());
         Ok(NetFile::open(&self.net, &settings).await?)
+    }
+}
+
+/// Of what would make an analysis see less than its user thinks.
+fn warn_of_net(net: &Net) {
+    let unfed: Vec<_> = net.unfed_inputs().collect();
+    if !unfed.is_empty() {
+        warn(format!("no producer makes events for {}", unfed.join(", ")));
     }
 }
 

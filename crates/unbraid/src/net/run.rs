@@ -2,17 +2,17 @@
 
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use tokio::net::TcpListener;
 use unbraid_engine::net::{
-    MAX_FIRINGS, NetOptions, NetOutput, NetRun, NetSummary, Notice, Role, Time, parse_duration,
-    parse_time,
+    MAX_FIRINGS, NetOptions, NetOutput, NetRun, NetSummary, Notice, Role, Time,
 };
 use unbraid_engine::{TimeColumns, WorkDir};
 use unbraid_intake::amqp::{Publisher, Queue};
 use unbraid_intake::http::Access;
 
+use super::values::{instant, length, now};
 use super::{Definition, warn};
 use crate::failure::{Failure, Interruption, report_panics, say, tell};
 use crate::intake::{Intake, Tasks, inlet};
@@ -121,28 +121,8 @@ pub(crate) struct Arguments {
     work_dir: Option<PathBuf>,
 }
 
-fn length(text: &str) -> Result<Duration, &'static str> {
-    let micros = if text == "0" { Some(0) } else { parse_duration(text) };
-    micros
-        .and_then(|it| it.try_into().ok())
-        .map(Duration::from_micros)
-        .ok_or("must be a length of time, such as 500ms, 30s, 2h or 1day")
-}
-
 fn length_or_never(text: &str) -> Result<Duration, &'static str> {
     if text == "never" { Ok(Duration::MAX) } else { length(text) }
-}
-
-fn instant(text: &str) -> Result<Time, &'static str> {
-    if text == "now" {
-        Ok(now())
-    } else {
-        parse_time(text).ok_or("must be \"now\", or a time such as 2024-03-01T12:00:00Z")
-    }
-}
-
-fn now() -> Time {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as Time
 }
 
 /// Where events come from once the input has ended.

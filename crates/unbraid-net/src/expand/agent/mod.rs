@@ -130,7 +130,9 @@ impl Builder<'_, '_> {
         let name = format!("{stage:?}{}", self.stages.iter().filter(|it| **it == stage).count())
             .to_lowercase();
         self.stages.extend(vec![stage; 1 + usize::from(text.contains("OTHERWISE"))]);
-        self.template.transition(&name, priority, text)
+        let added = self.template.transition(&name, priority, text)?;
+        added.is_fallback = stage == Stage::Reject;
+        Ok(added)
     }
 
     /// A place of numbers that is cleared with its window.
@@ -142,6 +144,12 @@ impl Builder<'_, '_> {
 
 fn number(name: &str) -> Column {
     Column::optional(internal(name), Type::Int)
+}
+
+/// Whether a column of a template's place has the number of a window or an event. Those are ids of tokens,
+/// and only their order matters.
+pub(crate) fn holds_id(column: &Column) -> bool {
+    column.name == internal("w") || column.name.starts_with(&internal("n"))
 }
 
 /// How many tokens `place` has for `window`.

@@ -1,0 +1,52 @@
+//! Refuses names for the files that are written for a net.
+
+use std::path::{Path, PathBuf};
+
+use super::NetFile;
+use crate::{Error, Result};
+
+/// Those of logs that are not JSON Lines.
+const OTHER_EXTENSIONS: [&str; 10] =
+    ["csv", "tsv", "parquet", "xes", "xlsx", "arrow", "gz", "zst", "bz2", "xz"];
+
+impl NetFile {
+    /// Refuses to write any of these if it is a source or a table of the net, or is among them twice.
+    pub fn check_spared(&self, written: &[PathBuf]) -> Result<()> {
+        let tables = self.tables();
+        let sources = self.paths.iter().map(|it| &**it);
+        check_apart(written, tables.iter().filter_map(|it| it.path()).chain(sources))?;
+        (1..written.len()).try_for_each(|at| check_apart(&written[..at], [&*written[at]]))
+    }
+}
+
+/// Refuses a name for the events of a net that promises another format than JSON Lines.
+pub fn check_log_name(path: &Path) -> Result<()> {
+    let own = path.extension().unwrap_or_default();
+    match OTHER_EXTENSIONS.iter().any(|it| own.eq_ignore_ascii_case(it)) {
+        true => Err(Error::NetUsage(format!(
+            "a net writes JSON Lines, so call its output {}",
+            path.with_extension("jsonl").display()
+        ))),
+        false => Ok(()),
+    }
+}
+
+/// None of `others` may be among the files that are written.
+pub(super) fn check_apart<'a>(
+    written: &[PathBuf],
+    others: impl IntoIterator<Item = &'a Path>,
+) -> Result<()> {
+    let is_written = |path: &&Path| {
+        let is_same = |it: &PathBuf| {
+            it == path || path.is_file() && same_file::is_same_file(it, path).unwrap_or(false)
+        };
+        written.iter().any(is_same) && (path.is_file() || !path.exists())
+    };
+    match others.into_iter().find(is_written) {
+        Some(path) => Err(Error::NetUsage(format!(
+            "{} has another use in this run, so it cannot be written",
+            path.display()
+        ))),
+        None => Ok(()),
+    }
+}

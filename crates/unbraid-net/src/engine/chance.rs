@@ -1,0 +1,100 @@
+//! Decides the draws of a producer: from a seed, or in every way in turn.
+
+use std::cell::RefCell;
+
+use smallvec::SmallVec;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::eval::Marking;
+use crate::Value;
+use crate::expr::Draw;
+
+/// Tells one draw of a firing from the others: its site, and the slots of its row.
+type Occasion = SmallVec<[u8; 32]>;
+
+/// What one firing of a producer knows.
+#[derive(Default)]
+pub(crate) struct Chance {
+    pub(crate) serial: u64,
+    pub(crate) luck: Luck,
+}
+
+pub(crate) enum Luck {
+    /// Each draw is a hash of this and its occasion, so none depends on how many came before it.
+    Seed(u64),
+    Choices(Choices),
+}
+
+/// One way to decide all draws, from which the next follows as on an odometer.
+#[derive(Default)]
+pub(crate) struct Choices {
+    /// In the order in which they were first asked for, each with the case taken and the number of cases.
+    made: RefCell<Vec<(Occasion, usize, usize)>>,
+}
+
+impl Default for Luck {
+    fn default() -> Self {
+        Self::Seed(0)
+    }
+}
+
+impl Choices {
+    fn case(&self, occasion: Occasion, cases: usize) -> usize {
+        let mut made = self.made.borrow_mut();
+        match made.iter().find(|it| it.0 == occasion) {
+            Some(known) => known.1,
+            None => {
+                made.extend((cases > 1).then_some((occasion, 0, cases)));
+                0
+            }
+        }
+    }
+}
+
+/// Between 0 and 1, and neither.
+fn share(seed: u64, occasion: &[u8]) -> f64 {
+    ((xxh3_64_with_seed(occasion, seed) >> 12) as f64 + 0.5) / (1_u64 << 52) as f64
+}
+
+impl Chance {
+    /// Goes on to the next way to decide the draws, and tells whether there is one. Those after the one that
+    /// changes are forgotten, since others may be asked for then.
+    pub(crate) fn advance(&mut self) -> bool {
+        let Luck::Choices(choices) = &mut self.luck else { return false };
+        let made = choices.made.get_mut();
+        while made.pop_if(|it| it.1 + 1 == it.2).is_some() {}
+        made.last_mut().map(|it| it.1 += 1).is_some()
+    }
+
+    /// One of so many rows.
+    pub(super) fn pick(&self, rows: usize) -> usize {
+        let occasion = Occasion::from_slice(&[0]);
+        match &self.luck {
+            Luck::Seed(seed) => ((share(*seed, &occasion) * rows as f64) as usize).min(rows - 1),
+            Luck::Choices(choices) => choices.case(occasion, rows),
+        }
+    }
+}
+
+impl Marking {
+    pub(super) fn draw(&self, draw: &Draw) -> Value {
+        let arguments: SmallVec<[_; 2]> =
+            draw.arguments.iter().map(|it| self.value(it).into_owned()).collect();
+        if arguments.iter().any(Value::is_null) {
+            return Value::Null;
+        }
+        if let Err(why) = draw.distribution.check(&arguments) {
+            return self.fault(draw.span, why);
+        }
+        let slots = draw.variables.iter().map(|&it| self.slot(it));
+        let occasion: Occasion =
+            [draw.site as u32].into_iter().chain(slots).flat_map(u32::to_le_bytes).collect();
+        match &self.chance.luck {
+            Luck::Seed(seed) => draw.distribution.quantile(&arguments, share(*seed, &occasion)),
+            Luck::Choices(choices) => {
+                let mut cases = draw.distribution.cases(&arguments);
+                cases.swap_remove(choices.case(occasion, cases.len()))
+            }
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! What all replications have measured together.
+
+use serde::Serialize;
+
+use super::Estimate;
+use super::sample::{PlaceSample, Sample, reported};
+use crate::engine::Refusals;
+use crate::{Net, Type};
+
+/// The result of a simulation. Lengths of time are in seconds.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// Of transitions and producers, with those inside agents.
+    pub firings: Estimate,
+    /// How far the clock has moved.
+    pub duration: Estimate,
+    /// The declared places, and then the agents that have windows.
+    pub places: Vec<PlaceSummary>,
+    /// As the net declares them.
+    pub measures: Vec<MeasureSummary>,
+    /// Of expressions that have failed, and of tokens that were rejected.
+    pub warnings: Vec<String>,
+}
+
+/// The figures of a place, or of the windows of an agent.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct PlaceSummary {
+    /// Its name.
+    pub name: String,
+    /// `input`, `place`, `output`, `table`, `state` or `agent`.
+    pub role: &'static str,
+    /// How many tokens were put in it.
+    pub events: Estimate,
+    /// How many it held, on average over time. A place that no arc looks at holds none.
+    pub mean_size: Option<Estimate>,
+    /// How many it held at most.
+    pub max_size: Option<Estimate>,
+    /// How long those that have left had stayed, on average.
+    pub mean_wait: Option<Estimate>,
+    /// And at most.
+    pub max_wait: Option<Estimate>,
+}
+
+/// The values of a `MEASURE`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct MeasureSummary {
+    /// Its name.
+    pub name: String,
+    /// What it counts in.
+    pub unit: Unit,
+    /// `None` if it was always null.
+    pub value: Option<Estimate>,
+}
+
+/// What a figure counts in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Unit {
+    /// Nothing.
+    Number,
+    /// Seconds.
+    Seconds,
+}
+
+/// Any one estimate of a [`Summary`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Figure<'a> {
+    /// The name of the field that has it, or `measure`.
+    pub kind: &'static str,
+    /// That of the place or the measure. The figures of the whole have none.
+    pub name: &'a str,
+    /// What it counts in.
+    pub unit: Unit,
+    /// Its value.
+    pub estimate: Estimate,
+}
+
+impl Summary {
+    /// Of one sample or more.
+    pub(super) fn new(net: &Net, samples: &[Sample]) -> Self {
+        let of = |figure: &dyn Fn(&Sample) -> Option<f64>| {
+            Estimate::of(samples.iter().filter_map(figure))
+        };
+        let always = |figure: &dyn Fn(&Sample) -> f64| {
+            of(&|it| Some(figure(it))).expect("there is a sample")
+        };
+        let places = reported(net).enumerate().map(|(at, (_, place))| {
+            let own = |figure: fn(&PlaceSample) -> Option<f64>| of(&|it| figure(&it.places[at]));
+            PlaceSummary {
+                name: net.holder(place).to_owned(),
+                role: if place.is_internal { "agent" } else { place.role.name() },
+                events: always(&|it| it.places[at].events),
+                mean_size: own(|it| it.mean_size),
+                max_size: own(|it| it.max_size),
+                mean_wait: own(|it| it.mean_wait),
+                max_wait: own(|it| it.max_wait),
+            }
+        });
+        let measures = net.study.measures.iter().enumerate().map(|(at, it)| MeasureSummary {
+            name: it.name.clone(),
+            unit: if it.kind == Type::Duration { Unit::Seconds } else { Unit::Number },
+            value: of(&|it| it.measures[at]),
+        });
+        Self {
+            firings: always(&|it| it.firings as f64),
+            duration: always(&|it| it.seconds),
+            places: places.collect(),
+            measures: measures.collect(),
+            warnings: warnings(net, samples),
+        }
+    }
+
+    /// Each that has a value.
+    pub fn figures(&self) -> impl Iterator<Item = Figure<'_>> {
+        let whole = [
+            ("firings", "", Unit::Number, Some(self.firings)),
+            ("duration", "", Unit::Seconds, Some(self.duration)),
+        ];
+        let measures = self.measures.iter().map(|it| ("measure", &*it.name, it.unit, it.value));
+        let places = self.places.iter().flat_map(|it| {
+            [
+                ("events", &*it.name, Unit::Number, Some(it.events)),
+                ("mean_size", &it.name, Unit::Number, it.mean_size),
+                ("max_size", &it.name, Unit::Number, it.max_size),
+                ("mean_wait", &it.name, Unit::Seconds, it.mean_wait),
+                ("max_wait", &it.name, Unit::Seconds, it.max_wait),
+            ]
+        });
+        let all = whole.into_iter().chain(measures).chain(places);
+        all.filter_map(|(kind, name, unit, it)| Some(Figure { kind, name, unit, estimate: it? }))
+    }
+}
+
+fn warnings(net: &Net, samples: &[Sample]) -> Vec<String> {
+    let mut faults: Vec<_> = samples.iter().flat_map(|it| &it.faults).collect();
+    faults.sort_by_key(|it| (&it.file, it.line, it.column));
+    faults.dedup_by_key(|it| (&it.file, it.line, it.column));
+    let refusals = Refusals(samples.iter().flat_map(|it| &it.refusals.0).cloned().collect());
+    faults.into_iter().map(ToString::to_string).chain(refusals.warnings(net)).collect()
+}

@@ -1,0 +1,104 @@
+//! What a net can tell apart. States that differ in nothing else are one state.
+
+use crate::expand::holds_id;
+use crate::expr::{Expr, Part};
+use crate::net::{Transition, Wait};
+use crate::syntax::Mode;
+use crate::{Net, Place, PlaceId, Role};
+
+pub(super) struct Profile {
+    /// The places whose tokens can change, in order. The others are no part of a state.
+    pub(super) places: Vec<Traits>,
+    /// For each transition, whether all its bindings are tried, and not just the one that a run would take.
+    pub(super) is_free: Vec<bool>,
+    /// Whether the time itself matters, and not just how long ago or how far off things are.
+    pub(super) reads_calendar: bool,
+    /// For each producer, whether it matters how often it has fired.
+    pub(super) counts_firings: Vec<bool>,
+}
+
+pub(super) struct Traits {
+    pub(super) id: PlaceId,
+    /// Tokens that are older behave as if they were so old.
+    pub(super) max_age: i64,
+    /// Whether the order of its tokens makes no difference.
+    pub(super) is_bag: bool,
+    /// Whether the ids of its tokens are compared with those in other places.
+    pub(super) is_numbered: bool,
+    /// Those that hold ids.
+    pub(super) id_columns: Vec<usize>,
+}
+
+/// Whether verification holds the tokens of a place though a run does not. Those that nothing uses are a leak.
+pub(super) fn is_kept(place: &Place) -> bool {
+    !place.is_internal && (place.is_verified || place.role == Role::Inner && place.is_unused())
+}
+
+/// A user has written it, and none of its arcs asks for the newest token, or reads the oldest.
+fn is_free(net: &Net, transition: &Transition) -> bool {
+    let asks_for_order = transition.arcs.iter().any(|it| it.mode == Mode::Read && !it.is_all)
+        || transition.choice.iter().filter_map(|it| it.scan()).any(|it| it.is_newest_first);
+    net.template_of(transition.module).is_none() && !asks_for_order
+}
+
+impl Profile {
+    pub(super) fn new(net: &Net, is_ordered: bool, limits: &[Option<u64>]) -> Self {
+        let expressions = net.transitions.iter().flat_map(Transition::expressions);
+        let (mut parts, mut reads_calendar) = (foldhash::HashSet::default(), false);
+        let mut open: Vec<_> = expressions.chain(net.study.expressions()).collect();
+        while let Some(expr) = open.pop() {
+            open.extend(expr.children());
+            match expr {
+                &Expr::Part(_, place, part) => _ = parts.insert((place, part)),
+                Expr::Constant(value) => reads_calendar |= value.has_time(),
+                Expr::Call(function, _) => reads_calendar |= function.reads_calendar,
+                _ => {}
+            }
+        }
+        let is_free: Vec<_> =
+            net.transitions.iter().map(|it| !is_ordered && is_free(net, it)).collect();
+        let mut all: Vec<_> =
+            net.all_places().map(|(id, it)| Traits::new(id, it, &parts)).collect();
+        let mut changes: Vec<_> =
+            net.places.iter().map(|it| !it.is_table() || it.expiry.is_some()).collect();
+        for (number, transition) in net.transitions.iter().enumerate() {
+            transition.emits.iter().for_each(|it| changes[it.place.0] = true);
+            for arc in &transition.arcs {
+                let traits = &mut all[arc.place.0];
+                changes[arc.place.0] |= arc.mode == Mode::Take;
+                traits.is_bag &= arc.mode == Mode::Unless || !arc.is_all && is_free[number];
+                traits.is_numbered |= net.deliveries.contains(&number);
+                if let Some(Wait::For(delay)) = arc.wait {
+                    traits.max_age = traits.max_age.max(delay + 1);
+                }
+            }
+        }
+        let producers = &net.study.producers;
+        producers.iter().flat_map(|it| &it.emits).for_each(|it| changes[it.place.0] = true);
+        let has_times =
+            |it: &Traits| it.max_age > 0 || net[it.id].columns.iter().any(|it| it.kind.has_time());
+        reads_calendar |= all.iter().any(|it| !changes[it.id.0] && has_times(it));
+        all.retain(|it| changes[it.id.0] && (net[it.id].holds_tokens || is_kept(&net[it.id])));
+        let counts = producers.iter().zip(limits).map(|(producer, limit)| {
+            producer.period.is_none() && limit.is_some()
+                || producer.expressions().any(|it| it.has(&|it| *it == Expr::Serial))
+        });
+        Self { places: all, is_free, reads_calendar, counts_firings: counts.collect() }
+    }
+}
+
+impl Traits {
+    /// As far as the expressions tell, which read these parts of tokens.
+    fn new(id: PlaceId, place: &Place, parts: &foldhash::HashSet<(PlaceId, Part)>) -> Self {
+        let life = place.expiry.map_or(0, |it| it + 1);
+        Self {
+            id,
+            max_age: if parts.contains(&(id, Part::Time)) { i64::MAX } else { life },
+            is_bag: true,
+            is_numbered: place.is_internal && parts.contains(&(id, Part::Id)),
+            id_columns: (0..place.columns.len())
+                .filter(|&it| holds_id(&place.columns[it]))
+                .collect(),
+        }
+    }
+}

@@ -1,0 +1,243 @@
+//! The state space of a place/transition net.
+
+use std::collections::BTreeMap;
+
+use super::bits::{Layout, Marking, trimmed};
+use super::{PtNet, Transition};
+use crate::verify::pump::{self, Pump};
+use crate::verify::set::{StateId, StateSet};
+use crate::verify::{Bound, Dead, Finding, FindingKind, Options, Report, Step};
+
+pub(super) struct Search<'a> {
+    net: &'a PtNet,
+    /// For each transition, the places whose counts it changes, and by how much.
+    changes: Vec<Vec<(usize, i64)>>,
+    /// For each place, the transitions to try if it has tokens. Each is in one list.
+    triggered: Vec<Vec<usize>>,
+    /// Those that take nothing.
+    sources: Vec<usize>,
+    layout: Layout,
+    set: StateSet,
+    bounds: Vec<u32>,
+    has_fired: Vec<bool>,
+    edges: u64,
+    dead_markings: u64,
+    first_dead: Option<StateId>,
+}
+
+/// Why the search ends early.
+enum Stop {
+    Limit(String),
+    Unbounded(Vec<StateId>, Pump),
+}
+
+impl Transition {
+    #[inline]
+    fn is_enabled(&self, marking: &Marking) -> bool {
+        self.takes.iter().all(|&(place, weight)| marking.tokens[place] >= weight)
+    }
+
+    fn changes(&self) -> Vec<(usize, i64)> {
+        let mut changes = BTreeMap::new();
+        for (arcs, sign) in [(&self.takes, -1), (&self.puts, 1)] {
+            arcs.iter().for_each(|it| *changes.entry(it.0).or_default() += sign * i64::from(it.1));
+        }
+        changes.into_iter().filter(|it| it.1 != 0).collect()
+    }
+}
+
+impl<'a> Search<'a> {
+    pub(super) fn new(net: &'a PtNet) -> Self {
+        let mut takers = vec![0; net.places.len()];
+        net.transitions.iter().flat_map(|it| &it.takes).for_each(|it| takers[it.0] += 1);
+        let (mut triggered, mut sources) = (vec![Vec::new(); net.places.len()], Vec::new());
+        for (number, transition) in net.transitions.iter().enumerate() {
+            // A place that many take from, or that starts with tokens, is likely to have some.
+            let rarest =
+                transition.takes.iter().min_by_key(|it| (net.places[it.0].1 > 0, takers[it.0]));
+            rarest.map_or(&mut sources, |it| &mut triggered[it.0]).push(number);
+        }
+        Self {
+            net,
+            changes: net.transitions.iter().map(Transition::changes).collect(),
+            triggered,
+            sources,
+            layout: Layout::new(net.places.len()),
+            set: StateSet::default(),
+            bounds: net.places.iter().map(|it| it.1).collect(),
+            has_fired: vec![false; net.transitions.len()],
+            edges: 0,
+            dead_markings: 0,
+            first_dead: None,
+        }
+    }
+
+    pub(super) fn run(mut self, options: &Options) -> Report {
+        let stop = self.explore(options).err();
+        self.report(stop)
+    }
+
+    fn explore(&mut self, options: &Options) -> Result<(), Stop> {
+        let (mut words, mut next, mut enabled) = (Vec::new(), Vec::new(), Vec::new());
+        for (place, &(_, tokens)) in self.net.places.iter().enumerate() {
+            self.layout.change(&mut words, place, 0, tokens);
+        }
+        let mut state = Some(self.set.insert(trimmed(&words), StateSet::FIRST).0);
+        let mut marking = Marking::new(self.net.places.len());
+        while let Some(id) = state {
+            words.clear();
+            words.extend_from_slice(self.set.get(id));
+            self.layout.unpack(&words, &mut marking);
+            let candidates = marking.marked.iter().flat_map(|&it| &self.triggered[it]);
+            enabled.clone_from(&self.sources);
+            candidates
+                .filter(|&&it| self.net.transitions[it].is_enabled(&marking))
+                .for_each(|&it| enabled.push(it));
+            for &number in &enabled {
+                next.clone_from(&words);
+                let is_milestone = self.fire(number, &marking, &mut next)?;
+                if let (new, true) = self.set.insert(trimmed(&next), id) {
+                    let excess = self.set.excess(options, 0);
+                    if is_milestone || excess.is_some() || self.set.len().is_power_of_two() {
+                        self.check_growth(new)?;
+                    }
+                    excess.map_or(Ok(()), |it| Err(Stop::Limit(it)))?;
+                }
+            }
+            if enabled.is_empty() {
+                self.dead_markings += 1;
+                self.first_dead.get_or_insert(id);
+            }
+            state = self.set.after(id);
+        }
+        Ok(())
+    }
+
+    /// Changes `words`, which are those of `marking`. Tells whether a bound has risen to a milestone.
+    #[inline]
+    fn fire(
+        &mut self,
+        number: usize,
+        marking: &Marking,
+        words: &mut Vec<u32>,
+    ) -> Result<bool, Stop> {
+        let mut is_milestone = false;
+        for &(place, change) in &self.changes[number] {
+            let old = marking.tokens[place];
+            let Ok(new) = u32::try_from(i64::from(old) + change) else {
+                let name = &self.net.places[place].0;
+                return Err(Stop::Limit(format!("{name} gets more than {} tokens", u32::MAX)));
+            };
+            if new > self.bounds[place] {
+                let before = std::mem::replace(&mut self.bounds[place], new);
+                is_milestone |= pump::is_milestone(new.into())
+                    || before.leading_zeros() > new.leading_zeros() && new > 1;
+            }
+            self.layout.change(words, place, old, new);
+        }
+        self.has_fired[number] = true;
+        self.edges += 1;
+        Ok(is_milestone)
+    }
+
+    /// The places that have tokens, in order, with their counts.
+    fn markings(&self, path: &[StateId]) -> impl Iterator<Item = Vec<(usize, u32)>> {
+        let mut marking = Marking::new(self.net.places.len());
+        path.iter().map(move |&id| {
+            self.layout.unpack(self.set.get(id), &mut marking);
+            marking.marked.sort_unstable();
+            marking.marked.iter().map(|&it| (it, marking.tokens[it])).collect()
+        })
+    }
+
+    /// What can fire in a marking can in any that has more. So the steps from one to such a one can be repeated.
+    #[cold]
+    fn check_growth(&self, last: StateId) -> Result<(), Stop> {
+        let (path, places) = (self.set.path(last), self.net.places.len());
+        let (mut earlier, mut later, mut unpacked) =
+            (Marking::new(places), Marking::new(places), 0);
+        let gain = |from: usize, to: usize| {
+            if std::mem::replace(&mut unpacked, to) != to {
+                self.layout.unpack(self.set.get(path[to]), &mut later);
+                later.marked.sort_unstable();
+            }
+            self.layout.unpack(self.set.get(path[from]), &mut earlier);
+            earlier.marked.iter().all(|&it| earlier.tokens[it] <= later.tokens[it]).then(|| {
+                let grown =
+                    later.marked.iter().filter(|&&it| earlier.tokens[it] < later.tokens[it]);
+                grown.map(|&it| self.net.places[it].0.clone()).collect()
+            })
+        };
+        pump::find(path.len(), gain).map_or(Ok(()), |it| Err(Stop::Unbounded(path, it)))
+    }
+
+    /// `3 × a, b`
+    fn listed(&self, counts: &[(usize, u32)]) -> Vec<String> {
+        let text = |&(place, count): &(usize, u32)| match (count, &self.net.places[place].0) {
+            (1, name) => name.clone(),
+            (_, name) => format!("{count} × {name}"),
+        };
+        counts.iter().map(text).collect()
+    }
+
+    /// Adds to a finding the firings along a path, and its last marking.
+    fn traced(&self, path: &[StateId], finding: Finding) -> Finding {
+        let (mut marking, mut trace) = (Marking::new(self.net.places.len()), Vec::new());
+        for (&from, later) in path.iter().zip(self.markings(&path[1..])) {
+            self.layout.unpack(self.set.get(from), &mut marking);
+            let earlier = marking.marked.iter().map(|&it| (it, marking.tokens[it])).collect();
+            let changes =
+                Transition { takes: earlier, puts: later, ..Transition::default() }.changes();
+            let mut all = self.net.transitions.iter().zip(&self.changes);
+            let fired = all.find(|it| *it.1 == changes && it.0.is_enabled(&marking));
+            trace.extend(fired.map(|(Transition { name, takes, puts }, _)| {
+                let parts =
+                    [("takes", takes), ("puts", puts)].into_iter().filter(|it| !it.1.is_empty());
+                let parts: Vec<_> =
+                    parts.map(|it| format!("{} {}", it.0, self.listed(it.1).join(", "))).collect();
+                Step { time: None, actor: name.clone(), text: parts.join("; ") }
+            }));
+        }
+        let last = self.markings(&path[path.len() - 1..]).flatten().collect::<Vec<_>>();
+        Finding { trace, marking: self.listed(&last), ..finding }
+    }
+
+    fn report(&self, stop: Option<Stop>) -> Report {
+        let bound = |((name, _), &bound): (&(String, u32), &u32)| Bound {
+            name: name.clone(),
+            role: crate::Role::Inner.name(),
+            holds_tokens: true,
+            bound: Some(bound.into()),
+        };
+        let mut report = Report {
+            states: self.set.len(),
+            edges: self.edges,
+            deadlock: self.dead_markings > 0,
+            complete: stop.is_none(),
+            dead_markings: self.dead_markings,
+            places: self.net.places.iter().zip(&self.bounds).map(bound).collect(),
+            ..Report::default()
+        };
+        report.remarks.extend(self.first_dead.map(|it| {
+            let message = "the net can come to a stop".to_owned();
+            self.traced(
+                &self.set.path(it),
+                Finding::new(FindingKind::Deadlock, Vec::new(), message),
+            )
+        }));
+        match stop {
+            Some(Stop::Limit(why)) => report.stopped = Some(why),
+            Some(Stop::Unbounded(path, Pump { from, to, places })) => {
+                let finding =
+                    Finding { repeats_from: Some(from + 1), ..Finding::unbounded(places) };
+                report.violations.push(self.traced(&path[..=to], finding));
+            }
+            None => {
+                let dead = self.net.transitions.iter().zip(&self.has_fired).filter(|it| !it.1);
+                report.dead_transitions =
+                    dead.map(|it| Dead { name: it.0.name.clone(), expected: false }).collect();
+            }
+        }
+        report.concluded()
+    }
+}
