@@ -1,5 +1,6 @@
 //! Runs the `unbraid` binary in scratch folders.
 
+mod analysis;
 mod discover;
 mod errors;
 mod guesses;

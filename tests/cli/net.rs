@@ -347,6 +347,28 @@ fn a_checkpoint_carries_waits_from_one_run_to_the_next() {
     }
 }
 
+#[test]
+fn a_checkpoint_tells_days_apart_and_spares_their_outputs() {
+    let day = |script| format!("{{\"type\":\"export\"}}\nno JSON\n{}", log(script));
+    let scratch = with(&[
+        ("1.jsonl", &day("1 down 2; 0 down 1; 3 up 1; 9 up 7")),
+        ("2.jsonl", &day("10 down 3; 20 up 3")),
+    ]);
+    let command = |day| {
+        format!(
+            "net run flap.net --checkpoint state --keep-waiting --sort -i {day}.jsonl -o out{day}.jsonl"
+        )
+    };
+    (1..=2).for_each(|it| drop(scratch.ok(&command(it))));
+    assert!(scratch.fails(1, &command(1)).contains("out1.jsonl has the events of another run"));
+    assert_eq!(
+        [scratch.read("out1.jsonl"), each(&scratch.read("out2.jsonl"), "id")],
+        [OUTAGE, "3"]
+    );
+    let cut = scratch.shell("head -n 4 1.jsonl | $0 net run flap.net --checkpoint state || true");
+    assert!(cut.stderr.contains("standard input has changed since"), "{cut:?}");
+}
+
 /// It was written after the first six events, with the same flags.
 #[test]
 fn a_kept_checkpoint_of_format_1_goes_on_as_an_unbroken_run() {

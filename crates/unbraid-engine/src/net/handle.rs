@@ -153,6 +153,7 @@ impl NetRun {
             };
             stream = self.spawn(feed).await?;
         }
+        self.spawn(move |run, _| stream.end(run)).await?;
         let Some(rest) = pipe.into_rest() else { return Ok(()) };
         let log = Log::from_reader(name, rest, &options, &self.opener.options.work).await?;
         self.merge(self.opener.log(log).await?).await

@@ -1,6 +1,6 @@
 //! What a run has had from its sources.
 //!
-//! A source is known by its first record, and not by its name. So a file may be moved or may grow, and a
+//! A source is known by its records up to its first event, and not by its name. So a file may be moved or may grow, and a
 //! pipe may start again from its beginning or go on with new events.
 
 use std::collections::{BTreeMap, VecDeque};
@@ -12,6 +12,9 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 /// So many of the last messages are known when they come again.
 pub(super) const REMEMBERED_MESSAGES: usize = 10_000;
 
+/// Sources may start with so many of the same headers or flaws, and still be told apart.
+const MAX_PREAMBLE: u64 = 64;
+
 /// The first records of a source.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 struct Prefix {
@@ -21,7 +24,8 @@ struct Prefix {
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Ledger {
-    /// Of each source, the digest of its first record and all that has been taken.
+    /// Of each source, the digest that it is known by and all that has been taken. Each record of a preamble
+    /// counts as a source that ends there.
     sources: Vec<(u64, Prefix)>,
     /// How many events have come in messages.
     pub(super) received: u64,
@@ -41,6 +45,8 @@ pub(super) struct Ledger {
 pub(super) struct Cursor {
     read: Prefix,
     entry: Option<usize>,
+    /// Whether the entry is for good.
+    is_known: bool,
 }
 
 /// A source starts as it did, and goes on in another way.
@@ -51,9 +57,20 @@ impl Cursor {
         self.read.records
     }
 
+    /// Whether the ledger needs to be told if the present record is an event.
+    pub(super) fn is_in_preamble(&self) -> bool {
+        !self.is_known
+    }
+
+    /// The present record is an event.
+    pub(super) fn end_preamble(&mut self) {
+        self.is_known = true;
+    }
+
     /// Moves past a record of which no ledger need know.
     pub(super) fn count(&mut self) {
         self.read.records += 1;
+        self.is_known |= self.read.records > MAX_PREAMBLE;
     }
 }
 
@@ -62,7 +79,11 @@ impl Ledger {
     pub(super) fn is_new(&mut self, cursor: &mut Cursor, record: &[u8]) -> Result<bool, Changed> {
         cursor.count();
         cursor.read.digest = xxh3_64_with_seed(record, cursor.read.digest);
-        let entry = *cursor.entry.get_or_insert_with(|| self.claim(cursor.read.digest));
+        let entry = cursor
+            .entry
+            .filter(|_| cursor.is_known)
+            .unwrap_or_else(|| self.claim(cursor.read.digest));
+        cursor.entry = Some(entry);
         match self.sources[entry].1 {
             taken if cursor.read.records == taken.records && cursor.read != taken => Err(Changed),
             taken => Ok(cursor.read.records > taken.records),

@@ -91,10 +91,10 @@ pub(super) fn receive(
             continue;
         }
         // One wrong date would make all later events late.
-        let limit = run.mapper.newest().map(|it| it.max(wall_clock()) + MAX_AHEAD);
+        let limit = run.mapper.newest().unwrap_or(Time::MIN).max(wall_clock()) + MAX_AHEAD;
         let outcome = match reading.record(&record) {
-            Outcome::Event(_, event) if limit.is_some_and(|it| event.time > it) => {
-                Outcome::Bad("its time is more than a day in the future".to_owned())
+            Outcome::Event(_, event) if event.time > limit => {
+                Outcome::Bad("its time is more than a day in the future (see --start)".to_owned())
             }
             outcome => outcome,
         };

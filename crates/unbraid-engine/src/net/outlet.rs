@@ -158,10 +158,20 @@ impl Outlet {
         }
     }
 
-    /// The output file, if it has lost some of what had been `written`.
-    pub(super) fn spoilt(&self, written: &Written) -> Option<&Path> {
+    /// Why a run cannot go on with this output from what had been `written`, if it cannot.
+    pub(super) fn misfit(&self, written: &Written) -> Option<String> {
         let Target::File(output) = &self.target else { return None };
-        (output.has(written.output.as_ref()?) == Some(false)).then_some(&output.path)
+        let why = match written.output.as_ref().and_then(|it| output.has(it)) {
+            Some(false) => "has changed since; put it back",
+            None if output.length() > 0 => {
+                "has the events of another run, which would be lost; remove it"
+            }
+            _ => return None,
+        };
+        Some(format!(
+            "{} {why}, name another output, or remove the checkpoint to start from the beginning",
+            output.path.display()
+        ))
     }
 
     /// Goes back to what had been `written`. Any other output file starts empty, and other rejects stay.

@@ -48,6 +48,7 @@ pub(super) struct Run {
     is_stopping: Arc<AtomicBool>,
     since_look: u32,
     known_faults: usize,
+    has_missed_id: bool,
 }
 
 impl Run {
@@ -65,38 +66,34 @@ impl Run {
             .as_ref()
             .map(|it| CheckpointFile::open(it, options.checkpoint_every));
         let (checkpoint, kept) = opened.transpose()?.unzip();
-        let (mut mapper, ledger, written, is_finished) = match checkpoint
-            .as_ref()
-            .zip(kept.flatten())
-        {
-            None => (Mapper::new(net, lateness), Ledger::default(), Written::default(), false),
-            Some((
-                checkpoint,
-                Checkpoint { net: digest, mapper, ledger, written, is_finished },
-            )) => {
-                let mapper =
-                    Mapper::restore(net, lateness, mapper).map_err(|it| checkpoint.error(it))?;
-                if let Some(path) = outlet.spoilt(&written) {
-                    let advice = "put it back, name another output, or remove the checkpoint to start from the beginning";
-                    return Err(
-                        checkpoint.error(format!("{} has changed since; {advice}", path.display()))
-                    );
+        let (mut mapper, ledger, written, is_finished) =
+            match checkpoint.as_ref().zip(kept.flatten()) {
+                None => (Mapper::new(net, lateness), Ledger::default(), Written::default(), false),
+                Some((
+                    checkpoint,
+                    Checkpoint { net: digest, mapper, ledger, written, is_finished },
+                )) => {
+                    let mapper = Mapper::restore(net, lateness, mapper)
+                        .map_err(|it| checkpoint.error(it))?;
+                    if let Some(why) = outlet.misfit(&written) {
+                        return Err(checkpoint.error(why));
+                    }
+                    if let Some(newest) = mapper.newest() {
+                        voice.note(format!(
+                            "going on from the checkpoint, after {} events and at {}",
+                            ledger.total(),
+                            format_time(newest)
+                        ));
+                    }
+                    if digest != file.digest {
+                        voice.note(
+                            "the net or its parameters have changed since the checkpoint"
+                                .to_owned(),
+                        );
+                    }
+                    (mapper, ledger, written, is_finished)
                 }
-                if let Some(newest) = mapper.newest() {
-                    voice.note(format!(
-                        "going on from the checkpoint, after {} events and at {}",
-                        ledger.total(),
-                        format_time(newest)
-                    ));
-                }
-                if digest != file.digest {
-                    voice.note(
-                        "the net or its parameters have changed since the checkpoint".to_owned(),
-                    );
-                }
-                (mapper, ledger, written, is_finished)
-            }
-        };
+            };
         mapper.engine().set_max_firings(options.max_firings);
         let run = Self {
             mapper,
@@ -112,6 +109,7 @@ impl Run {
             arrivals: 0,
             since_look: 0,
             known_faults: 0,
+            has_missed_id: false,
         };
         Ok((run, written))
     }
@@ -247,6 +245,15 @@ impl Run {
         Whence { source, line, number }: Whence<'_>,
     ) -> Result<()> {
         let unnamed = || format!("{source}:{}", line.unwrap_or(number)).as_str().into();
+        if self.options.has_causes
+            && event.name.is_none()
+            && let Some(id) = &self.options.id
+            && !std::mem::replace(&mut self.has_missed_id, true)
+        {
+            self.voice.warn(format!(
+                "an event has no {id}, so as a cause it is named by its place in {source}"
+            ));
+        }
         event.name = self.options.has_causes.then(|| event.name.take().unwrap_or_else(unnamed));
         self.outlet.summary.taken += 1;
         (self.is_finished, self.arrivals) = (false, self.arrivals + 1);
@@ -312,6 +319,11 @@ impl Run {
         if !self.options.keeps_waiting && !self.is_finished {
             self.mapper.finish(&mut self.outlet)?;
             (self.is_finished, self.has_changed) = (true, true);
+        }
+        // No later event would release those that wait to be sorted.
+        if self.options.lateness == Duration::MAX {
+            self.mapper.release(Time::MAX, &mut self.outlet)?;
+            self.has_changed = true;
         }
         self.stop()
     }

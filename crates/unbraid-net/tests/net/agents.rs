@@ -246,3 +246,40 @@ fn nothing_is_left_when_the_windows_have_closed() {
         assert_eq!(run.engine.size(), before, "{text}");
     }
 }
+
+#[test]
+fn equal_parts_pairs_and_ranks_are_all_emitted() {
+    assert_eq!(agent("SPLIT a UNNEST([7, 7]) i EMIT o(k, i)", "1 a x 1"), "1 o x 7; 1 o x 7");
+    let script = "1 a x 5; 2 a x 5; 3 a x 1; 4 b x 0";
+    assert_eq!(agent("COMPOSE a, b WHERE a.v = 5 EMIT o(a.*)", script), "4 o x 5; 4 o x 5");
+    assert_eq!(
+        agent("CONTEXT EVERY '9s' PATTERN HIGHEST(a, v, 2) EMIT o(a.*)", script),
+        "9 o x 5; 9 o x 5"
+    );
+    assert_eq!(agent("PATTERN COUNT(a) >= 3 EMIT o(k, 3)", script), "3 o x 3");
+}
+
+#[test]
+fn a_threshold_waits_for_its_window_if_a_later_event_could_undo_it() {
+    let fixed = |pattern| {
+        agent(
+            &format!("CONTEXT EVERY '9s' PATTERN {pattern} EMIT o('x', 0)"),
+            "1 a x 60; 2 a x 0; 3 a x 0",
+        )
+    };
+    assert_eq!(["AVERAGE(a, v) > 50", "MIN(a, v) > 3", "COUNT(a) = 2"].map(fixed), [""; 3]);
+    assert_eq!(["AVERAGE(a, v) < 50", "MAX(a, v) > 50"].map(fixed), ["9 o x 0", "1 o x 0"]);
+}
+
+#[test]
+fn a_heartbeat_does_not_answer_itself() {
+    let silent =
+        "CONTEXT OPENED BY a s CLOSED BY a CLOSED AFTER '5s' PATTERN ABSENCE(a) EMIT o(s.*)";
+    assert_eq!(agent(silent, "0 a x 1; 3 a x 2; 20 a x 3"), "8 o x 2; 25 o x 3");
+}
+
+#[test]
+fn two_routes_to_one_place_send_an_event_once() {
+    let net = format!("{PLACES} CREATE CHANNEL it FROM a TO o WHERE v > 0 TO rest, o WHERE v > 1;");
+    assert_eq!(run(&net, "1 a x 2; 2 a y 1"), "1 o x 2; 1 rest x 2; 2 o y 1");
+}

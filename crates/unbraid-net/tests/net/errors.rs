@@ -15,6 +15,7 @@ fn errors_name_their_cause_and_point_at_it() {
     let sources = [
         "CREATE TRANSITON x TAKE a;",
         "CREATE TRANSITION x TAKE aa;",
+        "CREATE AGENT x POLICY OVERRIDE PATTERN SEQUENCE(a p, a q) EMIT o(p.*);",
         "CREATE TRANSITION x TAKE a EMIT o(k, v) CREATE TRANSITION y TAKE b;",
         "CREATE TRANSITION x TAKE a WHERE EMIT o(k, v);",
         "CREATE TRANSITION x TAKE a WHERE k = 'open;",

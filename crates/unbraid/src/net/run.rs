@@ -27,7 +27,7 @@ use crate::timing::Roles;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   unbraid net run outages.net --input alarms.csv --output outages.jsonl
-  tail -F alarms.jsonl | unbraid net run physical.net | unbraid net run impact.net
+  tail -n +1 -F alarms.jsonl | unbraid net run physical.net | unbraid net run impact.net
   unbraid net run outages.net --listen --output outages.jsonl --checkpoint outages.state")]
 pub(crate) struct Arguments {
     #[command(flatten)]

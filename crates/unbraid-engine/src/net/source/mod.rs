@@ -62,10 +62,17 @@ impl Source {
     #[inline]
     fn advance(&mut self, run: &mut Run) -> Result<bool> {
         while self.records.advance()? {
-            if run.is_new(&mut self.cursor, &self.name, || self.records.text())? {
+            let is_new = run.is_new(&mut self.cursor, &self.name, || self.records.text())?;
+            if is_new || self.cursor.is_in_preamble() {
                 self.records.read(&self.reading, &mut self.head);
+            }
+            if self.time().is_some() {
+                self.cursor.end_preamble();
+            }
+            if is_new {
                 return Ok(true);
             }
+            self.head.clear();
         }
         Ok(false)
     }

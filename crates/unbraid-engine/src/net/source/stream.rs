@@ -84,6 +84,14 @@ impl Stream {
         ])
     }
 
+    /// Refuses a stream that has ended short of where it had come before.
+    pub(in crate::net) fn end(&self, run: &Run) -> Result<()> {
+        self.cursors
+            .iter()
+            .filter(|_| !run.is_stopping())
+            .try_for_each(|it| run.reach_end(it, &self.name))
+    }
+
     pub(in crate::net) fn feed(
         &mut self,
         sources: [Option<Source>; 2],

@@ -301,6 +301,10 @@ impl<'a> Builder<'a, '_> {
                     " AND window.window_start <= {event}.#time AND {event}.#time < window.window_end"
                 );
             }
+            if matches!(self.agent.pattern, Pattern::Absence) && !self.opener.is_empty() {
+                // The event that has opened a window is not the one that is awaited in it.
+                test += &format!(" AND window.#w < {event}.#n");
+            }
             let filter = if self.rules.is_of_sets && self.agent.body.filter.is_some() {
                 self.guard(true)
             } else {

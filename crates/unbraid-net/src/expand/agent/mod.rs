@@ -24,7 +24,7 @@ use super::{DEADLINE, Template};
 use crate::compile::Compiler;
 use crate::source::Result;
 use crate::syntax::{Agent, Context, Name, Pattern, internal};
-use crate::{Column, PlaceId, Type};
+use crate::{Column, Net, PlaceId, Type};
 
 /// The transitions of an agent get their turns in this order. So an event has gone all the way before the
 /// next one enters.
@@ -130,7 +130,16 @@ impl Builder<'_, '_> {
         let name = format!("{stage:?}{}", self.stages.iter().filter(|it| **it == stage).count())
             .to_lowercase();
         self.stages.extend(vec![stage; 1 + usize::from(text.contains("OTHERWISE"))]);
-        let added = self.template.transition(&name, priority, text)?;
+        let at = self.template.compiler.net.transitions.len();
+        self.template.transition(&name, priority, text)?;
+        let Net { places, transitions, .. } = &mut self.template.compiler.net;
+        let added = &mut transitions[at];
+        if stage == Stage::Match && self.rules.keeps_repeats {
+            added
+                .emits
+                .iter_mut()
+                .for_each(|it| it.keeps_repeats |= !places[it.place.0].is_internal);
+        }
         added.is_fallback = stage == Stage::Reject;
         Ok(added)
     }

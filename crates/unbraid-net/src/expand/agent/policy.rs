@@ -17,6 +17,8 @@ pub(super) struct Rules {
     /// `None` for a set, unless it is stated.
     pub(super) repeated: Option<Repeated>,
     pub(super) consumes: bool,
+    /// Whether each row of a firing is an event or a match of its own, even if two give equal results.
+    pub(super) keeps_repeats: bool,
 }
 
 impl Rules {
@@ -35,8 +37,14 @@ impl Rules {
             pattern,
             Pattern::Absence | Pattern::Threshold { fold: "count", comparison: "<" | "<=", .. }
         );
+        // What a later event could make false is not told before the window closes.
+        let is_provisional = match pattern {
+            Pattern::Threshold { fold: "count" | "max", comparison: ">" | ">=", .. }
+            | Pattern::Threshold { fold: "min", comparison: "<" | "<=", .. } => false,
+            _ => is_of_sets,
+        };
         let (is_deferred, stated) =
-            policy.is_deferred.unwrap_or((matches_nothing || is_summary && closes, span));
+            policy.is_deferred.unwrap_or((matches_nothing || is_provisional && closes, span));
         if is_deferred && !closes {
             return Err(stated.flaw("this is evaluated when a window closes, so it needs a CONTEXT with EVERY, FROM or CLOSED"));
         }
@@ -60,17 +68,32 @@ impl Rules {
                 "this pattern looks at all the events in a window, and does not choose among them",
             ));
         }
+        let operands = &agent.operands;
+        let is_twice =
+            |at: usize| operands[..at].iter().any(|it| it.place.text == operands[at].place.text);
+        if let Some((Repeated::Override, span)) = policy.repeated
+            && (0..operands.len()).any(is_twice)
+            && !is_single
+        {
+            return Err(span.flaw(
+                "OVERRIDE keeps one event of each type, and this pattern needs two; use LAST",
+            ));
+        }
         let is_join = matches!(pattern, Pattern::Compose);
         let usual = if is_join { Repeated::Every } else { Repeated::First };
         let most = policy.cardinality.and_then(|it| it.0);
+        let repeated = policy.repeated.map(|it| it.0).or((!is_of_sets).then_some(usual));
+        let finds_all = !is_of_sets && !is_single && repeated == Some(Repeated::Every);
         Ok(Self {
+            keeps_repeats: finds_all
+                || matches!(pattern, Pattern::Each("SPLIT") | Pattern::Ranked { .. }),
             is_stateless: is_single && agent.context.is_none() && most.is_none(),
             is_of_sets,
             closes,
             matches_nothing,
             is_deferred,
             most,
-            repeated: policy.repeated.map(|it| it.0).or((!is_of_sets).then_some(usual)),
+            repeated,
             consumes: is_single || policy.consumes.map_or(!is_join && !is_summary, |it| it.0),
         })
     }
