@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from make_log import SHARED
+from harness import SHARED
 from served import Served
 
 

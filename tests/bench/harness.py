@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 HERE = Path(__file__).resolve().parent
+SHARED = Path(os.environ.get("UNBRAID_SHARED", HERE.parents[2] / "shared"))
 EVENTS = 1_012_500
 SPANS = "--rule=span = parent"
 
@@ -25,8 +26,12 @@ Checks = dict[str, bool]
 class Run:
     seconds: float
     peak_mib: float
-    answer: Any
+    stdout: str
     stderr: str
+
+    @property
+    def answer(self) -> Any:
+        return json.loads(self.stdout)
 
 
 def measure(*command: str | Path) -> Run:
@@ -42,9 +47,12 @@ def measure(*command: str | Path) -> Run:
         if process.returncode != 0:
             sys.exit(f"{' '.join(map(str, command))} failed:\n{err.read()}")
         unit = 1 if sys.platform == "darwin" else 1024
-        return Run(
-            seconds, usage.ru_maxrss * unit / 2**20, json.loads(out.read() or "null"), err.read()
-        )
+        return Run(seconds, usage.ru_maxrss * unit / 2**20, out.read(), err.read())
+
+
+def one_core() -> list[str]:
+    """What comes before a command that may use only one."""
+    return ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))]
 
 
 def seconds(runs: Iterable[Run]) -> float:

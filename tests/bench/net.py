@@ -4,7 +4,6 @@ Exits with 1 if an answer differs or a target is missed.
 """
 
 import json
-import os
 import re
 import subprocess
 import time
@@ -13,11 +12,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import make_events
-from harness import HERE, Checks, Options, Run, measure, peak_mib, run_parts, seconds
+from harness import HERE, Checks, Options, Run, measure, one_core, peak_mib, run_parts, seconds
 
 NETS = HERE / "nets"
 FLOWERS = HERE.parents[1] / "examples" / "flowers" / "flowers.net"
-ONE_CORE = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))]
 BLOCK = 100_000
 
 
@@ -36,7 +34,9 @@ def ours(args: Options, net: Path, scratch: Path) -> list[Run]:
         "--output",
         scratch / "out.jsonl",
     )
-    runs = [measure(*ONE_CORE, args.binary, "net", "run", net, *files) for _ in range(args.repeats)]
+    runs = [
+        measure(*one_core(), args.binary, "net", "run", net, *files) for _ in range(args.repeats)
+    ]
     assert "warning" not in runs[0].stderr, runs[0].stderr
     return runs
 
@@ -51,7 +51,7 @@ def sec(rules: str, log: Path) -> tuple[float, list[str]]:
     with log.open("ab") as file:
         file.write(b'{"type":"end"}\n')
     command = [
-        *ONE_CORE,
+        *one_core(),
         "sec",
         f"--conf={NETS / rules}",
         f"--input={log}",
@@ -136,7 +136,7 @@ def memory(args: Options, scratch: Path) -> Checks:
     for net, block in blocks.items():
         count, peaks = 1 + 50_000_000 // block.count(b"\n"), []
         command: list[str | Path] = [
-            *ONE_CORE,
+            *one_core(),
             args.binary,
             "net",
             "run",

@@ -87,7 +87,11 @@ fn faults_that_are_planted_in_the_flower_delivery_are_found() {
         violations(["CLOSED BY delivery_bid CLOSED AFTER bidding_time", "CLOSED BY delivery_bid"]);
     assert_eq!(
         each(&lost, "message"),
-        ["the net can stop with tokens left in no_bidders", "no_bidders never fires"]
+        [
+            "the net can stop with tokens left in no_bidders",
+            "the net can stop where no valid end holds (delivered, unassigned)",
+            "no_bidders never fires"
+        ]
     );
     assert!(
         each(&lost[0]["trace"], "text").iter().any(|it| it.starts_with("sends delivery_request("))

@@ -7,7 +7,7 @@ use arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray, TimestampMill
 use parquet::arrow::ArrowWriter;
 use serde_json::{Value, json};
 
-use crate::scratch::{BINARY, Output, ROOT, Scratch};
+use crate::scratch::{ROOT, Scratch};
 
 const FLAP: &str = "
 CREATE PARAMETER patience INTERVAL DEFAULT '5s';
@@ -43,20 +43,6 @@ fn objects(text: &str) -> Vec<Value> {
 fn each(text: &str, name: &str) -> String {
     let value = |it: &Value| it[name].as_str().map_or(it[name].to_string(), String::from);
     objects(text).iter().map(value).collect::<Vec<_>>().join(" ")
-}
-
-impl Scratch {
-    fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.path(name)).unwrap()
-    }
-
-    fn shell(&self, script: &str) -> Output {
-        let output = Output::of(
-            self.program("bash").args(["-o", "pipefail", "-c", script, BINARY]).env("ROOT", ROOT),
-        );
-        assert_eq!(output.code, Some(0), "{script}: {output:?}");
-        output
-    }
 }
 
 #[test]
@@ -349,7 +335,7 @@ fn a_checkpoint_carries_waits_from_one_run_to_the_next() {
 
 #[test]
 fn a_checkpoint_tells_days_apart_and_spares_their_outputs() {
-    let day = |script| format!("{{\"type\":\"export\"}}\nno JSON\n{}", log(script));
+    let day = |script| format!("{{\"type\":\"export\"}}\n{}", log(script));
     let scratch = with(&[
         ("1.jsonl", &day("1 down 2; 0 down 1; 3 up 1; 9 up 7")),
         ("2.jsonl", &day("10 down 3; 20 up 3")),

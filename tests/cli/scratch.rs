@@ -86,6 +86,18 @@ impl Scratch {
         command
     }
 
+    pub(crate) fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub(crate) fn shell(&self, script: &str) -> Output {
+        let output = Output::of(
+            self.program("bash").args(["-o", "pipefail", "-c", script, BINARY]).env("ROOT", ROOT),
+        );
+        assert_eq!(output.code, Some(0), "{script}: {output:?}");
+        output
+    }
+
     pub(crate) fn run(&self, arguments: &str) -> Output {
         Output::of(&mut self.command(arguments))
     }

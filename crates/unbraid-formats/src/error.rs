@@ -174,7 +174,7 @@ pub enum Problem {
     NoFooter,
     /// The file system failed.
     #[error("{0}")]
-    Io(#[from] std::io::Error),
+    Io(#[source] std::io::Error),
     /// The object store failed.
     #[error("{0}")]
     Store(Box<object_store::Error>),
@@ -193,6 +193,15 @@ pub(crate) fn guarded<T>(
 ) -> Result<T, Problem> {
     catch_unwind(AssertUnwindSafe(step))
         .unwrap_or_else(|_| Err(Problem::damaged(format, "it does not decode")))
+}
+
+impl From<std::io::Error> for Problem {
+    fn from(error: std::io::Error) -> Self {
+        match error.kind() {
+            std::io::ErrorKind::NotFound => Self::Missing,
+            _ => Self::Io(error),
+        }
+    }
 }
 
 impl From<object_store::Error> for Problem {

@@ -2,7 +2,6 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use crate::location::split_url;
@@ -177,10 +176,7 @@ impl Located {
 
     /// Adds a file or a folder. `above` has the real paths of the folders that led here.
     fn add(&mut self, path: &Path, above: &mut Vec<PathBuf>) -> Result<()> {
-        let failed = |error: std::io::Error| match error.kind() {
-            ErrorKind::NotFound => Problem::Missing.in_file(path.display()),
-            _ => Problem::Io(error).in_file(path.display()),
-        };
+        let failed = |error: std::io::Error| Problem::from(error).in_file(path.display());
         let metadata = path.metadata().map_err(failed)?;
         if metadata.is_file() {
             self.add_file(path.to_owned(), !above.is_empty());

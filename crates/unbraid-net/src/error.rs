@@ -7,7 +7,11 @@ use crate::{Time, format_time};
 #[non_exhaustive]
 pub enum Error {
     /// Transitions keep firing while no time passes.
-    #[error("the net does not come to rest at {}: after {limit} firings and tokens it still fires {}", format_time(*time), transitions.join(", "))]
+    #[error(
+        "the net does not come to rest at {}: after {limit} firings and tokens it still fires {}",
+        format_time(*time),
+        transitions.join(", ")
+    )]
     Livelock {
         /// When.
         time: Time,
@@ -31,7 +35,10 @@ pub enum Error {
         why: String,
     },
     /// Producers and the net answer each other while no time passes.
-    #[error("the simulation does not get past {}: {} keeps firing; give it a delay with AFTER", format_time(*time), producer)]
+    #[error(
+        "the simulation does not get past {}: {producer} keeps firing; give it a delay with AFTER",
+        format_time(*time)
+    )]
     Feedback {
         /// When.
         time: Time,

@@ -14,6 +14,8 @@ use unbraid_formats::time::{FormatGuess, TimeFormat, Zone};
 use unbraid_formats::{
     LogFile, Problem, ReadOptions, Record, Result, Split, Stager, TextFormat, Want, read_message,
 };
+use unbraid_net::simulate::{self, Simulation};
+use unbraid_net::verify::{self, PtNet, Verdict};
 use unbraid_net::{Drawing, Engine, Net, PlaceId, Role, Sink, Source, Token, Value};
 use unbraid_search::{Event, EventId, Index, Model, Rank, Search, Writer};
 
@@ -25,7 +27,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| match (PARSER.as_str(), str::from_utf
     ("time", Ok(text)) => time(text),
     ("query", Ok(text)) => query(text),
     ("net", Ok(text)) => net(text),
-    ("rule" | "time" | "query" | "net", Err(_)) => {}
+    ("pnml", Ok(text)) => pnml(text),
+    ("rule" | "time" | "query" | "net" | "pnml", Err(_)) => {}
     ("message", _) => message(bytes),
     (format, _) => log(bytes, format.parse().expect("a format")),
 });
@@ -161,16 +164,51 @@ fn net(text: &str) {
         Err(flaw) => return assert!(flaw.line <= text.split('\n').count(), "{flaw}"),
     };
     assert!(Drawing::new(&net, None).unwrap().dot().starts_with("digraph"));
+    analyse(&net);
     let mut engine = Engine::new(Arc::clone(&net));
     engine.set_max_firings(100);
     let inputs = net.places().filter(|it| it.1.role == Role::Input).cycle().take(12);
     let run = (0..).zip(inputs).try_for_each(|(step, (id, place))| {
-        let value = |it: &unbraid_net::Column| Value::parse(["1", "2", "x"][step % 3], &it.kind).unwrap_or_default();
+        let value = |it: &unbraid_net::Column| {
+            Value::parse(["1", "2", "x"][step % 3], &it.kind).unwrap_or_default()
+        };
         // Time passes in microseconds, since a timer may tick at each.
         engine.advance(step as i64 / 2, &mut Nowhere)?;
-        engine.put(id, place.columns.iter().map(value).collect(), Some(Value::Int(step as i64)), &mut Nowhere)
+        engine.put(
+            id,
+            place.columns.iter().map(value).collect(),
+            Some(Value::Int(step as i64)),
+            &mut Nowhere,
+        )
     });
     if let Some(snapshot) = run.ok().and_then(|()| engine.snapshot()) {
         assert_eq!(Engine::restore(net, snapshot).unwrap().size(), engine.size());
+    }
+}
+
+fn few_states() -> verify::Options {
+    let mut options = verify::Options::default();
+    options.max_states = 50;
+    options
+}
+
+/// A simulation is repeatable, and only a complete search passes.
+fn analyse(net: &Arc<Net>) {
+    let Ok(report) = verify::verify(net, &Vec::new(), &few_states()) else { return };
+    assert!(report.complete || report.verdict != Verdict::Passed);
+    // Any other may fire a million times before it is stopped.
+    if report.verdict == Verdict::Passed {
+        let mut options = simulate::Options::default();
+        (options.firings, options.replications) = (Some(20), 1);
+        let simulation = Simulation::new(Arc::clone(net), Vec::new(), options).unwrap();
+        let firings = || simulation.run(None).ok().map(|it| it.firings);
+        assert_eq!(firings(), firings());
+    }
+}
+
+/// Each state but the first is reached by an edge.
+fn pnml(text: &str) {
+    if let Ok(report) = PtNet::from_pnml(text).map(|it| it.verify(&few_states())) {
+        assert!(report.edges + 1 >= report.states);
     }
 }

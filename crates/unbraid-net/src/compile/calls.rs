@@ -76,7 +76,10 @@ impl Planner<'_, '_> {
             }
             ("now" | "current_timestamp", 0) if self.allows.now => (Expr::Now, Type::Time),
             ("now" | "current_timestamp", 0) => {
-                return Err(span.flaw("now() belongs in EMIT; to wait, use AFTER or AT on an arc, and to compare, a token's time"));
+                return Err(span.flaw(
+                    "now() belongs in EMIT; to wait, use AFTER or AT on an arc, \
+                     and to compare, a token's time",
+                ));
             }
             ("serial", 0) if matches!(self.reader, Reader::Producer { .. }) => {
                 (Expr::Serial, Type::Int)

@@ -61,7 +61,11 @@ impl Planner<'_, '_> {
             });
             match (found.iter().find(|it| it.0.alias == WINDOW || found.len() == 1), &found[..]) {
                 (Some((it, _)), _) if parameter.is_some() => {
-                    return Err(span.flaw(format!("{text} is a parameter and a column; write {}.{text}, or rename the parameter", it.alias)));
+                    return Err(span.flaw(format!(
+                        "{text} is a parameter and a column; \
+                     write {}.{text}, or rename the parameter",
+                        it.alias
+                    )));
                 }
                 (Some(it), _) => return Ok((it.1.clone(), 1)),
                 (None, [a, b, ..]) => {

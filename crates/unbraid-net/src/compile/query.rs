@@ -140,13 +140,21 @@ impl Planner<'_, '_> {
         match &arc.from {
             Relation::Place(name) => match self.compiler.place(name)? {
                 place if arc.mode == Mode::Take && self.compiler.net[place].role == Role::Table => {
-                    Err(name.span.flaw(format!("{} is a TABLE, so nothing can be taken from it; JOIN it, or make it a STATE", name.text)))
+                    Err(name.span.flaw(format!(
+                        "{} is a TABLE, so nothing can be taken from it; \
+                     JOIN it, or make it a STATE",
+                        name.text
+                    )))
                 }
                 place => Ok(Range::Place(place)),
             },
             Relation::Unnest(list) => match self.expr(list)? {
-                Typed { expr, kind: Type::List(element), .. } => Ok(Range::Elements(expr, *element)),
-                other => Err(other.span.flaw(format!("this is {}, where a list is needed", other.kind))),
+                Typed { expr, kind: Type::List(element), .. } => {
+                    Ok(Range::Elements(expr, *element))
+                }
+                other => {
+                    Err(other.span.flaw(format!("this is {}, where a list is needed", other.kind)))
+                }
             },
         }
     }

@@ -104,7 +104,8 @@ impl Drawing {
         match self.nodes.len() {
             ..=MAX_NODES => Ok(()),
             size => Err(format!(
-                "this level has {size} places and transitions, and at most {MAX_NODES} can be laid out; group them in subnets, or write DOT"
+                "this level has {size} places and transitions, and at most {MAX_NODES} can be laid out; \
+                     group them in subnets, or write DOT"
             )),
         }
     }

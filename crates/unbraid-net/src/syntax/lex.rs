@@ -79,7 +79,10 @@ pub(crate) fn lex(text: &str, file: usize) -> Result<Fragment> {
                 is_insert = true
             }
             _ if length == MAX_STATEMENT_TOKENS => {
-                return Err(place.flaw(format!("a statement has at most {MAX_STATEMENT_TOKENS} words and signs; put long lists in a table")));
+                return Err(place.flaw(format!(
+                    "a statement has at most {MAX_STATEMENT_TOKENS} words and signs; \
+                     put long lists in a table"
+                )));
             }
             _ => length += 1,
         }

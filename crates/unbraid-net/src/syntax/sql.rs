@@ -425,7 +425,10 @@ impl Reader {
             query.limit = self.all(&limit.take())?.pop();
         }
         *rest.body = ast::SetExpr::Select(Box::new(bare));
-        let is_aggregate = |it: &ast::SelectItem| matches!(it, ast::SelectItem::UnnamedExpr(it) if self.expr(it).is_ok_and(|it| it.is_aggregated()));
+        let is_aggregate = |it: &ast::SelectItem| match it {
+            ast::SelectItem::UnnamedExpr(it) => self.expr(it).is_ok_and(|it| it.is_aggregated()),
+            _ => false,
+        };
         let is_grouped = !query.keys.is_empty()
             || query.having.is_some()
             || select.projection.iter().any(is_aggregate);

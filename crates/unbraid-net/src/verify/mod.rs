@@ -24,6 +24,7 @@ mod pnml;
 mod pump;
 mod report;
 mod set;
+mod stop;
 
 use std::collections::BTreeMap;
 

@@ -144,11 +144,6 @@ impl Finding {
     pub(super) fn dead(name: &str) -> Self {
         Self::new(FindingKind::DeadTransition, vec![name.to_owned()], format!("{name} never fires"))
     }
-
-    pub(super) fn unbounded(names: Vec<String>) -> Self {
-        let message = format!("there is no bound on the tokens in {}", names.join(", "));
-        Self::new(FindingKind::Unbounded, names, message)
-    }
 }
 
 impl Report {

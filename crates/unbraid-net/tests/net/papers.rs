@@ -101,8 +101,8 @@ fn the_basic_patterns() {
 fn the_threshold_patterns() {
     assert_eq!(figure_2("SINGLE", "COUNT(A) >= 3", LIST), "3 a1 a2 a3");
     assert_eq!(figure_2("SINGLE", "MAX(A, att) > 0.5", LIST), "2 a1 a2");
-    assert_eq!(figure_2("SINGLE", "AVERAGE(A, att) > 0.5", LIST), "");
-    assert_eq!(figure_2("SINGLE", "AVERAGE(A, att) > 0.4", LIST), "2 a1 a2");
+    assert_eq!(figure_2("IMMEDIATE, SINGLE", "AVERAGE(A, att) > 0.5", LIST), "");
+    assert_eq!(figure_2("IMMEDIATE, SINGLE", "AVERAGE(A, att) > 0.4", LIST), "2 a1 a2");
     assert_eq!(figure_2("SINGLE", "MIN(A, att) < 0.15", LIST), "3 a1 a2 a3");
     assert_eq!(figure_2("SINGLE", "HIGHEST(A, att, 2)", LIST), "10 a2 a4");
     assert_eq!(figure_2("SINGLE", "LOWEST(A, att, 2)", "A.name"), "10 a3; 10 a1");

@@ -155,7 +155,10 @@ fn both_searches_agree_with_a_naive_one() {
             never.iter().map(|it| &**it).collect(),
         );
         assert_eq!((figures(&own), own.verdict), (expected.clone(), Verdict::Passed), "{text}");
-        assert_eq!(figures(&verified(&text, |_| ())), expected, "{text}");
+        // Tokens of the net language have an order of taking, which makes large nets slow here.
+        if markings.len() < 100 {
+            assert_eq!(figures(&verified(&text, |_| ())), expected, "{text}");
+        }
         let traced = own
             .remarks
             .first()

@@ -92,7 +92,8 @@ pub(crate) struct Arguments {
     keep_waiting: bool,
 
     /// Stop a net that fires so often at one instant
-    #[arg(long, value_name = "N", default_value_t = MAX_FIRINGS, value_parser = clap::value_parser!(u64).range(10..), help_heading = "Clock")]
+    #[arg(long, value_name = "N", default_value_t = MAX_FIRINGS,
+        value_parser = clap::value_parser!(u64).range(10..), help_heading = "Clock")]
     max_firings: u64,
 
     /// Keep the state of the run in this file, and go on from it if it is there
@@ -100,7 +101,8 @@ pub(crate) struct Arguments {
     checkpoint: Option<PathBuf>,
 
     /// How often to write it
-    #[arg(long, value_name = "TIME", default_value = "1s", value_parser = length, requires = "checkpoint", help_heading = "Checkpoint")]
+    #[arg(long, value_name = "TIME", default_value = "1s", value_parser = length,
+        requires = "checkpoint", help_heading = "Checkpoint")]
     checkpoint_every: Duration,
 
     #[command(flatten)]

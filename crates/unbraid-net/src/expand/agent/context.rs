@@ -324,7 +324,8 @@ impl<'a> Builder<'a, '_> {
                 "#{name}({event}.*, window.#w AS #w){}",
                 triggers.chain(notes).collect::<String>()
             );
-            self.add(Stage::Admit, &format!("TAKE #entered{subject} {event} JOIN #window window ON {test} {opener} {filter} EMIT {emits} OTHERWISE DROP"))?;
+            self.add(Stage::Admit, &format!("TAKE #entered{subject} {event} JOIN #window window ON {test} {opener} {filter} \
+                     EMIT {emits} OTHERWISE DROP"))?;
         }
         Ok(())
     }

@@ -46,7 +46,10 @@ impl Rules {
         let (is_deferred, stated) =
             policy.is_deferred.unwrap_or((matches_nothing || is_provisional && closes, span));
         if is_deferred && !closes {
-            return Err(stated.flaw("this is evaluated when a window closes, so it needs a CONTEXT with EVERY, FROM or CLOSED"));
+            return Err(stated.flaw(
+                "this is evaluated when a window closes, \
+                     so it needs a CONTEXT with EVERY, FROM or CLOSED",
+            ));
         }
         if !is_deferred && matches!(pattern, Pattern::Absence) {
             return Err(stated.flaw("that an event is absent is known only when the window closes"));
@@ -55,7 +58,10 @@ impl Rules {
             && !is_single
             && !(is_of_sets && is_deferred)
         {
-            return Err(span.flaw("OTHERWISE is for an agent that takes one event, or that is deferred and looks at a whole window"));
+            return Err(span.flaw(
+                "OTHERWISE is for an agent that takes one event, \
+                     or that is deferred and looks at a whole window",
+            ));
         }
         if let Some((Repeated::First | Repeated::Last, span)) = policy.repeated
             && is_of_sets

@@ -12,8 +12,8 @@ mod trace;
 use std::sync::Arc;
 
 use self::machine::Machine;
-use self::search::{Search, Stop};
-use super::pump::Pump;
+use self::search::Search;
+use super::stop::Stop;
 use super::{Bound, Dead, Finding, FindingKind, Limit, Options, Report};
 use crate::source::suggestion;
 use crate::study::is_within;
@@ -71,14 +71,8 @@ impl Search<'_> {
             places: self.place_bounds(stop.is_none()),
             ..Report::default()
         };
-        match stop {
-            Some(Stop::Limit(why)) => report.stopped = Some(why),
-            Some(Stop::Unbounded(path, Pump { from, to, places })) => {
-                let finding =
-                    Finding { repeats_from: Some(from + 1), ..Finding::unbounded(places) };
-                report.violations.push(self.traced(&path[..=to], finding));
-            }
-            None => {}
+        if let Some(stop) = stop {
+            stop.explain(&mut report, |path, it| self.traced(path, it));
         }
         for (state, finding) in std::mem::take(&mut self.violations) {
             report.violations.push(self.traced(&self.set.path(state), finding));

@@ -6,8 +6,9 @@ use super::ends::Ends;
 use super::graph::{Graph, Label};
 use super::machine::{MAX_BRANCHES, Machine, Move};
 use super::pack::Facts;
-use crate::verify::pump::{self, Pump};
+use crate::verify::pump;
 use crate::verify::set::{StateId, StateSet};
+use crate::verify::stop::Stop;
 use crate::verify::{Finding, FindingKind, Options};
 use crate::{PlaceId, Value};
 
@@ -30,12 +31,6 @@ pub(super) struct Search<'a> {
     pub(super) dead_markings: u64,
     /// Each with the first state that shows it.
     pub(super) violations: Vec<(StateId, Finding)>,
-}
-
-/// Why the search ends early.
-pub(super) enum Stop {
-    Limit(String),
-    Unbounded(Vec<StateId>, Pump),
 }
 
 impl<'a> Search<'a> {

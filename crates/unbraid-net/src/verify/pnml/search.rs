@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use super::bits::{Layout, Marking, trimmed};
 use super::{PtNet, Transition};
-use crate::verify::pump::{self, Pump};
+use crate::verify::pump;
 use crate::verify::set::{StateId, StateSet};
+use crate::verify::stop::Stop;
 use crate::verify::{Bound, Dead, Finding, FindingKind, Options, Report, Step};
 
 pub(super) struct Search<'a> {
@@ -23,12 +24,6 @@ pub(super) struct Search<'a> {
     edges: u64,
     dead_markings: u64,
     first_dead: Option<StateId>,
-}
-
-/// Why the search ends early.
-enum Stop {
-    Limit(String),
-    Unbounded(Vec<StateId>, Pump),
 }
 
 impl Transition {
@@ -226,12 +221,7 @@ impl<'a> Search<'a> {
             )
         }));
         match stop {
-            Some(Stop::Limit(why)) => report.stopped = Some(why),
-            Some(Stop::Unbounded(path, Pump { from, to, places })) => {
-                let finding =
-                    Finding { repeats_from: Some(from + 1), ..Finding::unbounded(places) };
-                report.violations.push(self.traced(&path[..=to], finding));
-            }
+            Some(stop) => stop.explain(&mut report, |path, it| self.traced(path, it)),
             None => {
                 let dead = self.net.transitions.iter().zip(&self.has_fired).filter(|it| !it.1);
                 report.dead_transitions =
