@@ -20,7 +20,7 @@ pub(super) fn find(
     pairs.find_map(|(from, to)| Some(Pump { from, to, places: gain(from, to)? }))
 }
 
-/// Whether to look when a place first has so many tokens. A place with no bound has each count in the end.
-pub(super) fn is_milestone(tokens: u64) -> bool {
-    tokens > 1 && (tokens <= 4 || tokens.is_power_of_two())
+/// Whether to look when the bound of a place rises so. A place with no bound passes each power of two.
+pub(super) fn is_milestone(before: u64, after: u64) -> bool {
+    after > 1 && (after <= 4 || after.leading_zeros() < before.leading_zeros())
 }

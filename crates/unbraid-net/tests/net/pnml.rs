@@ -127,7 +127,9 @@ fn both_searches_agree_with_a_naive_one() {
         let (text, own) = (matrix.source(), report(&matrix.pnml()));
         let Some(markings) = matrix.markings() else {
             kinds[0] += 1;
-            for finding in [&own, &verified(&text, |_| ())].map(|it| &it.violations[0]) {
+            for report in [own, verified(&text, |_| ())] {
+                assert!(report.states < 3000, "{text}");
+                let finding = &report.violations[0];
                 let way = matrix.follow(&finding.trace);
                 let (earlier, later) =
                     (&way[finding.repeats_from.unwrap() - 1], &way[way.len() - 1]);
@@ -155,10 +157,7 @@ fn both_searches_agree_with_a_naive_one() {
             never.iter().map(|it| &**it).collect(),
         );
         assert_eq!((figures(&own), own.verdict), (expected.clone(), Verdict::Passed), "{text}");
-        // Tokens of the net language have an order of taking, which makes large nets slow here.
-        if markings.len() < 100 {
-            assert_eq!(figures(&verified(&text, |_| ())), expected, "{text}");
-        }
+        assert_eq!(figures(&verified(&text, |_| ())), expected, "{text}");
         let traced = own
             .remarks
             .first()

@@ -98,8 +98,8 @@ impl<'a> Search<'a> {
                 for place in machine.profile.places.iter().map(|it| it.id) {
                     let count = machine.engine.count(place) as u64;
                     if count > self.bounds[place.0] {
-                        self.bounds[place.0] = count;
-                        milestone = pump::is_milestone(count).then_some(new).or(milestone);
+                        let before = std::mem::replace(&mut self.bounds[place.0], count);
+                        milestone = pump::is_milestone(before, count).then_some(new).or(milestone);
                     }
                 }
             }

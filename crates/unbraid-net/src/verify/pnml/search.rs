@@ -125,8 +125,7 @@ impl<'a> Search<'a> {
             };
             if new > self.bounds[place] {
                 let before = std::mem::replace(&mut self.bounds[place], new);
-                is_milestone |= pump::is_milestone(new.into())
-                    || before.leading_zeros() > new.leading_zeros() && new > 1;
+                is_milestone |= pump::is_milestone(before.into(), new.into());
             }
             self.layout.change(words, place, old, new);
         }
