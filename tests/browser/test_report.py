@@ -1,4 +1,4 @@
-"""The report of `unbraid discover`, in a browser."""
+"""The reports of `unbraid discover` and `unbraid net simulate`, in a browser."""
 
 import csv
 import itertools
@@ -15,10 +15,10 @@ EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "order-to-cash.csv"
 
 @pytest.fixture
 def report(browser, unbraid, tmp_path):
-    """Open a log's report with every section unfolded, and give the JSON of the same run."""
+    """Open a report with every section unfolded, and give the JSON of the same run."""
 
-    def open_report(*arguments, width=1280):
-        answer = unbraid("discover", *arguments, "--report", tmp_path / "report.html")
+    def open_report(*arguments, width=1280, command="discover"):
+        answer = unbraid(*command.split(), *arguments, "--report", tmp_path / "report.html")
         browser.set_window_size(width, 900)
         browser.get((tmp_path / "report.html").as_uri())
         for summary in browser.find_elements(By.CSS_SELECTOR, "details:not([open]) summary"):
@@ -128,3 +128,14 @@ def test_a_log_with_no_case(browser, report, tmp_path, text):
     assert texts(browser, "h1") == ["No convincing case"]
     assert len(texts(browser, "#ranking tr.miss")) == len(answer["rules"])
     assert texts(browser, "#columns td:first-child") == ["a", "b"]
+
+
+@pytest.mark.parametrize("width", [1280, 420])
+def test_the_bars_of_a_simulation_are_its_figures(browser, report, width):
+    net = EXAMPLE.parent / "queue" / "queue.net"
+    flags = ("--duration=6h", "--vary=arrival_gap=1m,2m")
+    answer = report(net, *flags, width=width, command="net simulate")
+    many, few = (it["places"][0]["events"]["mean"] for it in answer["settings"])
+    long, short = (it["width"] for it in boxes(browser, "#events tbody:first-child rect"))
+    assert short / long == pytest.approx(few / many, abs=0.01)
+    assert texts(browser, "#events .chip") == ["arrival_gap=1m", "arrival_gap=2m"]

@@ -258,3 +258,12 @@ fn what_does_not_fit_is_refused() {
     }
     assert_eq!(scratch.read("flowers.net"), before);
 }
+
+#[test]
+fn a_net_is_the_same_with_any_line_ends() {
+    let scratch = examples(None);
+    for end in ["\r", "\r\n"] {
+        scratch.write("other.net", &scratch.read("queue.net").replace('\n', end));
+        assert_eq!(verify(&scratch, "other.net"), verify(&scratch, "queue.net"));
+    }
+}

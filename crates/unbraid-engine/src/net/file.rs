@@ -112,7 +112,8 @@ impl Files {
         let known = self.paths.iter().find(|it| same_file::is_same_file(it, path).unwrap_or(false));
         let name = known.map_or(path, |it| it).display().to_string();
         self.paths.extend(known.is_none().then(|| path.to_owned()));
-        Ok(Source { name, text: unbraid_formats::decode_text(&bytes) })
+        let text = unbraid_formats::decode_text(&bytes).replace("\r\n", "\n").replace('\r', "\n");
+        Ok(Source { name, text })
     }
 }
 
