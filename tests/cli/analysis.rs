@@ -248,6 +248,7 @@ fn what_does_not_fit_is_refused() {
         (2, "verify queue.net --limit arrivals=few", "is no whole number"),
         (2, "verify small.pnml --cases 2", "--cases is for the net language"),
         (2, "verify cut.pnml", "cut.pnml, line 2: "),
+        (1, "simulate small.pnml --duration 1h", "only `net verify` reads PNML"),
         (1, "verify none.pnml", "none.pnml: no such file"),
     ] {
         let message = scratch.run(&format!("net {arguments}"));

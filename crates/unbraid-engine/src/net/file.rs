@@ -113,6 +113,11 @@ impl Files {
         let name = known.map_or(path, |it| it).display().to_string();
         self.paths.extend(known.is_none().then(|| path.to_owned()));
         let text = unbraid_formats::decode_text(&bytes).replace("\r\n", "\n").replace('\r', "\n");
+        if text.trim_start().starts_with('<') {
+            return Err(
+                std::io::Error::other("this is XML, and only `net verify` reads PNML").into()
+            );
+        }
         Ok(Source { name, text })
     }
 }

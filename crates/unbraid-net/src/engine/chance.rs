@@ -66,6 +66,11 @@ impl Chance {
         made.last_mut().map(|it| it.1 += 1).is_some()
     }
 
+    /// Whether a draw could have come out otherwise, among the cases of verification.
+    pub(crate) fn has_chosen(&self) -> bool {
+        matches!(&self.luck, Luck::Choices(it) if !it.made.borrow().is_empty())
+    }
+
     /// One of so many rows.
     pub(super) fn pick(&self, rows: usize) -> usize {
         let occasion = Occasion::from_slice(&[0]);

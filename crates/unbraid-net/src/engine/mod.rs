@@ -30,7 +30,7 @@ use self::groups::Groups;
 pub(crate) use self::observer::{Meter, Observer, Refusals};
 pub(crate) use self::produce::Product;
 pub use self::snapshot::Snapshot;
-pub(crate) use self::steps::Effect;
+pub(crate) use self::steps::{Due, Effect};
 pub use self::store::Token;
 use self::store::{NONE, Slot, Store};
 pub use self::tables::Change;

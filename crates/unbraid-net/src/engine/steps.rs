@@ -26,8 +26,8 @@ pub(crate) struct Effect {
 pub(crate) struct Due {
     /// The first time, but for the waits of what recurs.
     pub(crate) next: Option<Time>,
-    /// The first and the last time of those.
-    pub(crate) recurring: Option<(Time, Time)>,
+    /// The first time of those.
+    pub(crate) recurring: Option<Time>,
 }
 
 impl Effect {
@@ -164,13 +164,11 @@ impl Engine {
 
     pub(crate) fn due(&self) -> Due {
         let (marking, mut due) = (&self.core.marking, Due::default());
-        let mut note = |time: Time, is_recurring: bool| match is_recurring {
-            _ if time <= marking.mature => {}
-            true => {
-                let (first, last) = due.recurring.unwrap_or((time, time));
-                due.recurring = Some((first.min(time), last.max(time)));
+        let mut note = |time: Time, is_recurring: bool| {
+            let first = if is_recurring { &mut due.recurring } else { &mut due.next };
+            if time > marking.mature {
+                *first = Some(first.map_or(time, |it| it.min(time)));
             }
-            false => due.next = Some(due.next.map_or(time, |it| it.min(time))),
         };
         for transition in &self.net.transitions {
             for (watch, wait) in

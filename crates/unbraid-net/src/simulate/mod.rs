@@ -30,7 +30,7 @@ pub use self::estimate::{CONFIDENCE, Estimate};
 pub use self::logs::Logs;
 use self::replication::Replication;
 pub use self::summary::{Figure, MeasureSummary, PlaceSummary, Summary, Unit};
-use crate::{Error, Net, START, Tables, Time, Value};
+use crate::{Error, MAX_FIRINGS, Net, START, Tables, Time, Value};
 
 /// How long to simulate, and how often.
 #[derive(Clone, Debug)]
@@ -48,11 +48,21 @@ pub struct Options {
     pub firings: Option<u64>,
     /// The figures of places leave out so many microseconds at the start.
     pub warm_up: i64,
+    /// See [`MAX_FIRINGS`].
+    pub max_firings: u64,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { seed: 1, replications: 10, start: START, duration: None, firings: None, warm_up: 0 }
+        Self {
+            seed: 1,
+            replications: 10,
+            start: START,
+            duration: None,
+            firings: None,
+            warm_up: 0,
+            max_firings: MAX_FIRINGS,
+        }
     }
 }
 

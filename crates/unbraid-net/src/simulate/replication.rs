@@ -7,7 +7,7 @@ use super::sample::Sample;
 use super::{Logs, Options, Simulation};
 use crate::engine::{Chance, Luck, Meter, Refusals};
 use crate::world::{self, Task, Turn, World};
-use crate::{Engine, Error, MAX_FIRINGS, Net, PlaceId, Row, Sink, Time, Token, Value};
+use crate::{Engine, Error, Net, PlaceId, Row, Sink, Time, Token, Value};
 
 /// So many events may be on their way, or tokens in the net.
 const MAX_SIZE: u64 = 20_000_000;
@@ -58,6 +58,7 @@ impl<'a, 'b> Replication<'a, 'b> {
         let (Simulation { net, tables, options }, logs) = (simulation, logs.unwrap_or_default());
         logs.input.iter().try_for_each(|_| check_columns(net))?;
         let mut engine = Engine::observed(net, |it| it.is_simulated);
+        engine.set_max_firings(options.max_firings);
         let mut outlet =
             Outlet { log: logs.derived.map(|it| Log::new(net, it)), refusals: Refusals::default() };
         engine.observer().meters.fill(Meter { since: options.start, ..Meter::default() });
@@ -137,7 +138,7 @@ impl<'a, 'b> Replication<'a, 'b> {
         self.turns[producer] += 1;
         self.turns_at_once += u64::from(!matches!(turn, Turn::Start(_)));
         let declared = &net.study.producers[producer];
-        if self.turns_at_once > MAX_FIRINGS {
+        if self.turns_at_once > self.simulation.options.max_firings {
             let (time, producer) = (self.engine.clock().0, declared.name.clone());
             return Err(Error::Feedback { time, producer });
         }

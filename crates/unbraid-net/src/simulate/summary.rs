@@ -19,7 +19,7 @@ pub struct Summary {
     pub places: Vec<PlaceSummary>,
     /// As the net declares them.
     pub measures: Vec<MeasureSummary>,
-    /// Of expressions that have failed, and of tokens that were rejected.
+    /// Of expressions that have failed, tokens that were rejected, and measures that lack values.
     pub warnings: Vec<String>,
 }
 
@@ -141,5 +141,12 @@ fn warnings(net: &Net, samples: &[Sample]) -> Vec<String> {
     faults.sort_by_key(|it| (&it.file, it.line, it.column));
     faults.dedup_by_key(|it| (&it.file, it.line, it.column));
     let refusals = Refusals(samples.iter().flat_map(|it| &it.refusals.0).cloned().collect());
-    faults.into_iter().map(ToString::to_string).chain(refusals.warnings(net)).collect()
+    let gaps = net.study.measures.iter().enumerate().filter_map(|(at, measure)| {
+        let missing = samples.iter().filter(|it| !it.measures[at].is_some_and(f64::is_finite));
+        let (missing, all, name) = (missing.count(), samples.len(), &measure.name);
+        (missing > 0).then(|| {
+            format!("the measure {name} is null or not finite in {missing} of {all} replications, which its mean leaves out")
+        })
+    });
+    faults.into_iter().map(ToString::to_string).chain(refusals.warnings(net)).chain(gaps).collect()
 }

@@ -45,6 +45,8 @@ pub struct Options {
     pub cases: u64,
     /// Limits in place of those, by the names of producers. `None` is no limit.
     pub limits: BTreeMap<String, Option<u64>>,
+    /// Timers and windows stop recurring so many microseconds after all else has ended. `None` is never.
+    pub settle: Option<i64>,
     /// Whether ties are broken only as a run breaks them: by declaration, and for the oldest tokens.
     pub is_ordered: bool,
     /// The names of transitions, agents and instances that need not fire, besides those that the net gives.
@@ -60,6 +62,7 @@ impl Default for Options {
             max_bytes: 4 << 30,
             cases: 1,
             limits: BTreeMap::new(),
+            settle: None,
             is_ordered: false,
             expected_dead: Vec::new(),
             start: START,

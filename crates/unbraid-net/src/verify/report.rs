@@ -72,7 +72,7 @@ pub struct Bound {
     pub role: &'static str,
     /// Whether tokens stay in it. If they only pass, the bound is on how many do from the start to an end.
     pub holds_tokens: bool,
-    /// `None` if there is none, or for tokens that pass if it is not known.
+    /// `None` if there is none, or for tokens that pass if the search is not complete.
     pub bound: Option<u64>,
 }
 

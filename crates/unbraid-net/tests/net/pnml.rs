@@ -185,6 +185,10 @@ fn pages_references_and_the_dialects_of_editors_are_read() {
         <arc source='3' target='2' inscription='3'><arctype><text>normal</text></arctype></arc>
         <finalmarkings><marking><place idref='2'><text>1</text></place></marking></finalmarkings></p:net></p:pnml>";
     assert_eq!(PtNet::from_pnml(&standard), PtNet::from_pnml(editor));
+    assert_eq!(
+        PtNet::from_pnml(&standard),
+        PtNet::from_pnml(&editor.replace("inscription='", "weight='"))
+    );
     let report = report(&standard);
     assert_eq!(figures(&report), (3, 2, 1, vec![Some(4), Some(6)], Vec::new()));
     assert_eq!((report.verdict, report.deadlock), (Verdict::Passed, true));
@@ -213,6 +217,7 @@ fn what_is_no_place_transition_net_is_refused() {
         with(
             "<arc id='a' source='p' target='t'><inscription><text>4294967296</text></inscription></arc>",
         ),
+        with("<inhibitorArc source='p' target='t'/>"),
         with("<referencePlace id='r' ref='r'/><arc id='a' source='r' target='t'/>"),
     ];
     insta::assert_snapshot!(

@@ -320,3 +320,12 @@ fn errors_in_the_statements_for_analysis_name_their_cause() {
     };
     insta::assert_snapshot!(sources.map(error).concat());
 }
+
+#[test]
+fn a_measure_that_lacks_values_is_warned_of() {
+    let net = "CREATE INPUT a(); CREATE PRODUCER p EMIT a(); CREATE MEASURE m AS 1.0 / ((SELECT count(*) FROM a) - 1);";
+    assert_eq!(
+        attempt(net, options("1s", 3)).unwrap().warnings,
+        ["the measure m is null or not finite in 3 of 3 replications, which its mean leaves out"]
+    );
+}

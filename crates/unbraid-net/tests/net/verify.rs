@@ -4,6 +4,7 @@ use unbraid_net::verify::{Finding, FindingKind, Options, Report, Verdict, verify
 
 use crate::support::compile;
 
+const HOUR: i64 = 3_600_000_000;
 const ORDERS: &str = "
 CREATE INPUT sale(id INT); CREATE INPUT paid(id INT) EXPIRE '0s';
 CREATE OUTPUT shipped(id INT); CREATE OUTPUT cancelled(id INT);
@@ -248,10 +249,84 @@ fn firing_for_ever_at_one_instant_is_a_violation() {
 }
 
 #[test]
-fn what_recurs_stops_as_at_the_end_of_a_run() {
-    let net = "CREATE INPUT a(); CREATE OUTPUT o(n INT); CREATE TIMER day EVERY '1day';
-        CREATE TRANSITION sum TAKE day TAKE ALL a EMIT o(count(*)); CREATE PRODUCER p EVERY '10h' EMIT a();";
-    assert_eq!(bounds(&passes(net, |it| it.cases = 3)), "a 2, o 2, day 1");
+fn a_timer_ticks_until_nothing_new_happens() {
+    let jobs = "CREATE INPUT job(id INT); CREATE OUTPUT done(id INT); CREATE TIMER tick EVERY '1h';
+        CREATE TRANSITION serve TAKE tick, job EMIT done(id); CREATE PRODUCER p UNNEST([1, 2, 3]) i EMIT job(i);";
+    let report = passes(jobs, |_| ());
+    assert_eq!((report.dead_markings, &*bounds(&report)), (1, "job 3, done 3, tick 1"));
+    let left = "the net can stop with tokens left in job";
+    assert_eq!(messages(&jobs.replace("job EMIT", "job WHERE id < 3 EMIT"), |_| ()), left);
+    assert_eq!(messages(jobs, |it| it.settle = Some(HOUR)), left);
+    let few = format!("{jobs} CREATE INVARIANT few CHECK (SELECT count(*) FROM done) < 3;");
+    assert_eq!(messages(&few, |_| ()), "the invariant few does not hold");
+
+    let leak = "CREATE TIMER tick EVERY '1h'; CREATE PLACE leak(); CREATE TRANSITION t TAKE tick EMIT leak();";
+    assert_eq!(messages(leak, |_| ()), "there is no bound on the tokens in leak");
+}
+
+#[test]
+fn windows_recur_for_ever() {
+    let net = "CREATE INPUT beat(); CREATE OUTPUT missed(); CREATE OUTPUT page();
+        CREATE AGENT watch CONTEXT EVERY '1m' PATTERN ABSENCE(beat) EMIT missed();
+        CREATE AGENT escalate CONTEXT CLOSED AFTER 3 EVENTS PATTERN COUNT(missed) >= 3 EMIT page();
+        CREATE PRODUCER p EVERY '10s' EMIT beat();";
+    assert_eq!(bounds(&passes(net, |_| ())), "beat 1, missed -1, page -1");
+}
+
+#[test]
+fn a_timer_in_a_net_that_reads_the_calendar_must_be_stopped() {
+    let net = "CREATE TIMER tick EVERY '1h'; CREATE TRANSITION t FILTER tick WHERE tick.time > '2025-01-01 05:00';";
+    let report = verified(net, |it| it.max_states = 200);
+    assert!(report.stopped.unwrap().ends_with("go on recurring (see --settle)"));
+    assert_eq!(messages(net, |it| it.settle = Some(5 * HOUR)), "t never fires");
+    passes(net, |it| it.settle = Some(6 * HOUR));
+}
+
+#[test]
+fn the_order_of_tokens_counts_wherever_it_is_read() {
+    let net = "CREATE INPUT a(x INT); CREATE PLACE p(x INT); CREATE TRANSITION t TAKE a EMIT p(x);
+        CREATE PRODUCER q EVERY '1m' LIMIT 2 EMIT a(choice(1, 2)); CREATE VALID END e KEEPS p;";
+    for sign in ["<", ">"] {
+        let test = format!("(SELECT last_value(x) FROM p) {sign} (SELECT first_value(x) FROM p)");
+        let checked = format!("{net} CREATE INVARIANT i CHECK NOT {test};");
+        assert_eq!(messages(&checked, |_| ()), "the invariant i does not hold");
+        passes(
+            &format!(
+                "{net} CREATE TIMER end_ AFTER '1h'; CREATE TRANSITION u FILTER end_ WHERE {test};"
+            ),
+            |_| (),
+        );
+    }
+}
+
+#[test]
+fn a_token_that_has_changed_is_work_left() {
+    let net = "CREATE PLACE task(holds TEXT); CREATE PLACE lock(name TEXT);
+        INSERT INTO task VALUES ('-'), ('-'); INSERT INTO lock VALUES ('a'), ('b');
+        CREATE TRANSITION one TAKE task, lock WHERE holds = '-' EMIT task(name);
+        CREATE TRANSITION two TAKE task, lock WHERE holds <> '-' EMIT lock(name), lock(holds);";
+    assert_eq!(messages(net, |_| ()), "the net can stop with tokens left in task");
+    passes(&net.replace("holds = '-'", "holds = '-' AND name = 'a'"), |_| ());
+}
+
+#[test]
+fn producers_that_answer_each_other_at_once_are_a_livelock() {
+    let net = |delay: &str| {
+        format!(
+            "CREATE INPUT a(); CREATE INPUT b(); CREATE PRODUCER go EMIT a();
+            CREATE PRODUCER ping ON a EMIT b(); CREATE PRODUCER pong ON b {delay} EMIT a();"
+        )
+    };
+    assert_eq!(messages(&net(""), |_| ()), "ping, pong can fire for ever while no time passes");
+    passes(&net("AFTER exponential('1s')"), |_| ());
+}
+
+#[test]
+fn long_texts_count_towards_the_memory_limit() {
+    let net = "CREATE PLACE s(t TEXT); INSERT INTO s VALUES ('text');
+        CREATE TRANSITION grow TAKE s AFTER '1s' EMIT s(t || t);";
+    let report = verified(net, |it| (it.max_bytes, it.max_states) = (1 << 20, 44));
+    assert_eq!(report.stopped.unwrap(), "the states take more memory than is allowed");
 }
 
 #[test]

@@ -44,7 +44,7 @@ impl Command {
 // The flags that say what the net is.
 #[derive(clap::Args)]
 struct Definition {
-    /// A file in the net language
+    /// A file in the net language; `verify` also takes PNML
     #[arg(value_name = "NET")]
     net: PathBuf,
 

@@ -6,20 +6,23 @@ use super::machine::Machine;
 use crate::net::Kind;
 use crate::study::{End, is_within};
 use crate::verify::{Finding, FindingKind};
-use crate::{Net, Place, PlaceId, Role};
+use crate::{Net, Place, PlaceId, Role, Row};
 
 pub(super) struct Ends {
-    /// The places that should be empty, or as they were at the start, each with the tokens that it had then.
-    watched: Vec<(PlaceId, usize)>,
+    /// The places that should have no tokens but those that they started with, each with those.
+    watched: Vec<(PlaceId, Vec<Row>)>,
+}
+
+/// Or a place inside one.
+pub(super) fn is_timer(net: &Net, place: &Place) -> bool {
+    net.modules.iter().any(|it| it.kind == Kind::Timer && it.name == net.holder(place))
 }
 
 /// Whether tokens that stay in a place are work left undone.
 fn should_empty(net: &Net, place: &Place) -> bool {
-    let is_timer =
-        net.modules.iter().any(|it| it.kind == Kind::Timer && it.name == net.holder(place));
     let recurs = || net.transitions.iter().any(|it| it.is_recurring && it.module == place.module);
     match place.role {
-        _ if is_timer => false,
+        _ if is_timer(net, place) => false,
         _ if place.is_internal => !recurs(),
         Role::Inner => place.holds_tokens || !place.is_verified,
         Role::Input => place.holds_tokens,
@@ -32,17 +35,20 @@ impl Ends {
         let net = machine.net;
         let places =
             machine.profile.places.iter().map(|it| it.id).filter(|it| should_empty(net, &net[*it]));
-        Self {
-            watched: places
-                .map(|id| (id, net.initial.iter().filter(|it| it.0 == id).count()))
-                .collect(),
-        }
+        let first = |id| net.initial.iter().filter(move |it| it.0 == id).map(|it| it.1.clone());
+        Self { watched: places.map(|id| (id, first(id).collect())).collect() }
     }
 
     /// What is wrong with the present state as an end, going by the valid end that it comes nearest to.
     pub(super) fn flaw(&self, machine: &Machine) -> Option<Finding> {
         let (net, engine) = (machine.net, &machine.engine);
-        let full = self.watched.iter().filter(|it| engine.count(it.0) > it.1);
+        let full = self.watched.iter().filter(|(id, first)| {
+            let mut unmatched: Vec<_> = first.iter().collect();
+            engine.tokens(*id).any(|token| {
+                let found = unmatched.iter().position(|it| **it == token.row);
+                found.map(|it| unmatched.swap_remove(it)).is_none()
+            })
+        });
         let holders: BTreeSet<_> = full.map(|it| net.holder(&net[it.0])).collect();
         let judge = |end: &End| {
             let left =

@@ -5,14 +5,14 @@ use petgraph::algo::{astar, kosaraju_scc, toposort};
 use petgraph::graph::{DiGraph, EdgeReference, NodeIndex};
 use petgraph::visit::{EdgeFiltered, EdgeRef, IntoNeighbors};
 
+use super::machine::Sort;
 use crate::PlaceId;
 use crate::verify::set::StateId;
 
 /// What matters of a step.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Label {
-    /// The lowest that has fired, unless it is more than firings.
-    pub(super) priority: Option<i64>,
+    pub(super) sort: Sort,
     /// How many tokens have passed through places that hold none.
     pub(super) passed: Vec<(PlaceId, u64)>,
 }
@@ -41,7 +41,7 @@ impl Graph {
     /// With what a search of it needs.
     pub(super) fn bytes(&self) -> usize {
         let (nodes, edges) = self.graph.capacity();
-        size_of::<[u32; 6]>() * nodes + size_of::<[u32; 5]>() * edges
+        size_of::<[u32; 16]>() * nodes + size_of::<[u32; 5]>() * edges
     }
 
     fn node(&self, state: StateId) -> NodeIndex {
@@ -55,38 +55,65 @@ impl Graph {
     /// The priority of the best step from one state to another.
     pub(super) fn priority(&self, from: StateId, to: StateId) -> Option<i64> {
         let steps = self.graph.edges_connecting(self.node(from), self.node(to));
-        steps.filter_map(|it| self.label(it).priority).max()
+        let priority =
+            |it| if let Sort::Firings(lowest) = self.label(it).sort { Some(lowest) } else { None };
+        steps.filter_map(priority).max()
     }
 
-    /// For each place, the most tokens that pass through it on any path. `None` if there is a cycle.
-    pub(super) fn most_passing(&self, places: &[PlaceId]) -> Option<Vec<u64>> {
-        let (order, mut most) =
-            (toposort(&self.graph, None).ok()?, vec![0; self.graph.node_count()]);
+    /// The sets of states that lead to each other, each after all that it leads to. With the set of each node.
+    fn components(&self) -> (Vec<Vec<NodeIndex>>, Vec<usize>) {
+        let (all, mut numbers) = (kosaraju_scc(&self.graph), vec![0; self.graph.node_count()]);
+        for (number, nodes) in all.iter().enumerate() {
+            nodes.iter().for_each(|it| numbers[it.index()] = number);
+        }
+        (all, numbers)
+    }
+
+    /// For each place, the most tokens that pass through it on any path. `None` if any number can.
+    pub(super) fn most_passing(&self, places: &[PlaceId]) -> Vec<Option<u64>> {
+        let (components, numbers) = self.components();
         let longest = |place: &PlaceId| {
             let count =
                 |it: &Label| it.passed.iter().find(|it| it.0 == *place).map_or(0, |it| it.1);
             let counts: Vec<_> = self.labels.iter().map(count).collect();
-            for node in order.iter().rev() {
-                let edges = self.graph.edges(*node);
-                let onward =
-                    edges.map(|it| counts[*it.weight() as usize] + most[it.target().index()]);
-                most[node.index()] = onward.max().unwrap_or(0);
+            let mut most = vec![0; components.len()];
+            for (own, nodes) in components.iter().enumerate() {
+                for edge in nodes.iter().flat_map(|it| self.graph.edges(*it)) {
+                    let (count, next) =
+                        (counts[*edge.weight() as usize], numbers[edge.target().index()]);
+                    if next == own && count > 0 {
+                        return None;
+                    }
+                    most[own] = most[own].max(count + most[next]);
+                }
             }
-            most[0]
+            Some(most[numbers[0]])
         };
-        Some(places.iter().map(longest).collect())
+        places.iter().map(longest).collect()
     }
 
-    /// The first state that firings alone lead back to, and then the states of the shortest way back.
-    pub(super) fn cycle_of_firings(&self) -> Option<Vec<StateId>> {
-        let firings = EdgeFiltered::from_fn(&self.graph, |it| self.label(it).priority.is_some());
-        toposort(&firings, None).err()?;
-        let is_cycle = |it: &Vec<NodeIndex>| {
-            it.len() > 1 || firings.neighbors(it[0]).any(|next| next == it[0])
+    /// The sets of states that lead to each other and to no others. Each is in order.
+    pub(super) fn traps(&self) -> Vec<Vec<StateId>> {
+        let (components, numbers) = self.components();
+        let is_inside = |node: &NodeIndex| {
+            self.graph.neighbors(*node).all(|it| numbers[it.index()] == numbers[node.index()])
         };
-        let first = kosaraju_scc(&firings).into_iter().filter(is_cycle).flatten().min()?;
-        let back = |next| astar(&firings, next, |it| it == first, |_| 1, |_| 0);
-        let (_, way) = firings.neighbors(first).filter_map(back).min()?;
+        let states = |mut nodes: Vec<NodeIndex>| {
+            nodes.sort_unstable();
+            nodes.into_iter().map(|it| self.graph[it]).collect()
+        };
+        components.into_iter().filter(|it| it.iter().all(is_inside)).map(states).collect()
+    }
+
+    /// The first state that steps lead back to with no time and no chance, and then the shortest way back.
+    pub(super) fn instant_cycle(&self) -> Option<Vec<StateId>> {
+        let steps = EdgeFiltered::from_fn(&self.graph, |it| self.label(it).sort != Sort::Other);
+        toposort(&steps, None).err()?;
+        let is_cycle =
+            |it: &Vec<NodeIndex>| it.len() > 1 || steps.neighbors(it[0]).any(|next| next == it[0]);
+        let first = kosaraju_scc(&steps).into_iter().filter(is_cycle).flatten().min()?;
+        let back = |next| astar(&steps, next, |it| it == first, |_| 1, |_| 0);
+        let (_, way) = steps.neighbors(first).filter_map(back).min()?;
         Some([first].iter().chain(&way).map(|it| self.graph[*it]).collect())
     }
 }

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use super::profile::{Profile, is_kept};
-use crate::engine::{Chance, Choices, Effect, Luck, Refusals};
+use crate::engine::{Chance, Choices, Due, Effect, Luck, Refusals};
 use crate::verify::Options;
 use crate::world::{self, Moment, Task, Turn, World};
 use crate::{Engine, Error, Net, PlaceId, Row, Tables, Time, Token, Value};
@@ -19,11 +19,11 @@ pub(super) struct Machine<'a> {
     pub(super) profile: Profile,
     pub(super) engine: Engine,
     pub(super) world: World,
-    /// Once only what recurs is left, the last time at which that does.
+    /// The last time at which anything recurs, once that is known.
     pub(super) horizon: Option<Time>,
     pub(super) refusals: Refusals,
     limits: &'a [Option<u64>],
-    is_ordered: bool,
+    options: &'a Options,
 }
 
 /// All of a machine that changes.
@@ -50,10 +50,19 @@ pub(super) enum Move {
     Wait(Time, Option<Time>),
 }
 
-/// Is told of each step, when the machine has taken it. With the lowest priority that has fired in it, unless
-/// it is more than firings.
+/// Is told of each step, when the machine has taken it.
 pub(super) type Visit<'a, 'b, T> =
-    &'a mut dyn FnMut(&mut Machine<'b>, &Move, Option<i64>) -> ControlFlow<T>;
+    &'a mut dyn FnMut(&mut Machine<'b>, &Move, Sort) -> ControlFlow<T>;
+
+/// What a step is made of.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Sort {
+    /// Only firings, of which this is the lowest priority.
+    Firings(i64),
+    /// More, but it takes no time and leaves nothing to chance.
+    Instant,
+    Other,
+}
 
 impl Move {
     /// Whether the net has nothing to do at once, if this is a move that it has.
@@ -68,7 +77,7 @@ impl<'a> Machine<'a> {
         net: &'a Arc<Net>,
         tables: &Tables,
         limits: &'a [Option<u64>],
-        options: &Options,
+        options: &'a Options,
     ) -> Result<Self, Error> {
         let mut machine = Self {
             net,
@@ -78,7 +87,7 @@ impl<'a> Machine<'a> {
             horizon: None,
             refusals: Refusals::default(),
             limits,
-            is_ordered: options.is_ordered,
+            options,
         };
         world::start(&mut machine.engine, tables, options.start, &mut machine.refusals)?;
         machine.fire_silent();
@@ -107,10 +116,9 @@ impl<'a> Machine<'a> {
             return vec![Move::Answer(heard.0)];
         }
         let (due, coming) = (self.engine.due(), self.world.next_time());
-        let last = due.recurring.map(|it| it.1).filter(|_| due.next.or(coming).is_none());
-        let horizon = self.horizon.or(last);
-        let recurring =
-            due.recurring.map(|it| it.0).filter(|it| horizon.is_none_or(|end| *it <= end));
+        let settled = self.options.settle.filter(|_| self.only_recurs(&due));
+        let horizon = self.horizon.or(settled.map(|it| self.engine.clock().0.saturating_add(it)));
+        let recurring = due.recurring.filter(|it| horizon.is_none_or(|end| *it <= end));
         let next =
             due.next.into_iter().chain(recurring).min().filter(|it| Value::time(*it).is_some());
         match next.filter(|it| coming.is_none_or(|coming| *it < coming)) {
@@ -123,6 +131,11 @@ impl<'a> Machine<'a> {
         }
     }
 
+    /// Whether all that is to come is what recurs, and what follows from that.
+    pub(super) fn only_recurs(&self, due: &Due) -> bool {
+        due.recurring.is_some() && due.next.or(self.world.next_time()).is_none()
+    }
+
     /// Of the transitions with the highest priority: each that a user wrote, and the first inside an agent.
     fn effects(&mut self) -> Vec<Effect> {
         let (net, mut all) = (self.net, Vec::<Effect>::new());
@@ -131,7 +144,7 @@ impl<'a> Machine<'a> {
         for (number, transition) in net.transitions.iter().enumerate() {
             let last = all.last().map(|it| it.transition);
             if last.is_some_and(|it| {
-                self.is_ordered || net.transitions[it].priority > transition.priority
+                self.options.is_ordered || net.transitions[it].priority > transition.priority
             }) {
                 break;
             }
@@ -171,7 +184,12 @@ impl<'a> Machine<'a> {
                 }
                 let priority = self.make(next, &mut chance);
                 let silent = self.fire_silent();
-                visit(self, next, priority.map(|it| it.min(silent)))?;
+                let sort = match priority {
+                    Some(priority) => Sort::Firings(priority.min(silent)),
+                    None if self.engine.clock().0 > state.now || chance.has_chosen() => Sort::Other,
+                    None => Sort::Instant,
+                };
+                visit(self, next, sort)?;
                 if !chance.advance() {
                     break;
                 }

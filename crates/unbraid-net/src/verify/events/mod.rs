@@ -85,10 +85,10 @@ impl Search<'_> {
     }
 
     fn place_bounds(&self, is_complete: bool) -> Vec<Bound> {
-        let passing = is_complete.then(|| self.graph.most_passing(&self.passages)).flatten();
+        let passing = is_complete.then(|| self.graph.most_passing(&self.passages));
         let bounds = self.machine.net.places().map(|(id, place)| {
             let passage = self.passages.binary_search(&id).ok();
-            let later = passage.map_or(Some(0), |at| passing.as_ref().map(|it| it[at]));
+            let later = passage.map_or(Some(0), |at| passing.as_ref()?[at]);
             Bound {
                 name: place.name.clone(),
                 role: place.role.name(),
@@ -100,14 +100,14 @@ impl Search<'_> {
     }
 
     fn livelock(&mut self) -> Option<Finding> {
-        let cycle = self.graph.cycle_of_firings()?;
+        let cycle = self.graph.instant_cycle()?;
         let mut path = self.set.path(cycle[0]);
         let lead = path.len() - 1;
         path.extend(&cycle[1..]);
         let traced =
             self.traced(&path, Finding::new(FindingKind::Livelock, Vec::new(), String::new()));
-        let names: std::collections::BTreeSet<_> =
-            traced.trace[lead..].iter().map(|it| it.actor.clone()).collect();
+        let actors = traced.trace[lead..].iter().map(|it| it.actor.clone());
+        let names: std::collections::BTreeSet<_> = actors.filter(|it| !it.is_empty()).collect();
         let names = Vec::from_iter(names);
         let message = format!("{} can fire for ever while no time passes", names.join(", "));
         Some(Finding { names, message, repeats_from: Some(lead + 1), ..traced })

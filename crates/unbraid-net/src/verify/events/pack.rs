@@ -16,7 +16,8 @@ use crate::{PlaceId, Row, Time, Token, Value};
 enum Fact {
     /// Each state starts with this.
     Clock {
-        now: Option<Time>,
+        /// The time within the cycle of the profile.
+        phase: Time,
         is_mature: bool,
         horizon: Option<i64>,
         ids: u64,
@@ -48,6 +49,14 @@ pub(super) struct Facts {
     all: IndexSet<Fact, foldhash::fast::RandomState>,
     /// About how many they take.
     pub(super) bytes: usize,
+}
+
+fn bytes(row: &[Value]) -> usize {
+    let beyond = |value: &Value| match value {
+        Value::Text(text) => text.len(),
+        _ => bytes(value.elements()),
+    };
+    size_of_val(row) + row.iter().map(beyond).sum::<usize>()
 }
 
 fn shifted(value: &Value, by: i64) -> Value {
@@ -112,13 +121,15 @@ fn token_fact(place: usize, traits: &Traits, token: &Token, now: Time, ids: &[u6
 
 impl Facts {
     fn word(&mut self, fact: Fact) -> u32 {
-        let values = match &fact {
-            Fact::Token { row, .. } | Fact::Heard { row, .. } => row.len(),
-            Fact::Planned { task: Task::Event(_, row), .. } => row.len(),
-            _ => 0,
-        };
         let (number, is_new) = self.all.insert_full(fact);
-        self.bytes += usize::from(is_new) * (2 * size_of::<Fact>() + values * size_of::<Value>());
+        if is_new {
+            let values = match &self.all[number] {
+                Fact::Token { row, .. } | Fact::Heard { row, .. } => bytes(row),
+                Fact::Planned { task: Task::Event(_, row), .. } => bytes(row),
+                _ => 0,
+            };
+            self.bytes += 2 * size_of::<Fact>() + values;
+        }
         number as u32
     }
 
@@ -132,7 +143,7 @@ impl Facts {
         let ((now, is_mature), ids) = (machine.engine.clock(), ids(machine));
         words.clear();
         words.push(self.word(Fact::Clock {
-            now: machine.profile.reads_calendar.then_some(now),
+            phase: machine.profile.cycle.map_or(now, |it| now.rem_euclid(it)),
             is_mature,
             horizon: machine.horizon.map(|it| (it - now).max(-1)),
             ids: ids.len() as u64,
@@ -158,15 +169,16 @@ impl Facts {
         }
     }
 
-    /// It is at the time `now`, unless the words say when it is.
+    /// It is at the first time from `now` on that the words allow.
     pub(super) fn unpack(&self, profile: &Profile, words: &[u32], now: Time) -> State {
         let world = World::empty(profile.counts_firings.len());
         let mut state = State { now, world, ..State::default() };
         for &word in words {
             let now = state.now;
             match &self.all[word as usize] {
-                &Fact::Clock { now: time, is_mature, horizon, ids } => {
-                    state.now = time.unwrap_or(now);
+                &Fact::Clock { phase, is_mature, horizon, ids } => {
+                    state.now =
+                        profile.cycle.map_or(phase, |it| now + (phase - now).rem_euclid(it));
                     state.horizon = horizon.map(|it| state.now + it);
                     (state.is_mature, state.next_id) = (is_mature, ids);
                 }

@@ -4,15 +4,18 @@ use crate::expand::holds_id;
 use crate::expr::{Expr, Part};
 use crate::net::{Transition, Wait};
 use crate::syntax::Mode;
-use crate::{Net, Place, PlaceId, Role};
+use crate::{Net, Place, PlaceId, Role, Value};
+
+/// A century. Schedules that take longer to repeat together count as reading the calendar.
+const MAX_CYCLE: i64 = 36_525 * 86_400_000_000;
 
 pub(super) struct Profile {
     /// The places whose tokens can change, in order. The others are no part of a state.
     pub(super) places: Vec<Traits>,
     /// For each transition, whether all its bindings are tried, and not just the one that a run would take.
     pub(super) is_free: Vec<bool>,
-    /// Whether the time itself matters, and not just how long ago or how far off things are.
-    pub(super) reads_calendar: bool,
+    /// States that are apart by a multiple of this behave alike. `None` if the net reads the calendar.
+    pub(super) cycle: Option<i64>,
     /// For each producer, whether it matters how often it has fired.
     pub(super) counts_firings: Vec<bool>,
 }
@@ -41,17 +44,34 @@ fn is_free(net: &Net, transition: &Transition) -> bool {
     net.template_of(transition.module).is_none() && !asks_for_order
 }
 
+/// The period and the time of a `date_bin` whose bins are fixed.
+fn schedule(expr: &Expr) -> Option<(i64, &Expr)> {
+    let Expr::Call(function, arguments) = expr else { return None };
+    match &arguments[..] {
+        [Expr::Constant(Value::Duration(period @ 1..)), time]
+        | [Expr::Constant(Value::Duration(period @ 1..)), time, Expr::Constant(_)] => {
+            function.name.starts_with("date_bin ").then_some((*period, time))
+        }
+        _ => None,
+    }
+}
+
 impl Profile {
     pub(super) fn new(net: &Net, is_ordered: bool, limits: &[Option<u64>]) -> Self {
         let expressions = net.transitions.iter().flat_map(Transition::expressions);
-        let (mut parts, mut reads_calendar) = (foldhash::HashSet::default(), false);
+        let (mut parts, mut cycle) = (foldhash::HashSet::default(), Some(1));
         let mut open: Vec<_> = expressions.chain(net.study.expressions()).collect();
         while let Some(expr) = open.pop() {
+            if let Some((period, time)) = schedule(expr) {
+                cycle = cycle.and_then(|it| period.checked_mul(it / num_integer::gcd(it, period)));
+                open.push(time);
+                continue;
+            }
             open.extend(expr.children());
             match expr {
                 &Expr::Part(_, place, part) => _ = parts.insert((place, part)),
-                Expr::Constant(value) => reads_calendar |= value.has_time(),
-                Expr::Call(function, _) => reads_calendar |= function.reads_calendar,
+                Expr::Constant(value) if value.has_time() => cycle = None,
+                Expr::Call(function, _) if function.reads_calendar => cycle = None,
                 _ => {}
             }
         }
@@ -77,13 +97,14 @@ impl Profile {
         producers.iter().flat_map(|it| &it.emits).for_each(|it| changes[it.place.0] = true);
         let has_times =
             |it: &Traits| it.max_age > 0 || net[it.id].columns.iter().any(|it| it.kind.has_time());
-        reads_calendar |= all.iter().any(|it| !changes[it.id.0] && has_times(it));
+        let has_dates = all.iter().any(|it| !changes[it.id.0] && has_times(it));
+        let cycle = cycle.filter(|it| *it <= MAX_CYCLE && !has_dates);
         all.retain(|it| changes[it.id.0] && (net[it.id].holds_tokens || is_kept(&net[it.id])));
         let counts = producers.iter().zip(limits).map(|(producer, limit)| {
             producer.period.is_none() && limit.is_some()
                 || producer.expressions().any(|it| it.has(&|it| *it == Expr::Serial))
         });
-        Self { places: all, is_free, reads_calendar, counts_firings: counts.collect() }
+        Self { places: all, is_free, cycle, counts_firings: counts.collect() }
     }
 }
 
@@ -94,7 +115,7 @@ impl Traits {
         Self {
             id,
             max_age: if parts.contains(&(id, Part::Time)) { i64::MAX } else { life },
-            is_bag: true,
+            is_bag: !place.is_verified,
             is_numbered: place.is_internal && parts.contains(&(id, Part::Id)),
             id_columns: (0..place.columns.len())
                 .filter(|&it| holds_id(&place.columns[it]))

@@ -4,7 +4,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 use super::ends::Ends;
 use super::graph::{Graph, Label};
-use super::machine::{MAX_BRANCHES, Machine, Move};
+use super::machine::{MAX_BRANCHES, Machine, Move, State};
 use super::pack::Facts;
 use crate::verify::pump;
 use crate::verify::set::{StateId, StateSet};
@@ -14,6 +14,8 @@ use crate::{PlaceId, Value};
 
 /// So many ways to stop badly are reported, which differ in what is left.
 const MAX_BAD_ENDS: usize = 10;
+/// A limit is put down to what recurs if more than one in so many states is a lull.
+const LULL_SHARE: u64 = 50;
 
 pub(super) struct Search<'a> {
     pub(super) machine: Machine<'a>,
@@ -29,6 +31,8 @@ pub(super) struct Search<'a> {
     /// For each transition, whether it has fired. One inside an agent must have emitted.
     pub(super) is_alive: Vec<bool>,
     pub(super) dead_markings: u64,
+    /// The states at rest in which only what recurs is left, in order.
+    lulls: Vec<StateId>,
     /// Each with the first state that shows it.
     pub(super) violations: Vec<(StateId, Finding)>,
 }
@@ -53,6 +57,7 @@ impl<'a> Search<'a> {
             passages,
             is_alive: vec![false; net.transitions.len()],
             dead_markings: 0,
+            lulls: Vec::new(),
             violations: Vec::new(),
         }
     }
@@ -63,7 +68,7 @@ impl<'a> Search<'a> {
         let mut next = Some(self.set.insert(&words, StateSet::FIRST).0);
         self.graph.add_state(StateSet::FIRST);
         while let Some(id) = next {
-            let suspect = self.expand(id, &mut words).map_break(Stop::Limit);
+            let suspect = self.expand(id, &mut words).map_break(|why| self.limit(why));
             let last = match &suspect {
                 Continue(milestone) => *milestone,
                 Break(_) => Some(id),
@@ -76,7 +81,38 @@ impl<'a> Search<'a> {
             suspect?;
             next = self.set.after(id);
         }
+        self.check_traps();
         Continue(())
+    }
+
+    fn limit(&self, mut why: String) -> Stop {
+        if self.lulls.len() as u64 > self.set.len() / LULL_SHARE {
+            why += ", in which timers or windows go on recurring (see --settle)";
+        }
+        Stop::Limit(why)
+    }
+
+    /// Puts the machine in a state.
+    fn enter(&mut self, id: StateId) -> State {
+        let state = self.facts.unpack(&self.machine.profile, self.set.get(id), self.options.start);
+        self.machine.restore(&state);
+        state
+    }
+
+    /// A net that goes round for ever with only what recurs has ended too. It has done so validly if any lull in
+    /// that round is a valid end.
+    fn check_traps(&mut self) {
+        let mut traps = if self.lulls.is_empty() { Vec::new() } else { self.graph.traps() };
+        traps.iter_mut().for_each(|trap| trap.retain(|it| self.lulls.binary_search(it).is_ok()));
+        traps.sort_unstable();
+        for lulls in traps.iter().filter(|it| !it.is_empty()) {
+            let flaws = lulls.iter().map(|&id| {
+                self.enter(id);
+                self.ends.flaw(&self.machine)
+            });
+            let flaws: Option<Vec<_>> = flaws.collect();
+            self.note_end(lulls[0], flaws.map(|mut it| it.swap_remove(0)));
+        }
     }
 
     /// Checks a state, and adds those that follow. Gives one of them in which a bound has reached a milestone.
@@ -85,12 +121,11 @@ impl<'a> Search<'a> {
         id: StateId,
         words: &mut Vec<u32>,
     ) -> ControlFlow<String, Option<StateId>> {
-        let state = self.facts.unpack(&self.machine.profile, self.set.get(id), self.options.start);
-        self.machine.restore(&state);
+        let state = self.enter(id);
         let moves = self.machine.moves();
         self.check(id, &moves);
         let (mut branches, mut milestone) = (0, None);
-        self.machine.steps(&state, &moves, &mut |machine, next, priority| {
+        self.machine.steps(&state, &moves, &mut |machine, next, sort| {
             self.facts.pack(machine, words);
             let (new, is_new) = self.set.insert(words, id);
             if is_new {
@@ -103,11 +138,7 @@ impl<'a> Search<'a> {
                     }
                 }
             }
-            self.graph.add_step(
-                id,
-                new,
-                Label { priority, passed: machine.passed(&self.passages) },
-            );
+            self.graph.add_step(id, new, Label { sort, passed: machine.passed(&self.passages) });
             branches += 1;
             if branches > MAX_BRANCHES {
                 let actor = machine.actor(next);
@@ -125,7 +156,6 @@ impl<'a> Search<'a> {
     /// The machine is in that state, and has these moves.
     fn check(&mut self, id: StateId, moves: &[Move]) {
         let (net, is_at_rest) = (self.machine.net, moves.iter().all(Move::is_from_rest));
-        let known = |all: &[(_, Finding)], kind| all.iter().filter(|it| it.1.kind == kind).count();
         for invariant in net.study.invariants.iter().filter(|it| is_at_rest || !it.is_at_rest) {
             if self.machine.engine.evaluate(&invariant.condition) == Value::Bool(false) {
                 let message = format!("the invariant {} does not hold", invariant.name);
@@ -135,14 +165,12 @@ impl<'a> Search<'a> {
                 );
             }
         }
-        if moves.is_empty() {
-            self.dead_markings += 1;
-            let has_room = known(&self.violations, FindingKind::Deadlock) < MAX_BAD_ENDS;
-            self.ends
-                .flaw(&self.machine)
-                .filter(|_| has_room)
-                .into_iter()
-                .for_each(|it| self.note(id, it));
+        match moves {
+            [] => self.note_end(id, self.ends.flaw(&self.machine)),
+            [Move::Wait(_, None)] if self.machine.only_recurs(&self.machine.engine.due()) => {
+                self.lulls.push(id)
+            }
+            _ => {}
         }
         for next in moves {
             let Move::Fire(effect) = next else { continue };
@@ -150,6 +178,12 @@ impl<'a> Search<'a> {
             self.is_alive[effect.transition] |=
                 is_plain || effect.put().any(|it| !net[it.0].is_internal);
         }
+    }
+
+    fn note_end(&mut self, id: StateId, flaw: Option<Finding>) {
+        self.dead_markings += 1;
+        let known = self.violations.iter().filter(|it| it.1.kind == FindingKind::Deadlock).count();
+        flaw.filter(|_| known < MAX_BAD_ENDS).into_iter().for_each(|it| self.note(id, it));
     }
 
     fn note(&mut self, id: StateId, finding: Finding) {

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow::{Break, Continue};
 use std::time::Duration;
 
+use super::ends::is_timer;
 use super::machine::{Machine, Move};
 use super::search::Search;
 use crate::syntax::is_internal;
@@ -38,8 +39,9 @@ impl Search<'_> {
         }
         let last =
             self.facts.unpack(&self.machine.profile, self.set.get(path[path.len() - 1]), now);
-        let marking =
-            listed(last.tokens.iter().map(|(place, it)| token(self.machine.net, *place, &it.row)));
+        let net = self.machine.net;
+        let shown = last.tokens.iter().filter(|it| !is_timer(net, &net[it.0]));
+        let marking = listed(shown.map(|(place, it)| token(net, *place, &it.row)));
         Finding { trace, marking, ..finding }
     }
 }

@@ -107,6 +107,9 @@ impl Scan {
                 let (kind, attributes) = (name.clone(), attributes(tag)?);
                 self.nodes.push(Node { kind, position, attributes, ..Node::default() });
             }
+            (true, 2.., kind) if attributes(tag)?.contains_key("source") => {
+                return Err(format!("<{kind}> is no arc of a place/transition net"));
+            }
             _ => {
                 if let ([node], Some(last)) = (&self.open[self.pages..], self.nodes.last_mut())
                     && self.pages >= 2
@@ -223,7 +226,7 @@ fn net(nodes: &[Node]) -> Result<PtNet, Flaw> {
             _ => return arc.flaw("must join a place and a transition"),
         };
         let sum: &mut u32 = weights[transition][side].entry(place).or_default();
-        let weight = arc.number("inscription", 1)?;
+        let weight = arc.number("inscription", arc.number("weight", 1)?)?;
         *sum = sum.checked_add(weight).map_or_else(|| arc.flaw("is too heavy"), Ok)?;
     }
     let transition = |(name, sides): (_, [BTreeMap<_, _>; 2])| {

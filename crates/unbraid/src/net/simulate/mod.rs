@@ -61,6 +61,11 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "TIME", value_parser = instant)]
     start: Option<Time>,
 
+    /// Stop a net that fires more often than this at one instant
+    #[arg(long, value_name = "N", default_value_t = Options::default().max_firings,
+        value_parser = clap::value_parser!(u64).range(10..))]
+    max_firings: u64,
+
     /// How to print the figures
     #[arg(long, value_enum, default_value_t, help_heading = "Output")]
     format: Format,
@@ -129,6 +134,7 @@ impl Arguments {
         (options.seed, options.replications) = (self.seed, self.replications as usize);
         (options.duration, options.firings, options.warm_up) =
             (self.duration, self.firings, self.warm_up);
+        options.max_firings = self.max_firings;
         options.start = self.start.unwrap_or(options.start);
         options
     }

@@ -8,7 +8,7 @@ use unbraid_engine::Error;
 use unbraid_engine::net::verify::{Options, Report, Verdict, verify};
 use unbraid_engine::net::{Time, read_pnml};
 
-use super::values::{instant, pair};
+use super::values::{instant, micros, pair};
 use super::{Definition, warn, warn_of_net};
 use crate::failure::Failure;
 use crate::table::{Format, counted};
@@ -35,6 +35,10 @@ pub(crate) struct Arguments {
     /// How often this producer fires: a number, or "none" for no limit; may be repeated
     #[arg(long, value_name = "PRODUCER=N")]
     limit: Vec<String>,
+
+    /// Stop timers and recurring windows so long after all else has ended [default: never]
+    #[arg(long, value_name = "LENGTH", value_parser = micros)]
+    settle: Option<i64>,
 
     /// Transitions, agents or instances that need not fire
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
@@ -102,6 +106,7 @@ impl Arguments {
         };
         let mut options = Options::default();
         options.limits = self.limit.iter().map(limit).collect::<Result<_, _>>()?;
+        options.settle = self.settle;
         options.cases = self.cases.unwrap_or(options.cases);
         options.start = self.start.unwrap_or(options.start);
         options.max_states = self.max_states.unwrap_or(options.max_states);
@@ -116,6 +121,7 @@ impl Arguments {
             ("--set", !self.definition.set.is_empty()),
             ("--cases", self.cases.is_some()),
             ("--limit", !self.limit.is_empty()),
+            ("--settle", self.settle.is_some()),
             ("--expect-dead", !self.expect_dead.is_empty()),
             ("--ordered", self.ordered),
             ("--start", self.start.is_some()),

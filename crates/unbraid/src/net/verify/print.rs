@@ -22,16 +22,17 @@ pub(super) fn print(out: &mut dyn Write, report: &Report, format: Format) -> io:
                 max_tokens_in_place,
                 deadlock,
                 complete,
+                report.bounded,
                 report.violations.len(),
             );
             csv_text(
                 out,
-                "verdict,states,edges,max_tokens_in_place,deadlock,complete,violations",
+                "verdict,states,edges,max_tokens_in_place,deadlock,complete,bounded,violations",
                 [row],
             )
         }
         Format::Table => {
-            writeln!(out, "{}\n", bounds(&report.places))?;
+            writeln!(out, "{}\n", bounds(report))?;
             for (kind, findings) in [("Remark", &report.remarks), ("Violation", &report.violations)]
             {
                 findings.iter().try_for_each(|it| finding(out, kind, it))?;
@@ -42,14 +43,15 @@ pub(super) fn print(out: &mut dyn Write, report: &Report, format: Format) -> io:
 }
 
 /// Of many places, those with the highest.
-fn bounds(places: &[Bound]) -> String {
+fn bounds(Report { places, complete, .. }: &Report) -> String {
     let mut shown: Vec<_> = places.iter().collect();
     if shown.len() > SHOWN {
         shown.sort_by_key(|it| std::cmp::Reverse(it.bound.unwrap_or(u64::MAX)));
     }
     let row = |it: &Bound| {
-        let bound =
-            it.bound.map_or(if it.holds_tokens { "no bound" } else { "?" }.to_owned(), count);
+        let bound = it
+            .bound
+            .map_or(if it.holds_tokens || *complete { "no bound" } else { "?" }.to_owned(), count);
         let (held, passed) =
             if it.holds_tokens { (bound, String::new()) } else { (String::new(), bound) };
         [it.name.clone(), it.role.to_owned(), held, passed]
@@ -138,14 +140,18 @@ fn summary(report: &Report) -> Vec<String> {
         let names: Vec<_> = dead.map(|it| &it.name).collect();
         lines.extend((!names.is_empty()).then(|| format!("{label}: {}.", listed(&names))));
     }
+    let most = counted(report.max_tokens_in_place, "token");
     lines.push(format!(
-        "{}{}, {} and {}; a place holds {} {}.",
+        "{}{}, {} and {}{}.",
         if report.complete { "" } else { "So far " },
         counted(report.states, "state"),
         counted(report.edges, "edge"),
         counted(report.dead_markings, "dead marking"),
-        if report.complete { "at most" } else { "up to" },
-        counted(report.max_tokens_in_place, "token"),
+        match report.bounded {
+            Some(true) => format!("; a place holds at most {most}"),
+            None => format!("; a place holds up to {most}"),
+            Some(false) => String::new(),
+        },
     ));
     lines.push(match report.verdict {
         Verdict::Passed => "Passed: the net is bounded, and nothing is violated.".to_owned(),
