@@ -93,16 +93,17 @@ impl Firing {
                     .and_then(|(variable, place)| marking.token(variable, place))
                 {
                     Some(token) => Arc::clone(&token.row),
-                    None => {
-                        emit.values.iter().map(|it| marking.eval(it, over).into_owned()).collect()
-                    }
+                    None => marking.row(&emit.values, over),
                 };
                 let causes = if with_causes {
                     causes(marking, transition, &self.rows, members)
                 } else {
                     None
                 };
-                self.puts.push((emit.place, row, causes));
+                // The rows of a large group often all give one token.
+                let is_repeat = !emit.keeps_repeats
+                    && self.puts[start..].last().is_some_and(|it| it.1 == row && it.2 == causes);
+                self.puts.extend((!is_repeat).then_some((emit.place, row, causes)));
             });
             if self.puts.len() > start + 1 && !emit.keeps_repeats {
                 self.drop_repeats(emit, start);

@@ -39,6 +39,8 @@ struct Group {
 
 struct Share {
     group: usize,
+    /// The row, with one for each step.
+    slots: SmallVec<[Slot; 4]>,
     /// One for each count, which is null if it counts nothing.
     values: SmallVec<[Value; 1]>,
 }
@@ -101,7 +103,8 @@ impl Groups {
                         == 1;
                 group.counts[at] += usize::from(is_first);
             }
-            self.shares[slot as usize].push(Share { group: number, values });
+            let slots = query.steps.iter().map(|it| marking.slot(it.variable)).collect();
+            self.shares[slot as usize].push(Share { group: number, slots, values });
             Continue(())
         });
     }
@@ -140,20 +143,26 @@ impl Groups {
         if self.doubts.is_empty() {
             return false;
         }
+        rows.start(query);
+        if let [only] = self.doubts[..]
+            && transition.counts.is_some()
+            && query.order.is_empty()
+            && query.limit.is_none()
+        {
+            // Its counts have told all.
+            let shares = self.all[only].anchors.values().flat_map(|&it| &self.shares[it as usize]);
+            shares.filter(|it| it.group == only).for_each(|it| rows.push_slots(&it.slots));
+            rows.end_group();
+            return true;
+        }
         let mut anchors: Vec<_> =
             self.doubts.iter().flat_map(|&it| &self.all[it].anchors).collect();
         anchors.sort_unstable();
         anchors.dedup();
-        rows.start(query);
-        for (_, &slot) in anchors {
-            let mut shares = self.shares[slot as usize].iter();
-            let _ = marking.walk_from(slot, &query.steps, &mut || {
-                if shares.next().is_some_and(|it| self.all[it.group].is_in_doubt) {
-                    rows.push(marking);
-                }
-                Continue(())
-            });
-        }
+        let shares = anchors.into_iter().flat_map(|it| &self.shares[*it.1 as usize]);
+        shares
+            .filter(|it| self.all[it.group].is_in_doubt)
+            .for_each(|it| rows.push_slots(&it.slots));
         let passes = marking.finish(query, rows) && !rows.members().is_empty();
         if !passes {
             self.doubts.drain(..).for_each(|it| self.all[it].is_in_doubt = false);

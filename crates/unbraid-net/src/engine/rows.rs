@@ -43,9 +43,20 @@ impl Rows {
     }
 
     /// Adds the row that is bound.
-    pub(super) fn push(&mut self, marking: &Marking) {
+    fn push(&mut self, marking: &Marking) {
         self.slots.extend(self.variables.iter().map(|&it| marking.slot(it)));
         self.members.push(self.members.len());
+    }
+
+    /// Adds a row that was bound earlier.
+    pub(super) fn push_slots(&mut self, slots: &[Slot]) {
+        self.slots.extend_from_slice(slots);
+        self.members.push(self.members.len());
+    }
+
+    /// The rows since the last group are one.
+    pub(super) fn end_group(&mut self) {
+        self.ends.push(self.members.len());
     }
 
     #[inline]
@@ -230,7 +241,7 @@ impl Marking {
         rows.members.clear();
         for group in groups {
             rows.members.extend(group);
-            rows.ends.push(rows.members.len());
+            rows.end_group();
         }
     }
 

@@ -4,6 +4,7 @@
 //! index, in which a chain has the tokens of one key. So adding or removing a token costs the same
 //! however many share its key, and every chain runs from the oldest to the newest.
 
+use std::cell::OnceCell;
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
@@ -58,6 +59,12 @@ struct Chain {
 
 struct Index {
     columns: Vec<usize>,
+    /// From when it is first asked among more than a few tokens, until there are none. Many are never asked.
+    built: OnceCell<Chains>,
+}
+
+#[derive(Default)]
+struct Chains {
     /// Each with its hash, so that the table grows without a look at the tokens.
     chains: HashTable<(u32, Chain)>,
     links: Vec<Link>,
@@ -69,8 +76,6 @@ pub(super) struct Store {
     all: Chain,
     links: Vec<Link>,
     indexes: Vec<Index>,
-    /// From when it has more than a few tokens, until it has none.
-    is_indexed: bool,
     hasher: RandomState,
 }
 
@@ -126,16 +131,17 @@ fn row(tokens: &[Option<Token>], slot: Slot) -> &[Value] {
     tokens[slot as usize].as_ref().map_or(&[], |it| &it.row)
 }
 
-impl Index {
+impl Chains {
     /// Adds the token in `slot` to the chain of its key, or takes it out.
     fn update(
         &mut self,
+        columns: &[usize],
         tokens: &[Option<Token>],
         hasher: &RandomState,
         slot: Slot,
         is_added: bool,
     ) {
-        let Self { columns, chains, links } = self;
+        let Self { chains, links } = self;
         let own = row(tokens, slot);
         let hash = hash(hasher, columns.iter().map(|&it| &own[it]));
         let is_its = |(known, chain): &(u32, Chain)| {
@@ -153,7 +159,9 @@ impl Index {
             }
         }
     }
+}
 
+impl Index {
     #[inline]
     fn fits(&self, row: &[Value], key: &[Value]) -> bool {
         self.columns.iter().zip(key).all(|(&column, value)| row[column] == *value)
@@ -162,18 +170,13 @@ impl Index {
 
 impl Store {
     pub(super) fn new(indexes: &[Vec<usize>]) -> Self {
-        let index = |it: &Vec<usize>| Index {
-            columns: it.clone(),
-            chains: HashTable::new(),
-            links: Vec::new(),
-        };
+        let index = |it: &Vec<usize>| Index { columns: it.clone(), built: OnceCell::new() };
         Self {
             tokens: Vec::new(),
             free: Vec::new(),
             all: Chain::EMPTY,
             links: Vec::new(),
             indexes: indexes.iter().map(index).collect(),
-            is_indexed: false,
             hasher: RandomState::default(),
         }
     }
@@ -183,9 +186,7 @@ impl Store {
         self.tokens.clear();
         self.free.clear();
         self.all = Chain::EMPTY;
-        if std::mem::take(&mut self.is_indexed) {
-            self.indexes.iter_mut().for_each(|it| it.chains.clear());
-        }
+        self.indexes.iter_mut().for_each(|it| drop(it.built.take()));
     }
 
     pub(super) fn len(&self) -> usize {
@@ -210,44 +211,52 @@ impl Store {
         });
         self.tokens[slot as usize] = Some(token);
         self.all.push(slot, &mut self.links);
-        let mut next = if self.is_indexed {
-            slot
-        } else if self.len() > FEW {
-            self.all.oldest
-        } else {
-            NONE
-        };
-        while next != NONE {
-            self.indexes
-                .iter_mut()
-                .for_each(|it| it.update(&self.tokens, &self.hasher, next, true));
-            (self.is_indexed, next) = (true, self.links[next as usize].newer);
-        }
+        self.update_indexes(slot, true);
         slot
     }
 
     pub(super) fn remove(&mut self, slot: Slot) -> Token {
-        if self.is_indexed {
-            self.indexes
-                .iter_mut()
-                .for_each(|it| it.update(&self.tokens, &self.hasher, slot, false));
-        }
+        self.update_indexes(slot, false);
         self.all.remove(slot, &mut self.links);
-        self.is_indexed &= self.all.len > 0;
         self.free.push(slot);
         self.tokens[slot as usize].take().expect("only tokens that are there are removed")
     }
 
     #[inline]
-    fn chain(&self, index: IndexId, key: &[Value]) -> Chain {
-        let (index, hash) = (&self.indexes[index], hash(&self.hasher, key.iter()));
-        let found = index.chains.find(spread(hash), |it| {
-            it.0 == hash && index.fits(row(&self.tokens, it.1.oldest), key)
-        });
-        found.map_or(Chain::EMPTY, |it| it.1)
+    fn update_indexes(&mut self, slot: Slot, is_added: bool) {
+        for Index { columns, built } in &mut self.indexes {
+            match built.get_mut() {
+                None => {}
+                Some(_) if self.all.len == 1 && !is_added => drop(built.take()),
+                Some(it) => it.update(columns, &self.tokens, &self.hasher, slot, is_added),
+            }
+        }
     }
 
-    /// From `slot` on, the first with this key, in a store that is not indexed.
+    /// `None` if the tokens are so few that they are searched.
+    #[inline]
+    fn chains(&self, index: IndexId) -> Option<&Chains> {
+        let Index { columns, built } = &self.indexes[index];
+        let build = || {
+            let mut chains = Chains::default();
+            self.iter(None)
+                .for_each(|it| chains.update(columns, &self.tokens, &self.hasher, it.0, true));
+            chains
+        };
+        (self.len() > FEW).then(|| built.get_or_init(build))
+    }
+
+    #[inline]
+    fn chain(&self, key: Key) -> Option<Chain> {
+        let Some((index, key)) = key else { return Some(self.all) };
+        let (chains, hash) = (&self.chains(index)?.chains, hash(&self.hasher, key.iter()));
+        let found = chains.find(spread(hash), |it| {
+            it.0 == hash && self.indexes[index].fits(row(&self.tokens, it.1.oldest), key)
+        });
+        Some(found.map_or(Chain::EMPTY, |it| it.1))
+    }
+
+    /// From `slot` on, the first with this key, among few tokens.
     #[inline]
     fn seek(&self, mut slot: Slot, key: Key, is_newest_first: bool) -> Slot {
         while let (Some(token), Some((index, key))) = (self.get(slot), key)
@@ -260,19 +269,19 @@ impl Store {
 
     #[inline]
     pub(super) fn first(&self, key: Key, is_newest_first: bool) -> Slot {
-        match key {
-            Some((index, key)) if self.is_indexed => self.chain(index, key).end(is_newest_first),
-            _ => self.seek(self.all.end(is_newest_first), key, is_newest_first),
+        match self.chain(key) {
+            Some(chain) => chain.end(is_newest_first),
+            None => self.seek(self.all.end(is_newest_first), key, is_newest_first),
         }
     }
 
     #[inline]
     pub(super) fn next(&self, slot: Slot, key: Key, is_newest_first: bool) -> Slot {
-        match key {
-            Some((index, _)) if self.is_indexed => {
-                self.indexes[index].links[slot as usize].next(is_newest_first)
+        match key.and_then(|it| self.chains(it.0)) {
+            Some(chains) => chains.links[slot as usize].next(is_newest_first),
+            None => {
+                self.seek(self.links[slot as usize].next(is_newest_first), key, is_newest_first)
             }
-            _ => self.seek(self.links[slot as usize].next(is_newest_first), key, is_newest_first),
         }
     }
 
@@ -285,10 +294,6 @@ impl Store {
     }
 
     pub(super) fn count(&self, key: Key) -> usize {
-        match key {
-            None => self.len(),
-            Some((index, key)) if self.is_indexed => self.chain(index, key).len as usize,
-            _ => self.iter(key).count(),
-        }
+        self.chain(key).map_or_else(|| self.iter(key).count(), |it| it.len as usize)
     }
 }

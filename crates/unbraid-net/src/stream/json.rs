@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 use smallvec::SmallVec;
 
 use super::Attribute;
+use super::plain::read_plain;
 
 const MAX_NESTING: usize = 32;
 
@@ -48,8 +49,12 @@ impl<'a> Visitor<'a> for Members<'a, '_> {
 /// Adds the members of `text`, and tells whether it is one JSON object. A list or an object stays JSON.
 /// With `is_flattened` the members of inner objects follow, with dots in their names.
 pub fn read_object<'a>(text: &'a str, is_flattened: bool, all: &mut Attributes<'a>) -> bool {
-    let (mut reader, mut next) = (serde_json::Deserializer::from_str(text), all.len());
-    let is_object = reader.deserialize_map(Members(all)).and_then(|()| reader.end()).is_ok();
+    let mut next = all.len();
+    let is_object = read_plain(text, all).is_some() || {
+        all.truncate(next);
+        let mut reader = serde_json::Deserializer::from_str(text);
+        reader.deserialize_map(Members(all)).and_then(|()| reader.end()).is_ok()
+    };
     while is_flattened
         && is_object
         && let Some((name, value)) = all.get(next).cloned()

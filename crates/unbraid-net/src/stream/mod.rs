@@ -4,6 +4,7 @@ mod decode;
 mod encode;
 mod json;
 mod mapper;
+mod plain;
 
 pub use self::decode::{Attribute, Decoder, Event, TimeParser};
 pub use self::encode::Encoder;

@@ -57,7 +57,8 @@ impl StateSet {
     pub(super) fn insert(&mut self, words: &[u32], parent: StateId) -> (StateId, bool) {
         let Self { chunks, table, .. } = self;
         let known = |id: &StateId| &entry(chunks, *id)[HEADER..];
-        let vacant = match table.entry(hash(words), |it| known(it) == words, |it| hash(known(it))) {
+        let is_it = |id: &StateId| known(id).iter().eq(words);
+        let vacant = match table.entry(hash(words), is_it, |it| hash(known(it))) {
             Entry::Occupied(found) => return (*found.get(), false),
             Entry::Vacant(vacant) => vacant,
         };
@@ -72,6 +73,19 @@ impl StateSet {
         chunks[number].extend_from_slice(words);
         vacant.insert(id);
         (id, true)
+    }
+
+    /// Reads what inserting these will. The loads do not wait for each other, as those of `insert` do, so their
+    /// cache misses overlap.
+    #[inline]
+    pub(super) fn warm<'a>(&self, states: impl Iterator<Item = &'a [u32]>) {
+        let hashes: Vec<_> = states.map(hash).collect();
+        let likely = hashes.iter().filter_map(|it| self.table.iter_hash(*it).next());
+        let likely: Vec<_> = likely.collect();
+        let ids: Vec<_> = likely.into_iter().copied().collect();
+        std::hint::black_box(
+            ids.into_iter().map(|it| entry(&self.chunks, it).len()).sum::<usize>(),
+        );
     }
 
     /// The one that was found next.

@@ -1,6 +1,7 @@
 //! The state space of a place/transition net.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use super::bits::{Layout, Marking, trimmed};
 use super::{PtNet, Transition};
@@ -8,6 +9,9 @@ use crate::verify::pump;
 use crate::verify::set::{StateId, StateSet};
 use crate::verify::stop::Stop;
 use crate::verify::{Bound, Dead, Finding, FindingKind, Options, Report, Step};
+
+/// So many markings are looked up together.
+const BATCH: usize = 128;
 
 pub(super) struct Search<'a> {
     net: &'a PtNet,
@@ -24,6 +28,22 @@ pub(super) struct Search<'a> {
     edges: u64,
     dead_markings: u64,
     first_dead: Option<StateId>,
+}
+
+/// Markings that have been reached, and not yet looked up.
+#[derive(Default)]
+struct Batch {
+    words: Vec<u32>,
+    /// For each its words, its parent, and whether a bound has risen to a milestone in it.
+    steps: Vec<(Range<usize>, StateId, bool)>,
+}
+
+impl Batch {
+    fn push(&mut self, words: &[u32], parent: StateId, is_milestone: bool) {
+        let start = self.words.len();
+        self.words.extend_from_slice(words);
+        self.steps.push((start..self.words.len(), parent, is_milestone));
+    }
 }
 
 impl Transition {
@@ -78,7 +98,7 @@ impl<'a> Search<'a> {
             self.layout.change(&mut words, place, 0, tokens);
         }
         let mut state = Some(self.set.insert(trimmed(&words), StateSet::FIRST).0);
-        let mut marking = Marking::new(self.net.places.len());
+        let (mut marking, mut batch) = (Marking::new(self.net.places.len()), Batch::default());
         while let Some(id) = state {
             words.clear();
             words.extend_from_slice(self.set.get(id));
@@ -91,20 +111,36 @@ impl<'a> Search<'a> {
             for &number in &enabled {
                 next.clone_from(&words);
                 let is_milestone = self.fire(number, &marking, &mut next)?;
-                if let (new, true) = self.set.insert(trimmed(&next), id) {
-                    let excess = self.set.excess(options, 0);
-                    if is_milestone || excess.is_some() || self.set.len().is_power_of_two() {
-                        self.check_growth(new)?;
-                    }
-                    excess.map_or(Ok(()), |it| Err(Stop::Limit(it)))?;
+                batch.push(trimmed(&next), id, is_milestone);
+                if batch.steps.len() == BATCH {
+                    self.insert(&mut batch, options)?;
                 }
             }
             if enabled.is_empty() {
                 self.dead_markings += 1;
                 self.first_dead.get_or_insert(id);
             }
+            if self.set.after(id).is_none() {
+                self.insert(&mut batch, options)?;
+            }
             state = self.set.after(id);
         }
+        Ok(())
+    }
+
+    /// Empties `batch`.
+    fn insert(&mut self, batch: &mut Batch, options: &Options) -> Result<(), Stop> {
+        self.set.warm(batch.steps.iter().map(|it| &batch.words[it.0.clone()]));
+        for (words, parent, is_milestone) in batch.steps.drain(..) {
+            if let (new, true) = self.set.insert(&batch.words[words], parent) {
+                let excess = self.set.excess(options, 0);
+                if is_milestone || excess.is_some() || self.set.len().is_power_of_two() {
+                    self.check_growth(new)?;
+                }
+                excess.map_or(Ok(()), |it| Err(Stop::Limit(it)))?;
+            }
+        }
+        batch.words.clear();
         Ok(())
     }
 
