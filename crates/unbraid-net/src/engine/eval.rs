@@ -71,7 +71,7 @@ impl Marking {
         self.eval(expr, Over::Nothing)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn eval<'a>(&'a self, expr: &'a Expr, over: Over) -> Cow<'a, Value> {
         match expr {
             Expr::Constant(value) => Cow::Borrowed(value),

@@ -93,6 +93,9 @@ struct Watcher {
     transition: usize,
     watch: usize,
     waiting: Option<Queue>,
+    /// What a token that comes or goes means, where that can be told without a look at the transition.
+    is_anchor: bool,
+    minds_removal: bool,
 }
 
 /// Stops what would go on for ever, and knows the transitions that fired near the end.
@@ -122,13 +125,20 @@ impl Engine {
     /// With no tokens, and a clock that has not started.
     pub fn new(net: Arc<Net>) -> Self {
         let mut watchers: Vec<Vec<Watcher>> = net.places.iter().map(|_| Vec::new()).collect();
-        for (transition, it) in net.transitions.iter().enumerate() {
-            for (watch, it) in it.watches.iter().enumerate() {
+        for (transition, own) in net.transitions.iter().enumerate() {
+            for (watch, it) in own.watches.iter().enumerate() {
                 let waiting = it.wait.as_ref().map(|it| match it {
                     Wait::For(delay) => Queue::uniform(*delay),
                     Wait::Until(_) => Queue::Sorted(Default::default()),
                 });
-                watchers[it.place.0].push(Watcher { transition, watch, waiting });
+                let is_itself = matches!(it.reach, Reach::Itself);
+                watchers[it.place.0].push(Watcher {
+                    transition,
+                    watch,
+                    is_anchor: is_itself && it.on_arrival && waiting.is_none(),
+                    minds_removal: it.on_removal || is_itself && own.choice.is_empty(),
+                    waiting,
+                });
             }
         }
         let turn = |it: &Transition| Turn {
@@ -301,6 +311,10 @@ impl Core {
             }
             return groups.passing(marking, transition, &mut self.firing.rows);
         }
+        if agenda.is_empty() || agenda.has_no_anchors(marking) {
+            agenda.clear();
+            return false;
+        }
         // What opens one of these again puts all the anchors in doubt that it concerns.
         let is_shut = transition.needs.iter().any(|it| marking.stores[it.0].len() == 0);
         if is_shut || marking.now > *end || !marking.all_hold(&transition.gates) {
@@ -362,7 +376,7 @@ impl Core {
         {
             return;
         }
-        let old = replaced.map(|slot| self.remove(net, id, slot).row);
+        let old = replaced.map(|slot| self.remove(net, id, slot));
         if place.role == Role::Output {
             sink.output(id, &token);
         }
@@ -389,6 +403,11 @@ impl Core {
             self.next_due = self.next_due.min(time.saturating_add(life));
         }
         for watcher in &mut self.watchers[place.0] {
+            if watcher.is_anchor {
+                self.turns[watcher.transition].agenda.add(marking, slot);
+                self.pending[watcher.transition / 64] |= 1 << (watcher.transition % 64);
+                continue;
+            }
             let watch = &net.transitions[watcher.transition].watches[watcher.watch];
             if let (Some(queue), Some(wait)) = (&mut watcher.waiting, &watch.wait) {
                 marking.bind(watch.variable, slot);
@@ -410,24 +429,27 @@ impl Core {
 
     /// Removes a token, and tells those who follow its table.
     fn delete(&mut self, net: &Net, place: PlaceId, slot: Slot, sink: &mut dyn Sink) {
-        let token = self.remove(net, place, slot);
+        let row = self.remove(net, place, slot);
         if !net[place].change_feeds.is_empty() {
-            self.announce(net, place, Some(&token.row), None, sink);
+            self.announce(net, place, Some(&row), None, sink);
         }
     }
 
-    fn remove(&mut self, net: &Net, place: PlaceId, slot: Slot) -> Token {
+    fn remove(&mut self, net: &Net, place: PlaceId, slot: Slot) -> Row {
         let (marking, store) = (&self.marking, &self.marking.stores[place.0]);
         if let Some(queue) = &mut self.expiries[place.0] {
             queue.forget(store, slot);
         }
         for watcher in &mut self.watchers[place.0] {
-            let (transition, turn) =
-                (&net.transitions[watcher.transition], &mut self.turns[watcher.transition]);
-            let watch = &transition.watches[watcher.watch];
             if let Some(queue) = &mut watcher.waiting {
                 queue.forget(store, slot);
             }
+            if !watcher.minds_removal {
+                continue;
+            }
+            let (transition, turn) =
+                (&net.transitions[watcher.transition], &mut self.turns[watcher.transition]);
+            let watch = &transition.watches[watcher.watch];
             let is_concerned = match (&watch.reach, &mut turn.groups, store.get(slot)) {
                 (Reach::Itself, Some(groups), Some(token)) => {
                     groups.retract(transition, slot, token.id);
@@ -439,11 +461,10 @@ impl Core {
                 u64::from(is_concerned) << (watcher.transition % 64);
         }
         self.tokens -= 1;
-        let (size, token) = (store.len(), self.marking.stores[place.0].remove(slot));
-        if let Some(observer) = &mut self.observer {
-            observer.meters[place.0].departure(size, token.time, self.marking.now);
+        if let Some((observer, token)) = self.observer.as_mut().zip(store.get(slot)) {
+            observer.meters[place.0].departure(store.len(), token.time, marking.now);
         }
-        token
+        self.marking.stores[place.0].remove(slot)
     }
 }
 

@@ -215,11 +215,11 @@ impl Store {
         slot
     }
 
-    pub(super) fn remove(&mut self, slot: Slot) -> Token {
+    pub(super) fn remove(&mut self, slot: Slot) -> Row {
         self.update_indexes(slot, false);
         self.all.remove(slot, &mut self.links);
         self.free.push(slot);
-        self.tokens[slot as usize].take().expect("only tokens that are there are removed")
+        self.tokens[slot as usize].take().expect("only tokens that are there are removed").row
     }
 
     #[inline]

@@ -230,8 +230,12 @@ fn canonical(number: f64) -> f64 {
 }
 
 impl Ord for Value {
+    #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
         match (self, other) {
+            (Self::Int(a), Self::Int(b)) | (Self::Time(a), Self::Time(b)) => a.cmp(b),
+            (Self::Float(a), Self::Float(b)) if a < b => Ordering::Less,
+            (Self::Float(a), Self::Float(b)) if a > b => Ordering::Greater,
             (Self::Text(a), Self::Text(b)) => a.as_str().cmp(b),
             (Self::Float(a), Self::Float(b)) => canonical(*a).total_cmp(&canonical(*b)),
             (Self::Bool(a), Self::Bool(b)) => a.cmp(b),
