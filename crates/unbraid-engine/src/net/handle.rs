@@ -246,10 +246,9 @@ impl NetRun {
         let outcome = begun.and_then(|()| step(run, pace));
         *has_failed = outcome.is_err();
         // What was derived before a failure is right.
-        outcome.map_err(|error| {
+        outcome.inspect_err(|error| {
             drop(run.flush());
-            *failure = Some(again(&error));
-            error
+            *failure = Some(again(error));
         })
     }
 }

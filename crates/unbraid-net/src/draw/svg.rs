@@ -32,7 +32,7 @@ fn escaped(text: &str) -> String {
     text.replace('&', "&amp;")
         .replace('<', "&lt;")
         .replace('>', "&gt;")
-        .replace(|it: char| it.is_control() || it >= '\u{fffe}' && it <= '\u{ffff}', " ")
+        .replace(|it: char| it.is_control() || matches!(it, '\u{fffe}' | '\u{ffff}'), " ")
 }
 
 fn text(x: f64, y: f64, size: f64, content: &str) -> String {

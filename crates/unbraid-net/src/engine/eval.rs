@@ -85,7 +85,7 @@ impl Marking {
         }
     }
 
-    /// Each column is copied straight to its place, which takes half the time of collecting the values.
+    /// Each column is copied straight to its place, which is faster than to collect the values.
     #[inline]
     pub(super) fn row(&self, values: &[Expr], over: Over) -> Row {
         let mut row: Row = values.iter().map(|_| Value::Null).collect();

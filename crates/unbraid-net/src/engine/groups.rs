@@ -13,7 +13,9 @@ use super::eval::{Marking, Over};
 use super::rows::{Rows, Values};
 use super::store::Slot;
 use crate::Value;
-use crate::net::Transition;
+use crate::net::{Scan, Transition};
+
+const BATCH: usize = 32;
 
 #[derive(Default)]
 pub(super) struct Groups {
@@ -74,8 +76,31 @@ impl Groups {
         }
     }
 
+    /// Updates the first few of `anchors`, after it has fetched what they join from memory all at once.
+    pub(super) fn update_some(
+        &mut self,
+        marking: &Marking,
+        transition: &Transition,
+        anchors: impl Iterator<Item = Slot>,
+    ) {
+        let anchors: SmallVec<[_; BATCH]> = anchors.take(BATCH).collect();
+        if let ([_, _, ..], [first, second, ..]) = (&anchors[..], &transition.query.steps[..])
+            && let Some(Scan { place, probe: Some(probe), .. }) = second.scan()
+        {
+            let (store, mut hashes) = (&marking.stores[place.0], Vec::new());
+            for &anchor in &anchors {
+                let _ = marking.walk_from(anchor, std::slice::from_ref(first), &mut || {
+                    hashes.extend(marking.with_key(Some(probe), |it| store.hash(it)).flatten());
+                    Continue(())
+                });
+            }
+            store.warm(probe.index, &hashes);
+        }
+        anchors.into_iter().for_each(|it| self.update(marking, transition, it));
+    }
+
     /// Finds the rows of an anchor anew.
-    pub(super) fn update(&mut self, marking: &Marking, transition: &Transition, slot: Slot) {
+    fn update(&mut self, marking: &Marking, transition: &Transition, slot: Slot) {
         let (query, counts) = (&transition.query, transition.counts.as_deref().unwrap_or_default());
         let Some(token) = marking.stores[transition.anchor().1.place.0].get(slot) else { return };
         self.retract(transition, slot, token.id);

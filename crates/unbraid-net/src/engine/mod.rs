@@ -306,8 +306,9 @@ impl Core {
     fn is_enabled(&mut self, transition: &Transition, number: usize) -> bool {
         let (marking, Turn { agenda, groups, end }) = (&self.marking, &mut self.turns[number]);
         if let Some(groups) = groups {
-            while let Some(anchor) = agenda.pop(marking) {
-                groups.update(marking, transition, anchor);
+            while !agenda.is_empty() {
+                let anchors = std::iter::from_fn(|| agenda.pop(marking));
+                groups.update_some(marking, transition, anchors);
             }
             return groups.passing(marking, transition, &mut self.firing.rows);
         }
@@ -322,8 +323,7 @@ impl Core {
         }
         while let Some(anchor) = agenda.pop(marking) {
             if self.firing.find(marking, transition, anchor) {
-                if !transition.takes.first().is_some_and(|it| it.0 == transition.choice[0].variable)
-                {
+                if transition.takes.first().is_none_or(|it| it.0 != transition.choice[0].variable) {
                     agenda.add(marking, anchor);
                 }
                 return true;

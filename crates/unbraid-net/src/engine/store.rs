@@ -6,6 +6,7 @@
 
 use std::cell::OnceCell;
 use std::hash::{BuildHasher, Hash, Hasher};
+use std::hint::black_box;
 use std::sync::Arc;
 
 use foldhash::fast::RandomState;
@@ -254,6 +255,21 @@ impl Store {
             it.0 == hash && self.indexes[index].fits(row(&self.tokens, it.1.oldest), key)
         });
         Some(found.map_or(Chain::EMPTY, |it| it.1))
+    }
+
+    pub(super) fn hash(&self, key: Key) -> Option<u32> {
+        key.map(|it| hash(&self.hasher, it.1.iter()))
+    }
+
+    /// Reads what the lookups of keys with these hashes will, one level at a time, so that their cache misses overlap.
+    pub(super) fn warm(&self, index: IndexId, hashes: &[u32]) {
+        let Some(Chains { chains, links }) = self.chains(index) else { return };
+        let entries: Vec<_> =
+            hashes.iter().filter_map(|it| chains.iter_hash(spread(*it)).next()).collect();
+        let slots: Vec<_> = entries.iter().map(|it| it.1.oldest).collect();
+        let rows: Vec<_> =
+            slots.iter().map(|&it| (row(&self.tokens, it), links[it as usize])).collect();
+        black_box(black_box(rows).iter().flat_map(|it| it.0).filter(|it| it.is_null()).count());
     }
 
     /// From `slot` on, the first with this key, among few tokens.

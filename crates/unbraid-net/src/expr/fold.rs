@@ -3,6 +3,8 @@
 use super::{Arithmetic, Signature};
 use crate::{Type, Value};
 
+type Folder = dyn Fn(&[Value]) -> Value + Send + Sync;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Fold {
     Count,
@@ -48,7 +50,7 @@ impl Fold {
             })
         };
         let (least, most) = (picks(|all| all.iter().min()), picks(|all| all.iter().max()));
-        let some = |result: Type, fold: Box<dyn Fn(&[Value]) -> Value + Send + Sync>| {
+        let some = |result: Type, fold: Box<Folder>| {
             Signature::strict(&[], result, move |all| {
                 Ok(if all.is_empty() { Value::Null } else { fold(all) })
             })

@@ -1,4 +1,4 @@
-//! Reads the usual line of JSON in under half the time that serde takes.
+//! Reads the usual line of JSON faster than serde does, which takes all others.
 
 use super::Attributes;
 

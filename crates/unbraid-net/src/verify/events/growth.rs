@@ -34,7 +34,7 @@ impl Search<'_> {
     /// Whether further tokens in `id` stay, and leave the steps along `way` as they are.
     fn is_harmless(&self, id: PlaceId, grown: &[PlaceId], way: &[StateId]) -> bool {
         let (net, place) = (self.machine.net, &self.machine.net[id]);
-        let is_history = !place.holds_tokens && !(place.role == Role::Inner && place.is_unused());
+        let is_history = !(place.holds_tokens || place.role == Role::Inner && place.is_unused());
         let is_read_by_producer = place.is_simulated && place.is_verified;
         if place.is_internal
             || is_history
