@@ -39,7 +39,7 @@ def figure(run: Run, pattern: str) -> int:
 def spin(args: Options, scratch: Path, order: str, states: int) -> list[Run]:
     """Its table and its stack are as large as a first run shows that they must be."""
     subprocess.run([*COMPILE, f"-D{order}", "-o", "pan"], cwd=scratch, check=True)
-    command = (*one_core(), scratch / "pan", "-n", "-E", f"-w{states.bit_length()}")
+    command = (*one_core(), str(scratch / "pan"), "-n", "-E", f"-w{states.bit_length()}")
     depth = figure(measure(*command, f"-m{states + 2}"), r"depth reached (\d+)")
     return [measure(*command, f"-m{depth + 2}") for _ in range(args.repeats)]
 
