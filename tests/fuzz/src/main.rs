@@ -167,7 +167,8 @@ fn net(text: &str) {
     analyse(&net);
     let mut engine = Engine::new(Arc::clone(&net));
     engine.set_max_firings(100);
-    let inputs = net.places().filter(|it| it.1.role == Role::Input).cycle().take(12);
+    let inputs: Vec<_> = net.places().filter(|it| it.1.role == Role::Input).collect();
+    let inputs = inputs.into_iter().cycle().take(12);
     let run = (0..).zip(inputs).try_for_each(|(step, (id, place))| {
         let value = |it: &unbraid_net::Column| {
             Value::parse(["1", "2", "x"][step % 3], &it.kind).unwrap_or_default()
