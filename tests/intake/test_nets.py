@@ -108,9 +108,14 @@ def test_twenty_kills_leave_the_files_of_an_unbroken_run(start, tmp_path, form):
         tmp_path / "state",
     )
     states = set()
+
+    def has_restarted(running):
+        """A run says nothing of a checkpoint that has no events yet, but soon replaces it."""
+        return not states or "going on" in running.log or state.read_bytes() not in states
+
     for goal in sorted(chance.sample(range(size * 4 // 5), 20)):
         running = run(*resuming)
-        wait_for("the restart", lambda run=running: "going on" in run.log or not states, 120)
+        wait_for("the restart", lambda run=running: has_restarted(run), 120)
         while not broken.exists() or broken.stat().st_size < goal:
             assert running.process.poll() is None, running.log
             time.sleep(0.001)
