@@ -31,7 +31,7 @@ def ours(args: Options, net: Path, scratch: Path) -> list[Run]:
         scratch,
         "--input",
         scratch / "in.jsonl",
-        "--output",
+        "--out",
         scratch / "out.jsonl",
     )
     runs = [

@@ -85,7 +85,7 @@ class Cluster:
         self.url = f"df://127.0.0.1:{self.port}"
 
     def start_scheduler(self, port: int) -> Server:
-        flags = [f"--bind-port={port}", "--bind-health-port=0", "--keep-jobs=10", *self.flags]
+        flags = [f"--bind-port={port}", "--bind-health-port=0", "--keep-jobs=10s", *self.flags]
         return Server([self.binary, "scheduler", *flags], **self.options)
 
     def add_executor(

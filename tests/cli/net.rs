@@ -137,7 +137,7 @@ fn late_and_ill_typed_events_are_kept_aside() {
 
     for flag in ["--lateness 2s", "--sort"] {
         scratch.ok(&format!(
-            "net run flap.net --input in.jsonl {flag} --output out.jsonl --reject-unknown"
+            "net run flap.net --input in.jsonl {flag} --out out.jsonl --reject-unknown"
         ));
         assert_eq!(each(&scratch.read("out.jsonl"), "id"), "2");
     }
@@ -265,22 +265,18 @@ fn a_run_that_cannot_be_done_says_why_and_spoils_no_file() {
         ("spin.net", spin),
     ]);
     for (code, flags, error) in [
-        (2, "--input in.jsonl --output ./in.jsonl", "in.jsonl has another use in this run"),
+        (2, "--input in.jsonl --out ./in.jsonl", "in.jsonl has another use in this run"),
         (2, "--input in.jsonl --rejects flap.net", "flap.net has another use in this run"),
-        (
-            2,
-            "--input in.jsonl --output x.csv",
-            "a net writes JSON Lines, so call its output x.jsonl",
-        ),
+        (2, "--input in.jsonl --out x.csv", "a net writes JSON Lines, so call its output x.jsonl"),
         (
             2,
             "--input in.jsonl --set patients=1s",
             "the net has no parameter patients; it has patience",
         ),
-        (2, "--input timeless.csv --output old.jsonl", "timeless.csv seems to have no time"),
-        (1, "--input nil.csv --output old.jsonl", "nil.csv: no such file or folder"),
+        (2, "--input timeless.csv --out old.jsonl", "timeless.csv seems to have no time"),
+        (1, "--input nil.csv --out old.jsonl", "nil.csv: no such file or folder"),
         (1, "--input in.jsonl --checkpoint old.jsonl", "it is some other file, and is left alone"),
-        (1, "--input in.jsonl --output /dev/full", "No space left on device"),
+        (1, "--input in.jsonl --out /dev/full", "No space left on device"),
     ] {
         let message = scratch.fails(code, &format!("net run flap.net {flags}"));
         assert!(message.contains(error), "{message}");
@@ -301,7 +297,7 @@ fn a_run_that_cannot_be_done_says_why_and_spoils_no_file() {
 fn a_checkpoint_carries_waits_from_one_run_to_the_next() {
     let scratch = with(&[("in.jsonl", &(log("0 down 1; 1 down 2") + "{\"type\":\"up\",\"ti"))]);
     let run = |flags: &str| {
-        scratch.run(&format!("net run flap.net --checkpoint state --output out.jsonl {flags}"))
+        scratch.run(&format!("net run flap.net --checkpoint state --out out.jsonl {flags}"))
     };
     assert_eq!(run("--input in.jsonl --keep-waiting").stderr, "took 2 events and derived 0\n");
     scratch.write("moved.jsonl", &log("0 down 1; 1 down 2; 3 up 1"));
@@ -449,7 +445,7 @@ fn a_drawing_shows_one_level_and_keeps_names_as_text() {
         scratch.fails(2, "net draw a.net --inside network_fault"),
         "error: --inside: there is no instance or agent network_fault; did you mean network_faults?"
     );
-    scratch.ok("net draw flap.net --output flap.dot");
+    scratch.ok("net draw flap.net --out flap.dot");
     insta::assert_snapshot!(scratch.read("flap.dot"), @r##"
     digraph "flap.net" {
       node [fontname=sans, style=filled];

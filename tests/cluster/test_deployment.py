@@ -111,4 +111,4 @@ def test_the_manifests_build_and_their_flags_exist():
         server = subprocess.run(
             [BINARY, *container["args"]], env=variables, capture_output=True, text=True, timeout=30
         )
-        assert server.stderr.startswith("error: /tls/ca.crt: No such file")
+        assert server.stderr.startswith("error: /tls/ca.crt: no such file")

@@ -83,5 +83,5 @@ def test_a_bad_key_or_a_busy_port_is_named(cluster, tmp_path):
     (tmp_path / "tls" / "tls.key").write_text("not a key")
     assert "not usable" in message(start("scheduler", *flags))
     (tmp_path / "tls" / "tls.key").unlink()
-    assert "tls.key: No such file" in message(start("scheduler", *flags))
+    assert "tls.key: no such file" in message(start("scheduler", *flags))
     assert "cannot listen on" in message(start("scheduler", "--bind-port", cluster.port))

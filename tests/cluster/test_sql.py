@@ -47,7 +47,7 @@ def test_failed_sql_exits_with_1_and_stops(tmp_path):
     script.write_text("SELECT nothing;\nSELECT 1;\n")
     assert "nothing" in message(start("sql", "-f", script))
     assert "ParserError" in message(start("sql", "-c", "SELEC 1"))
-    assert "missing.sql: No such file" in message(start("sql", "-f", tmp_path / "missing.sql"))
+    assert "missing.sql: no such file" in message(start("sql", "-f", tmp_path / "missing.sql"))
 
 
 def test_queries_and_staging_run_on_executors(cluster, tmp_path):

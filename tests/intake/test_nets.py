@@ -101,10 +101,10 @@ def test_twenty_kills_leave_the_files_of_an_unbroken_run(start, tmp_path, form):
         with log.open() as stdin:
             return start(*flags, *more, stdin=stdin)
 
-    assert run("--output=whole.jsonl").process.wait() == 0
+    assert run("--out=whole.jsonl").process.wait() == 0
     broken, size = tmp_path / "broken.jsonl", (tmp_path / "whole.jsonl").stat().st_size
     resuming, state = (
-        ("--output=broken.jsonl", "--checkpoint=state", "--checkpoint-every=10ms"),
+        ("--out=broken.jsonl", "--checkpoint=state", "--checkpoint-every=10ms"),
         tmp_path / "state",
     )
     states = set()
@@ -135,7 +135,7 @@ def test_a_timer_fires_while_a_pipe_is_quiet(start, flap, out, is_csv):
     def line(it):
         return ",".join(map(str, it.values())) if is_csv else json.dumps(it)
 
-    run = start(flap, "--output", out, "--idle=200ms")
+    run = start(flap, "--out", out, "--idle=200ms")
     send(run, "type,time,id\n" * is_csv + line(event("down", 1)))
     assert awaited(out, 1) == [{"type": "outage", "time": "2024-03-01T00:00:00.500Z", "id": 1}]
     send(run, line(event("down", 2, 0.2)) + "\n" + line(event("down", 3, 1)))
@@ -149,7 +149,7 @@ def test_events_with_no_time_and_a_periodic_timer_follow_the_wall(start, tmp_pat
     (tmp_path / "a.net").write_text("""
         CREATE INPUT hit(); CREATE OUTPUT rate(hits INT); CREATE TIMER tick EVERY '200ms';
         CREATE TRANSITION t TAKE tick LEFT TAKE ALL hit EMIT rate(count(hit.time));""")
-    run = start("a.net", "--output", out, "--time=none")
+    run = start("a.net", "--out", out, "--time=none")
     first = awaited(out, 2)[0]
     assert abs(datetime.fromisoformat(first["time"]) - datetime.now(UTC)) < timedelta(seconds=30)
     send(run, '{"page": 1}\n{"page": 2}')
@@ -157,7 +157,7 @@ def test_events_with_no_time_and_a_periodic_timer_follow_the_wall(start, tmp_pat
 
 
 def test_a_post_is_acknowledged_once_it_is_in_the_checkpoint(serve, start, flap, out, tmp_path):
-    flags = (flap, "--output", out, "--checkpoint", tmp_path / "state", "--set=patience=1m")
+    flags = (flap, "--out", out, "--checkpoint", tmp_path / "state", "--set=patience=1m")
     server = serve(*flags, command="net run")
     batch = [event("down", 1), event("down", "x"), event("down", 2, 1), event("down", 9, 10**10)]
     receipt = server.post(batch, idempotency_key="a").json
@@ -188,7 +188,7 @@ def test_mappers_chain_by_queue_and_survive_kills(rabbit, start, flap, out, tmp_
     broker, chance = f"--amqp={rabbit.url}", random.Random(5)
     commands = [
         (flap, broker, "--queue=raw", "--publish=outages", "--checkpoint=first", "--idle=never"),
-        ("next.net", broker, "--queue=outages", "--output", out, "--checkpoint=second"),
+        ("next.net", broker, "--queue=outages", "--out", out, "--checkpoint=second"),
     ]
     runs = [start(*it) for it in commands]
     for batch in range(6):
@@ -216,7 +216,7 @@ def test_a_table_in_postgresql_is_polled_through_an_outage(postgres, start, tmp_
         CREATE OUTPUT changed FOR CHANGES OF "order";
         CREATE INPUT down(id INT) EXPIRE '1h'; CREATE OUTPUT costly(id INT);
         CREATE TRANSITION t TAKE down d JOIN dear ON dear.id = d.id EMIT costly(d.id);""")
-    run = start("a.net", f"--set=db={postgres.url}", "--output", out)
+    run = start("a.net", f"--set=db={postgres.url}", "--out", out)
     wait_for("the start", out.exists)
     postgres.sql('UPDATE "order" SET price = 3')
     row = {
@@ -265,7 +265,7 @@ def test_a_polled_file_changes_a_replay_without_making_it_late(start, tmp_path, 
         CREATE INPUT down(id INT) EXPIRE '1h'; CREATE OUTPUT known(id INT);
         CREATE TRANSITION x TAKE down d JOIN t ON t.id = d.id EMIT known(d.id);""")
     (tmp_path / "t.csv").write_text("id\n1\n")
-    run = start("a.net", "--output", out)
+    run = start("a.net", "--out", out)
     send(run, json.dumps(event("down", 2)) + "\n" + json.dumps(event("down", 1)))
     awaited(out, 1)
     (tmp_path / "new.csv").write_text("id\n1\n2\n")

@@ -1,4 +1,4 @@
-//! Submits plans, and follows them to their end.
+//! Submits plans, and fetches their output.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -9,55 +9,40 @@ use async_trait::async_trait;
 use ballista_core::client::BallistaClient;
 use ballista_core::extension::{BallistaConfigGrpcEndpoint, SessionConfigExt};
 use ballista_core::serde::protobuf::{
-    CancelJobParams, CleanJobDataParams, ExecuteQueryParams, GetJobStatusParams, KeyValuePair,
-    PartitionLocation, execute_query_params, execute_query_result, job_status,
+    ExecuteQueryParams, KeyValuePair, PartitionLocation, execute_query_params, execute_query_result,
 };
 use datafusion::arrow::array::RecordBatch;
 use datafusion::common::tree_node::TreeNode;
 use datafusion::datasource::physical_plan::{CsvSource, FileScanConfig};
 use datafusion::datasource::source::DataSourceExec;
-use datafusion::error::{DataFusionError, Result};
+use datafusion::error::Result;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::prelude::SessionConfig;
 use datafusion_proto::bytes::physical_plan_to_bytes_with_extension_codec;
 use futures::{StreamExt, TryStreamExt};
 use tokio::task::JoinSet;
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 use unbraid_engine::Runner;
-use unbraid_engine::remote::{Host, recover_fault};
+use unbraid_engine::remote::{Host, S3_SCHEMES};
 
-use crate::error::innermost;
-use crate::link::{Link, Stage, Status};
+use crate::error::{cause, innermost};
+use crate::job::{Job, JobProgress};
+use crate::link::Link;
+use crate::protocol::Status;
 use crate::session::{self, MAX_MESSAGE};
 use crate::{Error, SchedulerUrl, Security};
 
 /// How long a scheduler that is starting, or one with no executors, is waited for.
-const PATIENCE: Duration = Duration::from_secs(8);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(8);
 /// A job runs again, up to this many times in all, if its output is lost before it is fetched.
 const ATTEMPTS: usize = 3;
 
-/// How far a job on the cluster is.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct JobProgress {
-    /// The scheduler's id for the job.
-    pub job: String,
-    /// The stage that is running, from 1; 0 while the job is queued.
-    pub stage: usize,
-    /// The stages of the job.
-    pub stages: usize,
-    /// The tasks of that stage that are done.
-    pub tasks_done: usize,
-    /// The tasks of that stage.
-    pub tasks: usize,
-}
-
 /// Executes plans on a cluster. Dropping a run cancels its job.
 pub struct ClusterRunner {
-    link: Link,
-    observer: Box<dyn Fn(JobProgress) + Send + Sync>,
+    pub(crate) link: Link,
+    pub(crate) observer: Box<dyn Fn(JobProgress) + Send + Sync>,
     /// Calls that cancel jobs and free their data.
-    farewells: Mutex<JoinSet<()>>,
+    pub(crate) farewells: Mutex<JoinSet<()>>,
 }
 
 impl ClusterRunner {
@@ -118,9 +103,7 @@ impl ClusterRunner {
         let reply =
             reply.map_err(|status| Error::Unreachable(self.link.url.clone(), cause(&status)))?;
         match reply.into_inner().result {
-            Some(execute_query_result::Result::Success(job)) => {
-                Ok(Job { runner: self, id: job.job_id, ended: false })
-            }
+            Some(execute_query_result::Result::Success(job)) => Ok(Job::new(self, job.job_id)),
             refusal => Err(Error::Server(format!("the scheduler refused the plan: {refusal:?}"))),
         }
     }
@@ -179,11 +162,17 @@ impl Runner for ClusterRunner {
                 outputs.into_iter().map(|location| self.fetch(location)).collect();
             match futures::stream::iter(fetches).buffered(8).try_concat().await {
                 Err(_) if attempt < ATTEMPTS => attempt += 1,
-                Err(_) => {
+                Err(error) => {
+                    let why = innermost(&error);
                     let executors = executors.into_iter().collect::<Vec<_>>().join(" or ");
-                    return Err(
-                        Error::Job(job.id.clone(), format!("the scheduler cannot fetch its output from {executors}; see --advertise-host of `unbraid executor`")).into()
-                    );
+                    return Err(Error::Job(
+                        job.id.clone(),
+                        format!(
+                            "the scheduler cannot fetch its output from {executors} ({why}); \
+                             see --advertise-host of `unbraid executor`"
+                        ),
+                    )
+                    .into());
                 }
                 batches => return batches,
             }
@@ -215,7 +204,9 @@ impl Runner for ClusterRunner {
                 let is_plain = |csv: &CsvSource| csv.terminator().is_none() && !csv.truncate_rows();
                 source.downcast_ref().map_or(files.file_source.file_type() != "json", is_plain)
                     && !files.file_compression_type.is_compressed()
-                    && ["file:", "s3:", "s3a:"].iter().any(|scheme| store.starts_with(scheme))
+                    && store
+                        .split_once(':')
+                        .is_some_and(|it| it.0 == "file" || S3_SCHEMES.contains(&it.0))
             })
         };
         let other_leaf =
@@ -229,121 +220,5 @@ impl Runner for ClusterRunner {
 impl fmt::Debug for ClusterRunner {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.link.url)
-    }
-}
-
-/// A submitted job. Dropping it cancels it if it has not ended, and frees its data.
-struct Job<'a> {
-    runner: &'a ClusterRunner,
-    id: String,
-    ended: bool,
-}
-
-impl Job<'_> {
-    /// Waits for the end of the job, and returns where its output is.
-    async fn outputs(&mut self) -> Result<Vec<PartitionLocation>> {
-        let ClusterRunner { link, observer, .. } = self.runner;
-        let id = self.id.clone();
-        let lost =
-            |cause: String| DataFusionError::from(Error::Lost(link.url.clone(), id.clone(), cause));
-        let report = |Stage { number, of, tasks_done, tasks }| {
-            observer(JobProgress { job: id.clone(), stage: number, stages: of, tasks_done, tasks });
-        };
-        report(Stage::default());
-
-        let started = Instant::now();
-        let (mut last_known, mut last_staffed) = (started, started);
-        loop {
-            let reply =
-                link.calls().get_job_status(GetJobStatusParams { job_id: id.clone() }).await;
-            match reply
-                .map_err(|status| lost(cause(&status)))?
-                .into_inner()
-                .status
-                .and_then(|it| it.status)
-            {
-                Some(job_status::Status::Successful(job)) => {
-                    self.ended = true;
-                    return Ok(job.partition_location);
-                }
-                Some(job_status::Status::Failed(job)) => {
-                    self.ended = true;
-                    return Err(recover_fault(&job.error)
-                        .unwrap_or_else(|| Error::Job(id, summary(&job.error)).into()));
-                }
-                Some(_) => last_known = Instant::now(),
-                // A job is unknown for a moment after it is submitted, and for good after a restart.
-                None if last_known.elapsed() > PATIENCE => {
-                    return Err(lost("it no longer knows the job".to_owned()));
-                }
-                None => {}
-            }
-            let status = link.status(&id).await.map_err(|error| match error {
-                Error::Unreachable(_, cause) => lost(cause),
-                error => error.into(),
-            })?;
-            status.stage.map(report);
-            if status.cores > 0 {
-                last_staffed = Instant::now();
-            } else if last_staffed.elapsed() > PATIENCE {
-                return Err(Error::NoExecutors(link.url.clone()).into());
-            }
-            sleep(
-                (started.elapsed() / 50)
-                    .clamp(Duration::from_millis(5), Duration::from_millis(200)),
-            )
-            .await;
-        }
-    }
-}
-
-impl Drop for Job<'_> {
-    fn drop(&mut self) {
-        let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
-        let (mut calls, job_id, ended) = (self.runner.link.calls(), self.id.clone(), self.ended);
-        let farewell = async move {
-            if ended {
-                calls
-                    .clean_job_data(CleanJobDataParams { job_id, remove_stage_ids: Vec::new() })
-                    .await
-                    .map(drop)
-            } else {
-                calls.cancel_job(CancelJobParams { job_id }).await.map(drop)
-            }
-        };
-        let mut farewells = self.runner.farewells.lock().unwrap_or_else(PoisonError::into_inner);
-        while farewells.try_join_next().is_some() {}
-        // If the scheduler does not hear this, it lets the job finish and then forgets it.
-        farewells
-            .spawn_on(async { drop(timeout(Duration::from_secs(2), farewell).await) }, &runtime);
-    }
-}
-
-fn cause(status: &tonic::Status) -> String {
-    std::error::Error::source(status).map_or_else(|| status.message().to_owned(), innermost)
-}
-
-/// Ballista reports a failure as nested `Debug` text.
-fn summary(report: &str) -> String {
-    let full = ["No space left on device", "File too large", "Disk quota exceeded"];
-    match full.into_iter().find(|cause| report.contains(cause)) {
-        Some(cause) => {
-            format!("an executor cannot write its shuffled data: {cause}; see its --shuffle-dir")
-        }
-        None if report.contains("FetchFailed") || report.contains("fetch fail") => {
-            "executors cannot fetch data from each other; see their --advertise-host".to_owned()
-        }
-        None => {
-            without_wrappers(report.trim().rsplit("execution error: ").next().unwrap_or(report))
-                .to_owned()
-        }
-    }
-}
-
-/// `DivideByZero`, of `Shared(ArrowError(DivideByZero))`.
-fn without_wrappers(debug: &str) -> &str {
-    match debug.strip_suffix(')').and_then(|it| it.split_once('(')) {
-        Some((name, inner)) if name.chars().all(char::is_alphanumeric) => without_wrappers(inner),
-        _ => debug.trim_matches('"'),
     }
 }

@@ -1,5 +1,4 @@
 use std::net::{IpAddr, SocketAddr};
-use std::path::PathBuf;
 
 use datafusion::error::DataFusionError;
 use unbraid_engine::remote::WIRE_VERSION;
@@ -23,8 +22,8 @@ pub enum Error {
     )]
     Exposed(IpAddr),
     /// A certificate or a key cannot be read.
-    #[error("{}: {}", .0.display(), .1)]
-    Credential(PathBuf, std::io::Error),
+    #[error(transparent)]
+    Credential(Box<unbraid_engine::Error>),
     /// The certificates and the key do not make a TLS identity.
     #[error("the TLS certificates or the key are not usable: {0}")]
     Tls(String),
@@ -73,4 +72,33 @@ pub(crate) fn innermost(error: &dyn std::error::Error) -> String {
         .last()
         .map(ToString::to_string)
         .unwrap_or_default()
+}
+
+pub(crate) fn cause(status: &tonic::Status) -> String {
+    std::error::Error::source(status).map_or_else(|| status.message().to_owned(), innermost)
+}
+
+/// Ballista reports a failure as nested `Debug` text.
+pub(crate) fn summary(report: &str) -> String {
+    let full = ["No space left on device", "File too large", "Disk quota exceeded"];
+    match full.into_iter().find(|cause| report.contains(cause)) {
+        Some(cause) => {
+            format!("an executor cannot write its shuffled data: {cause}; see its --shuffle-dir")
+        }
+        None if report.contains("FetchFailed") || report.contains("fetch fail") => {
+            "executors cannot fetch data from each other; see their --advertise-host".to_owned()
+        }
+        None => {
+            without_wrappers(report.trim().rsplit("execution error: ").next().unwrap_or(report))
+                .to_owned()
+        }
+    }
+}
+
+/// `DivideByZero`, of `Shared(ArrowError(DivideByZero))`.
+fn without_wrappers(debug: &str) -> &str {
+    match debug.strip_suffix(')').and_then(|it| it.split_once('(')) {
+        Some((name, inner)) if name.chars().all(char::is_alphanumeric) => without_wrappers(inner),
+        _ => debug.trim_matches('"'),
+    }
 }

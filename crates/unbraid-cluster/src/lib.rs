@@ -7,15 +7,18 @@
 mod client;
 mod error;
 mod executor;
+mod job;
 mod link;
+mod protocol;
 mod scheduler;
 mod security;
 mod serve;
 mod session;
 
-pub use client::{ClusterRunner, JobProgress};
+pub use client::ClusterRunner;
 pub use error::{Error, Result};
 pub use executor::{ExecutorOptions, run_executor};
+pub use job::JobProgress;
 pub use link::SchedulerUrl;
 pub use scheduler::{SchedulerOptions, run_scheduler};
 pub use security::Security;

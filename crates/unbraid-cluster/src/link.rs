@@ -1,32 +1,25 @@
 //! A client's or an executor's connection to the scheduler.
 
-use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
 use axum::http::{Request, StatusCode};
 use ballista_core::serde::protobuf::scheduler_grpc_client::SchedulerGrpcClient;
-use serde::{Deserialize, Serialize};
 use tonic::metadata::MetadataValue;
 use tonic::service::interceptor::InterceptedService;
 use tonic::transport::{Channel, Uri};
 use tower::ServiceExt;
-use unbraid_engine::remote::{Host, WIRE_VERSION};
+use unbraid_engine::remote::WIRE_VERSION;
 
 use crate::error::innermost;
+use crate::protocol::{STATUS_PATH, Status, VERSION_HEADER};
 use crate::session::MAX_MESSAGE;
 use crate::{Error, Result, Security};
 
-/// The header in which every call to the scheduler gives its version.
-pub(crate) const VERSION_HEADER: &str = "unbraid-version";
-pub(crate) const STATUS_PATH: &str = "/unbraid/status";
 const DEFAULT_PORT: u16 = 50050;
 /// The scheduler answers every call at once, or is not well.
 const CALL_TIMEOUT: Duration = Duration::from_secs(15);
-
-/// Ballista's record of an executor has no field for its memory. So its id ends in this and its limit.
-pub(crate) const LIMIT_IN_ID: &str = "-memory-";
 
 /// Where a scheduler listens: `df://HOST:PORT`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,27 +44,6 @@ impl fmt::Display for SchedulerUrl {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "df://{}:{}", self.host, self.port)
     }
-}
-
-/// What the scheduler serves at [`STATUS_PATH`]. Every version must keep the field `version`.
-#[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct Status {
-    pub(crate) version: String,
-    /// The cores of all executors.
-    pub(crate) cores: usize,
-    /// Each size of executor that there is.
-    pub(crate) hosts: BTreeSet<Host>,
-    /// The stage that the job in the query string is at, if it is running.
-    pub(crate) stage: Option<Stage>,
-}
-
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Stage {
-    pub(crate) number: usize,
-    pub(crate) of: usize,
-    pub(crate) tasks_done: usize,
-    pub(crate) tasks: usize,
 }
 
 type Stamp = fn(tonic::Request<()>) -> Result<tonic::Request<()>, tonic::Status>;

@@ -22,7 +22,7 @@ use tonic::service::Routes;
 use tonic::service::interceptor::InterceptedService;
 use unbraid_engine::remote::{Host, WIRE_VERSION};
 
-use crate::link::{LIMIT_IN_ID, STATUS_PATH, Stage, Status, VERSION_HEADER};
+use crate::protocol::{LIMIT_IN_ID, STATUS_PATH, Stage, Status, VERSION_HEADER};
 use crate::serve::checks;
 use crate::session::{self, MAX_MESSAGE};
 use crate::{Bind, Error, Result};
@@ -35,11 +35,19 @@ type Server =
 
 /// The settings of a scheduler.
 #[derive(Clone)]
+#[non_exhaustive]
 pub struct SchedulerOptions {
     /// Where it listens.
     pub bind: Bind,
     /// How long a finished job, and output that no client fetched, are kept.
     pub keep_jobs: Duration,
+}
+
+impl SchedulerOptions {
+    /// It keeps jobs for a minute.
+    pub fn new(bind: Bind) -> Self {
+        Self { bind, keep_jobs: Duration::from_secs(60) }
+    }
 }
 
 /// Runs a scheduler until `stop`. Its state is in memory, so its jobs end with it.

@@ -39,8 +39,11 @@ impl Security {
         key: &Path,
         name: Option<&str>,
     ) -> Result<Self> {
-        let read =
-            |path: &Path| std::fs::read(path).map_err(|it| Error::Credential(path.to_owned(), it));
+        let read = |path: &Path| {
+            std::fs::read(path).map_err(|it| {
+                Error::Credential(Box::new(unbraid_engine::Error::unreadable(path, it)))
+            })
+        };
         let ca = Certificate::from_pem(read(ca)?);
         let identity = Identity::from_pem(read(certificate)?, read(key)?);
         let mut client =

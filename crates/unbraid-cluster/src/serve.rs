@@ -1,6 +1,6 @@
 //! What both servers do with a port.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
 use axum::Router;
@@ -15,6 +15,7 @@ use crate::{Error, Result, Security};
 
 /// Where a server listens. A port of 0 is any free one.
 #[derive(Clone)]
+#[non_exhaustive]
 pub struct Bind {
     /// The address of all its ports.
     pub host: IpAddr,
@@ -28,6 +29,16 @@ pub struct Bind {
 }
 
 impl Bind {
+    /// For this machine only, with no TLS and no health port.
+    pub fn loopback(port: u16) -> Self {
+        Self {
+            host: Ipv4Addr::LOCALHOST.into(),
+            port,
+            health_port: None,
+            security: Security::default(),
+        }
+    }
+
     pub(crate) async fn listen(&self, port: u16, what: &str) -> Result<Listener> {
         self.security.allow(self.host)?;
         let wanted = SocketAddr::new(self.host, port);

@@ -1,6 +1,6 @@
 /// The positions of the set bits of `word`, lowest first.
 #[inline]
-pub(crate) fn ones(mut word: u64) -> impl Iterator<Item = usize> {
+pub fn ones(mut word: u64) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let bit = (word != 0).then(|| word.trailing_zeros() as usize);
         word &= word.wrapping_sub(1);
@@ -30,5 +30,43 @@ impl Marks {
 
     pub(crate) fn intersection(self, other: Self) -> Self {
         Self(self.0.into_iter().zip(other.0).map(|(a, b)| a & b).collect())
+    }
+}
+
+/// A set of small numbers that knows the place of each among them. It takes a bit and a half for a number.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Ranked {
+    words: Vec<u64>,
+    /// For each word, the bits that are set before it.
+    before: Vec<u32>,
+}
+
+impl Ranked {
+    pub(crate) fn new(words: Vec<u64>) -> Self {
+        let before =
+            |sum: &mut u32, word: &u64| Some(std::mem::replace(sum, *sum + word.count_ones()));
+        Self { before: words.iter().scan(0, before).collect(), words }
+    }
+
+    pub(crate) fn words(&self) -> &[u64] {
+        &self.words
+    }
+
+    /// How many numbers the words before this one have.
+    #[inline]
+    pub(crate) fn before(&self, word: usize) -> usize {
+        self.before[word] as usize
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.words.last().zip(self.before.last()).map_or(0, |it| it.0.count_ones() + it.1) as usize
+    }
+
+    /// How many of its numbers are smaller, if it has this one.
+    #[inline]
+    pub(crate) fn rank(&self, number: usize) -> Option<u32> {
+        let (at, bit) = (number / 64, 1 << (number % 64));
+        let word = self.words.get(at).filter(|&word| word & bit != 0)?;
+        Some(self.before[at] + (word & (bit - 1)).count_ones())
     }
 }

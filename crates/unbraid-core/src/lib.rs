@@ -39,10 +39,11 @@ mod threshold;
 mod values;
 pub mod verify;
 
+pub use bits::ones;
 pub use case_rule::{CaseRule, MAX_TERMS, RuleError};
 pub use column::Column;
 pub use error::{Error, Result};
-pub use normalize::Normalizer;
+pub use normalize::{Normalizer, trim_point_zero};
 pub use receiver::Receiver;
 pub use room::{Disk, Room};
 pub use rule::{AttributeId, Rule, RuleKind, quote_name};

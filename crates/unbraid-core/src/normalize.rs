@@ -75,6 +75,11 @@ pub(crate) fn without_point_zero(value: &[u8]) -> Option<&[u8]> {
     (!digits.is_empty() && digits.iter().all(u8::is_ascii_digit)).then_some(integer)
 }
 
+/// The same for a text, which stays as it is if it is no such integer.
+pub fn trim_point_zero(text: &str) -> &str {
+    without_point_zero(text.as_bytes()).map_or(text, |integer| &text[..integer.len()])
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

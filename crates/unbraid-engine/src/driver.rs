@@ -12,17 +12,9 @@ use unbraid_core::{AttributeId, Rule, RuleKind};
 use crate::findings::Run;
 use crate::jobs::Jobs;
 use crate::plan::Attribute;
-use crate::result::Scratch;
+use crate::verification::Instances;
 use crate::verification::{Verified, Verifier};
 use crate::{Algorithm, Error, Findings, Job, Log, Result, RuleFinder};
-
-/// What becomes of the instances.
-#[derive(PartialEq)]
-pub(crate) enum Instances {
-    Count,
-    Return,
-    WriteTo(Scratch),
-}
 
 /// What a run gives.
 pub(crate) struct Outcome {

@@ -180,6 +180,11 @@ pub enum Error {
 }
 
 impl Error {
+    /// A file cannot be read, in the words that are used for the files of a log.
+    pub fn unreadable(path: &Path, cause: std::io::Error) -> Self {
+        unbraid_formats::Problem::from(cause).in_file(&path.display().to_string()).into()
+    }
+
     /// Names `result` if this came from writing it.
     pub(crate) fn blame(self, result: &Path) -> Self {
         match self.fault() {

@@ -4,9 +4,11 @@ use std::sync::Arc;
 use datafusion::arrow::array::RecordBatch;
 use unbraid_core::Threshold;
 
-use crate::driver::{Driver, Instances, Outcome};
+use crate::driver::{Driver, Outcome};
 use crate::progress::Observer;
-use crate::result::{Scratch, instance_batches};
+use crate::result::instance_batches;
+use crate::scratch::Scratch;
+use crate::verification::Instances;
 use crate::{
     ColumnSummary, EmbeddedRunner, Error, Findings, Job, Log, Progress, Result, ResultFolder,
     Runner,

@@ -36,6 +36,7 @@
 mod discover;
 mod driver;
 mod error;
+mod evaluate;
 mod explain;
 mod fault;
 mod finder;
@@ -47,11 +48,14 @@ mod label;
 mod log;
 mod memory;
 pub mod net;
+mod options;
 mod plan;
 mod progress;
 mod result;
+mod roles;
+mod rows;
 mod runner;
-mod shared;
+mod scratch;
 mod split;
 pub mod sql;
 mod verification;
@@ -60,7 +64,8 @@ mod verification;
 pub mod remote {
     pub use crate::fault::recover_fault;
     pub use crate::memory::{Host, ShuffleMemory};
-    pub use crate::plan::{PlanCodec, WIRE_VERSION, rules_verified};
+    pub use crate::plan::{PlanCodec, WIRE_VERSION, minds_its_memory, rules_verified};
+    pub use unbraid_formats::S3_SCHEMES;
 }
 
 pub use datafusion;
@@ -76,13 +81,15 @@ pub use crate::discover::{
     ColumnUse, Discovery, Graph, GraphEdge, GraphNode, Placeholder, Portrait, RankedRule, Savings,
 };
 pub use crate::error::{Error, Result};
+pub use crate::evaluate::{Evaluation, RuleQuality};
 pub use crate::explain::{ColumnSummary, Decision, Explanation, JobPlan, Outcome};
 pub use crate::finder::{Algorithm, MAX_PARTITIONS, RuleFinder};
 pub use crate::findings::{Findings, FoundRule, PartStats, Stats};
 pub use crate::incoming::Envelope;
 pub use crate::index::{IndexEvent, IndexOptions, IndexSummary, IndexTarget, Indexer, Live};
-pub use crate::label::{Evaluation, LabelOptions, LabelSummary, RuleQuality, TimeColumns};
+pub use crate::label::LabelSummary;
 pub use crate::log::{LikelyNull, Log, WorkDir};
+pub use crate::options::{LabelOptions, TimeColumns};
 pub use crate::progress::{Job, Progress};
 pub use crate::result::{LabelTarget, PageTarget, ResultFolder};
 pub use crate::runner::{EmbeddedRunner, Runner};

@@ -9,6 +9,8 @@ use datafusion::execution::TaskContext;
 use datafusion::execution::runtime_env::RuntimeEnv;
 use datafusion::physical_plan::{ExecutionPlan, collect_partitioned};
 use datafusion::prelude::SessionConfig;
+use futures::TryFutureExt;
+use futures::future::BoxFuture;
 
 use crate::memory::Host;
 
@@ -78,12 +80,15 @@ pub(crate) async fn spawned<T: Send + 'static>(
     outcome.map_err(|error| DataFusionError::ExecutionJoin(Box::new(error)))
 }
 
-/// Waits for a task that blocks, and passes its panic on.
-pub(crate) async fn spawned_blocking<T>(task: tokio::task::JoinHandle<T>) -> Result<T> {
-    task.await.map_err(|error| match error.try_into_panic() {
+/// Starts `work` at once on a thread that may block. Waiting for it passes its panic on.
+pub(crate) fn spawned_blocking<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> BoxFuture<'static, Result<T>> {
+    let task = tokio::task::spawn_blocking(work);
+    Box::pin(task.map_err(|error| match error.try_into_panic() {
         Ok(panic) => std::panic::resume_unwind(panic),
         Err(error) => DataFusionError::ExecutionJoin(Box::new(error)),
-    })
+    }))
 }
 
 /// A context for a physical plan, which has its functions already.

@@ -10,10 +10,10 @@ use unbraid_core::{AttributeId, CaseRule};
 
 use crate::fault::external;
 use crate::jobs::Jobs;
-use crate::label::Clock;
+use crate::log::Clock;
 use crate::memory::Budget;
 use crate::plan::{self, Attribute, CellScatter, Done, Round, Scan, Work};
-use crate::result::Scratch;
+use crate::scratch::Scratch;
 use crate::{Job, MAX_PARTITIONS, Result};
 
 /// The work on a rule that did not fit the memory of one task.

@@ -12,12 +12,20 @@ use unbraid_core::split::Purpose;
 use unbraid_core::verify::{Figures, Traffic};
 use unbraid_core::{AttributeId, Rule};
 
-use crate::driver::Instances;
 use crate::jobs::Jobs;
 use crate::memory::Budget;
 use crate::plan::{self, Attribute, Done, InstanceWrite, Scan, Verification, Work};
+use crate::scratch::Scratch;
 use crate::split::{Request, SplitRule};
 use crate::{Job, Result, RuleFinder, SplitStats};
+
+/// What becomes of the instances.
+#[derive(PartialEq)]
+pub(crate) enum Instances {
+    Count,
+    Return,
+    WriteTo(Scratch),
+}
 
 /// What verification gives.
 #[derive(Default)]

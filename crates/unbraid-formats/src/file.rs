@@ -1,8 +1,7 @@
-use std::ops::Range;
+//! One file of a log, in any format that can be split.
+
 use std::sync::Arc;
 
-use arrow::array::ArrayRef;
-use arrow::datatypes::Field;
 use object_store::path::Path;
 use object_store::{ObjectMeta, ObjectStore};
 
@@ -11,106 +10,13 @@ use crate::object::Object;
 use crate::parquet::ParquetFile;
 use crate::signature::{HEAD_BYTES, Signature, signature};
 use crate::text::{TextColumn, constant};
-use crate::{Flawed, Location, Problem, Result, TextFormat, hive};
+use crate::{
+    Batches, Flawed, Location, Problem, ReadCost, ReadOptions, Result, Split, TextBatch,
+    TextFormat, TypedField, Want, hive,
+};
 
 /// The most columns that a log may have.
 pub const MAX_COLUMNS: usize = 20_000;
-
-/// Overrides for what is otherwise guessed.
-#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
-#[non_exhaustive]
-pub struct ReadOptions {
-    /// The byte between cells. It must be ASCII, and neither a double quote nor a line break.
-    pub separator: Option<u8>,
-    /// The line that names the columns, counted from 1, or 0 for none. Lines above it are skipped.
-    pub header_line: Option<u64>,
-    /// The format of a file that is text.
-    pub format: Option<TextFormat>,
-    /// The encoding of text that has no byte order mark, by one of its names on the web.
-    pub encoding: Option<String>,
-    /// The sheet of a workbook.
-    pub sheet: Option<String>,
-    /// The key of the list of events in a JSON document. Dots join the keys of nested objects.
-    pub records: Option<String>,
-    /// Reads for an index: a [`Flawed`] row is set aside and fails nothing, a JSON event keeps its text
-    /// in [`ORIGINAL_COLUMN`](crate::ORIGINAL_COLUMN), and a file that is named twice is read once.
-    pub keeps_everything: bool,
-    /// Whether this is a [`Chunk`](crate::Chunk) of JSON Lines, so that one line is not a whole document.
-    pub(crate) is_part: bool,
-}
-
-/// How to read the column at a position.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
-)]
-pub enum Want {
-    /// As the text by which it compares.
-    Value(usize),
-    /// As text that is as near as can be to what the file has.
-    Written(usize),
-    /// As the whole [`TypedField`] that it is in.
-    Typed(usize),
-}
-
-impl Want {
-    /// The same form of another column.
-    pub fn of(self, column: usize) -> Self {
-        match self {
-            Self::Value(_) => Self::Value(column),
-            Self::Written(_) => Self::Written(column),
-            Self::Typed(_) => Self::Typed(column),
-        }
-    }
-
-    /// The position of its column.
-    pub fn column(self) -> usize {
-        let (Self::Value(column) | Self::Written(column) | Self::Typed(column)) = self;
-        column
-    }
-}
-
-/// A field of a Parquet file that is not just text.
-#[derive(Clone, Debug)]
-pub struct TypedField {
-    /// Its name and type.
-    pub field: Field,
-    /// The positions of the columns that it gives.
-    pub columns: Range<usize>,
-}
-
-/// An estimate of the memory that it takes to read some columns, in bytes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct ReadCost {
-    /// What one reader holds, whatever the size of its batches.
-    pub fixed: u64,
-    /// What it holds for each row of a batch.
-    pub per_row: u64,
-    /// The text of all batches together.
-    pub total: u64,
-}
-
-impl ReadCost {
-    /// The cost of reading one thing after another.
-    pub fn then(self, next: Self) -> Self {
-        let (fixed, per_row) = (self.fixed.max(next.fixed), self.per_row.max(next.per_row));
-        Self { fixed, per_row, total: self.total.saturating_add(next.total) }
-    }
-}
-
-/// Consecutive events of one file. The unit of the range is up to the format.
-pub type Split = Range<u64>;
-
-/// Consecutive events, with the columns that were asked for.
-#[derive(Debug)]
-pub struct TextBatch {
-    /// The number of events.
-    pub rows: usize,
-    /// The columns.
-    pub columns: Vec<ArrayRef>,
-}
-
-/// The batches of a split, in order. They are decoded on demand.
-pub type Batches = Box<dyn Iterator<Item = Result<TextBatch>> + Send>;
 
 /// A file whose format and columns are known.
 ///
@@ -289,10 +195,4 @@ impl LogFile {
             Ok(TextBatch { rows, columns: columns.collect() })
         })))
     }
-}
-
-/// The size of the fewest equal batches, of at most `limit` rows, that hold `rows` rows.
-pub(crate) fn even_batch(rows: usize, limit: usize) -> usize {
-    let rows = rows.max(1);
-    rows.div_ceil(rows.div_ceil(limit.max(1)))
 }

@@ -1,7 +1,7 @@
 //! Rows that are set aside, so that the rest of their file can be read.
 
 /// A file with more flawed rows than this is refused at its next: it is the file that is wrong.
-pub const MAX_FLAWED: usize = 100_000;
+pub(crate) const MAX_FLAWED: usize = 100_000;
 
 /// A row or a line that is no event.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -8,6 +8,7 @@
 //! writes labelled logs. A [`Tail`] cuts up text that is still growing, and [`read_message`] reads
 //! single events.
 
+mod batch;
 mod delimited;
 mod error;
 mod file;
@@ -17,6 +18,7 @@ mod locate;
 mod location;
 mod names;
 mod object;
+mod options;
 mod parquet;
 mod piece;
 mod s3;
@@ -27,16 +29,17 @@ pub mod time;
 mod unpack;
 pub mod write;
 
-pub use delimited::decode_text;
+pub use batch::{Batches, ReadCost, Split, TextBatch, TypedField, Want};
+pub use delimited::{BOM, decode_text};
 pub use error::{Error, Problem, Result};
-pub use file::{
-    Batches, LogFile, MAX_COLUMNS, ReadCost, ReadOptions, Split, TextBatch, TypedField, Want,
-};
-pub use flawed::{Flawed, MAX_FLAWED};
+pub use file::{LogFile, MAX_COLUMNS};
+pub use flawed::Flawed;
+use flawed::MAX_FLAWED;
 pub use locate::{
     Located, RESULT_MANIFEST, STANDARD_INPUT, is_hidden, is_stream, locate, locate_once,
 };
-pub use location::Location;
+pub use location::{Location, S3_SCHEMES};
+pub use options::ReadOptions;
 pub use piece::PieceWriter;
 pub use s3::bucket_store;
 pub use signature::TextFormat;

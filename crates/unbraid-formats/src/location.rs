@@ -140,16 +140,20 @@ fn resolved(path: &std::path::Path) -> std::path::PathBuf {
     })
 }
 
+/// The schemes of URLs on S3. The second is Hadoop's.
+pub const S3_SCHEMES: [&str; 2] = ["s3", "s3a"];
+
 /// The bucket and the path of a URL, or `None` for a local path.
 pub(crate) fn split_url(text: &std::path::Path) -> Result<Option<(&str, &str)>, Problem> {
     let Some((scheme, rest)) = text.to_str().and_then(|text| text.split_once("://")) else {
-        let lacks_a_slash = ["s3:", "s3a:"].iter().any(|it| text.starts_with(it)) && !text.exists();
+        let lacks_a_slash =
+            S3_SCHEMES.iter().any(|it| text.starts_with(format!("{it}:"))) && !text.exists();
         return if lacks_a_slash { Err(Problem::Url) } else { Ok(None) };
     };
     let (bucket, path) = rest.split_once('/').unwrap_or((rest, ""));
     let is_name = |c: char| c.is_ascii_alphanumeric() || ".-_".contains(c);
     match scheme {
-        "s3" | "s3a" if !bucket.is_empty() && bucket.chars().all(is_name) => {
+        _ if S3_SCHEMES.contains(&scheme) && !bucket.is_empty() && bucket.chars().all(is_name) => {
             Ok(Some((bucket, path)))
         }
         _ if text.exists() => Ok(None),

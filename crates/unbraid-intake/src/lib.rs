@@ -5,7 +5,7 @@
 //! [`Receipt`] afterwards. The inlet holds only so much, and an adapter waits for room before it reads
 //! more: a fast producer is slowed, and nothing is dropped.
 //!
-//! The adapters are [`http`] and [`amqp`]. Neither knows what is in a message.
+//! [`amqp`] has an adapter, and [`http`] has routes that do the same. Neither knows what is in a message.
 
 pub mod amqp;
 pub mod http;
@@ -69,6 +69,7 @@ pub struct Receipt {
 
 /// An event that was set aside.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Rejection {
     /// Its place among the events of its message, from 0.
     pub position: u64,
@@ -76,6 +77,13 @@ pub struct Rejection {
     pub line: u64,
     /// Why.
     pub reason: String,
+}
+
+impl Rejection {
+    /// With these fields.
+    pub fn new(position: u64, line: u64, reason: impl Into<String>) -> Self {
+        Self { position, line, reason: reason.into() }
+    }
 }
 
 /// What consumes messages. It has a thread of its own, and may block.

@@ -3,6 +3,7 @@
 //! They follow "Semantic Mapping of Events" and "Net-based Analysis of Event Processing Networks".
 
 mod compile;
+mod counter;
 mod draw;
 mod engine;
 mod error;
@@ -10,6 +11,7 @@ mod expand;
 mod expr;
 mod host;
 mod net;
+mod query;
 pub mod simulate;
 mod source;
 pub mod stream;
@@ -19,6 +21,7 @@ mod value;
 pub mod verify;
 mod world;
 
+pub use self::counter::Counter;
 pub use self::draw::Drawing;
 pub use self::engine::{Change, Engine, MAX_FIRINGS, Sink, Snapshot, Token};
 pub use self::error::Error;

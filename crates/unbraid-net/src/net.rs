@@ -2,21 +2,20 @@
 
 use std::sync::Arc;
 
-use crate::expand::DELIVERY;
-use crate::expr::{Expr, Order};
+use itertools::Itertools;
+
+use crate::expr::Expr;
+use crate::query::{IndexId, Query, Scan, Step, Variable, Wait, Watch};
 use crate::source::{Flaw, Span};
 use crate::study::Study;
 use crate::{Column, Diagnostic, Origin, Row, Source};
 
+/// Hands the next event to its subscribers, when all else has fired.
+pub(crate) const DELIVERY: i64 = i64::MIN + 1;
+
 /// The number of a place in its net.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct PlaceId(pub(crate) usize);
-
-/// The number of an arc, or of a relation in a subquery, within its transition.
-pub(crate) type Variable = usize;
-
-/// The number of one of a place's indexes.
-pub(crate) type IndexId = usize;
 
 /// Places and transitions, checked and planned. It never changes, and any number of engines can share it.
 #[derive(Debug, Default)]
@@ -169,81 +168,6 @@ pub(crate) struct Use {
     pub(crate) wait: Option<Wait>,
 }
 
-/// Nested loops, and what is done with their rows.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Query {
-    /// They depend on none of the steps.
-    pub(crate) gates: Vec<Expr>,
-    pub(crate) steps: Vec<Step>,
-    pub(crate) order: Vec<Order>,
-    pub(crate) limit: Option<Expr>,
-    pub(crate) keys: Vec<Expr>,
-    /// With no keys, all rows are one group, even if there are none.
-    pub(crate) having: Option<Expr>,
-}
-
-/// One loop.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Step {
-    pub(crate) variable: Variable,
-    pub(crate) source: Tokens,
-    /// Present for an outer join: what a token must meet to count as found.
-    pub(crate) outer: Option<Vec<Expr>>,
-    pub(crate) filters: Vec<Expr>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Tokens {
-    Place(Scan),
-    Elements(Expr),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Scan {
-    pub(crate) place: PlaceId,
-    pub(crate) probe: Option<Probe>,
-    pub(crate) wait: Option<Wait>,
-    pub(crate) is_newest_first: bool,
-}
-
-/// The tokens whose indexed columns have these values.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Probe {
-    pub(crate) index: IndexId,
-    /// Each with whether a null finds nulls.
-    pub(crate) key: Vec<(Expr, bool)>,
-}
-
-/// An arc sees a token only from some time on.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Wait {
-    /// So long after the token's time. Tokens then fall due in their order.
-    For(i64),
-    Until(Expr),
-}
-
-/// Finds the anchors for which a token that comes or goes may enable a transition.
-#[derive(Debug)]
-pub(crate) struct Watch {
-    pub(crate) variable: Variable,
-    pub(crate) place: PlaceId,
-    pub(crate) wait: Option<Wait>,
-    pub(crate) on_arrival: bool,
-    pub(crate) on_removal: bool,
-    pub(crate) reach: Reach,
-}
-
-#[derive(Debug)]
-pub(crate) enum Reach {
-    /// The token is an anchor.
-    Itself,
-    /// Through these probes, of which the last is of the anchor's place.
-    Path(Vec<(Variable, PlaceId, Probe)>),
-    Anchors,
-    /// It is in `HAVING` or `LIMIT` of a transition with no binding.
-    Groups,
-}
-
 #[derive(Debug)]
 pub(crate) struct Emit {
     pub(crate) place: PlaceId,
@@ -312,12 +236,7 @@ impl Net {
 
     /// Each once, as they get their turns.
     pub(crate) fn actors(&self) -> Vec<&str> {
-        let mut seen = foldhash::HashSet::default();
-        self.transitions
-            .iter()
-            .filter_map(|it| self.actor(it))
-            .filter(|it| seen.insert(*it))
-            .collect()
+        self.transitions.iter().filter_map(|it| self.actor(it)).unique().collect()
     }
 
     /// The name of a declared place, or of the agent or the like that a place is in.
@@ -414,29 +333,5 @@ impl Transition {
 impl Emit {
     pub(crate) fn expressions(&self) -> impl Iterator<Item = &Expr> {
         self.values.iter().chain(&self.filter)
-    }
-}
-
-impl Query {
-    /// Whether it has a result just if it has a row.
-    pub(crate) fn is_plain(&self) -> bool {
-        self.having.is_none() && self.limit.is_none()
-    }
-
-    /// Whether it can have a result with no rows.
-    pub(crate) fn may_be_empty(&self) -> bool {
-        self.having.is_some() && self.keys.is_empty()
-    }
-
-    /// Its expressions that are in no step.
-    pub(crate) fn clauses(&self) -> impl Iterator<Item = &Expr> {
-        let order = self.order.iter().map(|it| &it.by);
-        self.gates.iter().chain(&self.limit).chain(&self.keys).chain(&self.having).chain(order)
-    }
-}
-
-impl Step {
-    pub(crate) fn scan(&self) -> Option<&Scan> {
-        if let Tokens::Place(scan) = &self.source { Some(scan) } else { None }
     }
 }

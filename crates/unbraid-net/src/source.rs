@@ -91,10 +91,7 @@ impl std::error::Error for Diagnostic {}
 
 /// `; did you mean …?` if one of `known` is close to `name`, and else nothing.
 pub(crate) fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let lower = name.to_lowercase();
-    let distance = |it: &'a str| (strsim::damerau_levenshtein(&lower, &it.to_lowercase()), it);
-    let closest =
-        known.into_iter().filter(|it| !crate::syntax::is_internal(it)).map(distance).min();
-    let closest = closest.filter(|it| it.0 <= name.chars().count() / 3);
-    closest.map(|it| format!("; did you mean {}?", it.1)).unwrap_or_default()
+    let known = known.into_iter().filter(|it| !crate::syntax::is_internal(it));
+    let similar = unbraid_common::similar(name, known);
+    similar.map(|it| format!("; did you mean {it}?")).unwrap_or_default()
 }

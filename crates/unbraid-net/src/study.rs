@@ -1,7 +1,8 @@
 //! What a net says about its own analysis: the world around it, and what should hold. A run ignores it.
 
 use crate::expr::Expr;
-use crate::net::{Emit, Query};
+use crate::net::Emit;
+use crate::query::Query;
 use crate::{PlaceId, Type};
 
 #[derive(Debug, Default)]

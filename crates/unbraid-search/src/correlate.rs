@@ -34,7 +34,7 @@ pub(crate) fn links_of(model: &Model, event: &Event, links: &mut Vec<Link>) {
                 let drops = model.reading.point_zero.contains(name);
                 let values = event
                     .values(name)
-                    .map(|it| it.strip_suffix(".0").filter(|_| drops).unwrap_or(it));
+                    .map(|it| if drops { unbraid_core::trim_point_zero(it) } else { it });
                 for value in values.filter(is_real).take(most.max(1)) {
                     for at in start..end {
                         links.push(Link { key: links[at].key.then(value.as_bytes()), ..links[at] });

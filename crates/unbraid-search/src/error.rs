@@ -116,8 +116,6 @@ impl<T> At<T> for io::Result<T> {
 
 /// "; did you mean ...?" if one of the `known` names is much like `name`, and else nothing.
 pub(crate) fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let likeness = |it: &str| strsim::jaro_winkler(&it.to_lowercase(), &name.to_lowercase());
-    let similar = known.into_iter().map(|it| (likeness(it), it)).filter(|it| it.0 > 0.85);
-    let best = similar.max_by(|a, b| a.0.total_cmp(&b.0));
-    best.map(|(_, it)| format!("; did you mean {it:?}?")).unwrap_or_default()
+    let similar = unbraid_common::similar(name, known);
+    similar.map(|it| format!("; did you mean {it:?}?")).unwrap_or_default()
 }

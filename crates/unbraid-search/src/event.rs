@@ -158,12 +158,8 @@ impl Event {
 
 /// Names and texts in their order, with a list for a name that comes several times.
 pub(crate) fn json_object<'a>(cells: impl Iterator<Item = (&'a str, &'a str)>) -> String {
-    let (mut members, mut place_of) = (Vec::<(_, Vec<_>)>::new(), foldhash::HashMap::default());
-    for (name, text) in cells {
-        let place = *place_of.entry(name).or_insert(members.len());
-        members.extend((place == members.len()).then(|| (name, Vec::new())));
-        members[place].1.push(text);
-    }
+    let mut members = indexmap::IndexMap::<_, Vec<_>, foldhash::fast::RandomState>::default();
+    cells.for_each(|(name, text)| members.entry(name).or_default().push(text));
     let members = members.into_iter().map(|(name, texts)| {
         let value = if let [one] = texts[..] { serde_json::Value::from(one) } else { texts.into() };
         format!("{}: {value}", serde_json::Value::from(name))

@@ -56,10 +56,19 @@ impl Period {
                 clock.split_at(clock.find(['Z', 'z', '+', '-']).unwrap_or(clock.len()));
             let offset = match offset {
                 "" | "Z" | "z" => 0,
+                // As PostgreSQL writes whole hours.
+                hours if hours.len() == 3 => {
+                    format!("{hours}:00").parse::<FixedOffset>().ok()?.local_minus_utc()
+                }
                 offset => offset.parse::<FixedOffset>().ok()?.local_minus_utc(),
             };
             let (clock, fraction) = clock.trim_end().split_once('.').unwrap_or((clock.trim(), ""));
             let (clock, units) = numbers(clock, ':', [2, 2, 2], 0).filter(|_| parts == 3)?;
+            if !fraction.is_empty()
+                && (units < 3 || !fraction.bytes().all(|it| it.is_ascii_digit()))
+            {
+                return None;
+            }
             let fraction = fraction.get(..6).unwrap_or(fraction);
             let step = match fraction.len() as u32 {
                 0 => [3_600_000_000, 60_000_000, 1_000_000][units - 1],
@@ -102,6 +111,7 @@ mod tests {
         for (text, first, last) in [
             ("2008-02", "2008-02-01T00:00:00Z", "2008-02-29T23:59:59.999999Z"),
             ("2006-10-16", "2006-10-16T00:00:00Z", "2006-10-16T23:59:59.999999Z"),
+            ("2006-10-16 08:30:01+01", "2006-10-16T07:30:01Z", "2006-10-16T07:30:01.999999Z"),
             ("2006-10-16 08:30", "2006-10-16T08:30:00Z", "2006-10-16T08:30:59.999999Z"),
             (
                 "2006-10-16t08:30:01.5+02:00",
@@ -112,8 +122,16 @@ mod tests {
             let period: Period = text.parse().unwrap();
             assert_eq!([period.first.to_string(), period.last.to_string()], [first, last]);
         }
-        for text in ["", "16.10.2006", "2006-13", "2006-10T08", "2006-10-16T08:30:01.ééééé", "7"]
-        {
+        for text in [
+            "",
+            "16.10.2006",
+            "2006-13",
+            "2006-10T08",
+            "2006-10-16T08:30:01.ééééé",
+            "2006-10-16T08:30.5",
+            "2006-10-16T08:30:01.123456x",
+            "7",
+        ] {
             assert_eq!(Period::parse(text), None, "{text}");
         }
     }

@@ -32,24 +32,31 @@ mod correlate;
 mod error;
 mod event;
 mod find;
+mod folder;
 mod index;
 mod instant;
 mod model;
 mod query;
+mod state;
 mod store;
+mod tally;
 mod text;
 mod view;
 mod writer;
 
+pub use unbraid_common::{Fate, Reject};
+
 pub use self::error::{Error, Result};
 pub use self::event::{Attribute, Event, EventId, Value};
 pub use self::find::{Bar, Filter, Found, Overview, Rank, Search, Share};
-pub use self::index::{Contents, Index, SetSummary};
+pub use self::index::Index;
 pub use self::instant::{Instant, Period};
 pub use self::model::{MAX_SETS, Model, Reading, TimeAttribute};
-pub use self::query::{MAX_QUERY_BYTES, MAX_TERMS, QueryError};
-pub use self::store::{FORMAT_VERSION, Profile, REJECTS_FILE, Reject};
+pub use self::query::{MAX_QUERY_BYTES, MAX_TERMS, QueryError, query_for};
+pub use self::state::PIECE_EVENTS;
+pub use self::store::{FORMAT_VERSION, Profile, REJECTS_FILE};
 pub use self::view::{
-    AttributeView, Correlation, CorrelationPage, EventPage, EventView, Hit, Lane, Subject,
+    AttributeView, Contents, Correlation, CorrelationPage, EventPage, EventView, Hit, Lane,
+    SetSummary, Subject,
 };
-pub use self::writer::{Fate, MAX_EVENT_BYTES, PIECE_EVENTS, Writer};
+pub use self::writer::{MAX_EVENT_BYTES, Writer};

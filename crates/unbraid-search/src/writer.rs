@@ -4,7 +4,7 @@
 //! they can be searched when it returns. When those pieces add up to a full one, another thread writes
 //! that to the disk. A large commit makes full pieces at once, side by side.
 
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::io::{Read, Write};
 use std::path::Path;
 use std::sync::Arc;
@@ -13,34 +13,13 @@ use std::thread::{self, JoinHandle};
 use foldhash::HashSet;
 
 use crate::error::At;
-use crate::index::{State, tidy};
-use crate::store::{
-    self, Appender, Facts, Frames, Journal, Manifest, PIECES_FOLDER, Piece, Rejects, Span,
-};
-use crate::{Error, Event, EventId, Index, Model, Reject, Result};
+use crate::folder::{is_new, lock, repair};
+use crate::state::{PIECE_EVENTS, State, is_full, is_small, tidy};
+use crate::store::{Appender, Facts, Frames, Journal, Manifest, Piece, Rejects, Span};
+use crate::{Error, Event, EventId, Fate, Index, Model, Reject, Result};
 
-/// The events of a full piece. Commits of a multiple of this are the fastest.
-pub const PIECE_EVENTS: usize = 1 << 16;
 /// The largest event.
 pub const MAX_EVENT_BYTES: usize = 64 << 20;
-/// A piece is also full at so many bytes of the journal.
-const PIECE_BYTES: u64 = 16 << 20;
-const LOCK_FILE: &str = "writer.lock";
-
-pub(crate) fn is_full(span: Span) -> bool {
-    span.events as usize >= PIECE_EVENTS || span.bytes >= PIECE_BYTES
-}
-
-/// What became of an event.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Fate {
-    /// It is durable, and can be searched.
-    Stored,
-    /// An event with its id was stored before.
-    Duplicate,
-    /// It is in the rejects file, for this reason.
-    Rejected(String),
-}
 
 /// The one writer of an index. What it has committed survives a crash, with or without
 /// [`close`](Self::close).
@@ -63,7 +42,7 @@ impl Writer {
         let folder = folder.as_ref();
         if is_new(folder)? {
             std::fs::create_dir_all(folder).at(folder)?;
-            store::sync_parent(folder)?;
+            unbraid_common::durable::sync_parent(folder).at(folder)?;
         }
         let lock = lock(folder)?;
         if is_new(folder)? {
@@ -322,10 +301,6 @@ impl Drop for Writer {
     }
 }
 
-fn is_small(span: Span) -> bool {
-    !is_full(Span { events: span.events.saturating_mul(4), bytes: span.bytes * 4, ..span })
-}
-
 /// The span of the last piece.
 fn end(state: &State) -> Span {
     state.pieces.last().map(|it| it.span).unwrap_or_default()
@@ -340,75 +315,4 @@ fn objection(model: &Model, event: &Event) -> Option<String> {
         return Some(format!("it is larger than the limit of {} MiB", MAX_EVENT_BYTES >> 20));
     }
     model.objection(event)
-}
-
-/// Whether `folder` is still to be made an index. It fails if something else is there.
-fn is_new(folder: &Path) -> Result<bool> {
-    match Manifest::read(folder) {
-        Err(Error::NoIndex(_)) if !folder.exists() => Ok(true),
-        Err(Error::NoIndex(_)) => {
-            for entry in std::fs::read_dir(folder).at(folder)? {
-                let entry = entry.at(folder)?;
-                let name = entry.file_name().to_string_lossy().into_owned();
-                // A crash may have left these while it made the index.
-                let is_ours = [LOCK_FILE, "index.draft", "lost+found"].contains(&&*name)
-                    || name == "events" && entry.metadata().at(folder)?.len() == 0;
-                if !is_ours && !name.starts_with('.') {
-                    return Err(Error::Occupied(folder.to_owned()));
-                }
-            }
-            Ok(true)
-        }
-        manifest => manifest.map(|_| false),
-    }
-}
-
-/// The system releases the lock when its process ends, however that happens.
-fn lock(folder: &Path) -> Result<File> {
-    let path = folder.join(LOCK_FILE);
-    let mut file = store::open_or_create(&path)?;
-    match file.try_lock() {
-        Ok(()) => {
-            file.set_len(0).and_then(|()| write!(file, "{}", std::process::id())).at(&path)?;
-            Ok(file)
-        }
-        Err(TryLockError::Error(cause)) => Err(cause).at(&path),
-        Err(TryLockError::WouldBlock) => {
-            let mut text = String::new();
-            let id = file.read_to_string(&mut text).ok().and_then(|_| text.parse::<u32>().ok());
-            let holder = id.map_or("another process".to_owned(), |id| format!("process {id}"));
-            Err(Error::Locked { folder: folder.to_owned(), holder })
-        }
-    }
-}
-
-/// Writes the pieces that could not be read again, removes those that are not listed, and returns
-/// the ids of all events.
-fn repair(folder: &Path, state: &State) -> Result<HashSet<EventId>> {
-    let Manifest { model, pieces: listed, .. } = &state.manifest;
-    let wanted: HashSet<_> = listed.iter().map(|&it| Piece::folder(folder, it)).collect();
-    for entry in std::fs::read_dir(folder.join(PIECES_FOLDER)).into_iter().flatten().flatten() {
-        if !wanted.contains(&entry.path()) && entry.path().is_dir() {
-            std::fs::remove_dir_all(entry.path()).at(&entry.path())?;
-        }
-    }
-    let mut ids = HashSet::default();
-    for (at, piece) in state.pieces.iter().enumerate() {
-        let (place, is_listed) = (Piece::folder(folder, piece.span), at < listed.len());
-        if is_listed && piece.is_draft() && Piece::open(folder, piece.span).is_none() {
-            Piece::write(&state.journal.span(piece.span)?.1, piece.span, folder)?;
-        }
-        let facts = match Facts::read(&place, model) {
-            Some(facts) => facts,
-            None => {
-                let facts = Facts::of_span(model, &state.journal, piece.span)?;
-                if is_listed {
-                    facts.write(&place, model)?;
-                }
-                facts
-            }
-        };
-        ids.extend(facts.events.iter().map(|it| it.id));
-    }
-    Ok(ids)
 }

@@ -2,7 +2,7 @@
 
 #![cfg(target_os = "linux")]
 
-#[path = "../src/allocator.rs"]
+#[path = "../src/process/allocator.rs"]
 mod allocator;
 
 fn resident_mib() -> u64 {

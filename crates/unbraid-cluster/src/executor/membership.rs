@@ -17,11 +17,13 @@ use datafusion_proto::protobuf::{LogicalPlanNode, PhysicalPlanNode};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 use tracing::{info, warn};
+use unbraid_engine::remote::minds_its_memory;
 
 use super::ExecutorOptions;
 use super::control::Control;
 use super::metrics::TaskCounter;
-use crate::link::{LIMIT_IN_ID, Link};
+use crate::link::Link;
+use crate::protocol::LIMIT_IN_ID;
 use crate::{Error, Result, session};
 
 /// How often work is asked for while jobs are about, and otherwise.
@@ -108,10 +110,9 @@ impl Member {
         let executor = Arc::new(Executor::with_default_execution_engine(
             structure_executor_metadata(&identity, cores as u32),
             &self.folder,
-            // The pool is for ordinary queries. Our plans, whose batches are single blocks, keep to
-            // the limit by themselves, and the pool would make them spill for nothing.
+            // The pool is for ordinary queries. It would make our plans spill for nothing.
             Arc::new(move |config| {
-                Ok(Arc::clone(if config.batch_size() == 1 { &plain } else { &pooled }))
+                Ok(Arc::clone(if minds_its_memory(config) { &plain } else { &pooled }))
             }),
             session::server_config(&self.link.security),
             Arc::default(),

@@ -25,6 +25,7 @@ use crate::{Bind, Error, Result, SchedulerUrl};
 
 /// The settings of an executor.
 #[derive(Clone)]
+#[non_exhaustive]
 pub struct ExecutorOptions {
     /// The scheduler that it works for.
     pub scheduler: SchedulerUrl,
@@ -41,6 +42,21 @@ pub struct ExecutorOptions {
     pub shuffle_dir: PathBuf,
     /// The bytes that its tasks may hold together.
     pub memory_limit: Option<u64>,
+}
+
+impl ExecutorOptions {
+    /// With all cores, the system's temporary folder, and no memory limit.
+    pub fn new(scheduler: SchedulerUrl, bind: Bind) -> Self {
+        Self {
+            scheduler,
+            bind,
+            grpc_port: 0,
+            advertise_host: None,
+            cores: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
+            shuffle_dir: std::env::temp_dir(),
+            memory_limit: None,
+        }
+    }
 }
 
 /// Runs an executor until `stop`. It waits for its scheduler, and outlives it.

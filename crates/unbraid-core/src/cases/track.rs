@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::bits::ones;
+use crate::bits::{Ranked, ones};
 use crate::verify::Cells;
 use crate::{Error, Result};
 
@@ -18,10 +18,8 @@ pub(crate) struct Cell {
 /// The values of one attribute, in the order of their events. A null takes a bit and a half.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Track {
-    /// A bit for each event, set if it has a value.
-    present: Vec<u64>,
-    /// For each word of those, the bits that are set before it.
-    before: Vec<u32>,
+    /// The events that have a value.
+    present: Ranked,
     values: Vec<u32>,
     /// For a list, where the values of each of those events start, and then their end.
     starts: Option<Vec<u32>>,
@@ -32,16 +30,16 @@ impl Track {
     pub(super) fn new(batches: Vec<Cells>, events: usize) -> Result<Self> {
         let cells = batches.iter().map(|it| it.values.len()).sum();
         u32::try_from(cells).map_err(|_| Error::Capacity("values in a column"))?;
+        // A batch may end with a word that is partly past the last event.
+        let mut all = vec![0; events.div_ceil(64) + 1];
         let mut track = Self {
-            // A batch may end with a word that is partly past the last event.
-            present: vec![0; events.div_ceil(64) + 1],
             values: Vec::with_capacity(cells),
             starts: batches.iter().any(|it| it.lengths.is_some()).then(|| vec![0]),
-            before: Vec::new(),
+            present: Ranked::default(),
         };
         for Cells { first_event, present, values, lengths } in batches {
             let (first, shift) = (first_event as usize / 64, first_event % 64);
-            let words = track.present.get_mut(first..=first + present.len());
+            let words = all.get_mut(first..=first + present.len());
             let words = words.ok_or(Error::DamagedBlock)?;
             for (at, word) in present.into_iter().enumerate() {
                 let moved = u128::from(word) << shift;
@@ -57,14 +55,7 @@ impl Track {
             }
             track.values.extend(values.into_iter().map(|it| it.0));
         }
-        Ok(track.indexed())
-    }
-
-    fn indexed(mut self) -> Self {
-        let before =
-            |sum: &mut u32, word: &u64| Some(std::mem::replace(sum, *sum + word.count_ones()));
-        self.before = self.present.iter().scan(0, before).collect();
-        self
+        Ok(Self { present: Ranked::new(all), ..track })
     }
 
     pub(crate) fn is_list(&self) -> bool {
@@ -79,9 +70,7 @@ impl Track {
     /// The values of one event.
     #[inline]
     pub(crate) fn of(&self, event: u32) -> &[u32] {
-        let (at, bit) = (event as usize / 64, 1 << (event % 64));
-        let Some(word) = self.present.get(at).filter(|&word| word & bit != 0) else { return &[] };
-        self.nth((self.before[at] + (word & (bit - 1)).count_ones()) as usize)
+        self.present.rank(event as usize).map_or(&[], |nth| self.nth(nth as usize))
     }
 
     /// The values of the nth event that has any.
@@ -95,19 +84,19 @@ impl Track {
 
     /// A bit for each event, set if it has a value.
     pub(super) fn present(&self) -> &[u64] {
-        &self.present
+        self.present.words()
     }
 
     /// Visits every cell, in the order of the events.
     #[inline]
     pub(crate) fn for_each(&self, visit: impl FnMut(Cell)) {
-        self.for_each_in(0..self.present.len(), visit);
+        self.for_each_in(0..self.present().len(), visit);
     }
 
     #[inline]
     fn for_each_in(&self, words: Range<usize>, mut visit: impl FnMut(Cell)) {
         for at in words {
-            for (nth, bit) in (self.before[at] as usize..).zip(ones(self.present[at])) {
+            for (nth, bit) in (self.present.before(at)..).zip(ones(self.present()[at])) {
                 let event = (64 * at + bit) as u32;
                 match self.starts {
                     None => visit(Cell { event, value: self.values[nth] }),
@@ -119,26 +108,23 @@ impl Track {
 
     /// The number of its runs of consecutive events, whose cells fit the cache.
     pub(super) fn runs(&self) -> usize {
-        self.present.len().div_ceil(RUN_WORDS)
+        self.present().len().div_ceil(RUN_WORDS)
     }
 
     /// Replaces `cells` by those of one run.
     pub(super) fn run(&self, run: usize, cells: &mut Vec<Cell>) {
         cells.clear();
-        let words = run * RUN_WORDS..self.present.len().min((run + 1) * RUN_WORDS);
+        let words = run * RUN_WORDS..self.present().len().min((run + 1) * RUN_WORDS);
         self.for_each_in(words, |cell| cells.push(cell));
     }
 
     /// The same events, with the value that `map` gives each cell, if any.
     pub(super) fn filter_map(&self, mut map: impl FnMut(Cell) -> Option<u32>) -> Self {
-        let mut kept = Self {
-            present: vec![0; self.present.len()],
-            starts: self.is_list().then(Vec::new),
-            ..Self::default()
-        };
+        let mut present = vec![0; self.present().len()];
+        let mut kept = Self { starts: self.is_list().then(Vec::new), ..Self::default() };
         self.for_each(|cell @ Cell { event, .. }| {
             if let Some(value) = map(cell) {
-                let (word, bit) = (&mut kept.present[event as usize / 64], 1 << (event % 64));
+                let (word, bit) = (&mut present[event as usize / 64], 1 << (event % 64));
                 if let Some(starts) = kept.starts.as_mut().filter(|_| *word & bit == 0) {
                     starts.push(kept.values.len() as u32);
                 }
@@ -147,6 +133,6 @@ impl Track {
             }
         });
         kept.starts.iter_mut().for_each(|starts| starts.push(kept.values.len() as u32));
-        kept.indexed()
+        Self { present: Ranked::new(present), ..kept }
     }
 }

@@ -31,6 +31,7 @@ const TEXT: usize = 120;
 
 /// A sequence of activities, and the cases that have it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Variant {
     /// Its first activities, with an empty text for an event that has none.
     pub activities: Vec<String>,
@@ -42,6 +43,7 @@ pub struct Variant {
 
 /// What only a report shows of a view.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Detail {
     /// How many cases have each number of events.
     pub sizes: BTreeMap<u32, u64>,
@@ -76,6 +78,7 @@ pub enum Node {
 
 /// One case.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct ExampleCase {
     /// Its first event in the input.
     pub case: u32,
@@ -87,6 +90,7 @@ pub struct ExampleCase {
 
 /// One event.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct ExampleEvent {
     /// Its number.
     pub event: u32,

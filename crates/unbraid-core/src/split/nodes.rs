@@ -2,15 +2,13 @@ use std::ops::Range;
 
 use super::parcel::Inbox;
 use super::{Store, Task};
-use crate::bits::ones;
+use crate::bits::{Ranked, ones};
 use crate::{Error, Result};
 
 /// The nodes in a task's span, numbered in order. It takes a bit and a half for each event of the span.
 pub(super) struct Nodes {
     pub(super) span: Range<u64>,
-    present: Vec<u64>,
-    /// For each word of those, the bits that are set before it; and then all.
-    before: Vec<u32>,
+    present: Ranked,
 }
 
 impl Nodes {
@@ -34,32 +32,21 @@ impl Nodes {
             }
             Ok(())
         })?;
-        let after = present.iter().scan(0, |sum, word| {
-            *sum += word.count_ones();
-            Some(*sum)
-        });
-        Ok(Self { span, before: std::iter::once(0).chain(after).collect(), present })
+        Ok(Self { span, present: Ranked::new(present) })
     }
 
     pub(super) fn len(&self) -> usize {
-        self.before[self.present.len()] as usize
+        self.present.len()
     }
 
     #[inline]
     pub(super) fn index(&self, node: u64) -> Result<u32> {
-        let at = node.wrapping_sub(self.span.start) as usize;
-        let bit = 1 << (at % 64);
-        match self.present.get(at / 64) {
-            Some(word) if word & bit != 0 => {
-                Ok(self.before[at / 64] + (word & (bit - 1)).count_ones())
-            }
-            _ => Err(Error::DamagedBlock),
-        }
+        self.present.rank(node.wrapping_sub(self.span.start) as usize).ok_or(Error::DamagedBlock)
     }
 
     /// Each node, in order.
     pub(super) fn iter(&self) -> impl Iterator<Item = u64> {
-        let words = self.span.clone().step_by(64).zip(&self.present);
+        let words = self.span.clone().step_by(64).zip(self.present.words());
         words.flat_map(|(first, &word)| ones(word).map(move |bit| first + bit as u64))
     }
 }

@@ -4,8 +4,8 @@ use unbraid_core::discover::Hint;
 use unbraid_formats::time::{FormatGuess, TimeFormat};
 
 use crate::Log;
-use crate::label::{is_named_id, is_named_time};
 use crate::log::Sample;
+use crate::roles::{is_named_id, is_named_time};
 
 /// One for each selected column. `clock` has the positions of the event's time.
 pub(super) async fn hints(log: &Log, clock: &[usize]) -> Vec<Hint> {

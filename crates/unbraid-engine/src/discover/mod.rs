@@ -7,6 +7,8 @@ mod hints;
 mod run;
 mod words;
 
+use itertools::Itertools;
+
 pub use self::answer::{Discovery, Placeholder, Portrait, RankedRule, Savings};
 pub use self::columns::ColumnUse;
 pub use self::graph::{Graph, GraphEdge, GraphNode};
@@ -84,8 +86,6 @@ impl RuleFinder {
     }
 }
 
-fn joined(mut first: Vec<String>, mut second: Vec<String>) -> Vec<String> {
-    second.retain(|line| !first.contains(line));
-    first.append(&mut second);
-    first
+fn joined(first: Vec<String>, second: Vec<String>) -> Vec<String> {
+    first.into_iter().chain(second).unique().collect()
 }

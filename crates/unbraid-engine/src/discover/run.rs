@@ -10,8 +10,11 @@ use super::Placeholder;
 use super::hints::hints;
 use crate::driver::Driver;
 use crate::jobs::Jobs;
-use crate::label::{Clock, Roles, is_named_activity, report, time_warnings};
+use crate::label::time_warnings;
+use crate::log::Clock;
+use crate::plan::report;
 use crate::plan::{self, Attribute, Question, Scan};
+use crate::roles::{Roles, is_named_activity};
 use crate::{Error, Job, LabelOptions, Log, Result, RuleFinder, TimeColumns};
 
 /// All that the jobs gave.

@@ -3,7 +3,7 @@
 use unbraid_formats::time::{FormatGuess, TimeFormat, Zone};
 use unbraid_search::{Error, TimeAttribute};
 
-use crate::label::Clock;
+use crate::log::{Clock, with_seconds};
 use crate::{Log, Result};
 
 /// Reads the time from one attribute, or from a date and a time of day.
@@ -36,8 +36,7 @@ impl EventClock {
     ) -> Option<(&'a str, Option<i64>)> {
         let TimeAttribute { name, time_of_day, lacks_seconds, .. } = &self.attribute;
         let (text, time_of_day) = (written(name)?, time_of_day.as_deref().and_then(&written));
-        let padded = time_of_day.filter(|it| *lacks_seconds && it.len() <= 4 && !it.contains(':'));
-        let padded = padded.map(|it| format!("{it}00"));
+        let padded = time_of_day.filter(|_| *lacks_seconds).and_then(with_seconds);
         Some((text, self.parse(text, padded.as_deref().or(time_of_day))))
     }
 

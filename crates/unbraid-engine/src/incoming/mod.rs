@@ -16,6 +16,7 @@ pub(crate) const TIME_NAMES: [&str; 6] =
 
 /// A message with any number of events.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Envelope<'a> {
     /// What it came through.
     pub source: &'a str,
@@ -23,6 +24,18 @@ pub struct Envelope<'a> {
     pub key: Option<&'a str>,
     /// JSON or XML.
     pub body: &'a [u8],
+}
+
+impl<'a> Envelope<'a> {
+    /// With no key.
+    pub fn new(source: &'a str, body: &'a [u8]) -> Self {
+        Self { source, key: None, body }
+    }
+
+    /// With the key that its sender gave it, if any.
+    pub fn with_key(self, key: Option<&'a str>) -> Self {
+        Self { key, ..self }
+    }
 }
 
 /// Microseconds since 1970.

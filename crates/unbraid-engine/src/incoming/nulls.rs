@@ -8,15 +8,19 @@ type Names = (String, Option<glob::Pattern>);
 pub(crate) struct Nulls(Vec<(Option<Names>, String)>);
 
 impl Nulls {
-    /// Each is `TEXT`, `=TEXT` or `COL=TEXT`.
+    /// Each is `TEXT`, `=TEXT` or `COL=TEXT`. A name may hold an equals sign too, so any may end it.
     pub(crate) fn new<'a>(markers: impl IntoIterator<Item = &'a String>) -> Self {
-        let null = |marker: &String| {
-            let (name, text) = marker.split_once('=').unwrap_or(("", marker));
-            let names =
-                (!name.is_empty()).then(|| (name.to_owned(), glob::Pattern::new(name).ok()));
-            (names, text.trim().to_owned())
-        };
-        Self(markers.into_iter().map(null).collect())
+        let mut nulls = Vec::new();
+        for marker in markers {
+            match marker.strip_prefix('=').or((!marker.contains('=')).then_some(marker)) {
+                Some(text) => nulls.push((None, text.trim().to_owned())),
+                None => nulls.extend(marker.match_indices('=').map(|(at, _)| {
+                    let (name, text) = (marker[..at].trim(), marker[at + 1..].trim());
+                    (Some((name.to_owned(), glob::Pattern::new(name).ok())), text.to_owned())
+                })),
+            }
+        }
+        Self(nulls)
     }
 
     pub(crate) fn is_empty(&self) -> bool {

@@ -3,8 +3,10 @@
 use std::io::{self, Cursor, Read};
 use std::time::Duration;
 
+use futures::{TryStreamExt, stream};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout_at};
+use tokio_util::io::{StreamReader, SyncIoBridge};
 use unbraid_formats::{Chunk, Problem, Tail};
 
 use crate::{ReadOptions, Result};
@@ -68,8 +70,9 @@ impl Pipe {
     }
 
     /// What is left after the last chunk, if anything.
-    pub(crate) fn into_rest(self) -> Option<impl Read + Send + 'static> {
-        let blocks = Blocks(self.blocks, Cursor::default());
+    pub(crate) fn into_rest(mut self) -> Option<impl Read + Send + 'static> {
+        let blocks = stream::poll_fn(move |it| self.blocks.poll_recv(it)).map_ok(Cursor::new);
+        let blocks = SyncIoBridge::new(StreamReader::new(blocks));
         (!self.has_ended).then(|| Cursor::new(self.tail.into_pending()).chain(blocks))
     }
 
@@ -87,17 +90,5 @@ impl Pipe {
             next = block;
         }
         Ok(true)
-    }
-}
-
-/// Those blocks as a reader again.
-struct Blocks(mpsc::Receiver<io::Result<Vec<u8>>>, Cursor<Vec<u8>>);
-
-impl Read for Blocks {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.1.position() == self.1.get_ref().len() as u64 {
-            self.1 = Cursor::new(self.0.blocking_recv().transpose()?.unwrap_or_default());
-        }
-        self.1.read(buffer)
     }
 }

@@ -156,7 +156,8 @@ struct Commits {
     most: usize,
     events: Vec<Event>,
     bytes: usize,
-    running: Option<tokio::task::JoinHandle<Result<Vec<Fate>>>>,
+    running:
+        Option<futures::future::BoxFuture<'static, datafusion::error::Result<Result<Vec<Fate>>>>>,
 }
 
 impl Commits {
@@ -172,13 +173,13 @@ impl Commits {
         let (events, target) = (std::mem::take(&mut self.events), self.target.clone());
         self.bytes = 0;
         let commit = move || target.with_writer(|writer| writer.commit(events));
-        self.running = Some(tokio::task::spawn_blocking(commit));
+        self.running = Some(spawned_blocking(commit));
         Ok(())
     }
 
     async fn wait(&mut self, summary: &mut IndexSummary) -> Result<()> {
         if let Some(running) = self.running.take() {
-            summary.count(&spawned_blocking(running).await??);
+            summary.count(&running.await??);
         }
         Ok(())
     }

@@ -1,14 +1,15 @@
 //! Settles an index's model from what the user said, what the index has, and what a log shows.
 
+use itertools::Itertools;
 use unbraid_formats::time::{FormatGuess, TimeFormat};
-use unbraid_search::{Model, Reading, TimeAttribute};
+use unbraid_search::{Model, Reading};
 
 use super::events::Maker;
 use super::{IndexSummary, Indexer};
 use crate::incoming::{EventClock, time_attribute, type_note};
 use crate::jobs::Jobs;
-use crate::label::Roles;
 use crate::log::Sample;
+use crate::roles::Roles;
 use crate::{Error, LabelOptions, Log, Result, TimeColumns};
 
 impl Indexer {
@@ -75,13 +76,7 @@ impl Indexer {
 
         let LabelOptions { activity, time, time_format, timezone, .. } = &options.roles;
         let Reading { types, times, id, nulls, point_zero, .. } = &mut model.reading;
-        let mut named = TimeAttribute::default();
-        (named.name, named.time_of_day) = match time {
-            TimeColumns::One(name) => (name.clone(), None),
-            TimeColumns::DateAndTime(date, time) => (date.clone(), Some(time.clone())),
-            TimeColumns::Guess | TimeColumns::None => Default::default(),
-        };
-        times.splice(..0, Some(named).filter(|it| !it.name.is_empty()));
+        times.splice(..0, time.attribute().filter(|it| !it.name.is_empty()));
         types.splice(..0, activity.clone());
         types.extend(known.reading.types);
         let given = times.len();
@@ -136,10 +131,7 @@ impl Indexer {
         summary: &mut IndexSummary,
     ) -> Result<Maker> {
         let own = |name: &str| {
-            let has = |file: &crate::log::Opened| file.1.columns().iter().any(|it| it.name == name);
-            log.position(name)
-                .ok()
-                .filter(|&at| at >= log.source() || log.files.files.iter().any(has))
+            log.position(name).ok().filter(|&at| at >= log.source() || log.files.has_column(name))
         };
         let in_sets: Vec<_> = model.mentions()[1].iter().filter_map(|it| own(it)).collect();
         if in_sets.is_empty() && !model.is_empty() && !self.is_settled {
@@ -233,6 +225,5 @@ impl Indexer {
 }
 
 fn keep_first<T>(items: &mut Vec<T>, key: impl Fn(&T) -> String) {
-    let mut seen = std::collections::HashSet::new();
-    items.retain(|it| seen.insert(key(it)));
+    *items = items.drain(..).unique_by(key).collect();
 }

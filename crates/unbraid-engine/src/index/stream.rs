@@ -21,6 +21,7 @@ const EXPLORING: Patience =
 
 /// How to read input that is still being written, and whom to tell.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Live<P, R> {
     /// How to read it.
     pub options: ReadOptions,
@@ -30,6 +31,13 @@ pub struct Live<P, R> {
     pub prepare: P,
     /// A function that takes each [`IndexEvent`].
     pub report: R,
+}
+
+impl<P, R> Live<P, R> {
+    /// With these fields.
+    pub fn new(options: ReadOptions, work: WorkDir, prepare: P, report: R) -> Self {
+        Self { options, work, prepare, report }
+    }
 }
 
 /// What live indexing has to report as it goes.

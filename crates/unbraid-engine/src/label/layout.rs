@@ -18,12 +18,11 @@ use unbraid_formats::time::Time;
 use unbraid_formats::write::{EventKey, Output, OutputFormat, UNCORRELATED};
 use unbraid_formats::{TextBatch, Want};
 
-use super::roles::Roles;
-use super::{Clock, LabelOptions};
-use crate::Log;
-use crate::log::{LogSplit, Origin, Reader};
+use crate::log::{Clock, LogSplit, Origin, Reader};
 use crate::memory::Budget;
 use crate::plan::{Labels, Scan};
+use crate::roles::Roles;
+use crate::{LabelOptions, Log};
 
 /// With no memory limit.
 const PART_BYTES: usize = 512 << 20;
@@ -40,7 +39,6 @@ pub(super) const NO_ACTIVITY: &str = "event";
 pub(crate) struct Layout {
     pub(crate) output: Output,
     /// Reads the cells, then any activity, then the columns of any clock.
-    #[serde(with = "crate::shared")]
     reader: Arc<Reader>,
     columns: Vec<(String, Content)>,
     clock: Option<Clock>,

@@ -7,16 +7,15 @@ use unbraid_core::footprint::{CaseWork, Footprint};
 use unbraid_core::split::Purpose;
 use unbraid_core::{AttributeId, CaseRule};
 
-use super::Clock;
 use crate::jobs::Jobs;
-use crate::log::Splits;
+use crate::log::{Clock, Splits};
 use crate::memory::Budget;
 use crate::plan::{self, Attribute, LabelWrite, Message, Report, Work};
 use crate::split::{Request, SplitRule};
 use crate::{Job, Result, SplitStats};
 
 /// Some rules' columns, once they have been counted.
-pub(super) struct Counted {
+pub(crate) struct Counted {
     budget: Budget,
     footprint: Footprint,
     /// With any `.0` settled.
@@ -28,7 +27,7 @@ pub(super) struct Counted {
 
 impl Counted {
     /// `None` if memory is not limited.
-    pub(super) async fn new(
+    pub(crate) async fn new(
         jobs: &mut Jobs<'_>,
         attributes: &[Attribute],
         rules: &[CaseRule<AttributeId>],
@@ -51,7 +50,7 @@ impl Counted {
     }
 
     /// Fails unless it fits, since this `work` cannot be split.
-    pub(super) fn require(&self, work: &str) -> Result<()> {
+    pub(crate) fn require(&self, work: &str) -> Result<()> {
         self.budget.require(self.bytes, work)
     }
 

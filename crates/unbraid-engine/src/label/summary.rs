@@ -1,11 +1,7 @@
-//! What labelling and evaluation tell the user.
+//! What labelling tells the user.
 
-use std::sync::Arc;
-
-use datafusion::arrow::array::{ArrayRef, Float64Array, Int64Array, RecordBatch, StringArray};
-use datafusion::error::Result;
 use serde::Serialize;
-use unbraid_core::cases::{Glue, Quality, Sizes};
+use unbraid_core::cases::{Glue, Sizes};
 use unbraid_core::{CaseRule, quote_name};
 
 use crate::Log;
@@ -110,72 +106,4 @@ pub(crate) fn time_warnings(Report { events, times, .. }: &Report, has_times: bo
         )
     });
     failed.chain(missing).collect()
-}
-
-/// Rules beside the true cases.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Evaluation {
-    /// The events.
-    pub events: u64,
-    /// One for each rule, in their order.
-    pub rules: Vec<RuleQuality>,
-    /// What was guessed.
-    pub notes: Vec<String>,
-    /// What may make the figures other than the user expects.
-    pub warnings: Vec<String>,
-}
-
-/// How well a rule gives the true cases. An event with no case, found or true, is a case of its own.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct RuleQuality {
-    /// The rule.
-    pub rule: String,
-    /// The share of the cells of the correlation matrix that are right.
-    pub accuracy: f64,
-    /// Of the pairs of events that it puts in one case, the share that truly are.
-    pub precision: f64,
-    /// Of the pairs that truly are in one case, the share that it finds.
-    pub recall: f64,
-    /// The harmonic mean of those two.
-    pub f1: f64,
-    /// Its cases.
-    pub cases: u64,
-    /// The true cases.
-    pub true_cases: u64,
-}
-
-impl RuleQuality {
-    pub(super) fn new(rule: &CaseRule, quality: Quality) -> Self {
-        Self {
-            rule: rule.to_string(),
-            accuracy: quality.accuracy(),
-            precision: quality.precision(),
-            recall: quality.recall(),
-            f1: quality.f1(),
-            cases: quality.cases,
-            true_cases: quality.true_cases,
-        }
-    }
-
-    /// These as a table, with a column for each field.
-    pub(crate) fn batch(rules: &[Self]) -> Result<RecordBatch> {
-        let ratio =
-            |get: fn(&Self) -> f64| Arc::new(Float64Array::from_iter_values(rules.iter().map(get)));
-        let count = |get: fn(&Self) -> u64| {
-            Arc::new(Int64Array::from_iter_values(rules.iter().map(|it| get(it) as i64)))
-        };
-        let texts: ArrayRef =
-            Arc::new(StringArray::from_iter_values(rules.iter().map(|it| &it.rule)));
-        Ok(RecordBatch::try_from_iter([
-            ("rule", texts),
-            ("accuracy", ratio(|it| it.accuracy)),
-            ("precision", ratio(|it| it.precision)),
-            ("recall", ratio(|it| it.recall)),
-            ("f1", ratio(|it| it.f1)),
-            ("cases", count(|it| it.cases)),
-            ("true_cases", count(|it| it.true_cases)),
-        ])?)
-    }
 }

@@ -37,6 +37,11 @@ pub(crate) struct Files {
 }
 
 impl Files {
+    /// Whether one of these very files has it.
+    pub(crate) fn has_column(&self, name: &str) -> bool {
+        self.files.iter().any(|(_, file)| file.columns().iter().any(|it| it.name == name))
+    }
+
     pub(super) async fn open(
         inputs: &[impl AsRef<Path>],
         options: &ReadOptions,

@@ -168,11 +168,11 @@ impl Batch<'_> {
         let array = match &self.reader.columns[&at] {
             LogColumn { origin: Origin::Derived(expression), .. } => self.evaluate(expression)?,
             column @ LogColumn { normalizer, shape, .. } => {
-                let ending = if column.sql_drops_point_zero { ".0" } else { "" };
+                let drops = column.sql_drops_point_zero;
                 let texts = map_texts(&self.column(column.for_sql(at))?, |cell, text| {
-                    normalizer
-                        .text(cell)
-                        .map(|it| text.push_str(it.strip_suffix(ending).unwrap_or(it)))
+                    normalizer.text(cell).map(|it| {
+                        text.push_str(if drops { unbraid_core::trim_point_zero(it) } else { it })
+                    })
                 });
                 cast(&texts, &plain_type(shape.is_list))?
             }

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use datafusion::common::cast::as_string_array;
 use datafusion::common::plan_datafusion_err;
-use datafusion::error::DataFusionError;
 use datafusion::execution::SessionState;
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 use datafusion::prelude::DataFrame;
@@ -15,6 +14,7 @@ use unbraid_formats::ReadOptions;
 use super::unpack::Unpacked;
 use super::{Files, SourceFile, WorkDir};
 use crate::plan::{StageWrite, parquet_pieces};
+use crate::runner::spawned_blocking;
 use crate::{Result, Runner};
 
 /// What messages call a staged query.
@@ -45,8 +45,7 @@ pub(super) async fn stage(frame: DataFrame, runner: &dyn Runner, work: &WorkDir)
         while let Some(piece) = pieces.try_next().await? {
             let (work, options) = (work.clone(), options.clone());
             let staging = move || work.stage(NAME, piece.as_slice(), &options, &Handle::current());
-            let staged = tokio::task::spawn_blocking(staging).await;
-            files.push(staged.map_err(|it| DataFusionError::ExecutionJoin(Box::new(it)))??);
+            files.push(spawned_blocking(staging).await??);
         }
     }
     Files::new(Unpacked { files, ..Unpacked::default() }, Vec::new(), work)

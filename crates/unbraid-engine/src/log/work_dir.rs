@@ -14,7 +14,7 @@ use unbraid_formats::{Location, Problem, ReadOptions};
 use super::SourceFile;
 use super::files::Opened;
 use crate::Result;
-use crate::result::Scratch;
+use crate::scratch::Scratch;
 
 /// Staged files stay in memory until they reach this size together.
 const MEMORY_BYTES: usize = 64 << 20;

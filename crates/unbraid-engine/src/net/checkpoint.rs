@@ -4,11 +4,12 @@
 //! a [`Checkpoint`] in postcard.
 
 use std::fs::{File, TryLockError};
-use std::io::{self, Write};
+use std::io::{self};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
+use unbraid_common::durable;
 use unbraid_net::stream::MapperState;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -35,7 +36,8 @@ pub(super) struct Checkpoint<L = Ledger> {
 pub(super) struct CheckpointFile {
     path: PathBuf,
     every: Duration,
-    due: Instant,
+    /// `None` is never.
+    due: Option<Instant>,
     _lock: File,
 }
 
@@ -57,7 +59,7 @@ impl CheckpointFile {
             TryLockError::WouldBlock => blame("another run is using it".to_owned()),
             TryLockError::Error(error) => blame(error.to_string()),
         })?;
-        Ok((Self { path: path.to_owned(), every, due: Instant::now(), _lock: lock }, read()?))
+        Ok((Self { path: path.to_owned(), every, due: Some(Instant::now()), _lock: lock }, read()?))
     }
 
     pub(super) fn error(&self, why: impl ToString) -> Error {
@@ -65,7 +67,7 @@ impl CheckpointFile {
     }
 
     pub(super) fn is_due(&self) -> bool {
-        Instant::now() >= self.due
+        self.due.is_some_and(|due| Instant::now() >= due)
     }
 
     /// Making it `began` at that time.
@@ -73,18 +75,10 @@ impl CheckpointFile {
         let body = postcard::to_allocvec(checkpoint).map_err(|it| self.error(it))?;
         let head = [MAGIC, &VERSION.to_le_bytes(), &xxh3_64(&body).to_le_bytes()].concat();
         let draft = self.path.with_added_extension("draft");
-        let replace = || {
-            let mut file = File::create(&draft)?;
-            file.write_all(&head)?;
-            file.write_all(&body)?;
-            file.sync_all()?;
-            std::fs::rename(&draft, &self.path)?;
-            super::outlet::sync_folder_of(&self.path)
-        };
-        replace().map_err(|it| self.error(it))?;
+        durable::replace(&self.path, &draft, &[&head, &body]).map_err(|it| self.error(it))?;
         let pause =
             if self.every.is_zero() { Duration::ZERO } else { self.every.max(9 * began.elapsed()) };
-        self.due = Instant::now().checked_add(pause).unwrap_or(self.due);
+        self.due = Instant::now().checked_add(pause);
         Ok(())
     }
 }

@@ -41,8 +41,7 @@ impl NetFile {
     /// Compiles a file and those that it imports. It reads only the tables that declare no columns.
     pub async fn open(path: impl AsRef<Path>, settings: &Settings) -> Result<Self> {
         let (path, settings) = (path.as_ref().to_owned(), settings.clone());
-        spawned_blocking(tokio::task::spawn_blocking(move || Self::compile(&path, settings)))
-            .await?
+        spawned_blocking(move || Self::compile(&path, settings)).await?
     }
 
     fn compile(path: &Path, settings: Settings) -> Result<Self> {

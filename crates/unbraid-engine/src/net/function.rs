@@ -23,9 +23,8 @@ const DAY: i64 = 86_400_000_000;
 pub(super) fn plan(name: &str, arguments: &[Argument]) -> Result<(Type, Kernel), String> {
     let functions = SESSION.scalar_functions();
     let Some(function) = functions.get(name) else {
-        let close = functions.keys().map(|it| (strsim::damerau_levenshtein(name, it), it)).min();
-        let advice =
-            close.filter(|it| it.0 <= name.len() / 3).map(|it| format!("; did you mean {}?", it.1));
+        let close = unbraid_common::similar(name, functions.keys().map(String::as_str));
+        let advice = close.map(|it| format!("; did you mean {it}?"));
         return Err(format!("there is no function {name}{}", advice.unwrap_or_default()));
     };
     if function.signature().volatility != Volatility::Immutable {

@@ -6,10 +6,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use unbraid_common::Fate;
 use unbraid_formats::{Problem, STANDARD_INPUT, is_stream};
 use unbraid_net::stream::Encoder;
 use unbraid_net::{PlaceId, Role, Row};
-use unbraid_search::Fate;
 
 use super::live::{Pace, receive};
 use super::outlet::{Outlet, Written};
@@ -94,7 +94,7 @@ impl NetRun {
         let outlet = Outlet::new(&file.net, output, rejects, options.has_causes, voice.clone());
         let (own, flag) = (file.clone(), Arc::clone(&is_stopping));
         let open = move || Run::open(&own, options, outlet, voice, flag);
-        let (run, kept) = spawned_blocking(tokio::task::spawn_blocking(open)).await??;
+        let (run, kept) = spawned_blocking(open).await??;
         let state = State {
             pace: Pace::new(&run),
             run,
@@ -230,7 +230,7 @@ impl NetRun {
         step: impl FnOnce(&mut Run, &mut Pace) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let this = self.clone();
-        spawned_blocking(tokio::task::spawn_blocking(move || this.with(step))).await?
+        spawned_blocking(move || this.with(step)).await?
     }
 
     fn with<T>(&self, step: impl FnOnce(&mut Run, &mut Pace) -> Result<T>) -> Result<T> {

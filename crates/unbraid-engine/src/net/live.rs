@@ -2,9 +2,9 @@
 
 use std::time::Instant;
 
+use unbraid_common::Fate;
 use unbraid_formats::read_message;
 use unbraid_net::{PlaceId, Row, Time};
-use unbraid_search::Fate;
 
 use super::options::micros;
 use super::reading::{Outcome, Reading};

@@ -31,6 +31,7 @@ mod checkpoint;
 mod file;
 mod function;
 mod handle;
+mod journal;
 mod ledger;
 mod live;
 mod options;

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use unbraid_net::{MAX_FIRINGS, Time};
+use unbraid_net::{Counter, MAX_FIRINGS, Time};
 
 use crate::{LabelOptions, ReadOptions, WorkDir};
 
@@ -45,6 +45,8 @@ pub struct NetOptions {
     pub checkpoint_every: Duration,
     /// See [`MAX_FIRINGS`].
     pub max_firings: u64,
+    /// It counts the events that the net has taken.
+    pub counter: Counter,
 }
 
 impl Default for NetOptions {
@@ -65,6 +67,7 @@ impl Default for NetOptions {
             checkpoint: None,
             checkpoint_every: Duration::from_secs(1),
             max_firings: MAX_FIRINGS,
+            counter: Counter::default(),
         }
     }
 }

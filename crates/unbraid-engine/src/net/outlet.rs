@@ -1,24 +1,22 @@
 //! Writes derived events and rejects.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::path::{Path, PathBuf};
+use std::io::{Read, Write};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use unbraid_common::Reject;
 use unbraid_net::stream::Encoder;
 use unbraid_net::{Net, PlaceId, Sink, Token};
-use unbraid_search::Reject;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::journal::{Journal, Mark};
 use super::ledger::REMEMBERED_MESSAGES;
 use super::summary::Voice;
 use super::{NetOutput, NetSummary, Publish};
 use crate::{Error, Result};
 
 const BUFFER_BYTES: usize = 64 << 10;
-/// A file is known by so many of its last bytes.
-const TAIL_BYTES: u64 = 4 << 10;
 /// So many rejects are reported as they come.
 const REPORTED_REJECTS: u64 = 5;
 
@@ -28,23 +26,6 @@ pub(super) struct Written {
     events: u64,
     output: Option<Mark>,
     rejects: Option<Mark>,
-}
-
-/// The end of a file at some time.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Mark {
-    /// Without its folder.
-    name: String,
-    length: u64,
-    /// The digest of the bytes before.
-    tail: u64,
-}
-
-/// A file that only grows.
-struct Journal {
-    path: PathBuf,
-    /// It is made when it is first needed.
-    file: Option<File>,
 }
 
 enum Target {
@@ -68,70 +49,6 @@ pub(super) struct Outlet {
     pub(super) summary: NetSummary,
 }
 
-/// Makes the name of a file durable.
-pub(super) fn sync_folder_of(path: &Path) -> io::Result<()> {
-    let folder = path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
-}
-
-impl Journal {
-    fn blame(&self) -> impl Fn(io::Error) -> Error + use<> {
-        let path = self.path.clone();
-        move |cause| Error::Write { path: path.clone(), cause }
-    }
-
-    fn file(&mut self) -> io::Result<&mut File> {
-        match &mut self.file {
-            Some(file) => Ok(file),
-            none => Ok(none.insert(File::options().create(true).append(true).open(&self.path)?)),
-        }
-    }
-
-    fn append(&mut self, bytes: &[u8]) -> Result<()> {
-        self.file().and_then(|it| it.write_all(bytes)).map_err(self.blame())
-    }
-
-    /// 0 for a device or a pipe.
-    fn length(&self) -> u64 {
-        self.path.metadata().ok().filter(|it| it.is_file()).map_or(0, |it| it.len())
-    }
-
-    fn mark_at(&self, length: u64) -> io::Result<Mark> {
-        let mut tail = vec![0; length.min(TAIL_BYTES) as usize];
-        if length > 0 {
-            let mut file = File::open(&self.path)?;
-            file.seek(SeekFrom::Start(length - tail.len() as u64))?;
-            file.read_exact(&mut tail)?;
-        }
-        let name = self.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(Mark { name, length, tail: xxh3_64(&tail) })
-    }
-
-    /// Its end, once all before that is durable.
-    fn mark(&mut self) -> Result<Mark> {
-        let length = self.length();
-        if let Some(file) = self.file.as_ref().filter(|_| length > 0) {
-            file.sync_data().and_then(|()| sync_folder_of(&self.path)).map_err(self.blame())?;
-        }
-        self.mark_at(length).map_err(self.blame())
-    }
-
-    /// Whether it has what it had at `mark`, under that name. `None` if it has another name.
-    fn has(&self, mark: &Mark) -> Option<bool> {
-        let is_namesake = self.path.file_name().is_some_and(|it| it.to_string_lossy() == mark.name);
-        let has = self.mark_at(mark.length).is_ok_and(|it| it.tail == mark.tail);
-        (is_namesake || has && mark.length > 0).then_some(has)
-    }
-
-    fn cut(&mut self, length: u64) -> Result<()> {
-        if self.length() > length {
-            self.file().and_then(|it| it.set_len(length)).map_err(self.blame())
-        } else {
-            Ok(())
-        }
-    }
-}
-
 impl Outlet {
     pub(super) fn new(
         net: &Arc<Net>,
@@ -144,13 +61,13 @@ impl Outlet {
             encoder: Encoder::new(Arc::clone(net)),
             has_causes,
             target: match output {
-                NetOutput::File(path) => Target::File(Journal { path, file: None }),
+                NetOutput::File(path) => Target::File(Journal::new(path)),
                 NetOutput::Stream(stream) => Target::Stream(stream),
                 NetOutput::Messages(publish) => Target::Messages(publish),
             },
             lines: Vec::new(),
             summary: NetSummary { rejects: rejects.clone(), ..NetSummary::default() },
-            rejects: Journal { path: rejects, file: None },
+            rejects: Journal::new(rejects),
             rejected_lines: Vec::new(),
             sent: (0, 0),
             failure: None,

@@ -9,7 +9,6 @@ use unbraid_formats::time::TimeFormat;
 use unbraid_formats::{Flawed, Record};
 use unbraid_net::stream::{Attribute, Attributes, Decoder, Event};
 use unbraid_net::{Net, PlaceId, Role, Time, parse_time};
-use unbraid_search::TimeAttribute;
 
 use super::NetOptions;
 use crate::TimeColumns;
@@ -53,12 +52,10 @@ impl Reading {
     /// By the options, and else by the usual names. `source` is the name of a file or a stream.
     pub(super) fn new(net: &Arc<Net>, options: &NetOptions, source: &str) -> Self {
         let roles = &options.roles;
-        let mut attribute = TimeAttribute::default();
-        (attribute.name, attribute.time_of_day) = match &roles.time {
-            TimeColumns::One(name) => (name.clone(), None),
-            TimeColumns::DateAndTime(date, time) => (date.clone(), Some(time.clone())),
-            TimeColumns::Guess | TimeColumns::None => (TIME_NAMES[0].to_owned(), None),
-        };
+        let mut attribute = roles.time.attribute().unwrap_or_default();
+        if attribute.name.is_empty() {
+            attribute.name = TIME_NAMES[0].to_owned();
+        }
         attribute.zone = roles.timezone.clone().map(String::from);
         let clock = EventClock {
             attribute,

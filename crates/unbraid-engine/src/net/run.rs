@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use unbraid_common::{Fate, Reject};
 use unbraid_net::stream::{Event, Mapper};
 use unbraid_net::{PlaceId, Role, Row, Time, format_time};
-use unbraid_search::{Fate, Reject};
 
 use super::checkpoint::{Checkpoint, CheckpointFile};
 use super::ledger::{Changed, Cursor, Ledger};
@@ -256,6 +256,7 @@ impl Run {
         }
         event.name = self.options.has_causes.then(|| event.name.take().unwrap_or_else(unnamed));
         self.outlet.summary.taken += 1;
+        self.options.counter.set(self.outlet.summary.taken);
         (self.is_finished, self.arrivals) = (false, self.arrivals + 1);
         self.mapper.push(place, event, &mut self.outlet)?;
         self.outlet.check()

@@ -3,13 +3,19 @@
 use std::path::{Path, PathBuf};
 
 use super::NetFile;
-use crate::{Error, Result};
+use crate::{Error, PageTarget, Result};
 
 /// Those of logs that are not JSON Lines.
 const OTHER_EXTENSIONS: [&str; 10] =
     ["csv", "tsv", "parquet", "xes", "xlsx", "arrow", "gz", "zst", "bz2", "xz"];
 
 impl NetFile {
+    /// Claims a path for a page on this net, so that a run fails before its work if it could not write there.
+    pub fn claim_page(&self, path: impl AsRef<Path>) -> Result<PageTarget> {
+        self.check_spared(&[path.as_ref().to_owned()])?;
+        PageTarget::claim(path.as_ref())
+    }
+
     /// Refuses to write any of these if it is a source or a table of the net, or is among them twice.
     pub fn check_spared(&self, written: &[PathBuf]) -> Result<()> {
         let tables = self.tables();

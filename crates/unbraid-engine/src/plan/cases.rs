@@ -133,3 +133,16 @@ impl Message {
         postcard::take_from_bytes(packed.strip_prefix(&[0])?).ok().map(|(split, _)| split)
     }
 }
+
+pub(crate) fn report(batches: &[datafusion::arrow::array::RecordBatch]) -> Result<Report> {
+    Ok(take_report(&mut super::read(batches)?))
+}
+
+/// A log with no events gives none, which is the default.
+pub(crate) fn take_report(messages: &mut [Message]) -> Report {
+    let report = messages.iter_mut().find_map(|message| match message {
+        Message::Report(report) => Some(std::mem::take(&mut **report)),
+        _ => None,
+    });
+    report.unwrap_or_default()
+}

@@ -142,7 +142,7 @@ impl PhysicalExtensionCodec for PlanCodec {
 
     fn try_decode_udaf(&self, name: &str, buf: &[u8]) -> Result<Arc<AggregateUDF>> {
         let Some(ours) = buf.strip_prefix(MAGIC) else {
-            let sql = crate::sql::c2mb_function();
+            let sql = super::c2mb_function();
             return if name == sql.name() {
                 Ok(sql)
             } else {

@@ -19,7 +19,7 @@ use super::operator::{Batches, Operator, OperatorExec, Task};
 use crate::fault::writing;
 use crate::label::Layout;
 use crate::log::Splits;
-use crate::result::Scratch;
+use crate::scratch::Scratch;
 
 /// Deals the labels of the splits out to so many partitions, as a scan deals the splits.
 #[derive(Clone, Debug, Serialize, Deserialize)]

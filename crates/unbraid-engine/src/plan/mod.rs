@@ -31,8 +31,11 @@ mod scan;
 mod scatter;
 mod send;
 mod source;
+mod sql_c2mb;
 mod stage;
+mod survey;
 mod tally;
+mod verdict;
 mod write;
 
 use std::sync::Arc;
@@ -47,28 +50,30 @@ use datafusion::physical_plan::{ExecutionPlan, Partitioning};
 use datafusion::prelude::SessionConfig;
 
 use self::aggregate::{BlockAggregate, BlockFunction};
-pub(crate) use self::aggregate::{merge_state, spill_state, state_fields};
 pub(crate) use self::block::read;
+pub(crate) use self::c2mb::Verification;
 pub use self::c2mb::rules_verified;
 use self::c2mb::{C2mbFunction, HvcFunction};
-pub(crate) use self::c2mb::{Verification, read_verdicts};
 use self::cases::CaseFunction;
-pub(crate) use self::cases::{Labels, Message, Question, Report};
+pub(crate) use self::cases::{Labels, Message, Question, Report, report, take_report};
 pub use self::codec::{PlanCodec, WIRE_VERSION};
 use self::label::LabelRoute;
 pub(crate) use self::label::LabelWrite;
 use self::operator::OperatorExec;
 pub(crate) use self::parcels::in_work_folder;
 pub(crate) use self::round::{Done, Round, Work};
-pub(crate) use self::scan::{Attribute, Scan, read_splits, survey};
+pub(crate) use self::scan::{Attribute, Scan};
 pub(crate) use self::scatter::CellScatter;
 use self::send::{Routing, Sender};
+pub(crate) use self::sql_c2mb::c2mb_function;
 pub(crate) use self::stage::{Pieces, StageWrite, parquet_pieces};
+pub(crate) use self::survey::{read_splits, survey};
 use self::tally::TallyFunction;
 pub(crate) use self::tally::read_tallies;
+pub(crate) use self::verdict::read_verdicts;
 pub(crate) use self::write::{InstanceWrite, written_file};
 use crate::Algorithm;
-use crate::label::Clock;
+use crate::log::Clock;
 
 /// The settings under which the plans run.
 pub(crate) fn config(scan: &Scan<'_>) -> SessionConfig {
@@ -79,6 +84,16 @@ pub(crate) fn config(scan: &Scan<'_>) -> SessionConfig {
         Some(budget) => config.with_extension(Arc::new(budget.for_shuffling())),
         None => config,
     }
+}
+
+/// Whether a job with these settings is one of ours, which keeps to a memory limit without DataFusion's pool.
+pub fn minds_its_memory(config: &SessionConfig) -> bool {
+    config.batch_size() == 1
+}
+
+/// The settings of an ordinary query, which must not pass for one of ours.
+pub(crate) fn query_config(config: SessionConfig) -> SessionConfig {
+    if minds_its_memory(&config) { config.with_batch_size(2) } else { config }
 }
 
 /// Job 1. Each partition gives at most one row, for [`read_tallies`].

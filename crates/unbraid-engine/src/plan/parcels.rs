@@ -12,7 +12,7 @@ use unbraid_core::split::Store;
 
 use crate::error::root_cause;
 use crate::fault::{external, writing};
-use crate::result::Scratch;
+use crate::scratch::Scratch;
 
 struct Parcels<R> {
     folder: Scratch,

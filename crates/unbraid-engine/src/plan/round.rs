@@ -18,7 +18,8 @@ use super::block;
 use super::cases::{Labels, Message};
 use super::operator::{Batches, Operator, OperatorExec, Task};
 use super::parcels::with_parcels;
-use crate::result::{Scratch, instance_batches, write_instances};
+use crate::result::{instance_batches, write_instances};
+use crate::scratch::Scratch;
 
 /// One row of input.
 #[derive(Debug, Serialize, Deserialize)]

@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, AsArray, RecordBatch, UInt64Array};
 use datafusion::arrow::datatypes::UInt64Type;
-use datafusion::common::cast::as_uint64_array;
-use datafusion::error::Result;
 use datafusion::physical_plan::ExecutionPlan;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use unbraid_core::cases::Position;
 use unbraid_core::filter::{AttributeProfile, Profile};
@@ -17,7 +16,7 @@ use unbraid_formats::text::TextColumn;
 
 use super::source::{NumberedSplit, Reading, scan_exec};
 use crate::Log;
-use crate::log::{Files, LogSplit, Reader, SplitSize};
+use crate::log::{LogSplit, Reader};
 use crate::memory::Budget;
 
 /// A column of the log that a job reads.
@@ -31,6 +30,11 @@ pub(crate) struct Attribute {
 }
 
 impl Attribute {
+    /// Each of these once and in order, where an id is a position in the log.
+    pub(crate) fn each<'a>(log: &Log, ids: impl Iterator<Item = &'a AttributeId>) -> Vec<Self> {
+        ids.sorted().dedup().map(|&id| Self::new(log, id, id.index())).collect()
+    }
+
     pub(crate) fn new(log: &Log, id: AttributeId, position: usize) -> Self {
         let (column, normalizer) =
             (log.columns[position].shape.clone(), log.columns[position].normalizer.clone());
@@ -88,35 +92,8 @@ impl Scan<'_> {
     }
 }
 
-/// A job that reads each file from its start, to find splits that are sure to parse.
-pub(crate) fn survey(files: &Files, size: SplitSize, partitions: usize) -> Arc<dyn ExecutionPlan> {
-    let whole = files
-        .files
-        .iter()
-        .map(|(file, _)| LogSplit { file: Arc::clone(file), range: 0..file.size() });
-    scan_exec(Reading::Survey(size), dealt(&whole.collect::<Vec<_>>(), partitions))
-}
-
-/// The splits in the output of a [`survey`].
-pub(crate) fn read_splits(files: &Files, batches: &[RecordBatch]) -> Result<Vec<LogSplit>> {
-    let mut rows = Vec::new();
-    for batch in batches {
-        let [file, start, end] = [0, 1, 2].map(|at| as_uint64_array(batch.column(at)));
-        let (file, start, end) = (file?, start?, end?);
-        rows.extend(
-            (0..batch.num_rows()).map(|at| (file.value(at), start.value(at), end.value(at))),
-        );
-    }
-    rows.sort_unstable();
-    let split = |(file, start, end)| LogSplit {
-        file: Arc::clone(&files.files[file as usize].0),
-        range: start..end,
-    };
-    Ok(rows.into_iter().map(split).collect())
-}
-
 /// Numbers the splits, and deals them out to at most `partitions` groups.
-fn dealt(splits: &[LogSplit], partitions: usize) -> Vec<Vec<NumberedSplit>> {
+pub(super) fn dealt(splits: &[LogSplit], partitions: usize) -> Vec<Vec<NumberedSplit>> {
     let mut groups = vec![Vec::new(); partitions.min(splits.len()).max(1)];
     for ((index, split), group) in (0..).zip(splits).zip((0..groups.len()).cycle()) {
         groups[group].push(NumberedSplit { index, split: split.clone() });

@@ -16,8 +16,8 @@ use super::operator::{Batches, Operator, Task};
 use super::parcels::with_parcels;
 use super::round::Done;
 use super::scan::{self, Attribute, first_position};
-use crate::label::Clock;
-use crate::result::Scratch;
+use crate::log::Clock;
+use crate::scratch::Scratch;
 
 /// Leaves the cells of a rule in the work folder, divided by value. Each partition gives one row, a
 /// [`Done::Scattered`].

@@ -19,7 +19,7 @@ use super::block;
 use super::operator::{Batches, Operator, Task};
 use super::scan::{Attribute, columns, first_position};
 use crate::fault::external;
-use crate::label::Clock;
+use crate::log::Clock;
 
 /// Packs each batch from a [`Scan`](super::Scan) into blocks, and gives a block for destination k
 /// the key that a hash repartition sends to partition k.

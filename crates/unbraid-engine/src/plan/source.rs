@@ -32,7 +32,7 @@ use crate::log::{LogSplit, Reader, SplitSize};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) enum Reading {
     /// Positions and columns, as [`Scan`](super::Scan) describes.
-    Events(#[serde(with = "crate::shared")] Arc<Reader>),
+    Events(Arc<Reader>),
     /// The split is a whole file. A row is its number, and the start and end of a true split of it.
     Survey(SplitSize),
 }

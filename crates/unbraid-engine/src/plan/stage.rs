@@ -15,7 +15,7 @@ use unbraid_formats::PieceWriter;
 
 use super::operator::{Batches, Operator, OperatorExec, Task};
 use crate::fault::writing;
-use crate::result::Scratch;
+use crate::scratch::Scratch;
 
 /// The bytes of Parquet files, in the order of their rows.
 pub(crate) type Pieces = BoxStream<'static, Result<Vec<u8>>>;

@@ -11,9 +11,10 @@ use datafusion::physical_plan::ExecutionPlan;
 use futures::{StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
 
-use super::c2mb::{read_verdicts, write_verdicts};
 use super::operator::{Batches, Operator, OperatorExec, Task};
-use crate::result::{Scratch, instance_batches, write_instances};
+use super::verdict::{read_verdicts, write_verdicts};
+use crate::result::{instance_batches, write_instances};
+use crate::scratch::Scratch;
 
 const FILE: &str = "file";
 

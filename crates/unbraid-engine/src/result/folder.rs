@@ -8,7 +8,8 @@ use unbraid_formats::{Location, Problem};
 use super::manifest::Manifest;
 use super::swap::Swap;
 use super::tables::{self, RULES_FILE};
-use super::{Scratch, bucket, local};
+use super::{bucket, local};
+use crate::scratch::Scratch;
 use crate::{Error, Findings, Result};
 
 /// A folder that is about to receive a result: `rules.parquet`, and the instances as Parquet

@@ -3,10 +3,11 @@
 use std::io::{Error, ErrorKind, Result};
 use std::path::{Path, PathBuf};
 
+use unbraid_common::durable::sync;
 use unbraid_formats::RESULT_MANIFEST;
 
 use super::manifest::{Manifest, SUCCESS};
-use super::swap::{Swap, sync};
+use super::swap::Swap;
 use super::tables::INSTANCES_FOLDER;
 
 pub(super) fn claim(path: &Path) -> Result<Swap> {

@@ -5,14 +5,12 @@ mod folder;
 mod local;
 mod manifest;
 mod page;
-mod scratch;
 mod swap;
 mod tables;
 mod target;
 
 pub use self::folder::ResultFolder;
 pub use self::page::PageTarget;
-pub(crate) use self::scratch::Scratch;
 pub(crate) use self::tables::{
     INSTANCES, columns_batch, instance_batches, rules_batch, write_instances,
 };

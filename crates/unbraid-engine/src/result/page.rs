@@ -5,18 +5,26 @@ use super::swap::Swap;
 use super::{local, target};
 use crate::{Error, Log, Result};
 
-/// The local file that is about to receive a page on a log. It appears whole or not at all.
+/// The local file that is about to receive a report or a drawing. It appears whole or not at all.
 #[derive(Debug)]
 pub struct PageTarget {
     given: PathBuf,
     swap: Swap,
 }
 
+impl Log {
+    /// Claims a path for a page on this log, so that a run fails before its work if it could not write there.
+    pub fn claim_page(&self, path: impl AsRef<Path>) -> Result<PageTarget> {
+        let path = path.as_ref();
+        target::spare(self, path).map_err(|cause| Error::Write { path: path.to_owned(), cause })?;
+        PageTarget::claim(path)
+    }
+}
+
 impl PageTarget {
-    /// Claims a path, so that a run fails before its work if it could not write there.
-    pub fn claim(path: impl AsRef<Path>, log: &Log) -> Result<Self> {
-        let given = path.as_ref().to_owned();
-        match target::spare(log, &given).and_then(|()| local::claim_file(&given)) {
+    pub(crate) fn claim(path: &Path) -> Result<Self> {
+        let given = path.to_owned();
+        match local::claim_file(path) {
             Ok(swap) => Ok(Self { given, swap }),
             Err(cause) => Err(Error::Write { path: given, cause }),
         }

@@ -5,6 +5,7 @@ use std::io::{Error, ErrorKind, Result};
 use std::path::{Path, PathBuf};
 
 use same_file::Handle;
+use unbraid_common::durable::sync_parent;
 
 /// A hidden folder beside a target folder, in which its replacement is built. One process at a
 /// time holds it, by a lock that ends with the process. It is removed when dropped, or by the
@@ -56,7 +57,7 @@ impl Swap {
                 }
             }
         }
-        self.target.parent().map_or(Ok(()), sync)
+        sync_parent(&self.target)
     }
 
     /// The file to fill, where the target is a file.
@@ -71,7 +72,8 @@ impl Swap {
             draft.set_permissions(old.permissions())?;
         }
         draft.sync_all()?;
-        fs::rename(self.replacement().join("file"), &self.target)
+        fs::rename(self.replacement().join("file"), &self.target)?;
+        sync_parent(&self.target)
     }
 
     fn displaced(&self) -> PathBuf {
@@ -120,11 +122,6 @@ fn lock(workshop: &Path) -> Result<Handle> {
     } else {
         Err(busy())
     }
-}
-
-/// Waits until a file, or the entries of a folder, are on the disk.
-pub(super) fn sync(path: &Path) -> Result<()> {
-    if cfg!(unix) { File::open(path)?.sync_all() } else { Ok(()) }
 }
 
 #[cfg(any(target_os = "linux", target_vendor = "apple"))]

@@ -1,8 +1,8 @@
-//! The tables that users get. Their integers are signed, because Spark mangles unsigned ones.
+//! The tables that users get.
 
 use std::sync::{Arc, LazyLock};
 
-use datafusion::arrow::array::{ArrayRef, Float64Array, Int64Array, RecordBatch, StringArray};
+use datafusion::arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray};
 use datafusion::arrow::buffer::ScalarBuffer;
 use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::error::Result;
@@ -15,6 +15,7 @@ use unbraid_core::verify::read_members;
 use unbraid_formats::Location;
 
 use crate::fault::{external, writing};
+use crate::rows::Rows;
 use crate::{ColumnSummary, FoundRule};
 
 pub(super) const RULES_FILE: &str = "rules.parquet";
@@ -31,43 +32,31 @@ pub(crate) static INSTANCES: LazyLock<SchemaRef> = LazyLock::new(|| {
 });
 
 pub(crate) fn columns_batch(columns: &[ColumnSummary]) -> Result<RecordBatch> {
-    let count = |get: fn(&ColumnSummary) -> u64| -> ArrayRef {
-        Arc::new(Int64Array::from_iter_values(columns.iter().map(|column| get(column) as i64)))
-    };
-    let ratios =
-        columns.iter().map(|it| (it.non_null > 0).then(|| it.distinct as f64 / it.non_null as f64));
+    let rows = Rows(columns);
     Ok(RecordBatch::try_from_iter_with_nullable([
+        ("attribute", rows.text(|it| &it.column), false),
+        ("non_null", rows.count(|it| it.non_null), false),
+        ("distinct_values", rows.count(|it| it.distinct), false),
         (
-            "attribute",
-            Arc::new(StringArray::from_iter_values(columns.iter().map(|it| &it.column))) as _,
-            false,
+            "value_ratio",
+            rows.ratio(|it| (it.non_null > 0).then(|| it.distinct as f64 / it.non_null as f64)),
+            true,
         ),
-        ("non_null", count(|it| it.non_null), false),
-        ("distinct_values", count(|it| it.distinct), false),
-        ("value_ratio", Arc::new(Float64Array::from_iter(ratios)), true),
     ])?)
 }
 
 pub(crate) fn rules_batch(rules: &[FoundRule]) -> Result<RecordBatch> {
-    let text = |get: fn(&FoundRule) -> &str| -> ArrayRef {
-        Arc::new(StringArray::from_iter_values(rules.iter().map(get)))
-    };
-    let count = |get: fn(&FoundRule) -> u64| -> ArrayRef {
-        Arc::new(Int64Array::from_iter_values(rules.iter().map(|rule| get(rule) as i64)))
-    };
-    let ratio = |get: fn(&FoundRule) -> f64| -> ArrayRef {
-        Arc::new(Float64Array::from_iter_values(rules.iter().map(get)))
-    };
+    let rows = Rows(rules);
     Ok(RecordBatch::try_from_iter([
-        ("rule", text(|it| &it.rule)),
-        ("left", text(|it| &it.left)),
-        ("right", text(|it| &it.right)),
-        ("kind", text(|it| it.kind.as_str())),
-        ("value_ratio", ratio(|it| it.value_ratio)),
-        ("instances", count(|it| it.instances)),
-        ("correlated", count(|it| it.correlated)),
-        ("non_null", count(|it| it.non_null)),
-        ("pi_ratio", ratio(|it| it.pi_ratio)),
+        ("rule", rows.text(|it| &it.rule)),
+        ("left", rows.text(|it| &it.left)),
+        ("right", rows.text(|it| &it.right)),
+        ("kind", rows.text(|it| it.kind.as_str())),
+        ("value_ratio", rows.ratio(|it| it.value_ratio)),
+        ("instances", rows.count(|it| it.instances)),
+        ("correlated", rows.count(|it| it.correlated)),
+        ("non_null", rows.count(|it| it.non_null)),
+        ("pi_ratio", rows.ratio(|it| it.pi_ratio)),
     ])?)
 }
 

@@ -11,7 +11,8 @@ use unbraid_formats::{Location, Problem};
 use super::bucket::TEMPORARY;
 use super::manifest::Manifest;
 use super::swap::Swap;
-use super::{ResultFolder, Scratch, local, tables};
+use super::{ResultFolder, local, tables};
+use crate::scratch::Scratch;
 use crate::{Error, LabelSummary, Log, Result};
 
 /// The file or the folder that is about to receive a labelled log. It appears whole or not at all.

@@ -16,9 +16,9 @@ use unbraid_formats::Problem;
 
 use super::SqlFunctions;
 use super::discovery::discovery_batch;
-use crate::driver::Instances;
 use crate::fault::external;
 use crate::result::{INSTANCES, columns_batch, instance_batches, rules_batch};
+use crate::verification::Instances;
 use crate::{EmbeddedRunner, Error, LabelOptions, Log, ReadOptions, RuleQuality, Runner, WorkDir};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -213,9 +213,6 @@ impl Call {
                 }
             }),
         };
-        self.nulls.iter().try_fold(log?, |log, text| match log.split_null(text) {
-            Some((column, text)) => log.with_null_in(column, text),
-            None => Ok(log.with_null(text)),
-        })
+        self.nulls.iter().try_fold(log?, |log, it| log.with_null_marker(it))
     }
 }

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{
-    ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch, StringArray,
-};
+use datafusion::arrow::array::{ArrayRef, BooleanArray, Int64Array, RecordBatch};
 use datafusion::error::Result;
 
 use crate::RankedRule;
+use crate::rows::Rows;
 
 /// `log` and `nulls` are the arguments of the call.
 pub(super) fn discovery_batch(
@@ -15,33 +14,25 @@ pub(super) fn discovery_batch(
     nulls: &[String],
     rules: &[RankedRule],
 ) -> Result<RecordBatch> {
-    let ratio = |get: fn(&RankedRule) -> f64| -> ArrayRef {
-        Arc::new(Float64Array::from_iter_values(rules.iter().map(get)))
-    };
-    let count = |get: fn(&RankedRule) -> u64| -> ArrayRef {
-        Arc::new(Int64Array::from_iter_values(rules.iter().map(|it| get(it) as i64)))
-    };
-    let text = |get: &dyn Fn(&RankedRule) -> String| -> ArrayRef {
-        Arc::new(StringArray::from_iter_values(rules.iter().map(get)))
-    };
     let query = |it: &RankedRule| {
         let texts =
             [log, &it.rule].into_iter().chain(nulls.iter().chain(&it.nulls).map(|it| &**it));
         let literals: Vec<_> = texts.map(|it| format!("'{}'", it.replace('\'', "''"))).collect();
         format!("SELECT * FROM label_cases({})", literals.join(", "))
     };
+    let rows = Rows(rules);
     Ok(RecordBatch::try_from_iter([
         ("rank", Arc::new(Int64Array::from_iter_values(1..=rules.len() as i64)) as ArrayRef),
-        ("rule", text(&|it| it.rule.clone())),
-        ("score", ratio(|it| it.score)),
+        ("rule", rows.text(|it| &it.rule)),
+        ("score", rows.ratio(|it| it.score)),
         ("convincing", Arc::new(BooleanArray::from_iter(rules.iter().map(|it| it.convincing)))),
-        ("cases", count(|it| it.cases)),
-        ("coverage", ratio(|it| it.coverage)),
-        ("min_size", count(|it| it.min_size)),
-        ("median_size", count(|it| it.median_size)),
-        ("max_size", count(|it| it.max_size)),
-        ("sequence", text(&|it| it.sequence.join(" → "))),
-        ("why", text(&|it| it.why.clone())),
-        ("query", text(&query)),
+        ("cases", rows.count(|it| it.cases)),
+        ("coverage", rows.ratio(|it| it.coverage)),
+        ("min_size", rows.count(|it| it.min_size)),
+        ("median_size", rows.count(|it| it.median_size)),
+        ("max_size", rows.count(|it| it.max_size)),
+        ("sequence", rows.text(|it| it.sequence.join(" → "))),
+        ("why", rows.text(|it| &it.why)),
+        ("query", rows.text(query)),
     ])?)
 }

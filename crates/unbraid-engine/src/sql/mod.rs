@@ -15,7 +15,6 @@
 //! # }
 //! ```
 
-mod c2mb;
 mod call;
 mod discovery;
 mod planner;
@@ -28,12 +27,12 @@ use std::sync::Arc;
 
 use datafusion::prelude::SessionContext;
 
-pub use self::c2mb::c2mb_function;
 use self::call::Kind;
 pub use self::planner::RunnerPlanner;
 pub use self::stores::Stores;
 use self::tables::TableFunction;
 pub use self::urls::{enable_url_tables, expand_location};
+use crate::plan::c2mb_function;
 use crate::{RuleFinder, WorkDir};
 
 /// The table functions `attribute_stats`, `correlation_rules`, `correlation_instances`,

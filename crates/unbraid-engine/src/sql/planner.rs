@@ -86,7 +86,9 @@ impl PartitionStream for Delegated {
 
     fn execute(&self, context: Arc<TaskContext>) -> SendableRecordBatchStream {
         let (plan, runner) = (Arc::clone(&self.plan), Arc::clone(&self.runner));
-        let running = async move { runner.run(plan, context.session_config().clone()).await };
+        let running = async move {
+            runner.run(plan, crate::plan::query_config(context.session_config().clone())).await
+        };
         let batches = running
             .map_ok(|batches| stream::iter(batches.into_iter().map(Ok)))
             .try_flatten_stream();

@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{
-    ArrayRef, Float64Array, Int64Array, RecordBatch, StringArray, TimestampMicrosecondArray,
-};
+use datafusion::arrow::array::{ArrayRef, Int64Array, RecordBatch, TimestampMicrosecondArray};
 use datafusion::arrow::datatypes::{DataType, SchemaRef};
 use datafusion::catalog::streaming::StreamingTable;
 use datafusion::catalog::{TableFunctionArgs, TableFunctionImpl, TableProvider};
@@ -17,6 +15,7 @@ use datafusion::physical_plan::streaming::PartitionStream;
 use unbraid_search::{EventView, Hit, Index, Instant, Rank, Search, Subject};
 
 use crate::fault::external;
+use crate::rows::Rows;
 
 /// Hits are fetched in pages that grow from the first size to the second, so that `LIMIT` stays cheap.
 const PAGE_HITS: [usize; 2] = [256, 1 << 16];
@@ -105,30 +104,24 @@ fn batch(hits: &[Hit], offset: usize, rank: Rank) -> Result<RecordBatch> {
         })
     });
     let rows: Vec<_> = rows.collect();
-    let count = |get: &dyn Fn(&Row<'_>) -> u32| -> ArrayRef {
-        Arc::new(Int64Array::from_iter_values(rows.iter().map(|it| get(it).into())))
-    };
-    let text = |get: &dyn Fn(&Row<'_>) -> Option<String>| -> ArrayRef {
-        Arc::new(StringArray::from_iter(rows.iter().map(get)))
-    };
+    let rows = Rows(&rows);
     let time = |at: usize| -> ArrayRef {
-        let micros = rows.iter().map(|it| it.times[at].map(|it| it.0));
+        let micros = rows.0.iter().map(|it| it.times[at].map(|it| it.0));
         Arc::new(TimestampMicrosecondArray::from_iter(micros).with_timezone("UTC"))
     };
-    let scores = Float64Array::from_iter_values(rows.iter().map(|it| it.hit.score.into()));
-    let positions = Int64Array::from_iter_values((offset as i64 + 1..).take(rows.len()));
+    let positions = Int64Array::from_iter_values((offset as i64 + 1..).take(rows.0.len()));
     Ok(RecordBatch::try_from_iter_with_nullable([
         ("position", Arc::new(positions) as ArrayRef, false),
-        ("rank", count(&|_| rank as u32), false),
-        ("terms", count(&|it| it.hit.terms), false),
-        ("score", Arc::new(scores), false),
-        ("event", count(&|it| it.first), false),
-        ("events", count(&|it| it.events), false),
+        ("rank", rows.count(|_| rank as u32), false),
+        ("terms", rows.count(|it| it.hit.terms), false),
+        ("score", rows.ratio(|it| f64::from(it.hit.score)), false),
+        ("event", rows.count(|it| it.first), false),
+        ("events", rows.count(|it| it.events), false),
         ("start_time", time(0), true),
         ("end_time", time(1), true),
-        ("set_name", text(&|it| it.set.map(|it| it.0.to_owned())), true),
-        ("key", text(&|it| it.set.map(|it| it.1.to_owned())), true),
-        ("type", text(&|it| Some(it.event.kind.clone())), false),
-        ("attributes", text(&|it| Some(it.event.attributes_json())), false),
+        ("set_name", rows.optional_text(|it| Some(it.set?.0)), true),
+        ("key", rows.optional_text(|it| Some(it.set?.1)), true),
+        ("type", rows.text(|it| &it.event.kind), false),
+        ("attributes", rows.text(|it| it.event.attributes_json()), false),
     ])?)
 }

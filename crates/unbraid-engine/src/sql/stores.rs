@@ -33,7 +33,9 @@ impl ObjectStoreRegistry for Stores {
 
     fn get_store(&self, url: &Url) -> Result<Arc<dyn ObjectStore>> {
         Ok(Arc::new(Tidy(match (url.scheme(), url.host_str()) {
-            ("s3" | "s3a", Some(bucket)) => bucket_store(bucket).map_err(external)?,
+            (scheme, Some(bucket)) if unbraid_formats::S3_SCHEMES.contains(&scheme) => {
+                bucket_store(bucket).map_err(external)?
+            }
             _ => self.0.get_store(url)?,
         })))
     }

@@ -38,7 +38,7 @@ pub async fn expand_location(location: &str) -> Result<Vec<String>> {
 }
 
 fn is_on_s3(name: &str) -> bool {
-    name.starts_with("s3://") || name.starts_with("s3a://")
+    name.split_once("://").is_some_and(|(scheme, _)| unbraid_formats::S3_SCHEMES.contains(&scheme))
 }
 
 #[derive(Debug)]

@@ -1,5 +1,8 @@
 use bytes::Bytes;
 
+/// What may come before a text in UTF-8, and is no part of it.
+pub const BOM: &[u8] = "\u{feff}".as_bytes();
+
 /// How a file's bytes stand for text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Encoding {

@@ -15,7 +15,7 @@ mod tokenizer;
 use bytes::Bytes;
 
 pub(crate) use self::encoding::Encoding;
-pub use self::encoding::decode_text;
+pub use self::encoding::{BOM, decode_text};
 pub(crate) use self::preamble::Preamble;
 use self::rows::{RowBatches, Table};
 use self::sniff::{Layout, SAMPLE_ROWS};

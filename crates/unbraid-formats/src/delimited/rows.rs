@@ -4,11 +4,10 @@ use bytes::Bytes;
 
 use super::encoding::cell_text;
 use super::tokenizer::{Flaw, Syntax, Tokenizer};
-use crate::file::even_batch;
+use crate::BOM;
+use crate::batch::even_batch;
 use crate::text::TextBuilder;
 use crate::{Problem, TextBatch};
-
-const BOM: &[u8] = "\u{feff}".as_bytes();
 
 /// What the rows of a file must look like.
 #[derive(Clone, Debug)]

@@ -16,7 +16,7 @@ use parquet::file::metadata::RowGroupMetaData;
 
 use super::guarded;
 use super::types::reading_schema;
-use crate::file::even_batch;
+use crate::batch::even_batch;
 use crate::object::Object;
 use crate::{Problem, Result};
 

@@ -59,6 +59,7 @@ impl fmt::Debug for Broker {
 /// It fails if the first connection does. After that it connects again for as long as it takes, and the
 /// broker sends again what was not acknowledged.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Queue {
     /// Where it is.
     pub broker: Broker,
@@ -91,6 +92,11 @@ impl Adapter for Queue {
 }
 
 impl Queue {
+    /// Nothing connects until it is run.
+    pub fn new(broker: Broker, name: impl Into<String>) -> Self {
+        Self { broker, name: name.into() }
+    }
+
     fn error(&self, cause: String) -> Error {
         Error::Queue { broker: self.broker.to_string(), queue: self.name.clone(), cause }
     }

@@ -2,7 +2,7 @@
 
 use super::typing::{Planner, Typed};
 use crate::expr::{Expr, Part};
-use crate::net::Variable;
+use crate::query::Variable;
 use crate::source::{Result, Span, suggestion};
 use crate::syntax::{Name, internal, is_internal};
 use crate::{PlaceId, Type};

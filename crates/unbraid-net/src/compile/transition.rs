@@ -5,7 +5,8 @@ use super::names::Range;
 use super::query::Open;
 use super::typing::{Allowance, Planner};
 use crate::expr::{Aggregate, Expr, Fold};
-use crate::net::{Query, Step, Transition, Variable};
+use crate::net::Transition;
+use crate::query::{Query, Step, Variable};
 use crate::source::Result;
 use crate::syntax::{self, Mode, Name, Quantity};
 

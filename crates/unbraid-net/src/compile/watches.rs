@@ -8,7 +8,8 @@ use super::Planner;
 use super::plan::{Equality, equality};
 use crate::PlaceId;
 use crate::expr::{Comparison, Expr, Part};
-use crate::net::{Query, Reach, Step, Tokens, Transition, Variable, Watch};
+use crate::net::Transition;
+use crate::query::{Query, Reach, Step, Tokens, Variable, Watch};
 
 /// Whether a token's arrival can enable, and whether its removal can.
 type Polarity = (bool, bool);

@@ -3,9 +3,11 @@
 mod dot;
 mod svg;
 
-use crate::net::{Kind, Transition, Use, Wait};
+use crate::net::{Kind, Transition, Use};
+use crate::query::Wait;
 use crate::source::suggestion;
 use crate::syntax::Mode;
+use crate::value::length;
 use crate::{Net, PlaceId, Role};
 
 /// Laying out more takes minutes, and nobody could read it.
@@ -205,9 +207,8 @@ impl Builder<'_> {
         let (shape, name, note, detail) = match thing {
             Thing::Place(id) => {
                 let place = &net[id];
-                let role = Some(place.role)
-                    .filter(|it| *it != Role::Inner)
-                    .map(|it| format!("{it:?}").to_lowercase());
+                let role =
+                    Some(place.role).filter(|it| *it != Role::Inner).map(|it| it.name().to_owned());
                 let note: Vec<_> = role
                     .into_iter()
                     .chain(place.expiry.map(|it| format!("expires after {}", length(it))))
@@ -226,7 +227,7 @@ impl Builder<'_> {
             }
             Thing::Transition(at) => {
                 let Transition { name, priority, span, .. } = &net.transitions[at];
-                let is_stated = *priority != 0 && *priority > crate::expand::DELIVERY;
+                let is_stated = *priority != 0 && *priority > crate::net::DELIVERY;
                 let source = net.diagnostic(span.flaw(""));
                 (
                     Shape::Transition,
@@ -249,10 +250,6 @@ impl Builder<'_> {
             self.level.and_then(|it| name.strip_prefix(&net.modules[it].name)?.strip_prefix('.'));
         Node { thing, shape, name: own.unwrap_or(name).to_owned(), note, detail }
     }
-}
-
-fn length(micros: i64) -> String {
-    humantime::format_duration(std::time::Duration::from_micros(micros.unsigned_abs())).to_string()
 }
 
 fn label(arc: &Use, net: &Net) -> String {

@@ -3,6 +3,7 @@
 use dagre::graph::{Graph, GraphOptions};
 use dagre::layout::types::{LabelPos, Point};
 use dagre::{EdgeLabel, LayoutOptions, NodeLabel};
+use unicode_width::UnicodeWidthChar;
 
 use super::{Drawing, Edge, Node, Shape};
 use crate::Role;
@@ -25,13 +26,12 @@ const DEFINITIONS: &str = r##"<defs>
 "##;
 
 fn width(text: &str, size: f64) -> f64 {
-    text.chars().map(|it| if it < '\u{2e80}' { ADVANCE } else { 1.0 }).sum::<f64>() * size
+    let advance = |it: char| [0.0, ADVANCE, 1.0][it.width().unwrap_or(1).min(2)];
+    text.chars().map(advance).sum::<f64>() * size
 }
 
 fn escaped(text: &str) -> String {
-    text.replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
+    quick_xml::escape::partial_escape(text)
         .replace(|it: char| it.is_control() || matches!(it, '\u{fffe}' | '\u{ffff}'), " ")
 }
 

@@ -89,11 +89,7 @@ impl Core {
         {
             let mut budget = self.budget();
             if !self.end_instant(net, due, &mut budget, sink) {
-                return Err(Error::Livelock {
-                    time: due,
-                    transitions: budget.names(net),
-                    limit: budget.limit,
-                });
+                return Err(budget.livelock(net, due));
             }
         }
         self.marking.mature = self.marking.mature.max(last);

@@ -10,7 +10,7 @@ use super::chance::Chance;
 use super::rows::Group;
 use super::store::{Slot, Store, Token};
 use crate::expr::{Aggregate, Expr, Function, Part};
-use crate::net::{Variable, Wait};
+use crate::query::{Variable, Wait};
 use crate::source::{Flaw, Span};
 use crate::{PlaceId, Row, Time, Value};
 

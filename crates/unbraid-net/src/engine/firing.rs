@@ -113,13 +113,9 @@ impl Firing {
 
     /// A token that stands for several rows has the causes of all.
     fn drop_repeats(&mut self, emit: &Emit, start: usize) {
-        let (mut numbers, mut distinct) = (foldhash::HashMap::default(), Vec::new());
+        let mut distinct = indexmap::IndexMap::<_, Vec<_>, foldhash::fast::RandomState>::default();
         for (_, row, causes) in self.puts.drain(start..) {
-            let number = *numbers.entry(Arc::clone(&row)).or_insert(distinct.len());
-            if number == distinct.len() {
-                distinct.push((row, Vec::new()));
-            }
-            distinct[number].1.extend(causes);
+            distinct.entry(row).or_default().extend(causes);
         }
         self.puts
             .extend(distinct.into_iter().map(|(row, causes)| (emit.place, row, union(causes))));

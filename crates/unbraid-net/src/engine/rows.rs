@@ -9,7 +9,7 @@ use super::eval::{Marking, Over};
 use super::store::{Key, NONE, Slot};
 use crate::Value;
 use crate::expr::{Expr, Order};
-use crate::net::{Probe, Query, Scan, Step, Tokens, Variable};
+use crate::query::{Probe, Query, Scan, Step, Tokens, Variable};
 
 pub(super) type Values = SmallVec<[Value; 2]>;
 

@@ -3,8 +3,9 @@
 //! An input event arrives when the net is at rest, so it goes straight to the inboxes. One that the net
 //! derives waits in an outbox until all else has fired.
 
-use super::{DELIVERY, Template};
+use super::Template;
 use crate::compile::Compiler;
+use crate::net::DELIVERY;
 use crate::net::Kind;
 use crate::source::Result;
 use crate::syntax::Name;

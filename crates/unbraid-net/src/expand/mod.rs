@@ -15,8 +15,6 @@ use crate::source::{Result, Span};
 use crate::syntax::{Fragment, Name, internal, lex_template, parse_transition};
 use crate::{Column, PlaceId, Role};
 
-/// Hands the next event to its subscribers, when all else has fired.
-pub(crate) const DELIVERY: i64 = i64::MIN + 1;
 /// Ends a wait, when even the events that are derived at that instant have been delivered.
 const DEADLINE: i64 = i64::MIN;
 

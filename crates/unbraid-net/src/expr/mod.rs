@@ -9,7 +9,7 @@ pub(crate) use self::builtin::{Signature, builtin, field};
 pub(crate) use self::draw::{Distribution, Draw};
 pub(crate) use self::fold::Fold;
 pub(crate) use self::operator::{Arithmetic, Comparison};
-use crate::net::{Query, Step, Tokens, Variable};
+use crate::query::{Query, Variable};
 use crate::source::Span;
 use crate::{Kernel, PlaceId, Value};
 
@@ -152,24 +152,5 @@ impl Expr {
             Self::Constant(Value::Bool(true)) => Vec::new(),
             only => vec![only],
         }
-    }
-}
-
-impl Query {
-    pub(crate) fn expressions(&self) -> Vec<&Expr> {
-        self.clauses().chain(self.steps.iter().flat_map(Step::expressions)).collect()
-    }
-}
-
-impl Step {
-    pub(crate) fn expressions(&self) -> Vec<&Expr> {
-        let mut all: Vec<_> = self.filters.iter().chain(self.outer.iter().flatten()).collect();
-        match &self.source {
-            Tokens::Elements(list) => all.push(list),
-            Tokens::Place(scan) => {
-                all.extend(scan.probe.iter().flat_map(|it| &it.key).map(|it| &it.0))
-            }
-        }
-        all
     }
 }

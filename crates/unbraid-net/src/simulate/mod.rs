@@ -30,7 +30,7 @@ pub use self::estimate::{CONFIDENCE, Estimate};
 pub use self::logs::Logs;
 use self::replication::Replication;
 pub use self::summary::{Figure, MeasureSummary, PlaceSummary, Summary, Unit};
-use crate::{Error, MAX_FIRINGS, Net, START, Tables, Time, Value};
+use crate::{Counter, Error, MAX_FIRINGS, Net, START, Tables, Time, Value};
 
 /// How long to simulate, and how often.
 #[derive(Clone, Debug)]
@@ -50,6 +50,8 @@ pub struct Options {
     pub warm_up: i64,
     /// See [`MAX_FIRINGS`].
     pub max_firings: u64,
+    /// It counts the replications that have ended.
+    pub counter: Counter,
 }
 
 impl Default for Options {
@@ -62,6 +64,7 @@ impl Default for Options {
             firings: None,
             warm_up: 0,
             max_firings: MAX_FIRINGS,
+            counter: Counter::default(),
         }
     }
 }
@@ -95,7 +98,9 @@ impl Simulation {
 
     /// Runs the replications on rayon's threads. The first writes its events to `logs`.
     pub fn run(&self, logs: Option<Logs<'_>>) -> Result<Summary, Error> {
-        let replicate = |number, logs| Replication::new(self, number, logs)?.run();
+        let replicate = |number, logs| {
+            Replication::new(self, number, logs)?.run().inspect(|_| self.options.counter.add_one())
+        };
         let others =
             || (1..self.options.replications).into_par_iter().map(|it| replicate(it, None));
         let (first, others): (_, Vec<_>) =

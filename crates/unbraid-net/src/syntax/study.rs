@@ -1,30 +1,8 @@
 //! Reads the statements that only simulation and verification use.
 
 use super::parser::Parser;
-use super::{Definition, Emit, Expr, Name, Operand, Query, Statement, Wait};
+use super::{Definition, Name, Producer, Statement, Study};
 use crate::source::Result;
-
-#[derive(Clone, Debug)]
-pub(crate) enum Study {
-    Producer(Box<Producer>),
-    /// It is checked only at rest if the flag is set.
-    Invariant(Expr, bool),
-    /// What may keep tokens, and a condition.
-    End(Vec<Name>, Option<Expr>),
-    Measure(Expr),
-}
-
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Producer {
-    pub(crate) on: Option<Operand>,
-    pub(crate) for_each: Option<Operand>,
-    pub(crate) every: Option<Expr>,
-    pub(crate) wait: Option<Wait>,
-    pub(crate) limit: Option<Expr>,
-    pub(crate) query: Query,
-    pub(crate) picks_one: bool,
-    pub(crate) emits: Vec<Emit>,
-}
 
 impl Parser {
     /// The clauses between the trigger and `EMIT` may come in any order.

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
+pub(crate) use self::text::length;
 pub use self::text::{format_time, parse_duration, parse_time};
 pub(crate) use self::text::{push_duration, push_time};
 

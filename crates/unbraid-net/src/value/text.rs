@@ -139,6 +139,11 @@ pub fn parse_duration(text: &str) -> Option<i64> {
     (micros < TIMES.end - TIMES.start).then_some(sign * micros)
 }
 
+/// A duration in words, such as `1m 45s`.
+pub(crate) fn length(micros: i64) -> String {
+    humantime::format_duration(std::time::Duration::from_micros(micros.unsigned_abs())).to_string()
+}
+
 /// RFC 3339 in UTC, with 0, 3 or 6 decimals.
 pub fn format_time(time: Time) -> String {
     Value::Time(time).to_string()

@@ -31,7 +31,7 @@ use std::collections::BTreeMap;
 pub use self::events::verify;
 pub use self::pnml::PtNet;
 pub use self::report::{Bound, Dead, Finding, FindingKind, Limit, Report, Step, Verdict};
-use crate::{START, Time};
+use crate::{Counter, START, Time};
 
 /// The configuration to verify, and how far to go.
 #[derive(Clone, Debug)]
@@ -53,6 +53,8 @@ pub struct Options {
     pub expected_dead: Vec<String>,
     /// When the clock starts.
     pub start: Time,
+    /// It counts the states that have been found.
+    pub counter: Counter,
 }
 
 impl Default for Options {
@@ -66,6 +68,7 @@ impl Default for Options {
             is_ordered: false,
             expected_dead: Vec::new(),
             start: START,
+            counter: Counter::default(),
         }
     }
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::bits::Bits;
 use crate::correlate::Group;
 use crate::error::suggestion;
-use crate::index::State;
+use crate::state::State;
 use crate::{Error, Period, Result};
 
 /// Narrows a search. The default leaves nothing out.

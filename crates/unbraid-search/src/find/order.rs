@@ -5,8 +5,9 @@ use std::collections::BinaryHeap;
 
 use super::scope::{Evidence, Scope, by_group, group};
 use crate::Rank;
-use crate::bits::{Bits, Tally, in_several, ones};
+use crate::bits::{Bits, in_several, ones};
 use crate::correlate::Layer;
+use crate::tally::Tally;
 
 /// BM25's constants, as Lucene has them.
 const K1: f32 = 1.2;

@@ -6,7 +6,7 @@ use super::scope::{Scope, group};
 use crate::Instant;
 use crate::bits::Bits;
 use crate::catalog::Catalog;
-use crate::index::State;
+use crate::state::State;
 
 const MAX_BARS: i64 = 60;
 

@@ -4,10 +4,11 @@ use std::borrow::Cow;
 
 use super::filter::Sieve;
 use super::lookup::events_with;
-use crate::bits::{Bits, Tally};
+use crate::bits::Bits;
 use crate::correlate::{Group, Layer};
-use crate::index::State;
 use crate::query::{Query, Term};
+use crate::state::State;
+use crate::tally::Tally;
 use crate::{Rank, Result};
 
 /// The events that have each term of a query.

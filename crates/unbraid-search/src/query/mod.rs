@@ -109,3 +109,17 @@ impl Node {
         found
     }
 }
+
+/// The query for events with this value in this attribute, unless the value is too long for one.
+pub fn query_for(name: &str, value: &str) -> Option<String> {
+    let quoted = |text: &str| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""));
+    let is_plain = name.chars().all(|c| c.is_alphanumeric() || "_.".contains(c))
+        && !["AND", "OR", "NOT"].contains(&name);
+    (value.len() <= 200).then(|| {
+        format!(
+            "{}:{}",
+            if is_plain { name.to_owned() } else { quoted(name) },
+            quoted(value.trim())
+        )
+    })
+}

@@ -27,7 +27,7 @@ pub(super) fn parse(text: &str) -> Result<Query, Flaw> {
 }
 
 impl Node {
-    /// Moves its terms from `written` to `distinct`, where a repeated one adds to the weight.
+    /// Moves its terms from `written` to `distinct`, where a repeated one has its greatest weight.
     fn settle(&mut self, written: &mut [Option<Term>], distinct: &mut Vec<Term>) {
         match self {
             Self::All => {}

@@ -144,8 +144,9 @@ impl Automaton for Pattern {
 }
 
 impl Pattern {
-    fn matches(&self, text: &str) -> bool {
-        self.is_match(&text.bytes().fold(self.start(), |state, byte| self.accept(&state, byte)))
+    pub(crate) fn matches(&self, text: &str) -> bool {
+        let step = |state, byte| Some(self.accept(&state, byte)).filter(|it| self.can_match(it));
+        text.bytes().try_fold(self.start(), step).is_some_and(|it| self.is_match(&it))
     }
 }
 

@@ -22,8 +22,10 @@ mod segment;
 mod terms;
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self};
 use std::path::Path;
+
+use unbraid_common::durable;
 
 pub(crate) use self::draft::{Draft, Drawer};
 pub(crate) use self::facts::Facts;
@@ -33,26 +35,16 @@ pub(crate) use self::manifest::Manifest;
 pub(crate) use self::piece::{PIECES_FOLDER, Piece, Text};
 pub use self::profiles::Profile;
 pub(crate) use self::profiles::Profiles;
+pub use self::rejects::REJECTS_FILE;
 pub(crate) use self::rejects::Rejects;
-pub use self::rejects::{REJECTS_FILE, Reject};
 pub(crate) use self::segment::Segment;
 pub(crate) use self::terms::{Shelf, TYPE_FIELD, key_prefix};
 use crate::Result;
 use crate::error::At;
 
-/// Replaces a file, so that a crash leaves the old one or the new. The caller holds a lock.
+/// The caller holds a lock.
 fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
-    let draft = path.with_extension("draft");
-    let mut file = File::create(&draft).at(&draft)?;
-    file.write_all(bytes).and_then(|()| file.sync_all()).at(&draft)?;
-    std::fs::rename(&draft, path).at(path)?;
-    sync_parent(path)
-}
-
-/// Makes the name of a file durable.
-pub(crate) fn sync_parent(path: &Path) -> Result<()> {
-    let folder = path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    if cfg!(unix) { File::open(folder).and_then(|it| it.sync_all()).at(folder) } else { Ok(()) }
+    durable::replace(path, &path.with_extension("draft"), &[bytes]).at(path)
 }
 
 /// `None` if there is no such file.

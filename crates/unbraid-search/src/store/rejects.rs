@@ -5,39 +5,13 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
+use unbraid_common::Reject;
 
 use crate::error::At;
 use crate::{EventId, Result};
 
 /// The file in an index that lists what could not be stored.
 pub const REJECTS_FILE: &str = "rejects.jsonl";
-
-/// Something that was to be an event.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Reject {
-    /// The file or the adapter that it came from.
-    pub source: String,
-    /// Its line there, from 1.
-    pub line: Option<u64>,
-    /// What is wrong with it.
-    pub reason: String,
-    /// All of it.
-    pub bytes: Vec<u8>,
-}
-
-impl Reject {
-    /// As a rejects file has it: one object of JSON, with no line break.
-    pub fn to_line(&self) -> String {
-        let Self { source, line, reason, bytes } = self;
-        let text = String::from_utf8_lossy(bytes);
-        let mut json =
-            serde_json::json!({ "source": source, "line": line, "reason": reason, "event": text });
-        if text.as_bytes() != bytes {
-            json["hex"] = bytes.iter().map(|it| format!("{it:02x}")).collect::<String>().into();
-        }
-        json.to_string()
-    }
-}
 
 /// Lists each reject once, however often it comes.
 #[derive(Debug)]
@@ -53,7 +27,7 @@ impl Rejects {
     pub(crate) fn open(folder: &Path) -> Result<Self> {
         let path = folder.join(REJECTS_FILE);
         let file = super::open_or_create(&path)?;
-        super::sync_parent(&path)?;
+        unbraid_common::durable::sync_parent(&path).at(&path)?;
         let (mut reader, mut line) = (BufReader::new(&file), Vec::new());
         let (mut listed, mut is_torn) = (HashSet::default(), false);
         while reader.read_until(b'\n', &mut line).at(&path)? > 0 {

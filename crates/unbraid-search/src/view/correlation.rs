@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::EventView;
 use crate::find::Evidence;
-use crate::index::State;
 use crate::query::Query;
+use crate::state::State;
 use crate::{Error, Index, Instant, Result, Share};
 
 /// So many correlations of a bridged one are listed.

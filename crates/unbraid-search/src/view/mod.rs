@@ -1,10 +1,12 @@
 //! Events and correlations as an answer shows them.
 
+mod contents;
 mod correlation;
 mod event;
 
 use serde::Serialize;
 
+pub use self::contents::{Contents, SetSummary};
 pub use self::correlation::{Correlation, CorrelationPage, Lane};
 pub use self::event::{AttributeView, EventPage, EventView};
 use crate::find::{Evidence, Ranked};

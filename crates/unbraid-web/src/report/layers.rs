@@ -1,4 +1,7 @@
 //! Lays a small directed graph out in layers, after Sugiyama, Tagawa and Toda.
+//!
+//! Nodes keep their order from top to bottom, which in a process map is that of time. A general layout,
+//! such as dagre's, would choose the layers itself wherever the graph has a cycle.
 
 /// The room that an edge takes in a layer that it passes.
 const LANE: f64 = 40.0;

@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use minijinja::{Value, context};
 use unbraid_engine::{Detail, Node};
+use unicode_width::UnicodeWidthStr;
 
 use super::COLOURS;
 use super::layers::{Layers, lay_out};
@@ -106,10 +107,8 @@ impl Shape {
         };
         let is_dot = matches!(node, Node::Start | Node::End);
         let lines = if is_dot { Vec::new() } else { text::lines(&name, LINE) };
-        // A character beyond the alphabets is about twice as wide.
-        let width_of = |line: &String| line.chars().map(|c| 1 + usize::from(c > '\u{2e7f}')).sum();
-        let (width, height) = match lines.iter().map(width_of).max() {
-            Some::<usize>(longest) => (
+        let (width, height) = match lines.iter().map(|it| it.width()).max() {
+            Some(longest) => (
                 24.0 + CHARACTER * longest.max(8) as f64,
                 HEIGHT + 10.0 * (lines.len() - 1) as f64 - 4.0,
             ),

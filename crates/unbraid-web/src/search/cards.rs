@@ -1,6 +1,7 @@
 //! What templates show of events, correlations and charts.
 
 use minijinja::{Value, context};
+use unbraid_search::query_for;
 use unbraid_search::{
     Bar, Contents, Correlation, CorrelationPage, EventView, Hit, Instant, Subject,
 };
@@ -117,18 +118,4 @@ pub(super) fn histogram(bars: &[Bar]) -> Option<Value> {
     Some(
         context! { bars => drawn.collect::<Vec<_>>(), start => label(first.from), end => label(last.to), each, most },
     )
-}
-
-/// The query for events with this value.
-fn query_for(name: &str, value: &str) -> Option<String> {
-    let quoted = |text: &str| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""));
-    let is_plain = name.chars().all(|c| c.is_alphanumeric() || "_.".contains(c))
-        && !["AND", "OR", "NOT"].contains(&name);
-    (value.len() <= 200).then(|| {
-        format!(
-            "{}:{}",
-            if is_plain { name.to_owned() } else { quoted(name) },
-            quoted(value.trim())
-        )
-    })
 }

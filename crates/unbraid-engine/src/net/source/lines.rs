@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::io::{BufRead, Read};
 
+use unbraid_formats::BOM;
 use unbraid_formats::{Problem, read_message};
 use unbraid_net::stream::{Attributes, read_object};
 
@@ -11,7 +12,6 @@ use crate::Result;
 use crate::net::reading::{Outcome, Reading};
 
 const MAX_LINE_BYTES: u64 = 256 << 20;
-const BOM: &[u8] = "\u{feff}".as_bytes();
 
 pub(super) struct Lines<R> {
     name: String,

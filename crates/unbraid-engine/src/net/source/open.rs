@@ -15,11 +15,11 @@ use super::lines::Lines;
 use super::{Flaws, Input, Rows, Source};
 use crate::incoming::{EventClock, TIME_NAMES, time_attribute, type_note};
 use crate::jobs::Jobs;
-use crate::label::{Roles, format_of};
 use crate::log::Sample;
 use crate::net::NetOptions;
 use crate::net::reading::{Reading, find};
 use crate::net::summary::Voice;
+use crate::roles::{Roles, format_of};
 use crate::{Error, LabelOptions, Log, ReadOptions, Result, RuleFinder, TimeColumns};
 
 const SAMPLE_BYTES: u64 = 256 << 10;

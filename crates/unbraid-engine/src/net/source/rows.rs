@@ -33,17 +33,9 @@ pub(in crate::net) struct Rows {
 
 impl Rows {
     pub(in crate::net) fn new(log: Log, runtime: Handle) -> Self {
-        let has = |at: &usize| {
-            let name = &log.columns[*at].shape.name;
-            log.files.files.iter().any(|it| it.1.columns().iter().any(|it| it.name == *name))
-        };
+        let has = |at: &usize| log.files.has_column(&log.columns[*at].shape.name);
         let columns: Vec<_> = (0..log.source()).filter(has).collect();
-        let bytes = SplitSize::new(&log.files, 1, None).bytes;
-        let splits = log.files.files.iter().flat_map(|(stored, file)| {
-            file.splits(bytes, 1)
-                .into_iter()
-                .map(|range| LogSplit { file: Arc::clone(stored), range })
-        });
+        let splits = SplitSize::new(&log.files, 1, None).guess(&log.files).into_iter();
         Self {
             runtime,
             reader: Arc::new(Reader::new(

@@ -132,7 +132,7 @@ impl Table {
                     }
                     typed.finish()
                 };
-                spawned_blocking(tokio::task::spawn_blocking(read)).await?
+                spawned_blocking(read).await?
             }
         }
     }

@@ -6,9 +6,8 @@ use serde_json::Deserializer;
 use serde_json::value::RawValue;
 
 use super::{Documents, MAX_DOCUMENT_BYTES, without_nan};
+use crate::BOM;
 use crate::{Flawed, MAX_FLAWED, Problem, Result};
-
-pub(super) const BOM: &[u8] = "\u{feff}".as_bytes();
 
 /// So many lines may come before the first event, such as the banner of a program.
 pub(crate) const MAX_LEADING_LINES: usize = 32;

@@ -139,7 +139,7 @@ impl Builder<'_, '_> {
                         Type::Duration,
                         1,
                     )?);
-                    let keys = self.context.keys.iter().map(|it| self.template.name(&it.1));
+                    let keys = self.keys().into_iter();
                     let segment: String = keys
                         .map(|it| format!(" AND (#other.{it} IS NOT DISTINCT FROM window.{it})"))
                         .collect();

@@ -165,7 +165,7 @@ impl<'a> Builder<'a, '_> {
         self.template.compiler.net[place].columns.iter().cloned().chain([number("w")]).collect()
     }
 
-    fn keys(&mut self) -> Vec<String> {
+    pub(super) fn keys(&mut self) -> Vec<String> {
         self.context.keys.iter().map(|it| self.template.name(&it.1)).collect()
     }
 

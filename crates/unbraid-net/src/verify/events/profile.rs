@@ -2,7 +2,8 @@
 
 use crate::expand::holds_id;
 use crate::expr::{Expr, Part};
-use crate::net::{Transition, Wait};
+use crate::net::Transition;
+use crate::query::Wait;
 use crate::syntax::Mode;
 use crate::{Net, Place, PlaceId, Role, Value};
 

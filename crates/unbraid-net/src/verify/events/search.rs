@@ -146,6 +146,7 @@ impl<'a> Search<'a> {
                     "{actor} has more than {MAX_BRANCHES} outcomes in one state"
                 ));
             }
+            self.options.counter.set(self.set.len());
             self.set
                 .excess(self.options, self.facts.bytes + self.graph.bytes())
                 .map_or(Continue(()), Break)

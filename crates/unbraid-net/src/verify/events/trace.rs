@@ -1,12 +1,12 @@
 //! Puts the steps of a path into words.
 
 use std::ops::ControlFlow::{Break, Continue};
-use std::time::Duration;
 
 use super::ends::is_timer;
 use super::machine::{Machine, Move};
 use super::search::Search;
 use crate::syntax::is_internal;
+use crate::value::length;
 use crate::verify::set::StateId;
 use crate::verify::{Finding, Step};
 use crate::world::{Task, Turn};
@@ -92,10 +92,6 @@ impl Machine<'_> {
             format!("will send {}", plans.join(", "))
         }
     }
-}
-
-fn length(micros: i64) -> String {
-    humantime::format_duration(Duration::from_micros(micros.unsigned_abs())).to_string()
 }
 
 /// `bid(driver: d1, price: 3)`

@@ -2,6 +2,7 @@
 
 mod bits;
 mod read;
+mod report;
 mod search;
 
 use super::{Options, Report};

@@ -8,26 +8,26 @@ use super::{PtNet, Transition};
 use crate::verify::pump;
 use crate::verify::set::{StateId, StateSet};
 use crate::verify::stop::Stop;
-use crate::verify::{Bound, Dead, Finding, FindingKind, Options, Report, Step};
+use crate::verify::{Options, Report};
 
 /// So many markings are looked up together.
 const BATCH: usize = 128;
 
 pub(super) struct Search<'a> {
-    net: &'a PtNet,
+    pub(super) net: &'a PtNet,
     /// For each transition, the places whose counts it changes, and by how much.
-    changes: Vec<Vec<(usize, i64)>>,
+    pub(super) changes: Vec<Vec<(usize, i64)>>,
     /// For each place, the transitions to try if it has tokens. Each is in one list.
     triggered: Vec<Vec<usize>>,
     /// Those that take nothing.
     sources: Vec<usize>,
-    layout: Layout,
-    set: StateSet,
-    bounds: Vec<u32>,
-    has_fired: Vec<bool>,
-    edges: u64,
-    dead_markings: u64,
-    first_dead: Option<StateId>,
+    pub(super) layout: Layout,
+    pub(super) set: StateSet,
+    pub(super) bounds: Vec<u32>,
+    pub(super) has_fired: Vec<bool>,
+    pub(super) edges: u64,
+    pub(super) dead_markings: u64,
+    pub(super) first_dead: Option<StateId>,
 }
 
 /// Markings that have been reached, and not yet looked up.
@@ -48,11 +48,11 @@ impl Batch {
 
 impl Transition {
     #[inline]
-    fn is_enabled(&self, marking: &Marking) -> bool {
+    pub(super) fn is_enabled(&self, marking: &Marking) -> bool {
         self.takes.iter().all(|&(place, weight)| marking.tokens[place] >= weight)
     }
 
-    fn changes(&self) -> Vec<(usize, i64)> {
+    pub(super) fn changes(&self) -> Vec<(usize, i64)> {
         let mut changes = BTreeMap::new();
         for (arcs, sign) in [(&self.takes, -1), (&self.puts, 1)] {
             arcs.iter().for_each(|it| *changes.entry(it.0).or_default() += sign * i64::from(it.1));
@@ -133,6 +133,7 @@ impl<'a> Search<'a> {
         self.set.warm(batch.steps.iter().map(|it| &batch.words[it.0.clone()]));
         for (words, parent, is_milestone) in batch.steps.drain(..) {
             if let (new, true) = self.set.insert(&batch.words[words], parent) {
+                options.counter.set(self.set.len());
                 let excess = self.set.excess(options, 0);
                 if is_milestone || excess.is_some() || self.set.len().is_power_of_two() {
                     self.check_growth(new)?;
@@ -171,7 +172,7 @@ impl<'a> Search<'a> {
     }
 
     /// The places that have tokens, in order, with their counts.
-    fn markings(&self, path: &[StateId]) -> impl Iterator<Item = Vec<(usize, u32)>> {
+    pub(super) fn markings(&self, path: &[StateId]) -> impl Iterator<Item = Vec<(usize, u32)>> {
         let mut marking = Marking::new(self.net.places.len());
         path.iter().map(move |&id| {
             self.layout.unpack(self.set.get(id), &mut marking);
@@ -199,70 +200,5 @@ impl<'a> Search<'a> {
             })
         };
         pump::find(path.len(), gain).map_or(Ok(()), |it| Err(Stop::Unbounded(path, it)))
-    }
-
-    /// `3 × a, b`
-    fn listed(&self, counts: &[(usize, u32)]) -> Vec<String> {
-        let text = |&(place, count): &(usize, u32)| match (count, &self.net.places[place].0) {
-            (1, name) => name.clone(),
-            (_, name) => format!("{count} × {name}"),
-        };
-        counts.iter().map(text).collect()
-    }
-
-    /// Adds to a finding the firings along a path, and its last marking.
-    fn traced(&self, path: &[StateId], finding: Finding) -> Finding {
-        let (mut marking, mut trace) = (Marking::new(self.net.places.len()), Vec::new());
-        for (&from, later) in path.iter().zip(self.markings(&path[1..])) {
-            self.layout.unpack(self.set.get(from), &mut marking);
-            let earlier = marking.marked.iter().map(|&it| (it, marking.tokens[it])).collect();
-            let changes =
-                Transition { takes: earlier, puts: later, ..Transition::default() }.changes();
-            let mut all = self.net.transitions.iter().zip(&self.changes);
-            let fired = all.find(|it| *it.1 == changes && it.0.is_enabled(&marking));
-            trace.extend(fired.map(|(Transition { name, takes, puts }, _)| {
-                let parts =
-                    [("takes", takes), ("puts", puts)].into_iter().filter(|it| !it.1.is_empty());
-                let parts: Vec<_> =
-                    parts.map(|it| format!("{} {}", it.0, self.listed(it.1).join(", "))).collect();
-                Step { time: None, actor: name.clone(), text: parts.join("; ") }
-            }));
-        }
-        let last = self.markings(&path[path.len() - 1..]).flatten().collect::<Vec<_>>();
-        Finding { trace, marking: self.listed(&last), ..finding }
-    }
-
-    fn report(&self, stop: Option<Stop>) -> Report {
-        let bound = |((name, _), &bound): (&(String, u32), &u32)| Bound {
-            name: name.clone(),
-            role: crate::Role::Inner.name(),
-            holds_tokens: true,
-            bound: Some(bound.into()),
-        };
-        let mut report = Report {
-            states: self.set.len(),
-            edges: self.edges,
-            deadlock: self.dead_markings > 0,
-            complete: stop.is_none(),
-            dead_markings: self.dead_markings,
-            places: self.net.places.iter().zip(&self.bounds).map(bound).collect(),
-            ..Report::default()
-        };
-        report.remarks.extend(self.first_dead.map(|it| {
-            let message = "the net can come to a stop".to_owned();
-            self.traced(
-                &self.set.path(it),
-                Finding::new(FindingKind::Deadlock, Vec::new(), message),
-            )
-        }));
-        match stop {
-            Some(stop) => stop.explain(&mut report, |path, it| self.traced(path, it)),
-            None => {
-                let dead = self.net.transitions.iter().zip(&self.has_fired).filter(|it| !it.1);
-                report.dead_transitions =
-                    dead.map(|it| Dead { name: it.0.name.clone(), expected: false }).collect();
-            }
-        }
-        report.concluded()
     }
 }

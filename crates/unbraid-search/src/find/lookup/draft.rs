@@ -1,10 +1,8 @@
 //! Finds a term in a draft.
 
-use tantivy_fst::Automaton;
-
-use crate::bits::Tally;
-use crate::query::{Pattern, Term, Test};
+use crate::query::{Term, Test};
 use crate::store::{Draft, Drawer, Shelf};
+use crate::tally::Tally;
 
 /// `first` is the number of the draft's first event.
 pub(super) fn look_up(draft: &Draft, first: u32, shelf: Shelf, term: &Term, tally: &mut Tally) {
@@ -14,7 +12,7 @@ pub(super) fn look_up(draft: &Draft, first: u32, shelf: Shelf, term: &Term, tall
             places.for_each(|it| _ = tally.bits.insert(first + it.0));
         };
         match &term.test {
-            Test::Pattern(pattern) => mark(&|it| accepts(pattern, it)),
+            Test::Pattern(pattern) => mark(&|it| pattern.matches(it)),
             Test::Range(bounds) => mark(&|it| bounds.hold(it)),
             Test::Phrase(words, slop) => {
                 phrase(drawer, words, *slop, |event, times| tally.add(first + event, times))
@@ -33,11 +31,6 @@ pub(super) fn look_up(draft: &Draft, first: u32, shelf: Shelf, term: &Term, tall
             }
         }
     }
-}
-
-fn accepts(pattern: &Pattern, text: &str) -> bool {
-    let step = |state, byte| Some(pattern.accept(&state, byte)).filter(|it| pattern.can_match(it));
-    text.bytes().try_fold(pattern.start(), step).is_some_and(|it| pattern.is_match(&it))
 }
 
 /// Gives `found` each event that has the phrase, and how often.

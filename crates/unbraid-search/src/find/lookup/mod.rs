@@ -3,11 +3,12 @@
 mod draft;
 mod segment;
 
-use crate::bits::{Bits, Tally};
+use crate::bits::Bits;
 use crate::error::suggestion;
-use crate::index::State;
 use crate::query::{Term, Test};
+use crate::state::State;
 use crate::store::{Shelf, TYPE_FIELD, Text};
+use crate::tally::Tally;
 use crate::text::folded;
 use crate::{Error, Result};
 

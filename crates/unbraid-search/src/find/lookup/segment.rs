@@ -7,9 +7,9 @@ use tantivy::schema::IndexRecordOption;
 use tantivy::{DocSet, InvertedIndexReader, TERMINATED};
 use tantivy_fst::Automaton;
 
-use crate::bits::Tally;
 use crate::query::{Bounds, Pattern, Term, Test};
 use crate::store::{Segment, Shelf, key_prefix};
+use crate::tally::Tally;
 
 /// `first` is the number of the segment's first event.
 pub(super) fn look_up(

@@ -1,0 +1,8 @@
+//! What several crates of unbraid must do alike.
+
+pub mod durable;
+mod fate;
+mod similar;
+
+pub use self::fate::{Fate, Reject};
+pub use self::similar::similar;

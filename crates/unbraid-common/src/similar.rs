@@ -1,0 +1,27 @@
+//! "Did you mean?"
+
+/// The `known` name that was likely meant by `name`: one within a few slips of the keys, or else one that
+/// starts much like it. Case does not count.
+pub fn similar<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let name = name.to_lowercase();
+    let known: Vec<_> = known.into_iter().map(|it| (it.to_lowercase(), it)).collect();
+    let slips = known.iter().map(|(lower, it)| (strsim::damerau_levenshtein(&name, lower), *it));
+    let nearest = slips.min().filter(|it| it.0 <= name.chars().count() / 3).map(|it| it.1);
+    nearest.or_else(|| {
+        let likeness = known.iter().map(|(lower, it)| (strsim::jaro_winkler(lower, &name), *it));
+        let best = likeness.max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(a.1)));
+        best.filter(|it| it.0 > 0.85).map(|it| it.1)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slip_or_a_start_is_enough() {
+        let meant = |name| similar(name, ["order_id", "Id", "time"]);
+        assert_eq!(["oder_id", "order", "id"].map(meant), ["order_id", "order_id", "Id"].map(Some));
+        assert_eq!(["", "x", "amount"].map(meant), [None; 3]);
+    }
+}

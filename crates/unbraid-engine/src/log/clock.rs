@@ -1,0 +1,108 @@
+//! The time of each event.
+
+use datafusion::arrow::array::ArrayRef;
+use serde::{Deserialize, Serialize};
+use unbraid_core::Normalizer;
+use unbraid_core::cases::{NO_TIME, Times};
+use unbraid_formats::Want;
+use unbraid_formats::text::TextView;
+use unbraid_formats::time::{Time, TimeFormat, Zone};
+
+use crate::Log;
+
+/// Reads times from one column, or from a date and a time of day.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Clock {
+    columns: Vec<(usize, Normalizer)>,
+    pub(crate) format: TimeFormat,
+    zone: Zone,
+    /// Whether a time of day is HHMM.
+    pub(crate) lacks_seconds: bool,
+    /// Those that are asked in turn where it has no text. They have no others of their own.
+    pub(crate) others: Vec<Self>,
+}
+
+/// The text of a time, and what it reads as.
+type Reading<'a> = Option<((&'a str, Option<&'a str>), Option<Time>)>;
+
+impl Clock {
+    pub(crate) fn new(log: &Log, columns: &[usize], format: TimeFormat, zone: Zone) -> Self {
+        let columns = columns.iter().map(|&at| (at, log.columns[at].normalizer.clone())).collect();
+        Self { columns, format, zone, lacks_seconds: false, others: Vec::new() }
+    }
+
+    /// The columns that it must be given.
+    pub(crate) fn wants(&self) -> impl ExactSizeIterator<Item = Want> {
+        self.columns().into_iter().map(Want::Written)
+    }
+
+    /// The positions of those columns.
+    pub(crate) fn columns(&self) -> Vec<usize> {
+        [self].into_iter().chain(&self.others).flat_map(|it| &it.columns).map(|it| it.0).collect()
+    }
+
+    /// `arrays` ends with its columns.
+    fn readings<'a>(&'a self, arrays: &'a [ArrayRef]) -> impl Iterator<Item = Reading<'a>> {
+        let mut rest = &arrays[arrays.len() - self.wants().len()..];
+        let mut next = |clock: &'a Self| {
+            let own;
+            (own, rest) = rest.split_at(clock.columns.len());
+            clock.own_readings(own)
+        };
+        let first = next(self);
+        let mut others: Vec<_> = self.others.iter().map(next).collect();
+        first.map(move |reading| {
+            others.iter_mut().fold(reading, |it, other| it.or(other.next().flatten()))
+        })
+    }
+
+    fn own_readings<'a>(&'a self, arrays: &'a [ArrayRef]) -> impl Iterator<Item = Reading<'a>> {
+        let views: Vec<_> = arrays.iter().map(|array| TextView::new(array)).collect();
+        let mut last: Reading<'a> = None;
+        (0..arrays[0].len()).map(move |row| {
+            let cell = |at: usize| self.columns.get(at)?.1.text(views[at].get(row)?);
+            let text = (cell(0)?, cell(1));
+            if last.is_none_or(|(before, _)| before != text) {
+                let padded = text.1.filter(|_| self.lacks_seconds).and_then(with_seconds);
+                last = Some((
+                    text,
+                    self.format.parse(text.0, padded.as_deref().or(text.1), &self.zone),
+                ));
+            }
+            last
+        })
+    }
+
+    pub(crate) fn times(&self, arrays: &[ArrayRef]) -> Vec<Option<Time>> {
+        self.readings(arrays).map(|reading| reading?.1).collect()
+    }
+
+    /// Counts the times, and lists them too if `listed`.
+    pub(crate) fn tally(&self, arrays: &[ArrayRef], listed: bool) -> Times {
+        let Times { mut micros, mut tally } = Times::default();
+        for reading in self.readings(arrays) {
+            let time = reading.and_then(|(_, time)| time).map(|it| it.timestamp_micros());
+            micros.extend(listed.then_some(time.unwrap_or(NO_TIME)));
+            match (reading, time) {
+                (None, _) => {}
+                (Some(((date, time), _)), None) => {
+                    tally.failed += 1;
+                    let text = || format!("{date:.60} {:.20}", time.unwrap_or_default());
+                    tally.example.get_or_insert_with(|| text().trim_end().to_owned());
+                }
+                (Some(((date, _), _)), Some(time)) => {
+                    tally.parsed += 1;
+                    tally.checksum = tally.checksum.wrapping_add(
+                        xxhash_rust::xxh3::xxh3_64_with_seed(date.as_bytes(), time as u64),
+                    );
+                }
+            }
+        }
+        Times { micros, tally }
+    }
+}
+
+/// HHMMSS, for a time of day that is HHMM.
+pub(crate) fn with_seconds(time_of_day: &str) -> Option<String> {
+    (time_of_day.len() <= 4 && !time_of_day.contains(':')).then(|| format!("{time_of_day}00"))
+}

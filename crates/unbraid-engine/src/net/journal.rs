@@ -1,0 +1,93 @@
+//! A file that only grows, and that can be cut back to a checkpoint.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use unbraid_common::durable::sync_parent;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::{Error, Result};
+
+/// A file is known by so many of its last bytes.
+const TAIL_BYTES: u64 = 4 << 10;
+
+/// The end of a file at some time.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Mark {
+    /// Without its folder.
+    pub(super) name: String,
+    pub(super) length: u64,
+    /// The digest of the bytes before.
+    tail: u64,
+}
+
+/// A file that only grows.
+pub(super) struct Journal {
+    pub(super) path: PathBuf,
+    /// It is made when it is first needed.
+    file: Option<File>,
+}
+
+impl Journal {
+    pub(super) fn new(path: PathBuf) -> Self {
+        Self { path, file: None }
+    }
+
+    fn blame(&self) -> impl Fn(io::Error) -> Error + use<> {
+        let path = self.path.clone();
+        move |cause| Error::Write { path: path.clone(), cause }
+    }
+
+    fn file(&mut self) -> io::Result<&mut File> {
+        match &mut self.file {
+            Some(file) => Ok(file),
+            none => Ok(none.insert(File::options().create(true).append(true).open(&self.path)?)),
+        }
+    }
+
+    pub(super) fn append(&mut self, bytes: &[u8]) -> Result<()> {
+        self.file().and_then(|it| it.write_all(bytes)).map_err(self.blame())
+    }
+
+    /// 0 for a device or a pipe.
+    pub(super) fn length(&self) -> u64 {
+        self.path.metadata().ok().filter(|it| it.is_file()).map_or(0, |it| it.len())
+    }
+
+    fn mark_at(&self, length: u64) -> io::Result<Mark> {
+        let mut tail = vec![0; length.min(TAIL_BYTES) as usize];
+        if length > 0 {
+            let mut file = File::open(&self.path)?;
+            file.seek(SeekFrom::Start(length - tail.len() as u64))?;
+            file.read_exact(&mut tail)?;
+        }
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Ok(Mark { name, length, tail: xxh3_64(&tail) })
+    }
+
+    /// Its end, once all before that is durable.
+    pub(super) fn mark(&mut self) -> Result<Mark> {
+        let length = self.length();
+        if let Some(file) = self.file.as_ref().filter(|_| length > 0) {
+            file.sync_data().and_then(|()| sync_parent(&self.path)).map_err(self.blame())?;
+        }
+        self.mark_at(length).map_err(self.blame())
+    }
+
+    /// Whether it has what it had at `mark`, under that name. `None` if it has another name.
+    pub(super) fn has(&self, mark: &Mark) -> Option<bool> {
+        let is_namesake = self.path.file_name().is_some_and(|it| it.to_string_lossy() == mark.name);
+        let has = self.mark_at(mark.length).is_ok_and(|it| it.tail == mark.tail);
+        (is_namesake || has && mark.length > 0).then_some(has)
+    }
+
+    pub(super) fn cut(&mut self, length: u64) -> Result<()> {
+        if self.length() > length {
+            self.file().and_then(|it| it.set_len(length)).map_err(self.blame())
+        } else {
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! What a writer does to a folder before it writes.
+
+use std::fs::{File, TryLockError};
+use std::io::{Read, Write};
+use std::path::Path;
+
+use foldhash::HashSet;
+
+use crate::error::At;
+use crate::state::State;
+use crate::store::{self, Facts, Manifest, PIECES_FOLDER, Piece};
+use crate::{Error, EventId, Result};
+
+const LOCK_FILE: &str = "writer.lock";
+
+/// Whether `folder` is still to be made an index. It fails if something else is there.
+pub(crate) fn is_new(folder: &Path) -> Result<bool> {
+    match Manifest::read(folder) {
+        Err(Error::NoIndex(_)) if !folder.exists() => Ok(true),
+        Err(Error::NoIndex(_)) => {
+            for entry in std::fs::read_dir(folder).at(folder)? {
+                let entry = entry.at(folder)?;
+                let name = entry.file_name().to_string_lossy().into_owned();
+                // A crash may have left these while it made the index.
+                let is_ours = [LOCK_FILE, "index.draft", "lost+found"].contains(&&*name)
+                    || name == "events" && entry.metadata().at(folder)?.len() == 0;
+                if !is_ours && !name.starts_with('.') {
+                    return Err(Error::Occupied(folder.to_owned()));
+                }
+            }
+            Ok(true)
+        }
+        manifest => manifest.map(|_| false),
+    }
+}
+
+/// The system releases the lock when its process ends, however that happens.
+pub(crate) fn lock(folder: &Path) -> Result<File> {
+    let path = folder.join(LOCK_FILE);
+    let mut file = store::open_or_create(&path)?;
+    match file.try_lock() {
+        Ok(()) => {
+            file.set_len(0).and_then(|()| write!(file, "{}", std::process::id())).at(&path)?;
+            Ok(file)
+        }
+        Err(TryLockError::Error(cause)) => Err(cause).at(&path),
+        Err(TryLockError::WouldBlock) => {
+            let mut text = String::new();
+            let id = file.read_to_string(&mut text).ok().and_then(|_| text.parse::<u32>().ok());
+            let holder = id.map_or("another process".to_owned(), |id| format!("process {id}"));
+            Err(Error::Locked { folder: folder.to_owned(), holder })
+        }
+    }
+}
+
+/// Writes the pieces that could not be read again, removes those that are not listed, and returns
+/// the ids of all events.
+pub(crate) fn repair(folder: &Path, state: &State) -> Result<HashSet<EventId>> {
+    let Manifest { model, pieces: listed, .. } = &state.manifest;
+    let wanted: HashSet<_> = listed.iter().map(|&it| Piece::folder(folder, it)).collect();
+    for entry in std::fs::read_dir(folder.join(PIECES_FOLDER)).into_iter().flatten().flatten() {
+        if !wanted.contains(&entry.path()) && entry.path().is_dir() {
+            std::fs::remove_dir_all(entry.path()).at(&entry.path())?;
+        }
+    }
+    let mut ids = HashSet::default();
+    for (at, piece) in state.pieces.iter().enumerate() {
+        let (place, is_listed) = (Piece::folder(folder, piece.span), at < listed.len());
+        if is_listed && piece.is_draft() && Piece::open(folder, piece.span).is_none() {
+            Piece::write(&state.journal.span(piece.span)?.1, piece.span, folder)?;
+        }
+        let facts = match Facts::read(&place, model) {
+            Some(facts) => facts,
+            None => {
+                let facts = Facts::of_span(model, &state.journal, piece.span)?;
+                if is_listed {
+                    facts.write(&place, model)?;
+                }
+                facts
+            }
+        };
+        ids.extend(facts.events.iter().map(|it| it.id));
+    }
+    Ok(ids)
+}

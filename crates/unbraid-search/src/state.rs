@@ -1,0 +1,133 @@
+//! What a process knows of an index, and which of its pieces are merged.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::catalog::Catalog;
+use crate::store::{Facts, Journal, Manifest, Piece, Span};
+use crate::{Event, Model, Result};
+
+/// The events of a full piece. Commits of a multiple of this are the fastest.
+pub const PIECE_EVENTS: usize = 1 << 16;
+
+/// A piece is also full at so many bytes of the journal.
+pub(crate) const PIECE_BYTES: u64 = 16 << 20;
+/// So many pieces of fewer than [`SMALL_EVENTS`] in a row are merged.
+const SMALL_PIECES: usize = 16;
+
+const SMALL_EVENTS: u32 = 512;
+
+/// So many pieces in memory are merged, whatever their size.
+const MAX_LOOSE_PIECES: usize = 160;
+
+/// All that a search sees. The pieces cover just the events of the catalog.
+#[derive(Debug)]
+pub(crate) struct State {
+    pub(crate) manifest: Manifest,
+    pub(crate) journal: Arc<Journal>,
+    pub(crate) pieces: Vec<Piece>,
+    pub(crate) catalog: Catalog,
+}
+
+impl State {
+    pub(crate) fn load(folder: &Path, manifest: Manifest) -> Result<Self> {
+        let (journal, mut catalog) =
+            (Arc::new(Journal::open(folder)?), Catalog::new(&manifest.model));
+        let empty = Self { manifest, journal, pieces: Vec::new(), catalog: Catalog::default() };
+        let pieces = empty.pieces_for(folder, &empty.manifest, |it| catalog.extend(&it))?;
+        Ok(Self { pieces, catalog, ..empty })
+    }
+
+    /// The pieces that `manifest` lists, and pieces in memory for the rest of the journal. Those that it
+    /// has are used again. `learn` is given the facts of the events that it lacks, in order.
+    pub(crate) fn pieces_for(
+        &self,
+        folder: &Path,
+        manifest: &Manifest,
+        mut learn: impl FnMut(Facts),
+    ) -> Result<Vec<Piece>> {
+        let (journal, model) = (&self.journal, &manifest.model);
+        let held = |first: u32| {
+            self.pieces
+                .binary_search_by_key(&first, |it| it.span.first)
+                .ok()
+                .map(|at| self.pieces[at].clone())
+        };
+        journal.require(manifest.pieces.last().copied().unwrap_or_default())?;
+        let mut pieces = Vec::new();
+        for &span in &manifest.pieces {
+            pieces.push(
+                match held(span.first)
+                    .filter(|it| it.span == span)
+                    .or_else(|| Piece::open(folder, span))
+                {
+                    Some(piece) => piece,
+                    None => Piece::draft(&journal.span(span)?.1, span),
+                },
+            );
+            if span.next().first as usize > self.catalog.len() {
+                learn(match Facts::read(&Piece::folder(folder, span), model) {
+                    Some(facts) => facts,
+                    None => Facts::of_span(model, journal, span)?,
+                });
+            }
+        }
+        loop {
+            let before = pieces.last().map(|it| it.span).unwrap_or_default();
+            if let Some(piece) = held(before.next().first) {
+                pieces.push(piece);
+                continue;
+            }
+            let (frames, events) = journal.after(before, is_full)?;
+            if events.is_empty() {
+                tidy(&mut pieces, manifest.pieces.len(), journal)?;
+                return Ok(pieces);
+            }
+            pieces.push(Piece::draft(&events, Span::over(frames.iter().copied())));
+            learn(Facts::new(model, frames, &events));
+        }
+    }
+
+    /// Fails if damage hides the journal's last events.
+    pub(crate) fn check_end(&self) -> Result<()> {
+        self.journal.check_end(self.pieces.last().map(|it| it.span).unwrap_or_default())
+    }
+
+    pub(crate) fn event(&self, number: u32) -> Result<Event> {
+        self.journal.event(self.catalog.frame(number), number)
+    }
+
+    /// The sets of a layer that is a bridge.
+    pub(crate) fn sets_under(&self, layer: usize) -> &[usize] {
+        let Model { sets, bridges, .. } = &self.manifest.model;
+        layer.checked_sub(sets.len()).map_or(&[], |at| &bridges[at].sets)
+    }
+
+    /// The name of a layer.
+    pub(crate) fn name(&self, layer: usize) -> &str {
+        self.manifest.model.names().nth(layer).unwrap_or_default()
+    }
+}
+
+/// Merges small pieces at the end, so that a search need not ask many. The first `fixed` stay.
+pub(crate) fn tidy(pieces: &mut Vec<Piece>, fixed: usize, journal: &Journal) -> Result<()> {
+    let loose = &pieces[fixed..];
+    let small = loose.iter().rev().take_while(|it| it.span.events < SMALL_EVENTS).count();
+    let count = match loose.len() {
+        MAX_LOOSE_PIECES.. => loose.len(),
+        _ if small >= SMALL_PIECES => small,
+        _ => return Ok(()),
+    };
+    let span = Span::over(pieces[pieces.len() - count..].iter().map(|it| it.span));
+    let merged = Piece::draft(&journal.span(span)?.1, span);
+    pieces.splice(pieces.len() - count.., [merged]);
+    Ok(())
+}
+
+pub(crate) fn is_full(span: Span) -> bool {
+    span.events as usize >= PIECE_EVENTS || span.bytes >= PIECE_BYTES
+}
+
+pub(crate) fn is_small(span: Span) -> bool {
+    !is_full(Span { events: span.events.saturating_mul(4), bytes: span.bytes * 4, ..span })
+}

@@ -1,0 +1,81 @@
+//! How often a term occurs in each event.
+
+use crate::bits::{Bits, ones};
+
+/// Where a term occurs, and how often.
+#[derive(Clone, Debug)]
+pub(crate) struct Tally {
+    pub(crate) bits: Bits,
+    twice: Bits,
+    /// Occurrences beyond the second, up to 255. Most terms have none, and this stays empty.
+    more: Vec<u8>,
+    size: usize,
+}
+
+impl Tally {
+    pub(crate) fn new(size: usize) -> Self {
+        Self { bits: Bits::empty(size), twice: Bits::empty(size), more: Vec::new(), size }
+    }
+
+    #[inline]
+    pub(crate) fn add(&mut self, at: u32, times: u32) {
+        let mut again = times - u32::from(self.bits.insert(at));
+        again -= u32::from(again > 0 && self.twice.insert(at));
+        if again > 0 {
+            if self.more.is_empty() {
+                self.more = vec![0; self.size];
+            }
+            let more = &mut self.more[at as usize];
+            *more = more.saturating_add(again.min(255) as u8);
+        }
+    }
+
+    /// Adds one occurrence for each of some ascending numbers, which count from `base`.
+    pub(crate) fn add_each(&mut self, base: u32, numbers: &[u32]) {
+        for_each_word(base, numbers, |at, mask| {
+            let (once, twice) = (&mut self.bits.0[at], &mut self.twice.0[at]);
+            let third = mask & *twice;
+            *twice |= mask & *once;
+            *once |= mask;
+            if third != 0 {
+                ones(at, third).for_each(|it| self.add(it, 1));
+            }
+        });
+    }
+
+    /// The same for numbers that count once, however often they come.
+    pub(crate) fn mark_each(&mut self, base: u32, numbers: &[u32]) {
+        for_each_word(base, numbers, |at, mask| self.bits.0[at] |= mask);
+    }
+
+    /// For a number that it has.
+    #[inline]
+    pub(crate) fn times(&self, at: u32) -> u32 {
+        1 + u32::from(self.twice.has(at))
+            + self.more.get(at as usize).map_or(0, |&it| u32::from(it))
+    }
+
+    /// For the 64 numbers from `64 * at`, those that it has, and those that it has again.
+    #[inline]
+    pub(crate) fn word(&self, at: usize) -> [u64; 2] {
+        [&self.bits, &self.twice].map(|it| it.0.get(at).copied().unwrap_or(0))
+    }
+
+    /// Whether any number has it more than twice.
+    pub(crate) fn has_more(&self) -> bool {
+        !self.more.is_empty()
+    }
+}
+
+/// Neighbours are gathered in a register, which saves most writes for a common term.
+#[inline]
+fn for_each_word(base: u32, numbers: &[u32], mut visit: impl FnMut(usize, u64)) {
+    let (mut word, mut mask) = (0, 0);
+    for number in numbers.iter().map(|it| (base + it) as usize) {
+        if number / 64 != word {
+            visit(std::mem::replace(&mut word, number / 64), std::mem::take(&mut mask));
+        }
+        mask |= 1 << (number % 64);
+    }
+    visit(word, mask);
+}

@@ -1,0 +1,87 @@
+//! `unbraid discover`.
+
+mod print;
+
+use std::path::{Path, PathBuf};
+
+use unbraid_engine::RankedRule;
+
+use crate::flags::{Input, Printing, Timing, Where, values};
+use crate::process::Failure;
+use crate::terminal::{shell, tell, wrote};
+
+/// Find what a case is in a log, and show why
+///
+/// It searches keys, references and rules that join them by AND and OR, and ranks them by how much
+/// their cases tell about the activities. Each comes with the `label` command that writes its cases.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  unbraid discover events.csv
+  unbraid discover logs/ --activity operation --time created --report report.html")]
+pub(crate) struct Arguments {
+    /// Also write a report with process maps and charts, as one HTML file
+    #[arg(long, value_name = "FILE.html", help_heading = "Output", value_parser = values::page)]
+    report: Option<PathBuf>,
+
+    #[command(flatten)]
+    printing: Printing,
+
+    #[command(flatten)]
+    timing: Timing,
+
+    #[command(flatten)]
+    input: Input,
+
+    #[command(flatten)]
+    place: Where,
+}
+
+impl Arguments {
+    pub(super) fn run(self) -> Result<(), Failure> {
+        let Self { report, printing, timing, input, place } = &self;
+        super::on_log::run(
+            input,
+            place,
+            async |log, finder, _| {
+                let options = timing.options(&log)?;
+                let target = report.as_deref().map(|path| log.claim_page(path)).transpose()?;
+                let mut discovery = match target {
+                    Some(_) => finder.discover_in_detail(&log, &options).await?,
+                    None => finder.discover(&log, &options).await?,
+                };
+                discovery.rules.iter_mut().for_each(|it| it.command = command(input, timing, it));
+                if let Some(target) = target {
+                    let names: Vec<_> =
+                        input.paths().iter().map(|it| it.to_string_lossy()).collect();
+                    target.commit(&unbraid_web::report(&names, &discovery)?)?;
+                }
+                Ok(discovery)
+            },
+            |out, discovery| {
+                tell(&discovery.notes, &discovery.warnings);
+                print::print(out, discovery, printing.format)
+            },
+        )?;
+        report.iter().for_each(wrote);
+        Ok(())
+    }
+}
+
+/// The command that writes a rule's cases.
+fn command(input: &Input, timing: &Timing, rule: &RankedRule) -> String {
+    let mut words = vec!["unbraid label".to_owned()];
+    for path in input.paths().iter().map(|it| it.to_string_lossy()) {
+        let here = if path.starts_with('-') && path != "-" { "./" } else { "" };
+        words.push(shell::word(&format!("{here}{path}")).into_owned());
+    }
+    let flags = input.flags().into_iter().chain(timing.flags());
+    words.extend(flags.map(|(flag, value)| shell::flag(flag, &value)));
+    words.push(shell::flag("--rule", &rule.rule));
+    words.extend(rule.nulls.iter().map(|it| shell::flag("--null", it)));
+    // The command must not be one that overwrites a file.
+    let names =
+        (1..).map(|n| if n == 1 { "cases.csv".to_owned() } else { format!("cases-{n}.csv") });
+    words
+        .extend(names.filter(|it| !Path::new(it).exists()).take(1).map(|it| format!("--out {it}")));
+    words.join(" ")
+}

@@ -1,0 +1,110 @@
+//! The ranking, as text.
+
+use std::io::{self, Write};
+
+use unbraid_engine::{Discovery, RankedRule};
+use unbraid_web::percent;
+
+use crate::flags::Format;
+use crate::terminal::{count, counted, csv_text, json_text, printable};
+
+/// Prose is wrapped at this width. A rule and a command never are, so that they can be copied.
+const WIDTH: usize = 100;
+const INDENT: usize = 14;
+/// So many steps of a sequence are shown.
+const STEPS: usize = 12;
+
+pub(super) fn print(out: &mut dyn Write, discovery: &Discovery, format: Format) -> io::Result<()> {
+    let rules = discovery.rules.iter();
+    match format {
+        Format::Json => json_text(out, discovery),
+        Format::Csv => {
+            let header = "rule,score,convincing,cases,coverage,single_event_cases,min_size,\
+                          median_size,max_size,sequence,why,command";
+            let rows = rules.map(|it| {
+                let sizes = [it.single_event_cases, it.min_size, it.median_size, it.max_size];
+                let mut sequence = it.sequence.join(" → ");
+                // A spreadsheet would run it as a formula.
+                if sequence.starts_with(['=', '+', '-', '@']) {
+                    sequence.insert(0, '\'');
+                }
+                (
+                    &it.rule,
+                    it.score,
+                    it.convincing,
+                    it.cases,
+                    it.coverage,
+                    sizes,
+                    sequence,
+                    &it.why,
+                    &it.command,
+                )
+            });
+            csv_text(out, header, rows)
+        }
+        Format::Table => {
+            let events = counted(discovery.events, "event");
+            if !discovery.found {
+                let end = if discovery.rules.is_empty() { ": no rule links any two." } else { "." };
+                writeln!(out, "No convincing case in {events}{end}")?;
+            }
+            for (at, rule) in rules.enumerate() {
+                let is_first_miss =
+                    !rule.convincing && (at == 0 || discovery.rules[at - 1].convincing);
+                if is_first_miss {
+                    writeln!(out, "\nNearest misses:")?;
+                }
+                if at > 0 || is_first_miss {
+                    writeln!(out)?;
+                }
+                writeln!(out, "{}. {}", at + 1, printable(&rule.rule))?;
+                for (heading, text) in lines(discovery, rule) {
+                    writeln!(out, "   {heading:<11}{}", wrapped(&printable(&text)))?;
+                }
+                writeln!(out, "   {:<11}{}", "next", rule.command)?;
+            }
+            Ok(())
+        }
+    }
+}
+
+fn lines(discovery: &Discovery, rule: &RankedRule) -> Vec<(&'static str, String)> {
+    let [min, median, max] = [rule.min_size, rule.median_size, rule.max_size].map(count);
+    let (coverage, events) = (percent(rule.coverage), counted(discovery.events, "event"));
+    let sizes = if min == max { min } else { format!("{min} to {max}") };
+    let mut lines = vec![
+        ("score", format!("{:.2}", rule.score)),
+        ("cases", format!("{}, with {coverage} of {events}", count(rule.cases))),
+        ("sizes", format!("{sizes} events, median {median}")),
+    ];
+    if let Some(commonest) = rule.portrait.variants.first() {
+        let name = |it: &String| if it.is_empty() { "(none)".to_owned() } else { it.clone() };
+        let mut steps: Vec<_> = rule.sequence.iter().take(STEPS).map(name).collect();
+        let more = commonest.events - steps.len() as u64;
+        steps.extend((more > 0).then(|| format!("{} more", count(more))));
+        let cases = counted(rule.sequence_cases, "case");
+        lines.push(("commonest", format!("{} ({cases})", steps.join(" → "))));
+    }
+    lines.push(("why", rule.why.clone()));
+    let ranks = (1..).zip(&discovery.rules).filter(|(_, it)| rule.inside.contains(&it.rule));
+    let ranks: Vec<_> = ranks.map(|(rank, _)| format!("rule {rank}")).collect();
+    lines.extend((!ranks.is_empty()).then(|| ("nests in", ranks.join(", "))));
+    lines.extend((!rule.same_cases.is_empty()).then(|| ("same as", rule.same_cases.join("; "))));
+    lines
+}
+
+fn wrapped(text: &str) -> String {
+    let (mut lines, mut width) = (String::new(), INDENT);
+    for word in text.split(' ') {
+        let length = word.chars().count();
+        if width > INDENT && width + length > WIDTH {
+            lines.pop();
+            lines += &format!("\n{:INDENT$}", "");
+            width = INDENT;
+        }
+        lines += word;
+        lines.push(' ');
+        width += length + 1;
+    }
+    lines.trim_end().to_owned()
+}

@@ -1,0 +1,186 @@
+//! `unbraid index`.
+
+mod print;
+
+use std::io::{self, IsTerminal};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use unbraid_engine::{
+    CaseRule, Error, IndexEvent, IndexOptions, IndexTarget, Indexer, Live, Log, RuleFinder, WorkDir,
+};
+use unbraid_search::{Index, Model};
+
+use self::print::{doubts, print};
+use super::nulls::warn_of_nulls;
+use crate::flags::{Input, Printing, Staging, Timing, column};
+use crate::live::{Reporter, check_followed};
+use crate::process::{Failure, Interruption};
+use crate::terminal::{progress, say, shell, start_log, tell};
+
+/// Add events to a search index
+///
+/// The index keeps each event whole, and correlates it with others: by --rule, by --sets, or else by
+/// the first rule of `discover`. It remembers these, and the time, the id and the nulls, for later logs. Standard
+/// input is indexed as it comes.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  unbraid index events.csv --into cloud
+  unbraid index logs/ --into cloud --rule 'order_id OR invoice_id = paid_invoice'
+  unbraid index events.jsonl --into cloud --sets sets.toml
+  tail -n +1 -F app.jsonl | unbraid index - --into cloud --rule request_id")]
+pub(crate) struct Arguments {
+    /// The folder of the index, which is made if it is new or empty
+    #[arg(long, value_name = "DIR")]
+    into: PathBuf,
+
+    /// Correlate by this: each part that OR joins is a set, and the whole a bridge; may be repeated
+    #[arg(long)]
+    rule: Vec<String>,
+
+    /// A TOML file of event types, correlation sets and bridges
+    #[arg(long, value_name = "FILE")]
+    sets: Option<PathBuf>,
+
+    /// The column that tells events apart; an event whose id is in the index is not stored again
+    #[arg(long, value_name = "COL")]
+    id: Option<String>,
+
+    /// Keep running, and add new rows and new files as they are written
+    #[arg(long)]
+    follow: bool,
+
+    /// Make events durable and searchable in commits of N [default: 65536 for each core]
+    #[arg(long, value_name = "N")]
+    commit_every: Option<NonZeroUsize>,
+
+    #[command(flatten)]
+    printing: Printing,
+
+    #[command(flatten)]
+    timing: Timing,
+
+    #[command(flatten)]
+    input: Input,
+
+    #[command(flatten)]
+    staging: Staging,
+}
+
+impl Arguments {
+    pub(super) fn run(self) -> Result<(), Failure> {
+        let work = self.staging.work_dir()?.unwrap_or_default();
+        start_log("warn")?;
+        let (runtime, mut reporter, mut target) =
+            (tokio::runtime::Runtime::new()?, Reporter::default(), None);
+        let outcome = runtime.block_on(async {
+            let adding = self.add(&work, &mut target, &mut reporter);
+            let outcome = Interruption::catch()?.guard(None, adding).await;
+            work.clean_up().await?;
+            outcome
+        });
+        runtime.shutdown_background();
+        // This also waits for a commit that is under way.
+        let closed = target.as_ref().map_or(Ok(()), IndexTarget::close);
+        match outcome {
+            Err(Failure::Signal(_)) if self.follow => {}
+            outcome => outcome?,
+        }
+        closed?;
+        let Some(target) = target else { return Ok(()) };
+        let contents = target.index().contents();
+        tell(&[], &doubts(target.index(), &contents, &reporter.total));
+        let mut out = io::stdout().lock();
+        print(&mut out, &reporter.total, &contents, self.printing.format)?;
+        let folder = shell::word(&self.into.to_string_lossy()).to_string();
+        say(&format!("to search it: unbraid serve {folder}"));
+        Ok(())
+    }
+
+    async fn add(
+        &self,
+        work: &WorkDir,
+        claimed: &mut Option<IndexTarget>,
+        reporter: &mut Reporter,
+    ) -> Result<(), Failure> {
+        let model = self.sets.as_deref().map(read_model).transpose()?;
+        let (input, mut reading) = (&self.input, self.input.read_options());
+        reading.keeps_everything = true;
+        let is_piped =
+            matches!(input.paths(), [only] if only == Path::new("-")) && !io::stdin().is_terminal();
+        let log = if is_piped || self.follow {
+            None
+        } else {
+            Some(input.open_with(&reading, work).await?)
+        };
+        let options = self.options(model, log.as_ref())?;
+        if self.follow && !is_piped {
+            check_followed(input.paths())?;
+        }
+        let target = claimed.insert(IndexTarget::claim(&self.into)?);
+        let mut indexer = Indexer::new(RuleFinder::new(), target.clone(), options);
+
+        let prepare = async |log| input.prepare_part(log).await;
+        let report = |event| reporter.take(event);
+        let mut live = Live::new(reading, work.clone(), prepare, report);
+        match log {
+            Some(log) => {
+                warn_of_nulls(&log).await;
+                let index = target.index().clone();
+                let progress = progress::counter("indexing", "event", move || index.events());
+                let summary = indexer.add(&log).await?;
+                drop(progress);
+                (live.report)(IndexEvent::Added(summary));
+            }
+            None if is_piped => {
+                indexer.add_stream("standard input", io::stdin(), &mut live).await?
+            }
+            None => {
+                say("following the logs; stop with Ctrl-C");
+                indexer.follow(input.paths(), &mut live).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Names are checked against the log, if that is known.
+    fn options(&self, model: Option<Model>, log: Option<&Log>) -> Result<IndexOptions, Failure> {
+        let mut options = IndexOptions::default();
+        let rule = |text: &String| {
+            let parsed = text.parse::<CaseRule>().map_err(Error::from);
+            let Some(log) = log else { return parsed };
+            match (log.rule(text), parsed) {
+                // A set may be for events that the index has already.
+                (Err(Error::UnknownColumn { .. }), Ok(rule)) if self.fits_index(&rule, log) => {
+                    Ok(rule)
+                }
+                (outcome, _) => outcome,
+            }
+        };
+        options.rules = self
+            .rule
+            .iter()
+            .map(rule)
+            .collect::<Result<_, _>>()
+            .map_err(Failure::usage("--rule"))?;
+        options.id = match (log, &self.id) {
+            (Some(log), Some(name)) => Some(column(log, "--id", name)?),
+            _ => self.id.clone(),
+        };
+        options.roles = self.timing.options_for(log)?;
+        (options.model, options.commit_events) = (model, self.commit_every);
+        options.nulls = self.input.nulls().to_vec();
+        Ok(options)
+    }
+
+    fn fits_index(&self, rule: &CaseRule, log: &Log) -> bool {
+        let known = Index::open(&self.into).map(|it| it.contents().attributes).unwrap_or_default();
+        rule.attributes().all(|name| known.contains(name) || log.column(name).is_ok())
+    }
+}
+
+pub(super) fn read_model(path: &Path) -> Result<Model, Failure> {
+    let text = std::fs::read_to_string(path).map_err(|it| Failure::unreadable(path, it))?;
+    Model::from_toml(&text)
+        .map_err(|why| Failure::Misuse(format!("--sets: {}: {why}", path.display())))
+}

@@ -1,0 +1,84 @@
+//! What was indexed, as text.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+use unbraid_engine::IndexSummary;
+use unbraid_search::{Contents, Index, REJECTS_FILE, SetSummary};
+
+use crate::flags::Format;
+use crate::terminal::{count, counted, csv_text, json_text, table};
+
+/// What may be a slip in the sets, and where the rejects are.
+pub(super) fn doubts(index: &Index, contents: &Contents, summary: &IndexSummary) -> Vec<String> {
+    let (model, mut doubts) = (index.model(), Vec::new());
+    let [types, attributes] = model.mentions();
+    if contents.events > 0 {
+        let types =
+            types.into_iter().filter(|name| contents.types.iter().all(|it| it.name != *name));
+        doubts.extend(
+            types.map(|name| format!("a set names the type {name:?}, which no event has yet")),
+        );
+        let attributes =
+            attributes.into_iter().filter(|name| contents.attributes.iter().all(|it| it != name));
+        doubts.extend(
+            attributes
+                .map(|name| format!("a set names the attribute {name:?}, which no event has yet")),
+        );
+    }
+    if summary.rejected > 0 {
+        let file = index.folder().join(REJECTS_FILE);
+        doubts.push(format!(
+            "rejected {}; {} says why",
+            counted(summary.rejected, "event"),
+            file.display()
+        ));
+    }
+    doubts
+}
+
+pub(super) fn print(
+    out: &mut dyn Write,
+    summary: &IndexSummary,
+    contents: &Contents,
+    format: Format,
+) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct Document<'a> {
+        #[serde(flatten)]
+        summary: &'a IndexSummary,
+        events: u64,
+        sets: &'a [SetSummary],
+    }
+    let (&IndexSummary { stored, duplicates, rejected, .. }, events) = (summary, contents.events);
+    match format {
+        Format::Json => json_text(out, &Document { summary, events, sets: &contents.sets }),
+        Format::Csv => csv_text(
+            out,
+            "stored,duplicates,rejected,events",
+            [(stored, duplicates, rejected, events)],
+        ),
+        Format::Table => {
+            let others = [(duplicates, "there already"), (rejected, "rejected")]
+                .into_iter()
+                .filter(|it| it.0 > 0);
+            let others: String =
+                others.map(|(number, what)| format!(", {} {what}", count(number))).collect();
+            writeln!(
+                out,
+                "stored {}{others}; the index has {}",
+                counted(stored, "event"),
+                count(events)
+            )?;
+            let row = |it: &SetSummary| {
+                let kind = if it.joins.is_empty() { "set" } else { "bridge" };
+                [kind.to_owned(), count(it.correlations), count(it.events), it.name.clone()]
+            };
+            let headings = ["<kind", ">correlations", ">events", "<name"];
+            match &contents.sets[..] {
+                [] => Ok(()),
+                sets => writeln!(out, "\n{}", table(headings, sets.iter().map(row))),
+            }
+        }
+    }
+}

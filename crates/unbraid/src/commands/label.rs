@@ -1,0 +1,115 @@
+//! `unbraid label`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use unbraid_engine::{LabelSummary, LabelTarget};
+
+use super::nulls::warn_of_nulls;
+use crate::flags::{Format, Input, Printing, Timing, Where, values};
+use crate::process::Failure;
+use crate::terminal::{count, counted, csv_text, json_text, printable, tell, wrote};
+
+/// Write the log with a case id on each event
+///
+/// A rule is a key (order_id), a reference (span = parent), or several joined by AND and OR. A case
+/// is a connected group of the events that it correlates, and its id is "case-" and the number of
+/// its first event.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  unbraid label events.csv --out cases.csv
+  unbraid label events.csv --rule order_id --out cases.csv
+  unbraid label logs/ --rule 'quote_id OR order_id OR invoice_id = paid_invoice' --out cases.xes
+  unbraid label web.jsonl.gz --rule 'host AND session' --max-gap 30m --pm4py --out cases.parquet")]
+pub(crate) struct Arguments {
+    /// What makes events one case [default: the first rule of `discover`]
+    #[arg(long)]
+    rule: Option<String>,
+
+    /// Split a case at each pause longer than this, such as 30m or 7d
+    #[arg(long, value_name = "DURATION", value_parser = values::duration)]
+    max_gap: Option<Duration>,
+
+    /// Where to write: .csv, .tsv, .jsonl or .xes, each perhaps with .gz; .parquet; or a folder
+    #[arg(long, short, alias = "output", value_name = "FILE|DIR", help_heading = "Output")]
+    out: PathBuf,
+
+    /// Write pm4py's columns case:concept:name, concept:name and time:timestamp, and not case_id
+    #[arg(long, help_heading = "Output")]
+    pm4py: bool,
+
+    /// Leave out the events that have no case
+    #[arg(long, help_heading = "Output")]
+    drop_uncorrelated: bool,
+
+    /// In CSV, put an apostrophe before a cell that a spreadsheet would run as a formula
+    #[arg(long, help_heading = "Output")]
+    spreadsheet_safe: bool,
+
+    #[command(flatten)]
+    printing: Printing,
+
+    #[command(flatten)]
+    timing: Timing,
+
+    #[command(flatten)]
+    input: Input,
+
+    #[command(flatten)]
+    place: Where,
+}
+
+impl Arguments {
+    pub(super) fn run(self) -> Result<(), Failure> {
+        let Self { input, place, out, .. } = &self;
+        super::on_log::run(
+            input,
+            place,
+            async |log, finder, claimed| {
+                let given = self.rule.as_ref().map(|text| log.rule(text)).transpose();
+                let given = given.map_err(Failure::usage("--rule"))?;
+                let mut options = self.timing.options(&log)?;
+                options.max_gap = self.max_gap;
+                options.pm4py = self.pm4py;
+                options.drop_uncorrelated = self.drop_uncorrelated;
+                options.spreadsheet_safe = self.spreadsheet_safe;
+                let target = claimed.labels.insert(LabelTarget::claim(out).await?);
+                let Some(rule) = given else {
+                    return Ok(finder.label_discovered_into(&log, &options, target).await?);
+                };
+                warn_of_nulls(&log).await;
+                Ok(finder.label_into(&log, &rule, &options, target).await?)
+            },
+            |out, summary| {
+                tell(&summary.notes, &summary.warnings);
+                print(out, summary, &self)
+            },
+        )?;
+        wrote(out);
+        Ok(())
+    }
+}
+
+fn print(out: &mut dyn Write, summary: &LabelSummary, arguments: &Arguments) -> io::Result<()> {
+    let &LabelSummary { events, cases, uncorrelated, single_event_cases: single, .. } = summary;
+    let (rule, sizes) = (&summary.rule, [summary.min_size, summary.median_size, summary.max_size]);
+    match arguments.printing.format {
+        Format::Json => json_text(out, summary),
+        Format::Csv => {
+            let header =
+                "rule,events,cases,uncorrelated,single_event_cases,min_size,median_size,max_size";
+            csv_text(out, header, [(rule, events, cases, uncorrelated, single, sizes)])
+        }
+        Format::Table => {
+            let left_out =
+                if arguments.drop_uncorrelated && uncorrelated > 0 { ", left out" } else { "" };
+            let [min, median, max] = sizes.map(count);
+            writeln!(out, "rule     {}", printable(rule))?;
+            writeln!(out, "events   {}", count(events))?;
+            writeln!(out, "cases    {}, of which {} with one event", count(cases), count(single))?;
+            writeln!(out, "sizes    smallest {min}, median {median}, largest {max}")?;
+            writeln!(out, "no case  {}{left_out}", counted(uncorrelated, "event"))
+        }
+    }
+}

@@ -1,0 +1,281 @@
+//! `unbraid net run`.
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use tokio::net::TcpListener;
+use unbraid_engine::TimeColumns;
+use unbraid_engine::net::{
+    MAX_FIRINGS, NetOptions, NetOutput, NetRun, NetSummary, Notice, Role, Time,
+};
+use unbraid_intake::amqp::{Publisher, Queue};
+use unbraid_intake::http::Access;
+
+use super::Definition;
+use crate::flags::values::{duration, instant, now};
+use crate::flags::{Intake, Layout, Roles, Staging};
+use crate::live::{Tasks, inlet};
+use crate::process::{Failure, Interruption, report_panics};
+use crate::terminal::{count, counted, note, progress, say, start_log, warn, warn_in_lines, wrote};
+
+/// Run a net on logs or on live events, and write what it derives as JSON Lines
+///
+/// An event goes to the input that its type names, at its own time. Files are merged by time. Standard
+/// input, HTTP and queues are live: while they are quiet, time passes as on the wall.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  unbraid net run outages.net --input alarms.csv --out outages.jsonl
+  tail -n +1 -F alarms.jsonl | unbraid net run physical.net | unbraid net run impact.net
+  unbraid net run outages.net --listen --out outages.jsonl --checkpoint outages.state")]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    definition: Definition,
+
+    /// Files, folders or glob patterns in any format, local or s3:// [default: standard input]
+    #[arg(long, short, value_name = "LOG", num_args = 1..)]
+    input: Vec<PathBuf>,
+
+    /// Take events by POST /api/events, after any input
+    #[arg(long)]
+    listen: bool,
+
+    /// The file to write [default: standard output]
+    #[arg(long, short, alias = "output", value_name = "FILE", help_heading = "Output")]
+    out: Option<PathBuf>,
+
+    /// Send each derived event to this AMQP queue instead
+    #[arg(
+        long,
+        value_name = "NAME",
+        requires = "amqp",
+        conflicts_with = "out",
+        help_heading = "Output"
+    )]
+    publish: Option<String>,
+
+    /// Give each derived event a list of the input events that caused it
+    #[arg(long, help_heading = "Output")]
+    causes: bool,
+
+    /// The column that names an event in that list [default: its source and line]
+    #[arg(long, value_name = "COL", requires = "causes", help_heading = "Output")]
+    id: Option<String>,
+
+    /// Where to list late and ill-typed events [default: the output's or the net's name, with .rejects]
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    rejects: Option<PathBuf>,
+
+    /// List events of types that the net does not take there too
+    #[arg(long, help_heading = "Output")]
+    reject_unknown: bool,
+
+    /// An event may be so much older than one before it
+    #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = duration, help_heading = "Clock")]
+    lateness: Duration,
+
+    /// Read all events into memory, and sort them by time
+    #[arg(long, conflicts_with_all = ["lateness", "listen", "queue", "bind_host", "bind_port"], help_heading = "Clock")]
+    sort: bool,
+
+    /// Let time pass once live input has been quiet for so long, or "never"
+    #[arg(long, value_name = "DURATION", default_value = "1s", value_parser = duration_or_never, help_heading = "Clock")]
+    idle: Duration,
+
+    /// Start the clock at this time, or "now" [default: that of the first event]
+    #[arg(long, value_name = "TIME", value_parser = instant, help_heading = "Clock")]
+    start: Option<Time>,
+
+    /// At the end of the input, leave all waits for a later run
+    #[arg(long, help_heading = "Clock")]
+    keep_waiting: bool,
+
+    /// Stop a net that fires so often at one instant
+    #[arg(long, value_name = "N", default_value_t = MAX_FIRINGS,
+        value_parser = clap::value_parser!(u64).range(10..), help_heading = "Clock")]
+    max_firings: u64,
+
+    /// Keep the state of the run in this file, and go on from it if it is there
+    #[arg(long, value_name = "FILE", help_heading = "Checkpoint")]
+    checkpoint: Option<PathBuf>,
+
+    /// How often to write it
+    #[arg(long, value_name = "DURATION", default_value = "1s", value_parser = duration,
+        requires = "checkpoint", help_heading = "Checkpoint")]
+    checkpoint_every: Duration,
+
+    #[command(flatten)]
+    intake: Intake,
+
+    #[command(flatten)]
+    roles: Roles,
+
+    #[command(flatten)]
+    layout: Layout,
+
+    #[command(flatten)]
+    staging: Staging,
+}
+
+fn duration_or_never(text: &str) -> Result<Duration, &'static str> {
+    if text == "never" { Ok(Duration::MAX) } else { duration(text) }
+}
+
+/// Where events come from once the input has ended.
+struct Server {
+    http: Option<(TcpListener, Access)>,
+    queues: Vec<Queue>,
+}
+
+impl Arguments {
+    pub(super) async fn run(self) -> Result<(), Failure> {
+        let access =
+            (self.listen || self.intake.has_address()).then(|| self.intake.access()).transpose()?;
+        let (queues, file) = (self.intake.queues()?, self.definition.open().await?);
+        let has_inputs =
+            file.net().places().any(|it| it.1.role == Role::Input && it.1.is_fed_from_outside());
+        let is_server = access.is_some() || !queues.is_empty();
+        // Timers and polled tables are enough to drive a net.
+        let runs_alone =
+            !has_inputs && !is_server && self.input.is_empty() && io::stdin().is_terminal();
+        let input = if self.input.is_empty() && !is_server && !runs_alone {
+            vec!["-".into()]
+        } else {
+            self.input.clone()
+        };
+        if input.iter().any(|it| it.as_os_str() == "-") && io::stdin().is_terminal() {
+            return Err(Failure::Misuse(
+                "give the net events: by --input, --listen or --queue, or through a pipe"
+                    .to_owned(),
+            ));
+        }
+        let options = self.options(runs_alone)?;
+        let (work, counter) = (options.work.clone(), options.counter.clone());
+        start_log("warn,lapin=off,tokio_postgres=off,unbraid_intake=info")?;
+        let http = match access {
+            Some(access) => Some((self.intake.bind().await?, access)),
+            None => None,
+        };
+        let server = (is_server || runs_alone).then_some(Server { http, queues });
+        let run = NetRun::start(file, options, self.output().await?, report).await?;
+
+        let mut interruption = Interruption::catch()?;
+        let feeding = async {
+            if !input.is_empty() {
+                // It would be drawn among events that go to the terminal, or to the next net.
+                let _progress = self
+                    .file()
+                    .map(|_| progress::counter("running", "event", move || counter.get()));
+                run.read(&input).await?;
+            }
+            match server {
+                Some(server) => server.run(&run).await,
+                None => Ok(()),
+            }?;
+            Ok(run.end().await?)
+        };
+        let outcome = match interruption.guard(None, feeding).await {
+            Err(signal @ Failure::Signal(_)) => {
+                let stopped = interruption.guard(None, async { Ok(run.stop().await?) }).await;
+                stopped.map(|it| summarize(&it)).and(if is_server || runs_alone {
+                    Ok(())
+                } else {
+                    Err(signal)
+                })
+            }
+            ended => ended.map(|it| summarize(&it)),
+        };
+        work.clean_up().await?;
+        outcome.map(|()| self.file().into_iter().for_each(wrote))
+    }
+
+    fn options(&self, runs_alone: bool) -> Result<NetOptions, Failure> {
+        let mut options = NetOptions::default();
+        options.work = self.staging.work_dir()?.unwrap_or_default();
+        (options.read, options.roles) = (self.layout.read_options(), self.roles.options_for(None)?);
+        options.lateness = if self.sort { Duration::MAX } else { self.lateness };
+        (options.idle, options.start) =
+            (Some(self.idle).filter(|it| *it != Duration::MAX), self.start);
+        if runs_alone || options.roles.time == TimeColumns::None {
+            (options.idle, options.start) =
+                (options.idle.and(Some(Duration::ZERO)), self.start.or(Some(now())));
+        }
+        (options.keeps_waiting, options.max_firings) = (self.keep_waiting, self.max_firings);
+        (options.has_causes, options.id, options.nulls) =
+            (self.causes, self.id.clone(), self.layout.null.clone());
+        (options.rejects, options.rejects_unknown) = (self.rejects.clone(), self.reject_unknown);
+        (options.checkpoint, options.checkpoint_every) =
+            (self.checkpoint.clone(), self.checkpoint_every);
+        Ok(options)
+    }
+
+    async fn output(&self) -> Result<NetOutput, Failure> {
+        if let Some(name) = &self.publish {
+            let mut publisher = Publisher::connect(self.intake.queue_named(name)?)
+                .await
+                .map_err(io::Error::other)?;
+            let runtime = tokio::runtime::Handle::current();
+            return Ok(NetOutput::Messages(Box::new(move |messages| {
+                runtime.block_on(publisher.send(&messages));
+                Ok(())
+            })));
+        }
+        Ok(self
+            .file()
+            .cloned()
+            .map_or_else(|| NetOutput::Stream(Box::new(io::stdout())), NetOutput::File))
+    }
+
+    fn file(&self) -> Option<&PathBuf> {
+        self.out.as_ref().filter(|it| it.as_os_str() != "-")
+    }
+}
+
+impl Server {
+    async fn run(self, run: &NetRun) -> Result<(), Failure> {
+        report_panics();
+        let (mut tasks, fed) = (Tasks::default(), run.clone());
+        let inlet = inlet(move |messages| fed.store(messages));
+        if let Some((listener, access)) = self.http {
+            say(&format!("taking events at http://{}/api/events", listener.local_addr()?));
+            tasks.serve(listener, access, unbraid_intake::http::routes(Some(inlet.clone())));
+        }
+        tasks.consume(self.queues, &inlet);
+        tokio::select! {
+            ended = tasks.first_end() => ended,
+            error = run.keep_time() => Err(error.into()),
+        }
+    }
+}
+
+fn report(notice: Notice) {
+    match notice {
+        Notice::Note(text) => note(text),
+        Notice::Warning(text) => warn_in_lines(text),
+        _ => {}
+    }
+}
+
+fn summarize(summary: &NetSummary) {
+    let &NetSummary { taken, derived, passed_over, rejected, late, .. } = summary;
+    if rejected > 0 {
+        warn(format!(
+            "rejected {}; {} says why",
+            counted(rejected, "event"),
+            summary.rejects.display()
+        ));
+    }
+    if late > 0 {
+        let enough = summary.most_lateness.as_micros().div_ceil(1_000_000);
+        warn(format!(
+            "{} came late; --lateness {enough}s would wait for them, and --sort for any",
+            counted(late, "event")
+        ));
+    }
+    let others = if passed_over > 0 {
+        format!("; passed over {} of other types", count(passed_over))
+    } else {
+        String::new()
+    };
+    say(&format!("took {} and derived {}{others}", counted(taken, "event"), count(derived)));
+}

@@ -1,0 +1,78 @@
+//! What every command on a log does: open it, do its work, clean up, and print.
+
+use std::io::{self, BufWriter, Write};
+
+use unbraid_engine::{Error, LabelTarget, Log, ResultFolder, RuleFinder};
+
+use crate::flags::{Input, Where};
+use crate::process::{Failure, Interruption};
+use crate::terminal::{note, progress};
+
+/// The place of a result, once a command has claimed it.
+#[derive(Default)]
+pub(super) struct Claimed {
+    pub(super) folder: Option<ResultFolder>,
+    pub(super) labels: Option<LabelTarget>,
+}
+
+impl Claimed {
+    async fn clean_up(&mut self) -> Result<(), Error> {
+        match (&mut self.folder, &mut self.labels) {
+            (Some(folder), _) => folder.clean_up().await,
+            (_, Some(target)) => target.clean_up().await,
+            _ => Ok(()),
+        }
+    }
+}
+
+pub(super) fn run<T>(
+    input: &Input,
+    place: &Where,
+    work: impl AsyncFnOnce(Log, RuleFinder, &mut Claimed) -> Result<T, Failure>,
+    print: impl FnOnce(&mut dyn Write, &T) -> io::Result<()>,
+) -> Result<T, Failure> {
+    // The result outlives the runtime, so that no task writes to it while it is removed.
+    let (mut claimed, work_dir) = (Claimed::default(), place.work_dir()?);
+    let runtime = place.runtime()?;
+    let mut interruption = runtime.block_on(async { Interruption::catch() })?;
+    let outcome = runtime.block_on(async {
+        let mut cluster = None;
+        let running = async {
+            let log = input.open(&work_dir).await?;
+            cluster = place.connect().await?;
+            let finder = place.finder(cluster.as_ref());
+            let finder =
+                if cluster.is_none() { finder.on_progress(progress::bar()) } else { finder };
+            work(log, finder, &mut claimed).await
+        };
+        let outcome = interruption.guard(place.memory_limit, running).await;
+        if let Some(cluster) = cluster {
+            cluster.flush().await;
+        }
+        let cleaning = async {
+            if matches!(outcome, Err(Failure::Signal(_) | Failure::Memory { .. })) {
+                claimed.clean_up().await?;
+            }
+            Ok(work_dir.clean_up().await?)
+        };
+        if let Err(error) = interruption.guard(None, cleaning).await {
+            note(format!("unfinished files may be left: {error}"));
+        }
+        outcome
+    });
+    let result = match outcome {
+        Ok(result) => result,
+        Err(failure) => {
+            runtime.shutdown_timeout(failure.grace());
+            return Err(failure);
+        }
+    };
+    drop(claimed);
+    // Signals stay caught, and printing may block.
+    runtime.spawn(async move { std::process::exit(interruption.next().await.code().into()) });
+
+    let mut out = BufWriter::new(io::stdout().lock());
+    print(&mut out, &result)?;
+    out.flush()?;
+    Ok(result)
+}

@@ -1,0 +1,82 @@
+//! `--explain` as text.
+
+use std::io::{self, Write};
+
+use indicatif::HumanBytes;
+use unbraid_engine::{Decision, Explanation, Findings, Outcome, Partitioner, Stats, quote_name};
+
+use crate::terminal::{count, counted, printable, ratio, table};
+
+pub(super) fn explain(
+    out: &mut dyn Write,
+    findings: &Findings,
+    explanation: &Explanation,
+) -> io::Result<()> {
+    let columns = (explanation.columns.iter())
+        .map(|it| [quote_name(&it.column).into(), count(it.non_null), count(it.distinct)]);
+    writeln!(out, "Columns\n{}\n", table(["<column", ">non-null", ">distinct"], columns))?;
+    candidates(out, findings, explanation)?;
+    parts(out, &findings.stats)?;
+    for job in &explanation.plans {
+        writeln!(out, "Plan of the {} job", job.job)?;
+        job.plan.lines().try_for_each(|line| writeln!(out, "{}", printable(line)))?;
+        writeln!(out)?;
+    }
+    Ok(())
+}
+
+fn candidates(
+    out: &mut dyn Write,
+    findings: &Findings,
+    explanation: &Explanation,
+) -> io::Result<()> {
+    let row = |it: &Decision| {
+        let outcome = match it.outcome {
+            Outcome::Kept => "kept".to_owned(),
+            Outcome::AboveBeta => format!("pruned: PI ratio above beta {}", findings.beta),
+            Outcome::BelowAlpha => format!("pruned: value ratio below alpha {}", findings.alpha),
+            _ => "pruned: no shared value".to_owned(),
+        };
+        let pi_ratio = it.pi_ratio.map(ratio).unwrap_or_default();
+        [it.rule.clone(), count(it.shared_values), ratio(it.value_ratio), pi_ratio, outcome]
+    };
+    let headings = ["<rule", ">shared values", ">value ratio", ">PI ratio", "<outcome"];
+    writeln!(out, "Candidates\n{}", table(headings, explanation.candidates.iter().map(row)))?;
+    for (more, why) in [
+        (explanation.unlisted_below_alpha, "value ratio below alpha"),
+        (explanation.unlisted_disjoint, "no shared value"),
+    ] {
+        if more > 0 {
+            writeln!(out, "and {} more, pruned: {why}", count(more))?;
+        }
+    }
+    writeln!(out)
+}
+
+fn parts(out: &mut dyn Write, stats: &Stats) -> io::Result<()> {
+    if stats.parts.is_empty() && !stats.split.is_empty() {
+        return writeln!(out, "Parts\nNone: each rule that needed verifying was split.\n");
+    } else if stats.parts.is_empty() {
+        return writeln!(out, "Parts\nNone: the counts of the filter job decided every rule.\n");
+    }
+    let placed_by = match stats.partitioner {
+        Partitioner::Metis => "METIS",
+        Partitioner::Greedy => "the greedy fallback",
+        Partitioner::Hash => "hash",
+    };
+    let rows = stats.parts.iter().map(|it| {
+        let columns: Vec<_> = it.columns.iter().map(|name| quote_name(name)).collect();
+        [
+            it.part.to_string(),
+            count(it.rules.len() as u64),
+            count(it.load),
+            count(it.messages),
+            HumanBytes(it.bytes).to_string(),
+            columns.join(", "),
+        ]
+    });
+    let table = table([">part", ">rules", ">load", ">messages", ">received", "<columns"], rows);
+    writeln!(out, "Parts, placed by {placed_by}\n{table}")?;
+    let (messages, bytes) = (counted(stats.messages, "message"), HumanBytes(stats.shuffle_bytes));
+    writeln!(out, "{messages}; {bytes} shuffled by both jobs\n")
+}

@@ -1,0 +1,116 @@
+//! Hits as text.
+
+use std::io::{self, Write};
+
+use unbraid_search::{EventView, Found, Instant, Rank, Reading, Subject};
+
+use crate::flags::Format;
+use crate::terminal::{count, counted, csv_text, has_colour, json_text, printable};
+
+/// An event shows so many attributes that do not match, and so many characters around a match.
+const PLAIN_ATTRIBUTES: usize = 8;
+const CONTEXT: usize = 30;
+
+pub(super) fn found(
+    out: &mut dyn Write,
+    found: &Found,
+    reading: &Reading,
+    offset: usize,
+    format: Format,
+) -> io::Result<()> {
+    match format {
+        Format::Json => json_text(out, found),
+        Format::Csv => {
+            let rows = found.hits.iter().map(|hit| {
+                let (place, set, key, event) = match &hit.subject {
+                    Subject::Event(it) => ((it.event, 1, it.time, it.time), "", "", Some(it)),
+                    Subject::Correlation { correlation: it, matches } => (
+                        (it.first_event, it.events, it.start, it.end),
+                        &*it.set,
+                        &*it.key,
+                        matches.first(),
+                    ),
+                };
+                let shown = (event.map(|it| &it.kind), event.map(EventView::attributes_json));
+                (found.rank, hit.terms, hit.score, place, set, key, shown)
+            });
+            csv_text(
+                out,
+                "rank,terms,score,event,events,start_time,end_time,set_name,key,type,attributes",
+                rows,
+            )
+        }
+        Format::Table => listing(out, found, reading, offset),
+    }
+}
+
+fn listing(out: &mut dyn Write, found: &Found, reading: &Reading, offset: usize) -> io::Result<()> {
+    let noun = match found.rank {
+        Rank::Event => "event",
+        Rank::Correlation => "correlation",
+        Rank::Bridge => "bridged correlation",
+    };
+    write!(out, "{} at rank {}", counted(found.total, noun), found.rank)?;
+    if (1..found.total).contains(&(found.hits.len() as u64)) {
+        let [first, last] = [offset + 1, offset + found.hits.len()].map(|it| count(it as u64));
+        write!(out, "; these are {first} to {last} (see --limit)")?;
+    }
+    writeln!(out)?;
+    for hit in &found.hits {
+        let terms = if found.terms > 1 {
+            format!("  ({} of {} terms)", hit.terms, found.terms)
+        } else {
+            String::new()
+        };
+        match &hit.subject {
+            Subject::Event(event) => {
+                writeln!(out, "\n{}{terms}\n  {}", heading(event), attributes(event, reading))?
+            }
+            Subject::Correlation { correlation: it, matches } => {
+                let lasting = it
+                    .duration
+                    .map(|it| format!(" over {}", unbraid_web::duration((it * 1e6) as u64)));
+                let (set, key, events) =
+                    (printable(&it.set), printable(&it.key), counted(it.events.into(), "event"));
+                writeln!(out, "\n{key}, in {set}: {events}{}{terms}", lasting.unwrap_or_default())?;
+                for event in matches {
+                    writeln!(out, "  {}\n    {}", heading(event), attributes(event, reading))?;
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+fn heading(event: &EventView) -> String {
+    let time = event.time.as_ref().map(Instant::to_string).map(|it| it + "  ").unwrap_or_default();
+    format!("{time}{}  #{}", printable(&event.kind), event.event)
+}
+
+/// A match is coloured on a terminal, and elsewhere between asterisks.
+fn attributes(event: &EventView, reading: &Reading) -> String {
+    let is_styled = has_colour(&io::stdout());
+    let (open, close) = if is_styled { ("\x1b[1;31m", "\x1b[0m") } else { ("*", "*") };
+    let (mut shown, mut plain) = (Vec::new(), 0);
+    for it in &event.attributes {
+        let is_in_heading = reading.types.contains(&it.name)
+            || reading.times.iter().any(|time| time.name == it.name);
+        plain += usize::from(it.highlights.is_empty() && !is_in_heading);
+        if it.highlights.is_empty() && (is_in_heading || plain > PLAIN_ATTRIBUTES) {
+            continue;
+        }
+        let part = |(text, is_match): (String, bool)| match is_match {
+            true => format!("{open}{}{close}", printable(&text)),
+            false => printable(&text).into_owned(),
+        };
+        shown.push(format!(
+            "{}={}",
+            printable(&it.name),
+            it.parts(CONTEXT).into_iter().map(part).collect::<String>()
+        ));
+    }
+    shown.extend(
+        (plain > PLAIN_ATTRIBUTES).then(|| format!("and {} more", plain - PLAIN_ATTRIBUTES)),
+    );
+    shown.join("  ")
+}

@@ -1,0 +1,92 @@
+//! `unbraid serve`.
+
+use std::path::PathBuf;
+
+use unbraid_engine::{IndexOptions, IndexTarget, Indexer, Live, ReadOptions, RuleFinder, WorkDir};
+use unbraid_search::Index;
+
+use crate::flags::Intake;
+use crate::live::{Reporter, Tasks, check_followed, inlet};
+use crate::process::{Failure, Interruption, report_panics};
+use crate::terminal::{counted, say, start_log, tell};
+
+/// Search an index in a browser or as JSON, and take new events meanwhile
+///
+/// It shows what another process adds to the index. With --follow or --queue, or from the first event
+/// that is posted to /api/events, it is itself the index's one writer.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  unbraid serve cloud
+  unbraid serve cloud --follow logs/
+  UNBRAID_AMQP_URL=amqp://guest:guest@localhost unbraid serve cloud --queue events")]
+pub(crate) struct Arguments {
+    /// The folder of the index
+    #[arg(value_name = "DIR")]
+    index: PathBuf,
+
+    /// Take no events by POST
+    #[arg(long, conflicts_with_all = ["follow", "queue", "sets"])]
+    read_only: bool,
+
+    /// Set the index's types, sets and bridges from a TOML file, and make the index if it is new
+    #[arg(long, value_name = "FILE")]
+    sets: Option<PathBuf>,
+
+    /// Add this file or folder, and then its new rows and new files; may be repeated
+    #[arg(long, value_name = "LOG")]
+    follow: Vec<PathBuf>,
+
+    #[command(flatten)]
+    intake: Intake,
+}
+
+impl Arguments {
+    pub(super) fn run(self) -> Result<(), Failure> {
+        let (access, queues) = (self.intake.access()?, self.intake.queues()?);
+        let mut options = IndexOptions::default();
+        options.model = self.sets.as_deref().map(super::index::read_model).transpose()?;
+        check_followed(&self.follow)?;
+        report_panics();
+        start_log("warn,lapin=off,unbraid_intake=info")?;
+
+        let is_writer = !queues.is_empty() || options.model.is_some() || !self.follow.is_empty();
+        let target = match is_writer {
+            true => IndexTarget::claim(&self.index)?,
+            false => IndexTarget::on_demand(Index::open(&self.index)?),
+        };
+        let mut indexer = Indexer::new(RuleFinder::new(), target.clone(), options);
+        if is_writer {
+            tell(&indexer.apply_options()?.notes, &[]);
+        }
+        let runtime = tokio::runtime::Runtime::new()?;
+        let outcome = runtime.block_on(async {
+            let mut interruption = Interruption::catch()?;
+            let stored_in = target.clone();
+            let inlet = inlet(move |messages| stored_in.store(messages));
+            let intake = unbraid_intake::http::routes((!self.read_only).then(|| inlet.clone()));
+            let routes = unbraid_web::search_routes(target.index().clone())?.merge(intake);
+            let (listener, mut tasks) = (self.intake.bind().await?, Tasks::default());
+            let login = if self.intake.token().is_some() { "?token=TOKEN" } else { "" };
+            let events = counted(target.index().events(), "event");
+            say(&format!("serving {events} at http://{}/{login}", listener.local_addr()?));
+            tasks.serve(listener, access, routes);
+            tasks.consume(queues, &inlet);
+            tokio::select! {
+                ended = tasks.first_end() => ended,
+                failed = follow(&mut indexer, &self.follow), if !self.follow.is_empty() => failed,
+                _ = interruption.next() => Ok(()),
+            }
+        });
+        runtime.shutdown_background();
+        let closed = target.close();
+        outcome.and(closed.map_err(Failure::from))
+    }
+}
+
+async fn follow(indexer: &mut Indexer, paths: &[PathBuf]) -> Result<(), Failure> {
+    let (mut options, mut reporter) = (ReadOptions::default(), Reporter::default());
+    options.keeps_everything = true;
+    let (prepare, report) = (async |log| Ok(log), |event| reporter.take(event));
+    let mut live = Live::new(options, WorkDir::default(), prepare, report);
+    Ok(indexer.follow(paths, &mut live).await?)
+}

@@ -1,0 +1,152 @@
+//! `unbraid sql`.
+
+mod print;
+mod shell;
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use datafusion_cli::exec::{exec_from_commands, exec_from_repl};
+use datafusion_cli::functions::ParquetMetadataFunc;
+use datafusion_cli::print_format::PrintFormat;
+use datafusion_cli::print_options::{MaxRows, PrintOptions};
+use unbraid_cluster::ClusterRunner;
+use unbraid_engine::datafusion::execution::SessionStateBuilder;
+use unbraid_engine::datafusion::execution::runtime_env::RuntimeEnvBuilder;
+use unbraid_engine::datafusion::prelude::{SessionConfig, SessionContext};
+use unbraid_engine::sql::{RunnerPlanner, SqlFunctions, Stores, enable_url_tables};
+use unbraid_engine::{Error, Runner, WorkDir};
+
+use self::shell::Shell;
+use crate::flags::{Printing, Where};
+use crate::process::{Failure, Interruption};
+use crate::terminal::{has_colour, note, say};
+
+/// How long an interrupted script gets to clean up.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// Run SQL, with unbraid's functions, in DataFusion's shell
+///
+/// The table functions are discover_cases(LOG), label_cases(LOG, RULE), evaluate_rule(LOG, TRUTH, RULE),
+/// attribute_stats(LOG), correlation_rules(LOG, ALPHA, BETA), correlation_instances(LOG, ALPHA, BETA) and
+/// search_events(INDEX, QUERY), where LOG names a table, a view or files. The aggregate c2mb(a, b) gives the figures of one rule.
+/// With neither -c nor -f, SQL is read from standard input.
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  unbraid sql -c \"SELECT rule, instances FROM correlation_rules('events.csv', 0.01, 0.5)\"")]
+pub(crate) struct Arguments {
+    /// Run this SQL, after any files; may be repeated
+    #[arg(short, long, value_name = "SQL", allow_hyphen_values = true)]
+    command: Vec<String>,
+
+    /// Run the SQL in this file; may be repeated
+    #[arg(short, long, value_name = "FILE")]
+    file: Vec<PathBuf>,
+
+    #[command(flatten)]
+    printing: Printing,
+
+    #[command(flatten)]
+    place: Where,
+}
+
+impl Arguments {
+    pub(super) fn run(self) -> Result<(), Failure> {
+        let read = |path: &PathBuf| {
+            let sql = std::fs::read_to_string(path).map_err(|it| Failure::unreadable(path, it));
+            sql.map(|it| it.trim_start_matches('\u{feff}').to_owned())
+        };
+        let mut scripts = self.file.iter().map(read).collect::<Result<Vec<_>, _>>()?;
+        scripts.extend(self.command.iter().cloned());
+        if scripts.is_empty() && !std::io::stdin().is_terminal() {
+            scripts.push(std::io::read_to_string(std::io::stdin())?);
+        }
+        let mut printing = PrintOptions {
+            format: PrintFormat::Table,
+            quiet: !scripts.is_empty(),
+            maxrows: if scripts.is_empty() { MaxRows::Limited(40) } else { MaxRows::Unlimited },
+            color: has_colour(&std::io::stdout()),
+            instrumented_registry: Arc::default(),
+        };
+
+        let runtime = self.place.runtime()?;
+        let outcome = runtime.block_on(async {
+            let cluster = self.place.connect().await?;
+            let work_dir = self.place.work_dir()?;
+            let context = Shell {
+                session: session(&self, cluster.as_ref(), &work_dir).await?,
+                format: self.printing.format,
+            };
+            let outcome = if scripts.is_empty() {
+                shell(&context, &mut printing).await
+            } else {
+                let running = async {
+                    Ok(exec_from_commands(&context, scripts, &printing)
+                        .await
+                        .map_err(Error::from)?)
+                };
+                // Printing may block, and then the signal is not seen here.
+                let mut signals = Interruption::catch()?;
+                tokio::spawn(async move {
+                    let code = signals.next().await.code();
+                    tokio::time::sleep(PATIENCE).await;
+                    std::process::exit(code.into())
+                });
+                Interruption::catch()?.guard(self.place.memory_limit, running).await
+            };
+            if let Some(cluster) = cluster {
+                cluster.flush().await;
+            }
+            let cleaned = work_dir.clean_up().await;
+            outcome.and(cleaned.map_err(Failure::from))
+        });
+        runtime.shutdown_timeout(outcome.as_ref().err().map_or(Duration::ZERO, Failure::grace));
+        outcome
+    }
+}
+
+async fn session(
+    arguments: &Arguments,
+    cluster: Option<&Arc<ClusterRunner>>,
+    work_dir: &WorkDir,
+) -> Result<SessionContext, Failure> {
+    let mut config = cluster.map_or_else(SessionConfig::new, |_| ClusterRunner::session_config());
+    config = config.with_information_schema(true);
+    let mut state = SessionStateBuilder::new().with_default_features();
+    if let Some(cluster) = cluster {
+        config = config.with_target_partitions(cluster.parallelism().await.map_err(Error::from)?);
+        state = state.with_query_planner(Arc::new(RunnerPlanner(Arc::clone(cluster) as _)));
+    }
+    if let Some(partitions) = arguments.place.partitions {
+        config = config.with_target_partitions(partitions.into());
+    }
+    // A cached listing would hide files that arrive while the shell is open.
+    let mut runtime = RuntimeEnvBuilder::new().with_object_list_cache_limit(0);
+    if let Some(bytes) = arguments.place.memory_limit {
+        runtime = runtime.with_memory_limit(bytes as usize, 1.0);
+    }
+    let runtime = runtime
+        .with_object_store_registry(Arc::new(Stores::default()))
+        .build_arc()
+        .map_err(Error::from)?;
+    let state = state.with_config(config).with_runtime_env(runtime).build();
+
+    let context = SessionContext::new_with_state(state);
+    enable_url_tables(&context);
+    context.register_udtf("parquet_metadata", Arc::new(ParquetMetadataFunc {}));
+    SqlFunctions::new(arguments.place.finder(cluster))
+        .with_work_dir(work_dir.clone())
+        .register(&context);
+    Ok(context)
+}
+
+async fn shell(context: &Shell, printing: &mut PrintOptions) -> Result<(), Failure> {
+    say("unbraid's SQL shell. End a statement with ; and leave with \\q.");
+    // Its last step saves its history in the current folder, which need not be writable.
+    if let Err(error) = exec_from_repl(context, printing).await {
+        note(format!("the shell's history was not saved: {error}"));
+    }
+    Ok(())
+}

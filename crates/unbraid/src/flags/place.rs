@@ -1,0 +1,76 @@
+//! The flags that say where a job runs.
+
+use std::sync::Arc;
+
+use tokio::runtime::{Builder, Runtime};
+use unbraid_cluster::{ClusterRunner, SchedulerUrl};
+use unbraid_engine::{MAX_PARTITIONS, RuleFinder, WorkDir};
+
+use super::tls::Tls;
+use super::{Staging, values};
+use crate::process::Failure;
+use crate::terminal::progress;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Where it runs")]
+pub(crate) struct Where {
+    /// Run on the cluster of this scheduler, df://HOST:PORT [default: in this process]
+    #[arg(long, value_name = "URL")]
+    scheduler: Option<SchedulerUrl>,
+
+    /// How many tasks run side by side [default: one for each core, here or in the cluster]
+    #[arg(long, value_name = "N", allow_negative_numbers = true,
+        value_parser = clap::value_parser!(u16).range(1..=MAX_PARTITIONS as i64))]
+    pub(crate) partitions: Option<u16>,
+
+    /// The memory of this process and of each executor, such as 512MiB or 4GB [default: no limit]
+    ///
+    /// The rest goes to --work-dir. Resident memory stays within 1.25 times the limit plus 200 MB.
+    #[arg(long, value_name = "SIZE", value_parser = values::size, allow_hyphen_values = true)]
+    pub(crate) memory_limit: Option<u64>,
+
+    #[command(flatten)]
+    staging: Staging,
+
+    #[command(flatten)]
+    tls: Tls,
+}
+
+impl Where {
+    /// With a thread for each core, unless there are fewer partitions. The kernels get as many, on
+    /// which they work while the thread that called them waits.
+    pub(crate) fn runtime(&self) -> std::io::Result<Runtime> {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let threads = self.partitions.map_or(cores, |partitions| cores.min(partitions.into()));
+        // The allocator keeps several MiB for each thread.
+        let threads = self.memory_limit.map_or(threads, |it| threads.min(4 + (it >> 25) as usize));
+        let kernels = rayon::ThreadPoolBuilder::new().num_threads(threads);
+        kernels.build_global().map_err(std::io::Error::other)?;
+        Builder::new_multi_thread().worker_threads(threads).enable_all().build()
+    }
+
+    pub(crate) fn work_dir(&self) -> Result<WorkDir, Failure> {
+        let default = if self.scheduler.is_some() { WorkDir::temporary } else { WorkDir::default };
+        Ok(self.staging.work_dir()?.unwrap_or_else(default))
+    }
+
+    pub(crate) async fn connect(&self) -> Result<Option<Arc<ClusterRunner>>, Failure> {
+        let Some(url) = self.scheduler.clone() else { return Ok(None) };
+        let runner = ClusterRunner::connect(url, self.tls.security()?.unwrap_or_default()).await?;
+        Ok(Some(Arc::new(runner.on_progress(progress::jobs()))))
+    }
+
+    pub(crate) fn finder(&self, cluster: Option<&Arc<ClusterRunner>>) -> RuleFinder {
+        let mut finder = RuleFinder::new();
+        if let Some(partitions) = self.partitions.and_then(|it| usize::from(it).try_into().ok()) {
+            finder = finder.with_partitions(partitions);
+        }
+        if let Some(bytes) = self.memory_limit {
+            finder = finder.with_memory_limit(bytes);
+        }
+        match cluster {
+            Some(cluster) => finder.with_runner(Arc::clone(cluster) as _),
+            None => finder,
+        }
+    }
+}

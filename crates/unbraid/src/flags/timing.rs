@@ -1,0 +1,93 @@
+//! The flags that say what happened at an event, and when.
+
+use unbraid_engine::{LabelOptions, Log, TimeColumns, TimeFormat, Zone};
+
+use crate::process::Failure;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Activity and time")]
+pub(crate) struct Roles {
+    /// The column of the activity [default: guessed]
+    #[arg(long, value_name = "COL")]
+    activity: Option<String>,
+
+    /// The column of the time, or those of the date and the time of day, or "none" [default: guessed]
+    #[arg(long, value_name = "COL[,COL]")]
+    time: Option<String>,
+
+    /// ymd, dmy or mdy; s, ms, us or ns since 1970; excel; or a strftime pattern [default: guessed]
+    #[arg(long, value_name = "FORMAT")]
+    time_format: Option<TimeFormat>,
+
+    /// The zone of times that give none, such as Europe/Berlin or +01:00 [default: UTC]
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
+    timezone: Option<Zone>,
+}
+
+// The same, and what else matters for cases.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Activity and time")]
+pub(crate) struct Timing {
+    #[command(flatten)]
+    roles: Roles,
+
+    /// The column that orders events with no time or the same time [default: their rows]
+    #[arg(long, value_name = "COL")]
+    order: Option<String>,
+
+    /// In discovery, take no value for a placeholder, such as NULL or 0, that --null does not name
+    #[arg(long, help_heading = "Input")]
+    keep_placeholders: bool,
+}
+
+impl Timing {
+    /// Those that were given, each with its value.
+    pub(crate) fn flags(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let Roles { activity, time, time_format, timezone } = &self.roles;
+        let flags = [
+            ("--activity", activity.clone()),
+            ("--time", time.clone()),
+            ("--time-format", time_format.as_ref().map(ToString::to_string)),
+            ("--timezone", timezone.clone().map(String::from)),
+            ("--order", self.order.clone()),
+        ];
+        flags.into_iter().filter_map(|(flag, value)| Some((flag, value?)))
+    }
+
+    pub(crate) fn options(&self, log: &Log) -> Result<LabelOptions, Failure> {
+        self.options_for(Some(log))
+    }
+
+    /// With no log yet, any name is taken for a column.
+    pub(crate) fn options_for(&self, log: Option<&Log>) -> Result<LabelOptions, Failure> {
+        let mut options = self.roles.options_for(log)?;
+        options.order = self.order.as_ref().map(|it| column(log, "--order", it)).transpose()?;
+        options.keep_placeholders = self.keep_placeholders;
+        Ok(options)
+    }
+}
+
+fn column(log: Option<&Log>, flag: &'static str, name: &str) -> Result<String, Failure> {
+    log.map_or(Ok(name.trim().to_owned()), |log| super::column(log, flag, name))
+}
+
+impl Roles {
+    pub(crate) fn options_for(&self, log: Option<&Log>) -> Result<LabelOptions, Failure> {
+        let mut options = LabelOptions::default();
+        options.activity =
+            self.activity.as_ref().map(|it| column(log, "--activity", it)).transpose()?;
+        options.time_format.clone_from(&self.time_format);
+        options.timezone.clone_from(&self.timezone);
+        let column = |name| column(log, "--time", name);
+        options.time = match self.time.as_deref().map(|it| (it, it.split_once(','))) {
+            None => TimeColumns::Guess,
+            Some((name, _)) if log.is_some() && column(name).is_ok() => {
+                TimeColumns::One(column(name)?)
+            }
+            Some(("none", _)) => TimeColumns::None,
+            Some((_, Some((date, time)))) => TimeColumns::DateAndTime(column(date)?, column(time)?),
+            Some((name, None)) => TimeColumns::One(column(name)?),
+        };
+        Ok(options)
+    }
+}

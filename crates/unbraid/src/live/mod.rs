@@ -1,0 +1,9 @@
+//! What the commands share that take events as they come.
+
+mod follow;
+mod inlet;
+mod tasks;
+
+pub(crate) use self::follow::{Reporter, check_followed};
+pub(crate) use self::inlet::inlet;
+pub(crate) use self::tasks::Tasks;

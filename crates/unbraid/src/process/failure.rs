@@ -1,0 +1,157 @@
+//! Why a command fails, in words and as an exit status.
+
+use std::path::Path;
+use std::time::Duration;
+use std::{fmt, io};
+
+use unbraid_engine::Error;
+use unbraid_engine::net::Error as NetError;
+use unbraid_search::Error as IndexError;
+
+/// Why a command stopped early.
+#[derive(Debug)]
+pub(crate) enum Failure {
+    /// A flag does not fit the log.
+    Usage {
+        flag: &'static str,
+        cause: Error,
+    },
+    /// The flags are wrong by themselves.
+    Misuse(String),
+    Engine(Error),
+    Cluster(unbraid_cluster::Error),
+    /// Standard output, or the operating system.
+    Io(io::Error),
+    /// The process has come to hold so many bytes, and is about to break its limit.
+    Memory {
+        held: u64,
+        limit: u64,
+    },
+    /// A verification has found so many violations.
+    Violated(String),
+    /// It has been stopped by this limit.
+    Inconclusive(String),
+    /// The number of the signal that stopped the command.
+    Signal(u8),
+}
+
+impl Failure {
+    /// Blames a flag for an error.
+    pub(crate) fn usage(flag: &'static str) -> impl Fn(Error) -> Self {
+        move |cause| Self::Usage { flag, cause }
+    }
+
+    /// A file that a flag names cannot be read. It is worded as for a log.
+    pub(crate) fn unreadable(path: &Path, error: io::Error) -> Self {
+        Error::unreadable(path, error).into()
+    }
+
+    pub(super) fn is_closed_pipe(&self) -> bool {
+        match self {
+            Self::Io(error) | Self::Engine(Error::Write { cause: error, .. }) => {
+                error.kind() == io::ErrorKind::BrokenPipe
+            }
+            // Arrow's writers keep only the text of the error.
+            Self::Engine(error @ Error::DataFusion(_)) => {
+                let text = error.to_string();
+                ["IO error: ", "Arrow error: "].iter().any(|it| text.starts_with(it))
+                    && text.contains("Broken pipe")
+            }
+            _ => false,
+        }
+    }
+
+    /// How long the tasks of the run get to stop writing, before its files are removed.
+    pub(crate) fn grace(&self) -> Duration {
+        Duration::from_millis(if matches!(self, Self::Memory { .. }) { 0 } else { 500 })
+    }
+
+    pub(crate) fn code(&self) -> u8 {
+        match self {
+            Self::Usage { .. }
+            | Self::Misuse(_)
+            | Self::Engine(Error::Index(
+                IndexError::Query(_) | IndexError::Request(_) | IndexError::Model(_),
+            ))
+            | Self::Engine(Error::UnknownExtension(_) | Error::ListColumn { .. })
+            | Self::Engine(
+                Error::NetSource(_) | Error::NetUsage(_) | Error::Net(NetError::Request(_)),
+            )
+            | Self::Cluster(unbraid_cluster::Error::Exposed(_)) => 2,
+            Self::Engine(_)
+            | Self::Cluster(_)
+            | Self::Io(_)
+            | Self::Memory { .. }
+            | Self::Violated(_) => 1,
+            Self::Inconclusive(_) => 3,
+            Self::Signal(number) => 128 + number,
+        }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Usage { flag, cause } => write!(f, "{flag}: {cause}"),
+            Self::Misuse(message) => f.write_str(message),
+            Self::Engine(error @ Error::TooManyRules { .. }) => write!(
+                f,
+                "{error}; leave out flags and counters with --ignore, or name the ids with --columns"
+            ),
+            Self::Engine(error @ Error::NoCase { .. }) => write!(
+                f,
+                "{error}\nNothing was written. `unbraid discover` shows more, and --rule labels by any rule."
+            ),
+            Self::Engine(error @ Error::Memory { .. }) => write!(
+                f,
+                "{error}; raise --memory-limit, on any executors too, or read less with --columns, \
+                 --ignore or --where"
+            ),
+            Self::Memory { held, limit } => {
+                let [held, limit] = [held, limit].map(|&bytes| bytesize::ByteSize(bytes));
+                write!(
+                    f,
+                    "the run outgrew its --memory-limit of {limit}, and was stopped at {held} and \
+                     growing; try twice that limit"
+                )
+            }
+            Self::Engine(error @ Error::Net(NetError::Livelock { .. })) => {
+                write!(f, "{error}; if it would in the end, raise --max-firings")
+            }
+            Self::Violated(count) => write!(f, "the net has {count}"),
+            Self::Inconclusive(why) => write!(
+                f,
+                "the result is inconclusive, since {why}; make the configuration smaller, or raise \
+                 --max-states and --memory-limit"
+            ),
+            Self::Engine(error) => error.fmt(f),
+            Self::Cluster(error) => error.fmt(f),
+            Self::Io(error) => error.fmt(f),
+            Self::Signal(_) => f.write_str("interrupted"),
+        }
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Engine(error)
+    }
+}
+
+impl From<IndexError> for Failure {
+    fn from(error: IndexError) -> Self {
+        Self::Engine(error.into())
+    }
+}
+
+impl From<unbraid_cluster::Error> for Failure {
+    fn from(error: unbraid_cluster::Error) -> Self {
+        Self::Cluster(error)
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::Io(error)
+    }
+}

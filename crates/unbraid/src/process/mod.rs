@@ -1,0 +1,11 @@
+//! The life of the process: its memory, the signals that stop it, and its exit status.
+
+pub(crate) mod allocator;
+mod exit;
+mod failure;
+mod interruption;
+mod memory;
+
+pub(crate) use self::exit::{exit_code, report_panics};
+pub(crate) use self::failure::Failure;
+pub(crate) use self::interruption::Interruption;

@@ -1,0 +1,37 @@
+//! Results for programs.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use serde::{Serialize, Serializer};
+use serde_json::value::RawValue;
+
+use super::messages::told;
+
+/// One object, which ends with the `notes` and `warnings` that standard error has had.
+pub(crate) fn json_text(out: &mut dyn Write, result: &impl Serialize) -> io::Result<()> {
+    let texts = [serde_json::to_string_pretty(result)?, serde_json::to_string_pretty(&told())?];
+    let [mut own, told] = [fields(&texts[0])?, fields(&texts[1])?];
+    own.retain(|(name, _)| told.iter().all(|it| it.0 != *name));
+    serde_json::Serializer::pretty(&mut *out).collect_map(own.into_iter().chain(told))?;
+    writeln!(out)
+}
+
+/// Those of an object, in their order.
+fn fields(object: &str) -> io::Result<Vec<(String, &RawValue)>> {
+    let mut fields = Vec::from_iter(serde_json::from_str::<BTreeMap<_, &RawValue>>(object)?);
+    fields.sort_by_key(|(_, value)| value.get().as_ptr());
+    Ok(fields)
+}
+
+pub(crate) fn csv_text(
+    out: &mut dyn Write,
+    header: &str,
+    rows: impl IntoIterator<Item: Serialize>,
+) -> io::Result<()> {
+    let mut writer = csv::WriterBuilder::new()
+        .has_headers(false)
+        .from_writer(format!("{header}\n").into_bytes());
+    rows.into_iter().try_for_each(|row| writer.serialize(row))?;
+    out.write_all(&writer.into_inner().map_err(csv::IntoInnerError::into_error)?)
+}
