@@ -4,6 +4,7 @@ import os
 import subprocess
 
 import pytest
+from seaweed import s3_server as s3_server
 
 from harness import SHARED
 from served import Served

@@ -37,3 +37,10 @@ lucene() {
   CLASSPATH=$(printf '%s:' /usr/share/java/lucene-{core,analyzers-common,queryparser}-8*.jar)
   export CLASSPATH="${CLASSPATH%:}"
 }
+
+# Builds the binary, and sets UNBRAID_BINARY and an absolute CARGO_TARGET_DIR.
+build() {
+  CARGO_TARGET_DIR=$(realpath --canonicalize-missing "${CARGO_TARGET_DIR:-target}")
+  export CARGO_TARGET_DIR UNBRAID_BINARY="$CARGO_TARGET_DIR/debug/unbraid"
+  cargo build --locked --workspace --bin unbraid
+}

@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import Any
 
 HERE = Path(__file__).resolve().parent
-SHARED = Path(os.environ.get("UNBRAID_SHARED", HERE.parents[2] / "shared"))
+ROOT = HERE.parents[1]
+SHARED = Path(os.environ.get("UNBRAID_SHARED", ROOT.parent / "shared"))
 EVENTS = 1_012_500
 SPANS = "--rule=span = parent"
 

@@ -3,6 +3,7 @@
 import json
 import re
 import signal
+import socket
 import subprocess
 import threading
 import time
@@ -23,6 +24,14 @@ def wait_for(what: str, probe: Callable[[], T | None], seconds: float = 30) -> T
             raise TimeoutError(f"waited {seconds} s for {what}")
         time.sleep(0.02)
     return result
+
+
+def free_ports(count: int) -> list[int]:
+    sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
+    ports = [it.getsockname()[1] for it in sockets]
+    for it in sockets:
+        it.close()
+    return ports
 
 
 def get(port: int, path: str) -> str:

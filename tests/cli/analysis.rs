@@ -62,7 +62,7 @@ fn a_single_case_of_the_flower_delivery_is_bounded_and_ends_validly() {
         ["manual_assignment_preparation", "manual_assignment_enrichment", "assignment_not_done"];
     for (stores, dead) in [(0, &manual[..]), (1, &["automatic_assignment"])] {
         let (code, report) =
-            verify(&scratch, &format!("single_case.net --set manual_stores={stores}"));
+            verify(&scratch, &format!("single_case.net --parameter manual_stores={stores}"));
         assert_eq!(
             (code, &report["bounded"], &report["deadlock"]),
             (0, &json!(true), &json!(false))
@@ -119,7 +119,7 @@ fn a_verdict_is_printed_for_people_and_decides_the_exit_status() {
     let printed = [
         "queue.net --cases 2",
         "stuck.net --cases 2",
-        "queue.net --limit arrivals=none --max-states 50",
+        "queue.net --cases arrivals=none --max-states 50",
         "small.pnml",
         "small.pnml --format csv",
     ]
@@ -236,16 +236,16 @@ fn what_does_not_fit_is_refused() {
         ),
         (
             2,
-            "simulate queue.net --duration 1h --vary arrival_gap=1s --set arrival_gap=2s",
+            "simulate queue.net --duration 1h --vary arrival_gap=1s --parameter arrival_gap=2s",
             "given twice",
         ),
         (2, "simulate queue.net --duration 1h --warm-up 1h", "longer than its warm-up"),
         (2, "simulate queue.net --duration 1h --log a.csv", "call its output a.jsonl"),
-        (2, "simulate city.net --duration 1h --report flowers.net", "has another use"),
-        (1, "simulate queue.net --duration 1h --report no/a.html", "no/a.html"),
+        (2, "simulate city.net --duration 1h --log flowers.net", "has another use"),
+        (1, "simulate queue.net --duration 1h --report queue.net/a.html", "queue.net/a.html"),
         (1, "simulate queue.net --duration 1day --log /dev/full", "No space left on device"),
-        (2, "verify queue.net --limit arrival=1", "did you mean arrivals?"),
-        (2, "verify queue.net --limit arrivals=few", "is no whole number"),
+        (2, "verify queue.net --cases arrival=1", "did you mean arrivals?"),
+        (2, "verify queue.net --cases arrivals=few", "is no whole number"),
         (2, "verify small.pnml --cases 2", "--cases is for the net language"),
         (2, "verify cut.pnml", "cut.pnml, line 2: "),
         (1, "simulate small.pnml --duration 1h", "only `net verify` reads PNML"),

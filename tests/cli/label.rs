@@ -305,3 +305,27 @@ fn evaluation_counts_pairs_and_hides_the_truth() {
     assert!(discovered.stderr.contains("these are the nearest misses"));
     assert_eq!(scratch.json("evaluate log.csv --truth truth --rule all")["rules"][0]["f1"], 0.5);
 }
+
+#[test]
+fn files_may_name_their_time_and_activity_differently() {
+    let shop = "activity,time,id\nopen,2020-01-01T10:00:00Z,7\nclose,2020-01-01T12:00:00Z,7\n";
+    let bank = r#"{"type": "pay", "booked": "2020-01-01T11:00:00Z", "id": 7}"#;
+    let scratch = Scratch::with(&[("shop.csv", shop), ("bank.jsonl", bank)]);
+    let (xes, output) = label(&scratch, "o.xes", "shop.csv bank.jsonl --rule id");
+    assert!(values(&xes, "concept:name").ends_with("case-0 open pay close"), "{xes}");
+    assert!(!output.stderr.contains("warning"), "{output:?}");
+
+    // The payment closes the gap.
+    let flags = "shop.csv bank.jsonl --rule id --max-gap 90m";
+    assert_eq!(last_column(&label(&scratch, "o.csv", flags).0), "case-0 case-0 case-0");
+    assert_eq!(scratch.json(&format!("evaluate {flags} --truth id"))["rules"][0]["f1"], 1.0);
+}
+
+#[test]
+fn an_expression_sees_only_integers_without_their_point_zero() {
+    // The sample that settles it does not reach the last row.
+    let log = format!("id\n{}v1.0\n", "7.0\n".repeat(300_000));
+    let scratch = Scratch::with(&[("log.csv", &log)]);
+    let (csv, _) = label(&scratch, "o.csv", "log.csv --derive copy=id --rule copy");
+    assert!(csv.contains("\n7.0,7,case-0\n") && csv.ends_with("\nv1.0,v1.0,case-300000\n"));
+}

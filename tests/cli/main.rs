@@ -1,11 +1,13 @@
 //! Runs the `unbraid` binary in scratch folders.
 
 mod analysis;
+mod conventions;
 mod discover;
 mod errors;
 mod guesses;
 mod index;
 mod input;
+mod kept;
 mod label;
 mod memory;
 mod net;

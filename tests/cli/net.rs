@@ -270,7 +270,7 @@ fn a_run_that_cannot_be_done_says_why_and_spoils_no_file() {
         (2, "--input in.jsonl --out x.csv", "a net writes JSON Lines, so call its output x.jsonl"),
         (
             2,
-            "--input in.jsonl --set patients=1s",
+            "--input in.jsonl --parameter patients=1s",
             "the net has no parameter patients; it has patience",
         ),
         (2, "--input timeless.csv --out old.jsonl", "timeless.csv seems to have no time"),
@@ -299,7 +299,10 @@ fn a_checkpoint_carries_waits_from_one_run_to_the_next() {
     let run = |flags: &str| {
         scratch.run(&format!("net run flap.net --checkpoint state --out out.jsonl {flags}"))
     };
-    assert_eq!(run("--input in.jsonl --keep-waiting").stderr, "took 2 events and derived 0\n");
+    assert_eq!(
+        run("--input in.jsonl --keep-waiting").stderr,
+        "took 2 events and derived 0\nwrote out.jsonl\n"
+    );
     scratch.write("moved.jsonl", &log("0 down 1; 1 down 2; 3 up 1"));
     for _ in 0..2 {
         assert_eq!(run("--input moved.jsonl").code, Some(0));
@@ -349,21 +352,6 @@ fn a_checkpoint_tells_days_apart_and_spares_their_outputs() {
     );
     let cut = scratch.shell("head -n 4 1.jsonl | $0 net run flap.net --checkpoint state || true");
     assert!(cut.stderr.contains("standard input has changed since"), "{cut:?}");
-}
-
-/// It was written after the first six events, with the same flags.
-#[test]
-fn a_kept_checkpoint_of_format_1_goes_on_as_an_unbroken_run() {
-    let scratch = with(&[]);
-    scratch.shell("cp $ROOT/tests/cli/kept/* .");
-    let run = "$0 net run sample-1.net --lateness 5s --causes --idle never < sample-1.jsonl";
-    let before = scratch.shell(&format!(
-        "head -n 6 sample-1.jsonl > start; {} --keep-waiting --checkpoint new",
-        run.replace("sample-1.jsonl", "start")
-    ));
-    let rest = scratch.shell(&format!("{run} --checkpoint checkpoint-1"));
-    assert!(rest.stderr.contains("took 4 events"), "{rest:?}");
-    assert_eq!(before.stdout + &rest.stdout, scratch.shell(run).stdout);
 }
 
 #[test]

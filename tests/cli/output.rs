@@ -25,7 +25,7 @@ fn json() {
     let stats = &mut document["stats"];
     assert!(stats["shuffle_bytes"].take().as_u64() > stats["parts"][0]["bytes"].take().as_u64());
     let expected = json!({
-        "events": 6, "alpha": 0.01, "beta": 0.5,
+        "events": 6, "notes": [], "warnings": [], "alpha": 0.01, "beta": 0.5,
         "rules": [
             {"rule": "parent", "left": "parent", "right": "parent", "kind": "key",
              "value_ratio": 0.5, "instances": 2, "correlated": 4, "non_null": 4, "pi_ratio": 0.5},

@@ -60,20 +60,8 @@ impl Scratch {
     /// unless they start with another.
     pub(crate) fn command(&self, arguments: &str) -> Command {
         let mut command = self.program(BINARY);
-        if ![
-            "discover ",
-            "label ",
-            "evaluate ",
-            "index ",
-            "search ",
-            "export ",
-            "serve ",
-            "net ",
-            "sql ",
-        ]
-        .iter()
-        .any(|it| arguments.starts_with(it))
-        {
+        let others = "discover label evaluate index search export serve net sql completions man";
+        if !others.split(' ').any(|it| arguments.starts_with(&format!("{it} "))) {
             command.arg("rules");
         }
         for (piece, quoted) in arguments.split('\'').zip([false, true].into_iter().cycle()) {

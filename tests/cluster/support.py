@@ -1,12 +1,12 @@
 import json
 import os
-import socket
 import subprocess
 from pathlib import Path
 
 import pyarrow.parquet
 
-ROOT = Path(__file__).resolve().parents[2]
+from harness import ROOT
+
 EXAMPLE = ROOT / "examples" / "order-to-cash.csv"
 BINARY = Path(os.environ["UNBRAID_BINARY"])
 
@@ -53,11 +53,3 @@ def stored(folder, filesystem=None):
 
 def files(folder):
     return {it.relative_to(folder): it.read_bytes() for it in folder.rglob("*") if it.is_file()}
-
-
-def free_ports(count):
-    sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-    ports = [it.getsockname()[1] for it in sockets]
-    for it in sockets:
-        it.close()
-    return ports

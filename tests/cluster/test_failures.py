@@ -14,7 +14,6 @@ from support import (
     EXAMPLE,
     files,
     finish,
-    free_ports,
     message,
     rules,
     start,
@@ -22,7 +21,7 @@ from support import (
     succeeds,
 )
 
-from servers import wait_for
+from servers import free_ports, wait_for
 
 
 class Ambush:

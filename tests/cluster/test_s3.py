@@ -3,39 +3,16 @@
 import contextlib
 import gzip
 import http.server
-import json
-import os
 import socket
 import socketserver
-import subprocess
 import threading
 from pathlib import Path
 
 import pyarrow.fs
-import pytest
-from support import BINARY, EXAMPLE, finish, free_ports, message, rules, start, stored, succeeds
+from seaweed import KEY, SECRET, environment, put
+from support import BINARY, EXAMPLE, finish, message, rules, start, stored, succeeds
 
-from servers import Cluster, wait_for
-
-KEY, SECRET = "test-key-id-4711", "test-secret-0815"
-os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
-
-
-def environment(port, **changes):
-    others = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")}
-    ours = {
-        "AWS_ACCESS_KEY_ID": KEY,
-        "AWS_SECRET_ACCESS_KEY": SECRET,
-        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
-        "AWS_REGION": "us-east-1",
-        "AWS_EC2_METADATA_DISABLED": "true",
-    }
-    return others | ours | changes
-
-
-def put(s3, path, data):
-    with s3.open_output_stream(path, compression=None) as file:
-        file.write(data)
+from servers import Cluster
 
 
 def listing(s3, folder):
@@ -43,58 +20,8 @@ def listing(s3, folder):
     return sorted(it.path.removeprefix(f"{folder}/") for it in found if it.is_file)
 
 
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    """The port of the server, and a client. The bucket `logs` holds the example as `one.csv`."""
-    folder = tmp_path_factory.mktemp("s3")
-    user = {
-        "name": "test",
-        "credentials": [{"accessKey": KEY, "secretKey": SECRET}],
-        "actions": ["Admin"],
-    }
-    (folder / "s3.json").write_text(json.dumps({"identities": [user]}))
-    names = [
-        f"{part}.port{kind}"
-        for part in ("s3", "master", "volume", "filer")
-        for kind in ("", ".grpc")
-    ]
-    ports = dict(zip(names, free_ports(8), strict=True))
-    flags = "-s3 -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false -s3.port.iceberg=0"
-    flags += " -s3.config=s3.json -dir=. -master.volumeSizeLimitMB=64"
-    flags += " -volume.max=100 -volume.minFreeSpace=0"
-    command = [
-        "weed",
-        "server",
-        *flags.split(),
-        *(f"-{name}={port}" for name, port in ports.items()),
-    ]
-    with (
-        (folder / "log").open("w") as log,
-        subprocess.Popen(command, cwd=folder, stdout=log, stderr=log) as weed,
-    ):
-        s3 = pyarrow.fs.S3FileSystem(
-            access_key=KEY,
-            secret_key=SECRET,
-            region="us-east-1",
-            endpoint_override=f"http://127.0.0.1:{ports['s3.port']}",
-            allow_bucket_creation=True,
-        )
-
-        def fill():
-            with contextlib.suppress(OSError):
-                s3.create_dir("logs")
-                put(s3, "logs/one.csv", EXAMPLE.read_bytes())
-                return True
-
-        try:
-            wait_for("the S3 server", fill, seconds=90)
-            yield ports["s3.port"], s3
-        finally:
-            weed.kill()
-
-
-def test_objects_folders_and_patterns(server):
-    port, s3 = server
+def test_objects_folders_and_patterns(s3_server):
+    port, s3 = s3_server
     header, *lines = EXAMPLE.read_bytes().splitlines(keepends=True)
     put(s3, "logs/parts/day=1/a b.csv", header + b"".join(lines[:500]))
     put(s3, "logs/parts/day=2/a b.csv", header + b"".join(lines[500:]))
@@ -115,8 +42,8 @@ def test_objects_folders_and_patterns(server):
     assert "no such file" in message(start("rules", "s3://logs/none.csv", env=environment(port)))
 
 
-def test_a_result_replaces_an_earlier_one_and_nothing_else(server, tmp_path):
-    port, s3 = server
+def test_a_result_replaces_an_earlier_one_and_nothing_else(s3_server, tmp_path):
+    port, s3 = s3_server
     for partitions in (3, 1):
         flags = ["--out=s3://logs/result", f"--partitions={partitions}"]
         succeeds("rules", EXAMPLE, *flags, env=environment(port))
@@ -138,8 +65,8 @@ def test_a_result_replaces_an_earlier_one_and_nothing_else(server, tmp_path):
     assert error.endswith("it is a file, and a result is a folder")
 
 
-def test_labels_go_through_s3(server, tmp_path):
-    port, s3 = server
+def test_labels_go_through_s3(s3_server, tmp_path):
+    port, s3 = s3_server
     put(s3, "logs/log.gz", gzip.compress(EXAMPLE.read_bytes()))
     succeeds("label", EXAMPLE, "--rule=order_id", "--out", tmp_path / "local.xes")
     with Cluster(BINARY, tmp_path, env=environment(port)) as cluster:
@@ -160,8 +87,8 @@ def test_labels_go_through_s3(server, tmp_path):
     assert listing(s3, "logs/stage") == []
 
 
-def test_a_cluster_reads_and_writes_s3_and_shows_no_credential(server, tmp_path):
-    port, s3 = server
+def test_a_cluster_reads_and_writes_s3_and_shows_no_credential(s3_server, tmp_path):
+    port, s3 = s3_server
     env = environment(port, UNBRAID_LOG="debug")
     succeeds("rules", EXAMPLE, "--out", tmp_path / "local")
     with Cluster(BINARY, tmp_path, env=env) as cluster:
@@ -198,17 +125,17 @@ def test_a_cluster_reads_and_writes_s3_and_shows_no_credential(server, tmp_path)
     assert not any(word in text for text in shown for word in (KEY, SECRET))
 
 
-def test_mistakes_in_the_environment(server):
+def test_mistakes_in_the_environment(s3_server):
     for changes, cause in [
         ({"AWS_ACCESS_KEY_ID": ""}, "set AWS_ACCESS_KEY_ID"),
-        ({"AWS_ENDPOINT_URL": f"127.0.0.1:{server[0]}"}, "AWS_ENDPOINT_URL must be a URL"),
+        ({"AWS_ENDPOINT_URL": f"127.0.0.1:{s3_server[0]}"}, "AWS_ENDPOINT_URL must be a URL"),
         ({"AWS_SESSION_TOKEN": "a\nb"}, "AWS_SESSION_TOKEN holds a control character"),
     ]:
-        env = environment(server[0], **changes)
+        env = environment(s3_server[0], **changes)
         assert cause in message(start("rules", "s3://logs/one.csv", env=env))
-    assert rules("s3://logs/one.csv", env=environment(server[0], AWS_ACCESS_KEY_ID=f"{KEY}\r"))
+    assert rules("s3://logs/one.csv", env=environment(s3_server[0], AWS_ACCESS_KEY_ID=f"{KEY}\r"))
     copy = "COPY (SELECT 1) TO 's3://logs/x.csv' OPTIONS ('aws.region' 'eu-west-1')"
-    assert "takes no options" in message(start("sql", "-c", copy, env=environment(server[0])))
+    assert "takes no options" in message(start("sql", "-c", copy, env=environment(s3_server[0])))
 
 
 class Refusal(http.server.BaseHTTPRequestHandler):
@@ -226,7 +153,7 @@ class Refusal(http.server.BaseHTTPRequestHandler):
     do_HEAD = do_CONNECT = do_GET
 
 
-def test_a_refusal_shows_its_code_and_nothing_else(server, tmp_path):
+def test_a_refusal_shows_its_code_and_nothing_else(s3_server, tmp_path):
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Refusal) as mock:
         mock.requests, port = [], mock.server_address[1]
         threading.Thread(target=mock.serve_forever, daemon=True).start()
@@ -247,7 +174,7 @@ def test_a_refusal_shows_its_code_and_nothing_else(server, tmp_path):
             query = ["-c", "SELECT system, count(*) FROM 's3://logs/one.csv' GROUP BY 1"]
             shown.append(
                 message(
-                    start("sql", "--scheduler", cluster.url, *query, env=environment(server[0]))
+                    start("sql", "--scheduler", cluster.url, *query, env=environment(s3_server[0]))
                 )
             )
             shown += [str(cluster.api("jobs")), executor.log]
@@ -288,8 +215,8 @@ class Relay(socketserver.ThreadingTCPServer):
                 client.sendall(data)
 
 
-def test_an_error_in_mid_read_gives_the_answer_or_a_clear_error(server, slow_log, tmp_path):
-    port, s3 = server
+def test_an_error_in_mid_read_gives_the_answer_or_a_clear_error(s3_server, slow_log, tmp_path):
+    port, s3 = s3_server
     log, expected = slow_log
     put(s3, "logs/slow.csv", Path(log).read_bytes())
     with (
@@ -308,8 +235,8 @@ def test_an_error_in_mid_read_gives_the_answer_or_a_clear_error(server, slow_log
         relay.shutdown()
 
 
-def test_success_is_written_last(server):
-    with Relay(server[0]) as relay:
+def test_success_is_written_last(s3_server):
+    with Relay(s3_server[0]) as relay:
         for _ in range(2):
             relay.requests.clear()
             succeeds(

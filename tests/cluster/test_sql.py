@@ -24,7 +24,7 @@ def rows(*arguments):
 @pytest.mark.parametrize("file", sorted(it.name for it in (ROOT / "tests/sql").glob("*.slt")))
 def test_sqllogictest(cluster, tmp_path, file, on_cluster):
     where = [f"--scheduler={cluster.url}", f"--work-dir={tmp_path}"] if on_cluster else []
-    runner = BINARY.with_name("unbraid-sql-tests")
+    runner = BINARY.parent / "examples/unbraid-sql-tests"
     subprocess.run([runner, f"tests/sql/{file}", BINARY, "sql", *where], cwd=ROOT, check=True)
     assert list(tmp_path.iterdir()) == []
 

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 import time
@@ -10,15 +9,7 @@ from pathlib import Path
 
 import pika
 
-from servers import Server, wait_for
-
-
-def free_ports(count):
-    listeners = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-    ports = [it.getsockname()[1] for it in listeners]
-    for it in listeners:
-        it.close()
-    return ports
+from servers import Server, free_ports, wait_for
 
 
 class Rabbit:

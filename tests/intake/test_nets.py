@@ -157,7 +157,7 @@ def test_events_with_no_time_and_a_periodic_timer_follow_the_wall(start, tmp_pat
 
 
 def test_a_post_is_acknowledged_once_it_is_in_the_checkpoint(serve, start, flap, out, tmp_path):
-    flags = (flap, "--out", out, "--checkpoint", tmp_path / "state", "--set=patience=1m")
+    flags = (flap, "--out", out, "--checkpoint", tmp_path / "state", "--parameter=patience=1m")
     server = serve(*flags, command="net run")
     batch = [event("down", 1), event("down", "x"), event("down", 2, 1), event("down", 9, 10**10)]
     receipt = server.post(batch, idempotency_key="a").json
@@ -216,7 +216,7 @@ def test_a_table_in_postgresql_is_polled_through_an_outage(postgres, start, tmp_
         CREATE OUTPUT changed FOR CHANGES OF "order";
         CREATE INPUT down(id INT) EXPIRE '1h'; CREATE OUTPUT costly(id INT);
         CREATE TRANSITION t TAKE down d JOIN dear ON dear.id = d.id EMIT costly(d.id);""")
-    run = start("a.net", f"--set=db={postgres.url}", "--out", out)
+    run = start("a.net", f"--parameter=db={postgres.url}", "--out", out)
     wait_for("the start", out.exists)
     postgres.sql('UPDATE "order" SET price = 3')
     row = {

@@ -7,7 +7,6 @@ use ballista_core::serde::protobuf::{
     CancelJobParams, CleanJobDataParams, GetJobStatusParams, PartitionLocation, job_status,
 };
 use datafusion::error::{DataFusionError, Result};
-use futures::{StreamExt, TryStreamExt};
 use tokio::time::{sleep, timeout};
 use unbraid_engine::remote::recover_fault;
 

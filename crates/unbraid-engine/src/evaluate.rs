@@ -1,7 +1,6 @@
 //! Measures rules against the true cases.
 
 use datafusion::arrow::array::RecordBatch;
-use futures::StreamExt;
 use serde::Serialize;
 use unbraid_core::cases::Quality;
 use unbraid_core::footprint::CaseWork;
@@ -92,7 +91,9 @@ impl RuleFinder {
         let attributes =
             Attribute::each(log, resolved.iter().flat_map(CaseRule::attributes).chain([&truth]));
         let mut jobs = Jobs::new(self, log).await?;
-        let Roles { clock, notes, .. } = Roles::new(&mut jobs, options, false, &[]).await?;
+        let mut roles = Roles::new(&mut jobs, options, false, &[]).await?;
+        roles.time_elsewhere(&mut jobs, options).await?;
+        let Roles { clock, notes, .. } = roles;
         let work = CaseWork { has_times: options.max_gap.is_some(), sorts: true };
         if let Some(counted) = Counted::new(&mut jobs, &attributes, &resolved, work).await? {
             counted.require("evaluation")?;

@@ -5,7 +5,6 @@
 //! that to the disk. A large commit makes full pieces at once, side by side.
 
 use std::fs::File;
-use std::io::{Read, Write};
 use std::path::Path;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};

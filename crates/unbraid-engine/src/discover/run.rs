@@ -104,11 +104,7 @@ impl<'a> Run<'a> {
         let report = report(&driver.jobs.run(Job::Discover, attributes.collect(), plan).await?)?;
         warnings.extend(time_warnings(&report, roles.clock.is_some()));
         roles.guess_again(log, report.discovered.activity.map(|id| positions[id.index()]), options);
-        let stand_ins = brief.stand_ins.iter().map(|id| positions[id.index()]);
-        for at in stand_ins.filter(|&at| roles.activity.is_some_and(|own| own != at)) {
-            let name = &log.columns[at].shape.name;
-            roles.notes.push(format!("took {name:?} as the activity in files that lack it"));
-        }
+        roles.take_stand_ins(log, brief.stand_ins.iter().map(|id| positions[id.index()]));
         Ok(Self {
             log,
             positions,

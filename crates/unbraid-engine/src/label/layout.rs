@@ -13,7 +13,7 @@ use datafusion::error::Result;
 use serde::{Deserialize, Serialize};
 use unbraid_core::Normalizer;
 use unbraid_core::cases::NO_CASE;
-use unbraid_formats::text::{Kind, TextColumn, constant, from_runs, map_texts};
+use unbraid_formats::text::{Kind, TextColumn, TextView, constant, from_runs, map_texts};
 use unbraid_formats::time::Time;
 use unbraid_formats::write::{EventKey, Output, OutputFormat, UNCORRELATED};
 use unbraid_formats::{TextBatch, Want};
@@ -55,8 +55,8 @@ enum Content {
     Cell(usize),
     /// The same, but only where it gave no time.
     FailedTime(usize),
-    /// The same, trimmed and with its nulls.
-    Activity(usize, Normalizer),
+    /// The first of some outputs that has a value, trimmed and with its nulls.
+    Activity(Vec<(usize, Normalizer)>),
     NoActivity,
     Time,
     /// The case id, or null.
@@ -96,13 +96,16 @@ impl Layout {
             let own_time = time.and_then(|it| place_of(it.column(), TIME)).filter(|_| is_xes);
             let own_activity = roles.activity.and_then(|it| place_of(it, ACTIVITY));
             own_time.into_iter().for_each(|at| theirs[at].1 = Content::FailedTime(at));
-            let activity = match (own_activity, roles.activity) {
-                (Some(at), _) => theirs.remove(at).1,
-                (None, Some(column)) => {
-                    wants.push(Want::Written(column));
-                    Content::Activity(wants.len() - 1, log.columns[column].normalizer.clone())
+            let activity = match (own_activity.map(|at| theirs.remove(at).1), roles.activity) {
+                (Some(own), _) if roles.stand_ins.is_empty() => own,
+                (_, Some(column)) => {
+                    let read = |&column: &usize| {
+                        wants.push(Want::Written(column));
+                        (wants.len() - 1, log.columns[column].normalizer.clone())
+                    };
+                    Content::Activity([column].iter().chain(&roles.stand_ins).map(read).collect())
                 }
-                (None, None) => Content::NoActivity,
+                (_, None) => Content::NoActivity,
             };
             wants.extend(clock.iter().flat_map(Clock::wants));
             ours.extend((!is_xes).then_some((CASE, Content::Trace)));
@@ -211,9 +214,7 @@ impl Layout {
                 Content::FailedTime(at) => {
                     nullif(&read.columns[*at], &times.iter().map(Option::is_some).collect())?
                 }
-                Content::Activity(at, normalizer) => map_texts(&read.columns[*at], |cell, text| {
-                    normalizer.text(cell).map(|value| text.push_str(value))
-                }),
+                Content::Activity(outputs) => first_values(read, outputs),
                 Content::NoActivity => constant(Some(NO_ACTIVITY), read.rows),
                 Content::Time if format == OutputFormat::Parquet => {
                     let micros = times.iter().map(|time| time.map(|it| it.timestamp_micros()));
@@ -284,4 +285,16 @@ fn cells(log: &Log, typed: bool) -> Vec<Want> {
         wants.push(is_written.then_some(Want::Written(at)));
     }
     wants.into_iter().flatten().collect()
+}
+
+fn first_values(read: &TextBatch, outputs: &[(usize, Normalizer)]) -> ArrayRef {
+    if let [(at, normalizer)] = outputs {
+        return map_texts(&read.columns[*at], |cell, text| {
+            normalizer.text(cell).map(|value| text.push_str(value))
+        });
+    }
+    let views: Vec<_> =
+        outputs.iter().map(|it| (TextView::new(&read.columns[it.0]), &it.1)).collect();
+    let first = |row| views.iter().find_map(|(view, normalizer)| normalizer.text(view.get(row)?));
+    from_runs((0..read.rows).map(first), |value, text| text.write_str(value))
 }

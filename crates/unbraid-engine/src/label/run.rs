@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use futures::StreamExt;
 use unbraid_core::footprint::CaseWork;
 use unbraid_core::{AttributeId, CaseRule};
 use unbraid_formats::write::{Output, OutputFormat};
@@ -41,7 +40,12 @@ impl<'a> Labelling<'a> {
             (log.resolve(rule)?, Jobs::reading(finder, log, |_| true).await?);
         let for_mining = options.pm4py || output.format == OutputFormat::Xes;
         let columns: Vec<_> = resolved.attributes().map(|id| id.index()).collect();
-        let roles = Roles::new(&mut jobs, options, for_mining, &columns).await?;
+        let mut roles = Roles::new(&mut jobs, options, for_mining, &columns).await?;
+        roles.time_elsewhere(&mut jobs, options).await?;
+        if for_mining && roles.activity.is_some() {
+            let found = roles.activity_elsewhere(log).await;
+            roles.take_stand_ins(log, found);
+        }
         let order = roles.order.filter(|_| for_mining).map(|at| AttributeId(at as u32));
         Ok(Self {
             attributes: Attribute::each(log, resolved.attributes().chain(&order)),
@@ -90,7 +94,7 @@ impl<'a> Labelling<'a> {
         write: impl Fn(Splits) -> Option<LabelWrite>,
     ) -> Result<(LabelSummary, Vec<Message>)> {
         let (report, messages, split) = self.cases(write).await?;
-        let (log, Roles { clock, activity, order, notes }) = (self.jobs.scan.log, &self.roles);
+        let (log, Roles { clock, activity, order, notes, .. }) = (self.jobs.scan.log, &self.roles);
         let mut summary = LabelSummary::new(log, self.rule, &report, clock.is_some());
         if let (0, Some(example), true) =
             (report.times.parsed, report.times.example, self.layout.for_mining)

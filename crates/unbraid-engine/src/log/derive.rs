@@ -1,7 +1,5 @@
 //! Derived columns and filters.
 
-use std::io::Read;
-
 use datafusion::arrow::datatypes::{DataType, Field};
 use datafusion::common::{SchemaError, plan_datafusion_err};
 use datafusion::error::DataFusionError;

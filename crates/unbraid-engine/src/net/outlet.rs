@@ -1,6 +1,6 @@
 //! Writes derived events and rejects.
 
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 

@@ -77,6 +77,17 @@ impl Roles {
         }
     }
 
+    /// Takes what [`Self::activity_elsewhere`] has found, if there is an activity to stand in for.
+    pub(crate) fn take_stand_ins(&mut self, log: &Log, found: impl IntoIterator<Item = usize>) {
+        let activity = self.activity;
+        self.stand_ins =
+            found.into_iter().filter(|&at| activity.is_some_and(|it| it != at)).collect();
+        self.notes.extend(self.stand_ins.iter().map(|&at| {
+            let name = &log.columns[at].shape.name;
+            format!("took {name:?} as the activity in files that lack it")
+        }));
+    }
+
     /// For the files that lack the activity, the columns that are named like one. Where any has none,
     /// the last is the name of the file.
     pub(crate) async fn activity_elsewhere(&self, log: &Log) -> Vec<usize> {

@@ -16,6 +16,8 @@ use crate::{Error, Job, LabelOptions, Log, Result, TimeColumns};
 pub(crate) struct Roles {
     pub(crate) clock: Option<Clock>,
     pub(crate) activity: Option<usize>,
+    /// The columns that stand in for it, in turn, in files that lack it.
+    pub(crate) stand_ins: Vec<usize>,
     pub(crate) order: Option<usize>,
     /// What was guessed.
     pub(crate) notes: Vec<String>,

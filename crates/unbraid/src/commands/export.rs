@@ -12,7 +12,7 @@ use crate::process::Failure;
 /// JSON and XML events keep their own text, JSON on one line. A row of a table becomes a
 /// JSON object of its cells.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  unbraid export cloud > events.jsonl")]
+#[command(after_help = "Example:\n  unbraid export cloud > all.jsonl")]
 pub(crate) struct Arguments {
     /// The folder of the index
     #[arg(value_name = "DIR")]

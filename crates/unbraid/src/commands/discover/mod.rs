@@ -17,7 +17,7 @@ use crate::terminal::{shell, tell, wrote};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   unbraid discover events.csv
-  unbraid discover logs/ --activity operation --time created --report report.html")]
+  unbraid discover logs/ --activity op --time ts --report report.html")]
 pub(crate) struct Arguments {
     /// Also write a report with process maps and charts, as one HTML file
     #[arg(long, value_name = "FILE.html", help_heading = "Output", value_parser = values::page)]

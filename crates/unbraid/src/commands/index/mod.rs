@@ -27,7 +27,7 @@ use crate::terminal::{progress, say, shell, start_log, tell};
 #[command(after_help = "Examples:
   unbraid index events.csv --into cloud
   unbraid index logs/ --into cloud --rule 'order_id OR invoice_id = paid_invoice'
-  unbraid index events.jsonl --into cloud --sets sets.toml
+  unbraid index events.jsonl --into deliveries --sets sets.toml
   tail -n +1 -F app.jsonl | unbraid index - --into cloud --rule request_id")]
 pub(crate) struct Arguments {
     /// The folder of the index, which is made if it is new or empty

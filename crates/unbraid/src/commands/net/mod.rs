@@ -55,15 +55,18 @@ struct Definition {
 
     /// Give a parameter of the net a value; may be repeated
     #[arg(long, value_name = "NAME=VALUE")]
-    set: Vec<String>,
+    parameter: Vec<String>,
 }
 
 impl Definition {
     fn settings(&self) -> Result<Settings, Failure> {
         let mut settings = Settings::default();
         settings.tables.clone_from(&self.tables);
-        settings.parameters =
-            self.set.iter().map(|it| values::pair("--set", it)).collect::<Result<_, _>>()?;
+        settings.parameters = self
+            .parameter
+            .iter()
+            .map(|it| values::pair("--parameter", it))
+            .collect::<Result<_, _>>()?;
         Ok(settings)
     }
 

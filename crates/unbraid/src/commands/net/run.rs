@@ -26,8 +26,8 @@ use crate::terminal::{count, counted, note, progress, say, start_log, warn, warn
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   unbraid net run outages.net --input alarms.csv --out outages.jsonl
-  tail -n +1 -F alarms.jsonl | unbraid net run physical.net | unbraid net run impact.net
-  unbraid net run outages.net --listen --out outages.jsonl --checkpoint outages.state")]
+  tail -n +1 -F raw.jsonl | unbraid net run physical.net | unbraid net run impact.net
+  unbraid net run outages.net --listen --out live.jsonl --checkpoint live.state")]
 pub(crate) struct Arguments {
     #[command(flatten)]
     definition: Definition,

@@ -21,7 +21,7 @@ use crate::terminal::{counted, note, say, wrote};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   unbraid rules events.csv
-  unbraid rules 'logs/*.parquet' --null NULL --ignore amount,time --format json
+  unbraid rules 'logs/*.parquet' --null NULL --ignore amount,ts --format json
   unbraid rules logs/ --out result --explain")]
 pub(crate) struct Arguments {
     /// The least value ratio, from 0 to 1

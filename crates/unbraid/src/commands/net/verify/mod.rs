@@ -10,7 +10,7 @@ use unbraid_engine::net::{Time, read_pnml};
 
 use super::{Definition, warn_of_net};
 use crate::flags::Printing;
-use crate::flags::values::{self, instant, micros, pair};
+use crate::flags::values::{self, instant, micros};
 use crate::process::Failure;
 use crate::terminal::{counted, progress, warn_in_lines};
 
@@ -23,19 +23,18 @@ const MAX_EVENT_STATES: u64 = 5_000_000;
 /// 1 for a violation, and 3 if a limit leaves the result inconclusive.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  unbraid net verify single_case.net --set manual_stores=1
+  unbraid net verify single_case.net --parameter manual_stores=1
   unbraid net verify kanban.pnml --format json")]
 pub(crate) struct Arguments {
     #[command(flatten)]
     definition: Definition,
 
-    /// How often each periodic producer fires, unless it has a limit of its own [default: 1]
-    #[arg(long, value_name = "N")]
-    cases: Option<u64>,
-
-    /// How often this producer fires: a number, or "none" for no limit; may be repeated
-    #[arg(long, value_name = "PRODUCER=N")]
-    limit: Vec<String>,
+    /// How often each periodic producer with no limit of its own fires, or how often this one does; may be
+    /// repeated [default: 1]
+    ///
+    /// PRODUCER=none is no limit.
+    #[arg(long, value_name = "[PRODUCER=]N")]
+    cases: Vec<String>,
 
     /// Stop timers and recurring windows so long after all else has ended [default: never]
     #[arg(long, value_name = "DURATION", value_parser = micros)]
@@ -98,18 +97,21 @@ impl Arguments {
     }
 
     fn options(&self) -> Result<Options, Failure> {
-        let limit = |text: &String| match pair("--limit", text)? {
-            (name, value) if value == "none" => Ok((name, None)),
-            (name, value) => value.parse().map(|it| (name, Some(it))).map_err(|_| {
-                Failure::Misuse(format!(
-                    "--limit: \"{value}\" is no whole number, and not \"none\""
-                ))
-            }),
-        };
         let mut options = Options::default();
-        options.limits = self.limit.iter().map(limit).collect::<Result<_, _>>()?;
+        let number = |text: &str| {
+            text.parse()
+                .map_err(|_| Failure::Misuse(format!("--cases: {text:?} is no whole number")))
+        };
+        for text in &self.cases {
+            match text.rsplit_once('=') {
+                None => options.cases = number(text)?,
+                Some((name, limit)) => {
+                    let limit = (limit != "none").then(|| number(limit)).transpose()?;
+                    options.limits.insert(name.trim().to_owned(), limit);
+                }
+            }
+        }
         options.settle = self.settle;
-        options.cases = self.cases.unwrap_or(options.cases);
         options.start = self.start.unwrap_or(options.start);
         options.max_states = self.max_states.unwrap_or(options.max_states);
         (options.is_ordered, options.max_bytes) = (self.ordered, self.memory_limit);
@@ -120,9 +122,8 @@ impl Arguments {
     fn check_fits_pnml(&self) -> Result<(), Failure> {
         let flags = [
             ("--tables", self.definition.tables.is_some()),
-            ("--set", !self.definition.set.is_empty()),
-            ("--cases", self.cases.is_some()),
-            ("--limit", !self.limit.is_empty()),
+            ("--parameter", !self.definition.parameter.is_empty()),
+            ("--cases", !self.cases.is_empty()),
             ("--settle", self.settle.is_some()),
             ("--expect-dead", !self.expect_dead.is_empty()),
             ("--ordered", self.ordered),
