@@ -51,8 +51,8 @@ def steps(page):
 
 def examples(binary, path=()):
     """Those of the help of a command, and of all below it."""
-    help = subprocess.run([binary, *path, "-h"], check=True, capture_output=True, text=True).stdout
-    # A line that was wrapped is not indented, and so fails as a command.
+    # They must survive a narrow terminal, at which long lines are wrapped.
+    help = subprocess.check_output([binary, *path, "-h"], env={"COLUMNS": "80"}, text=True)
     yield from commands(re.split(r"\nExamples?:\n", help)[1])
     listed = re.search(r"\nCommands:\n(.*?)\n\n", help, re.DOTALL)
     for name in re.findall(r"^  (?!help)(\w+)", listed[1] if listed else "", re.MULTILINE):

@@ -16,7 +16,8 @@ use crate::terminal::{count, csv_text, json_text, ratio, table, tell};
 /// share of all pairs that are rightly together or apart, which is near 1 for most rules.
 #[derive(clap::Args)]
 #[command(after_help = "Example:
-  unbraid evaluate spans.csv --truth trace_id --rule 'span = parent' --rule host")]
+  unbraid evaluate spans.csv --truth trace_id --rule 'span = parent' \\
+    --rule host")]
 pub(crate) struct Arguments {
     /// The column of the true case
     #[arg(long, value_name = "COL")]

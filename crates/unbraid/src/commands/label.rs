@@ -20,8 +20,10 @@ use crate::terminal::{count, counted, csv_text, json_text, printable, tell, wrot
 #[command(after_help = "Examples:
   unbraid label events.csv --out cases.csv
   unbraid label events.csv --rule order_id --out cases.csv
-  unbraid label logs/ --rule 'order_id OR invoice_id = paid_invoice' --out cases.xes
-  unbraid label app.jsonl --rule 'host AND pid' --max-gap 30m --pm4py --out cases.parquet")]
+  unbraid label logs/ --rule 'order_id OR invoice_id = paid_invoice' \\
+    --out cases.xes
+  unbraid label app.jsonl --rule 'host AND pid' --max-gap 30m --pm4py \\
+    --out cases.parquet")]
 pub(crate) struct Arguments {
     /// What makes events one case [default: the first rule of `discover`]
     #[arg(long)]

@@ -18,7 +18,8 @@ use crate::terminal::{counted, say, start_log, tell};
 #[command(after_help = "Examples:
   unbraid serve cloud
   unbraid serve cloud --follow logs/
-  UNBRAID_AMQP_URL=amqp://guest:guest@localhost unbraid serve cloud --queue events")]
+  UNBRAID_AMQP_URL=amqp://guest:guest@localhost unbraid serve cloud \\
+    --queue events")]
 pub(crate) struct Arguments {
     /// The folder of the index
     #[arg(value_name = "DIR")]

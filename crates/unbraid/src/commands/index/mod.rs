@@ -26,7 +26,8 @@ use crate::terminal::{progress, say, shell, start_log, tell};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   unbraid index events.csv --into cloud
-  unbraid index logs/ --into cloud --rule 'order_id OR invoice_id = paid_invoice'
+  unbraid index logs/ --into cloud \\
+    --rule 'order_id OR invoice_id = paid_invoice'
   unbraid index events.jsonl --into deliveries --sets sets.toml
   tail -n +1 -F app.jsonl | unbraid index - --into cloud --rule request_id")]
 pub(crate) struct Arguments {

@@ -26,7 +26,8 @@ use crate::terminal::{count, counted, note, progress, say, start_log, warn, warn
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   unbraid net run outages.net --input alarms.csv --out outages.jsonl
-  tail -n +1 -F raw.jsonl | unbraid net run physical.net | unbraid net run impact.net
+  tail -n +1 -F raw.jsonl | unbraid net run physical.net \\
+    | unbraid net run impact.net
   unbraid net run outages.net --listen --out live.jsonl --checkpoint live.state")]
 pub(crate) struct Arguments {
     #[command(flatten)]

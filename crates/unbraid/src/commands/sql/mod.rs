@@ -35,7 +35,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 /// With neither -c nor -f, SQL is read from standard input.
 #[derive(clap::Args)]
 #[command(after_help = "Example:
-  unbraid sql -c \"SELECT rule, instances FROM correlation_rules('events.csv', 0.01, 0.5)\"")]
+  unbraid sql -c \"SELECT rule, cases FROM discover_cases('events.csv')\"")]
 pub(crate) struct Arguments {
     /// Run this SQL, after any files; may be repeated
     #[arg(short, long, value_name = "SQL", allow_hyphen_values = true)]

@@ -26,8 +26,10 @@ const MAX_SETTINGS: usize = 200;
 #[command(
     group(clap::ArgGroup::new("limit").required(true).multiple(true).args(["duration", "firings"])),
     after_help = "Examples:
-  unbraid net simulate city.net --duration 2days --vary driver_count=20,40 --report city.html
-  unbraid net simulate city.net --firings 50000 --replications 1 --log made.jsonl"
+  unbraid net simulate city.net --duration 2days --vary driver_count=20,40 \\
+    --report city.html
+  unbraid net simulate city.net --firings 50000 --replications 1 \\
+    --log made.jsonl"
 )]
 pub(crate) struct Arguments {
     #[command(flatten)]
