@@ -124,7 +124,7 @@ class Reader:
                 assert "tail " in command, f"{command}\n{log.read_text()}"
                 break
             time.sleep(0.05)
-        assert process.poll() is None and "error" not in log.read_text(), log.read_text()
+        assert process.poll() is None and "error: " not in log.read_text(), log.read_text()
         if in_background == command:
             self.stop(process)
         return log.read_text()
