@@ -6,6 +6,7 @@ import hashlib
 import json
 import shutil
 import subprocess
+import sys
 import tarfile
 import tempfile
 from collections import defaultdict
@@ -77,6 +78,8 @@ def main() -> None:
     parser.add_argument("--out", type=Path, help="the folder of the archive (default: target/dist)")
     arguments = parser.parse_args()
 
+    if output("git", "status", "--porcelain", "--untracked-files=no"):
+        print("warning: the archive will have changes that are not committed", file=sys.stderr)
     binary, host = build(arguments.profile), output("rustc", "--print=host-tuple").strip()
     flags = ["--locked", "--format-version=1", f"--filter-platform={host}"]
     metadata = json.loads(output("cargo", "metadata", *flags))

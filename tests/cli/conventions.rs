@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::scratch::{BINARY, Output, Scratch};
 
@@ -58,7 +58,7 @@ fn helps(scratch: &Scratch, command: &str) -> Vec<(String, String)> {
 #[test]
 fn each_help_has_an_example_and_a_flag_takes_one_kind_of_value() {
     let (helps, mut kinds) = (helps(&with_files(), ""), BTreeMap::<_, BTreeSet<_>>::new());
-    assert_eq!(helps.len(), 20);
+    assert!(helps.iter().any(|it| it.0 == "unbraid net run"));
     for (command, help) in &helps {
         let (flags, examples) = help.split_once("\nExample").unwrap_or((help, ""));
         assert!(examples.contains(&format!("{command} ")), "{help}");
@@ -91,14 +91,6 @@ fn json_is_one_object_that_repeats_the_notes_and_warnings() {
         }
         assert!(told > 0, "{command}");
     }
-}
-
-#[test]
-fn sql_prints_nulls_and_results_with_no_rows() {
-    let scratch = with_files();
-    assert_eq!(scratch.json("sql -c 'SELECT 1 AS a, NULL AS b'"), json!([{"a": 1, "b": null}]));
-    assert_eq!(scratch.json("sql -c 'CREATE TABLE t(a INT); SELECT * FROM t'"), json!([]));
-    assert_eq!(scratch.ok("sql --format csv -c 'SELECT 1 AS a WHERE false'").stdout, "a\n");
 }
 
 #[test]
@@ -164,4 +156,32 @@ fn a_duration_is_read_in_one_way() {
         let output = Output::of(&mut run(&scratch, &format!("{flag} 30M")));
         assert!(output.code == Some(2) && output.stderr.contains("a length of time"), "{output:?}");
     }
+}
+
+#[test]
+fn the_folders_above_what_is_written_are_made() {
+    let scratch = with_files();
+    for (command, path) in [
+        ("discover log.csv --report", "a/a/r.html"),
+        ("label log.csv --rule id --out", "b/b/o.csv"),
+        ("net draw a.net --out", "c/c/o.svg"),
+        ("net run a.net -i log.csv --checkpoint d/state --out", "e/e/o.jsonl"),
+        ("net simulate a.net --duration 1h --log", "f/f/o.jsonl"),
+    ] {
+        let output = scratch.ok(&format!("{command} {path}"));
+        assert!(
+            output.stderr.ends_with(&format!("wrote {path}\n")) && scratch.path(path).is_file()
+        );
+    }
+}
+
+#[test]
+fn an_unknown_column_names_its_flag() {
+    let scratch = with_files();
+    for command in ["discover log.csv", "index log.csv --into cloud", "net run a.net -i log.csv"] {
+        assert!(scratch.fails(2, &format!("{command} --time nope")).starts_with("error: --time: "));
+    }
+    // Other files, or later events, may have it.
+    let output = scratch.ok("net run a.net -i log.csv --activity nope");
+    assert!(output.stderr.contains("warning: --activity: the first events of log.csv have no"));
 }

@@ -172,7 +172,7 @@ fn a_report_replaces_no_log() {
     assert_eq!(scratch.run("discover log.csv --report log.csv").code, Some(2));
     fs::rename(scratch.path("log.csv"), scratch.path("log.html")).unwrap();
     assert!(
-        scratch.fails(1, "discover log.html --report log.html").contains("would replace the log")
+        scratch.fails(2, "discover log.html --report log.html").contains("would replace the log")
     );
     scratch.ok("discover log.html --report new/report.html");
     assert!(

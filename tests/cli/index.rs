@@ -187,3 +187,10 @@ fn mistakes_leave_no_index() {
         assert!(error.contains(message) && !scratch.path("cloud").exists(), "{error}");
     }
 }
+
+#[test]
+fn events_with_an_empty_time_are_counted() {
+    let scratch = Scratch::with(&[("log.csv", "id,time\n1,2020-03-26\n1,\n1,2020-03-27\n")]);
+    let warnings = scratch.json("index log.csv --into cloud --rule id")["warnings"].to_string();
+    assert!(warnings.contains("are stored with none: 1"), "{warnings}");
+}

@@ -274,7 +274,7 @@ fn a_mistake_is_named_and_nothing_is_written() {
             "cannot read times such as \"2020-01-02 10:00\"",
         ),
         (
-            1,
+            2,
             "log.csv o.csv --separator , --rule order",
             "it would replace the log that is being read",
         ),
@@ -315,6 +315,14 @@ fn files_may_name_their_time_and_activity_differently() {
     assert!(values(&xes, "concept:name").ends_with("case-0 open pay close"), "{xes}");
     assert!(!output.stderr.contains("warning"), "{output:?}");
 
+    // A flag for the time of one file leaves those of the others.
+    scratch.write("post.csv", "step,sent,id\nsend,01/02/2020 10:00,7\n");
+    let all = "shop.csv bank.jsonl post.csv --rule id --time time";
+    assert!(scratch.fails(1, &format!("label {all} --out o.xes")).contains("--time-format dmy or"));
+    let (xes, _) = label(&scratch, "o.xes", &format!("{all} --time-format mdy"));
+    let times = values(&xes, "time:timestamp").replace(":00:00+00:00", "");
+    assert!(times.ends_with("2020-01-01T10 2020-01-01T11 2020-01-01T12 2020-01-02T10"), "{xes}");
+
     // The payment closes the gap.
     let flags = "shop.csv bank.jsonl --rule id --max-gap 90m";
     assert_eq!(last_column(&label(&scratch, "o.csv", flags).0), "case-0 case-0 case-0");
@@ -328,4 +336,12 @@ fn an_expression_sees_only_integers_without_their_point_zero() {
     let scratch = Scratch::with(&[("log.csv", &log)]);
     let (csv, _) = label(&scratch, "o.csv", "log.csv --derive copy=id --rule copy");
     assert!(csv.contains("\n7.0,7,case-0\n") && csv.ends_with("\nv1.0,v1.0,case-300000\n"));
+}
+
+#[test]
+fn only_a_file_with_no_activity_gives_its_name() {
+    let scratch = Scratch::with(&[("a.csv", "activity,id\nopen,7\n,7\n"), ("b.csv", "id\n7\n")]);
+    let (xes, output) = label(&scratch, "o.xes", "a.csv b.csv --rule id --activity activity");
+    assert!(values(&xes, "concept:name").ends_with("case-0 open b.csv"), "{xes}");
+    assert!(output.stderr.contains("1 events have no activity"), "{output:?}");
 }

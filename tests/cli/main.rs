@@ -15,3 +15,4 @@ mod out;
 mod output;
 mod scratch;
 mod search;
+mod sql;

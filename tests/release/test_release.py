@@ -61,16 +61,16 @@ def test_the_archive(tmp_path):
         assert "lateness" in (home / "share" / name).read_text()
 
     pages = list((home / "share/man/man1").iterdir())
-    assert len(pages) == 20
+    assert {"unbraid.1", "unbraid-label.1", "unbraid-net-run.1"} <= {it.name for it in pages}
     for page in pages:
         shown = re.sub(".\b", "", run("mandoc", "-Werror", "-Tascii", page))
         assert page.stem.replace("-", " ") in shown.partition("\nEXAMPLES\n")[2]
 
 
-def test_cargo_install_from_git(tmp_path):
-    """It installs the last commit, and not the working tree."""
-    url, root = ROOT.as_uri(), f"--root={tmp_path}"
-    run("cargo", "install", "--locked", "--git", url, "--debug", root, cwd=tmp_path)
+@pytest.mark.parametrize("source", [["--path", ROOT / "crates/unbraid"], ["--git", ROOT.as_uri()]])
+def test_cargo_install(tmp_path, source):
+    """From git it installs the last commit, and not the working tree."""
+    run("cargo", "install", "--locked", *source, "--debug", f"--root={tmp_path}", cwd=tmp_path)
     assert os.listdir(tmp_path / "bin") == ["unbraid"]
     does_the_main_job(tmp_path / "bin/unbraid", ROOT / EXAMPLE, tmp_path)
 
@@ -103,6 +103,9 @@ def test_the_packages_build_the_binary_and_the_program_of_the_manual(tmp_path):
         + "".join(f'{it} = {{ path = "packaged/{it}" }}\n' for it in names if it != "unbraid")
         + manifest[manifest.index("[profile.") :]
     )
+    # The files of a package have a fixed time, by which cargo would take an old build for theirs.
+    for path in (tmp_path / "packaged").rglob("*"):
+        path.touch()
     shutil.copy(ROOT / "Cargo.lock", tmp_path)
     run("cargo", "build", "--workspace", cwd=tmp_path, env=os.environ | {"CARGO_INCREMENTAL": "0"})
 

@@ -125,9 +125,11 @@ fn same_version(request: tonic::Request<()>) -> Result<tonic::Request<()>, tonic
 
 async fn status(State(server): State<Arc<Server>>, RawQuery(job): RawQuery) -> Json<Status> {
     let executors = server.state.executor_manager.get_executors_state().await.unwrap_or_default();
-    let hosts = executors.iter().map(|(executor, ..)| Host {
-        cores: executor.specification.vcores as usize,
-        memory_limit: executor.id.split_once(LIMIT_IN_ID).and_then(|(_, it)| it.parse().ok()),
+    let hosts = executors.iter().map(|(executor, ..)| {
+        Host::new(
+            executor.specification.vcores as usize,
+            executor.id.split_once(LIMIT_IN_ID).and_then(|(_, it)| it.parse().ok()),
+        )
     });
     Json(Status {
         version: WIRE_VERSION.to_owned(),

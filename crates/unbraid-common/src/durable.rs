@@ -14,6 +14,11 @@ pub fn sync_parent(path: &Path) -> Result<()> {
     sync(path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new(".")))
 }
 
+/// Makes the folders above a file that is about to be written.
+pub fn make_parents(path: &Path) -> Result<()> {
+    path.parent().map_or(Ok(()), std::fs::create_dir_all)
+}
+
 /// Replaces a file by way of `draft`, so that a crash leaves the old one or the new. The caller holds a lock.
 pub fn replace(path: &Path, draft: &Path, parts: &[&[u8]]) -> Result<()> {
     let mut file = File::create(draft)?;

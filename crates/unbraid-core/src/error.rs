@@ -7,6 +7,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a kernel could not finish.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum Error {
     /// A threshold is not a ratio.
     #[error("must be a number from 0 to 1")]
@@ -34,7 +35,7 @@ pub enum Error {
     Disk(#[from] std::io::Error),
     /// The graph partitioner failed.
     #[error("METIS could not partition the correlation graph: {0}")]
-    Metis(#[from] metis::Error),
+    Metis(String),
 }
 
 impl From<postcard::Error> for Error {

@@ -23,6 +23,7 @@ pub enum Error {
         "the log has no column {name:?}{}",
         .similar.as_ref().map(|it| format!("; did you mean {it:?}?")).unwrap_or_default()
     )]
+    #[non_exhaustive]
     UnknownColumn {
         /// The name that was given.
         name: String,
@@ -39,6 +40,7 @@ pub enum Error {
         "more than {MAX_RULES} pairs of columns share enough values to need verifying, \
          among them pairs of {}", .examples.join(", ")
     )]
+    #[non_exhaustive]
     TooManyRules {
         /// Some of the columns in those pairs.
         examples: Vec<String>,
@@ -50,6 +52,7 @@ pub enum Error {
 
     /// Some work can neither be spilled nor split far enough for the memory limit.
     #[error("{work} needs a memory limit of {} MiB, and the limit is {}", .needed.div_ceil(1 << 20), size(*.limit))]
+    #[non_exhaustive]
     Memory {
         /// What was to be done.
         work: String,
@@ -68,6 +71,7 @@ pub enum Error {
         "found no convincing case{}",
         .nearest.as_ref().map(|(rule, why)| format!("\nThe nearest miss is {rule}. {why}")).unwrap_or_default()
     )]
+    #[non_exhaustive]
     NoCase {
         /// The rule that came nearest, and why it does not convince.
         nearest: Option<(String, String)>,
@@ -75,6 +79,7 @@ pub enum Error {
 
     /// A column of lists was given a role that needs single values.
     #[error("the column {name:?} holds lists, so it cannot be {role}")]
+    #[non_exhaustive]
     ListColumn {
         /// Its name.
         name: String,
@@ -91,6 +96,7 @@ pub enum Error {
         "cannot read times such as {example:?} in {column:?}; give their format by --time-format, \
          or another column or none by --time"
     )]
+    #[non_exhaustive]
     UnknownTimeFormat {
         /// The column.
         column: String,
@@ -103,6 +109,7 @@ pub enum Error {
         "in {column:?}, the order of day, month and year in dates such as {example:?} cannot be told; give {}",
         .formats.iter().map(|it| format!("--time-format {it}")).collect::<Vec<_>>().join(" or ")
     )]
+    #[non_exhaustive]
     AmbiguousDates {
         /// The formats that fit.
         formats: Vec<crate::TimeFormat>,
@@ -122,6 +129,10 @@ pub enum Error {
          or in / for a folder", .0.display()
     )]
     UnknownExtension(PathBuf),
+
+    /// A result was to be written where its log is.
+    #[error("{} cannot be written: it would replace the log that is being read", .0.display())]
+    ReplacesLog(PathBuf),
 
     /// A result cannot be written.
     #[error("cannot write the result to {}: {cause}", .path.display())]
@@ -146,6 +157,7 @@ pub enum Error {
 
     /// The file or the database of a net's table cannot be read.
     #[error("cannot read the table {table}: {why}")]
+    #[non_exhaustive]
     Table {
         /// Its name.
         table: String,
@@ -155,6 +167,7 @@ pub enum Error {
 
     /// A checkpoint cannot be read or written, or does not fit the run.
     #[error("cannot use the checkpoint {}: {why}", .path.display())]
+    #[non_exhaustive]
     Checkpoint {
         /// Its file.
         path: PathBuf,
@@ -181,8 +194,9 @@ pub enum Error {
 
 impl Error {
     /// A file cannot be read, in the words that are used for the files of a log.
+    #[doc(hidden)]
     pub fn unreadable(path: &Path, cause: std::io::Error) -> Self {
-        unbraid_formats::Problem::from(cause).in_file(&path.display().to_string()).into()
+        unbraid_formats::Problem::from(cause).in_file(path.display()).into()
     }
 
     /// Names `result` if this came from writing it.

@@ -92,7 +92,9 @@ impl RuleFinder {
             Attribute::each(log, resolved.iter().flat_map(CaseRule::attributes).chain([&truth]));
         let mut jobs = Jobs::new(self, log).await?;
         let mut roles = Roles::new(&mut jobs, options, false, &[]).await?;
-        roles.time_elsewhere(&mut jobs, options).await?;
+        if options.max_gap.is_some() {
+            roles.require_time_elsewhere(&mut jobs, options).await?;
+        }
         let Roles { clock, notes, .. } = roles;
         let work = CaseWork { has_times: options.max_gap.is_some(), sorts: true };
         if let Some(counted) = Counted::new(&mut jobs, &attributes, &resolved, work).await? {

@@ -65,6 +65,7 @@ pub mod remote {
     pub use crate::fault::recover_fault;
     pub use crate::memory::{Host, ShuffleMemory};
     pub use crate::plan::{PlanCodec, WIRE_VERSION, minds_its_memory, rules_verified};
+    #[doc(hidden)]
     pub use unbraid_formats::S3_SCHEMES;
 }
 
@@ -72,9 +73,11 @@ pub use datafusion;
 pub use unbraid_core::discover::{Detail, ExampleCase, ExampleEvent, Node, Variant};
 pub use unbraid_core::filter::MAX_RULES;
 pub use unbraid_core::placement::Partitioner;
-pub use unbraid_core::{CaseRule, RuleError, RuleKind, Threshold, quote_name};
+pub use unbraid_core::{
+    CaseRule, Error as KernelError, RuleError, RuleKind, Threshold, quote_name,
+};
 pub use unbraid_formats::time::{TimeFormat, Zone};
-pub use unbraid_formats::{ReadOptions, TextFormat};
+pub use unbraid_formats::{Error as ReadError, Problem, ReadOptions, TextFormat};
 pub use unbraid_search as search;
 
 pub use crate::discover::{
@@ -90,7 +93,7 @@ pub use crate::index::{IndexEvent, IndexOptions, IndexSummary, IndexTarget, Inde
 pub use crate::label::LabelSummary;
 pub use crate::log::{LikelyNull, Log, WorkDir};
 pub use crate::options::{LabelOptions, TimeColumns};
-pub use crate::progress::{Job, Progress};
+pub use crate::progress::{Job, Notice, Progress};
 pub use crate::result::{LabelTarget, PageTarget, ResultFolder};
 pub use crate::runner::{EmbeddedRunner, Runner};
 pub use crate::split::SplitStats;

@@ -10,6 +10,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// A file that cannot be read as a log.
 #[derive(Debug, thiserror::Error)]
 #[error("{file}{}: {problem}", .line.map(|line| format!(", line {line}")).unwrap_or_default())]
+#[non_exhaustive]
 pub struct Error {
     /// The file, as the user named it.
     pub file: String,

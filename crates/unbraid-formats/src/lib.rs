@@ -36,7 +36,8 @@ pub use file::{LogFile, MAX_COLUMNS};
 pub use flawed::Flawed;
 use flawed::MAX_FLAWED;
 pub use locate::{
-    Located, RESULT_MANIFEST, STANDARD_INPUT, is_hidden, is_stream, locate, locate_once,
+    Located, RESULT_MANIFEST, STANDARD_INPUT, is_hidden, is_log_extension, is_stream, locate,
+    locate_once,
 };
 pub use location::{Location, S3_SCHEMES};
 pub use options::ReadOptions;

@@ -224,6 +224,11 @@ pub(crate) fn is_named_like_a_log(path: &Path) -> bool {
         && path.extension().is_none_or(|extension| {
             // A rotated log ends in a number.
             extension.as_encoded_bytes().iter().all(u8::is_ascii_digit)
-                || LOG_EXTENSIONS.split_whitespace().any(|it| extension.eq_ignore_ascii_case(it))
+                || is_log_extension(extension)
         })
+}
+
+/// Whether logs are named with this extension.
+pub fn is_log_extension(extension: &OsStr) -> bool {
+    LOG_EXTENSIONS.split_whitespace().any(|it| extension.eq_ignore_ascii_case(it))
 }

@@ -24,8 +24,12 @@ pub enum Error {
     /// The service failed, so nothing may be acknowledged.
     #[error("{0}")]
     Service(String),
+    /// An [`Adapter`] of your own has failed.
+    #[error(transparent)]
+    Adapter(std::sync::Arc<dyn std::error::Error + Send + Sync>),
     /// The broker cannot be reached, or refuses.
     #[error("cannot use the queue {queue:?} at {broker}: {cause}")]
+    #[non_exhaustive]
     Queue {
         /// Its host and port.
         broker: String,
@@ -80,7 +84,7 @@ pub struct Rejection {
 }
 
 impl Rejection {
-    /// With these fields.
+    /// For the event at `position` of its message, which starts on `line`.
     pub fn new(position: u64, line: u64, reason: impl Into<String>) -> Self {
         Self { position, line, reason: reason.into() }
     }

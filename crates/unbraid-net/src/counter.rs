@@ -15,6 +15,7 @@ impl Counter {
 
     /// For the one thread that does the work.
     #[inline]
+    #[doc(hidden)]
     pub fn set(&self, count: u64) {
         self.0.store(count, Ordering::Relaxed);
     }

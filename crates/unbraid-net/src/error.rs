@@ -12,6 +12,7 @@ pub enum Error {
         format_time(*time),
         transitions.join(", ")
     )]
+    #[non_exhaustive]
     Livelock {
         /// When.
         time: Time,
@@ -22,6 +23,7 @@ pub enum Error {
     },
     /// Waits keep following each other after the last event.
     #[error("the net does not come to rest after its last event: it keeps firing {}", transitions.join(", "))]
+    #[non_exhaustive]
     Endless {
         /// Those that fired last.
         transitions: Vec<String>,
@@ -39,6 +41,7 @@ pub enum Error {
         "the simulation does not get past {}: {producer} keeps firing; give it a delay with AFTER",
         format_time(*time)
     )]
+    #[non_exhaustive]
     Feedback {
         /// When.
         time: Time,
@@ -47,6 +50,7 @@ pub enum Error {
     },
     /// Tokens pile up in a simulation.
     #[error("at {} the simulation holds over {limit} tokens, most of them in {holder}", format_time(*time))]
+    #[non_exhaustive]
     Overflow {
         /// When.
         time: Time,
@@ -57,6 +61,7 @@ pub enum Error {
     },
     /// The log of a simulation cannot be written.
     #[error("cannot write the log: {why}")]
+    #[non_exhaustive]
     Log {
         /// Of the cause.
         kind: std::io::ErrorKind,
@@ -65,6 +70,7 @@ pub enum Error {
     },
     /// A file is no place/transition net.
     #[error("line {line}: {why}")]
+    #[non_exhaustive]
     Pnml {
         /// From 1.
         line: usize,
@@ -76,6 +82,7 @@ pub enum Error {
     Request(String),
     /// A snapshot does not fit a net.
     #[error("it has tokens for {place}, which this net lacks or declares with other columns")]
+    #[non_exhaustive]
     OtherNet {
         /// The name of the place.
         place: String,

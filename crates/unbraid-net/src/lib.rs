@@ -14,6 +14,7 @@ mod net;
 mod query;
 pub mod simulate;
 mod source;
+#[doc(hidden)]
 pub mod stream;
 mod study;
 mod syntax;

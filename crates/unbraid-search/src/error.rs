@@ -1,7 +1,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::{FORMAT_VERSION, QueryError};
+use crate::QueryError;
+use crate::store::FORMAT_VERSION;
 
 /// The result of an operation on an index.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -23,6 +24,7 @@ pub enum Error {
         "{} has index format {found}, and this unbraid reads up to {FORMAT_VERSION}; use a newer unbraid",
         .folder.display()
     )]
+    #[non_exhaustive]
     Newer {
         /// The index.
         folder: PathBuf,
@@ -35,6 +37,7 @@ pub enum Error {
         "{} is being written by {holder}, and an index takes one writer at a time",
         .folder.display()
     )]
+    #[non_exhaustive]
     Locked {
         /// The index.
         folder: PathBuf,
@@ -48,6 +51,7 @@ pub enum Error {
 
     /// A file of the index does not hold what was written.
     #[error("{} is damaged: {cause}", .file.display())]
+    #[non_exhaustive]
     Damaged {
         /// The file.
         file: PathBuf,
@@ -81,6 +85,7 @@ pub enum Error {
 
     /// The file system failed.
     #[error("{}: {cause}", .path.display())]
+    #[non_exhaustive]
     Io {
         /// The file or the folder.
         path: PathBuf,

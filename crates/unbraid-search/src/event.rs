@@ -83,6 +83,7 @@ impl Event {
     }
 
     /// An event with room for as many attributes as `other` has.
+    #[doc(hidden)]
     pub fn sized_like(other: &Self) -> Self {
         let texts = String::with_capacity(other.texts.len() + other.texts.len() / 8);
         Self { texts, cells: Vec::with_capacity(other.cells.len()), ..Self::default() }

@@ -54,7 +54,7 @@ pub use self::instant::{Instant, Period};
 pub use self::model::{MAX_SETS, Model, Reading, TimeAttribute};
 pub use self::query::{MAX_QUERY_BYTES, MAX_TERMS, QueryError, query_for};
 pub use self::state::PIECE_EVENTS;
-pub use self::store::{FORMAT_VERSION, Profile, REJECTS_FILE};
+pub use self::store::{Profile, REJECTS_FILE};
 pub use self::view::{
     AttributeView, Contents, Correlation, CorrelationPage, EventPage, EventView, Hit, Lane,
     SetSummary, Subject,

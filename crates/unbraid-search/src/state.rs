@@ -8,6 +8,7 @@ use crate::store::{Facts, Journal, Manifest, Piece, Span};
 use crate::{Event, Model, Result};
 
 /// The events of a full piece. Commits of a multiple of this are the fastest.
+#[doc(hidden)]
 pub const PIECE_EVENTS: usize = 1 << 16;
 
 /// A piece is also full at so many bytes of the journal.

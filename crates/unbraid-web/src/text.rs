@@ -13,6 +13,7 @@ const UNITS: [(&str, f64); 6] = [
 ];
 
 /// A share as a percentage, which is 100% only for all and 0% only for none.
+#[doc(hidden)]
 pub fn percent(share: f64) -> String {
     match share * 100.0 {
         percent if percent > 99.0 && percent < 100.0 => format!("{:.1}%", percent.min(99.9)),
@@ -30,6 +31,7 @@ pub(crate) fn count(number: u64) -> String {
 }
 
 /// Microseconds to two or three digits, in the largest unit of which it has two.
+#[doc(hidden)]
 pub fn duration(micros: u64) -> String {
     match UNITS.iter().map(|(unit, size)| (unit, micros as f64 / size)).find(|it| it.1 >= 2.0) {
         Some((unit, amount)) if amount < 10.0 => format!("{amount:.1} {unit}"),
@@ -40,6 +42,7 @@ pub fn duration(micros: u64) -> String {
 }
 
 /// A mean to three digits or more, and how far its confidence interval reaches: `1,617 ± 25`, `2.25 ± 0.04 min`.
+#[doc(hidden)]
 pub fn estimate(value: Estimate, unit: Unit) -> String {
     let largest = UNITS.iter().find(|it| value.mean.abs() * 1e6 >= 2.0 * it.1);
     let (name, size) = match (unit, largest) {

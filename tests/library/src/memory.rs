@@ -122,7 +122,7 @@ async fn what_cannot_be_split_says_which_limit_would_do() {
     for name in
         ["discovery", "evaluation", "HVC", "the rule a = a2", "labelling with --max-gap or --order"]
     {
-        let Err(Error::Memory { work, needed, limit }) = attempt(name, 2000).await else {
+        let Err(Error::Memory { work, needed, limit, .. }) = attempt(name, 2000).await else {
             panic!("{name} was not refused");
         };
         assert_eq!((&*work, limit), (name, 2000));

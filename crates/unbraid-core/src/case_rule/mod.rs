@@ -63,6 +63,7 @@ impl<A> CaseRule<A> {
 
     /// Each part that OR joins, as a rule of its own and as the two tuples that it compares. Those of
     /// a key are the same.
+    #[doc(hidden)]
     pub fn parts(&self) -> impl Iterator<Item = (Self, [Vec<&A>; 2])>
     where
         A: Clone + PartialEq,
@@ -77,6 +78,7 @@ impl<A> CaseRule<A> {
     }
 
     /// Every mention of an attribute inside a tuple.
+    #[doc(hidden)]
     pub fn attributes_in_tuples(&self) -> impl Iterator<Item = &A> {
         self.terms.iter().filter(|term| term.0.len() > 1).flat_map(|term| term.0.as_flattened())
     }

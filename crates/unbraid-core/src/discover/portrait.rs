@@ -58,6 +58,7 @@ pub struct Detail {
     /// How often one [`Node`] directly follows another.
     pub follows: Vec<(Node, Node, u64)>,
     /// The columns that the examples show: the rule's, and then those with the most values.
+    #[doc(hidden)]
     pub columns: Vec<AttributeId>,
     /// A few cases.
     pub examples: Vec<ExampleCase>,

@@ -8,7 +8,7 @@ use metis::Idx;
 use metis::option::Seed;
 
 use super::RECEIVE_COST;
-use crate::{AttributeId, Result, Rule};
+use crate::{AttributeId, Error, Result, Rule};
 
 /// METIS draws from libc's `rand` and installs signal handlers, so one thread calls it at a time.
 static METIS: Mutex<()> = Mutex::new(());
@@ -89,12 +89,13 @@ impl Graph {
 
         let _only_caller = METIS.lock().unwrap_or_else(PoisonError::into_inner);
         metis::Graph::new(1, 2, &starts, &targets)
-            .map_err(metis::Error::from)?
+            .map_err(|it| Error::Metis(it.to_string()))?
             .set_vwgt(&works)
             .set_adjwgt(&cut_costs)
             .set_tpwgts(&shares)
             .set_option(Seed(1))
-            .part_recursive(&mut sides)?;
+            .part_recursive(&mut sides)
+            .map_err(|it| Error::Metis(it.to_string()))?;
         Ok([0, 1].map(|side| {
             vertices.iter().zip(&sides).filter(|&(_, &it)| it == side).map(|(&it, _)| it).collect()
         }))

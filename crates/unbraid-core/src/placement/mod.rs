@@ -12,6 +12,7 @@ mod graph;
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
@@ -25,6 +26,7 @@ const RECEIVE_COST: u64 = 2;
 /// What decided a [`Placement`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Partitioner {
     /// METIS partitioned the graph of references.
     Metis,
@@ -33,6 +35,16 @@ pub enum Partitioner {
     Greedy,
     /// Each rule went where its hash says.
     Hash,
+}
+
+impl fmt::Display for Partitioner {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Metis => "METIS",
+            Self::Greedy => "the greedy fallback",
+            Self::Hash => "hash",
+        })
+    }
 }
 
 /// Rules that one task verifies.

@@ -46,7 +46,8 @@ impl<'a> Run<'a> {
     ) -> Result<Self> {
         let mut driver = Driver::new(finder, log).await?;
         let (mut roles, mut warnings) = roles(&mut driver.jobs, options).await?;
-        roles.time_elsewhere(&mut driver.jobs, options).await?;
+        let unread = roles.time_elsewhere(&mut driver.jobs, options).await?;
+        warnings.extend(unread.iter().map(Error::to_string));
         let time = roles.clock.as_ref().map(Clock::columns).unwrap_or_default();
         let profile = driver.profile(Job::Filter).await?;
 

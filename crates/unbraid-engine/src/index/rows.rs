@@ -65,6 +65,7 @@ impl<'a> Rows<'a> {
         summary: &mut IndexSummary,
     ) -> Result<EventId> {
         let (mut unreadable, mut example, mut like) = (0, None, Event::default());
+        let mut timeless = 0;
         for (stored, file) in &source.files.files {
             let (columns, wants) = columns(source, file);
             let reader = Arc::new(Reader::new(source, wants, Some(BATCH_ROWS)));
@@ -95,6 +96,7 @@ impl<'a> Rows<'a> {
                                 .or_else(|| time.is_none().then(|| format!("{text:.60}")));
                             time
                         });
+                        timeless += u64::from(event.time.is_none());
                         if row == 0 {
                             like = event.clone();
                         }
@@ -106,7 +108,16 @@ impl<'a> Rows<'a> {
             }
         }
         summary.warnings.extend(example.map(|example| {
-            format!("cannot read times such as {example:?}, so events are stored with none: {unreadable} (see --time-format)")
+            format!(
+                "cannot read times such as {example:?}, so events are stored with none: \
+                 {unreadable} (see --time-format)"
+            )
+        }));
+        let lacking = timeless - unreadable;
+        summary.warnings.extend((lacking > 0 && !maker.clocks.is_empty()).then(|| {
+            format!(
+                "events have nothing in the column of the time, and are stored with none: {lacking}"
+            )
         }));
         Ok(digest)
     }

@@ -34,7 +34,7 @@ pub struct Live<P, R> {
 }
 
 impl<P, R> Live<P, R> {
-    /// With these fields.
+    /// `prepare` sees each part before it is indexed, and `report` hears of it afterwards.
     pub fn new(options: ReadOptions, work: WorkDir, prepare: P, report: R) -> Self {
         Self { options, work, prepare, report }
     }

@@ -11,13 +11,13 @@ use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef, TimeUnit}
 use datafusion::common::internal_err;
 use datafusion::error::Result;
 use serde::{Deserialize, Serialize};
-use unbraid_core::Normalizer;
 use unbraid_core::cases::NO_CASE;
-use unbraid_formats::text::{Kind, TextColumn, TextView, constant, from_runs, map_texts};
+use unbraid_formats::text::{Kind, TextColumn, constant, from_runs};
 use unbraid_formats::time::Time;
 use unbraid_formats::write::{EventKey, Output, OutputFormat, UNCORRELATED};
 use unbraid_formats::{TextBatch, Want};
 
+use super::activity::Activity;
 use crate::log::{Clock, LogSplit, Origin, Reader};
 use crate::memory::Budget;
 use crate::plan::{Labels, Scan};
@@ -55,8 +55,7 @@ enum Content {
     Cell(usize),
     /// The same, but only where it gave no time.
     FailedTime(usize),
-    /// The first of some outputs that has a value, trimmed and with its nulls.
-    Activity(Vec<(usize, Normalizer)>),
+    Activity(Activity),
     NoActivity,
     Time,
     /// The case id, or null.
@@ -99,11 +98,7 @@ impl Layout {
             let activity = match (own_activity.map(|at| theirs.remove(at).1), roles.activity) {
                 (Some(own), _) if roles.stand_ins.is_empty() => own,
                 (_, Some(column)) => {
-                    let read = |&column: &usize| {
-                        wants.push(Want::Written(column));
-                        (wants.len() - 1, log.columns[column].normalizer.clone())
-                    };
-                    Content::Activity([column].iter().chain(&roles.stand_ins).map(read).collect())
+                    Content::Activity(Activity::new(log, column, &roles.stand_ins, &mut wants))
                 }
                 (_, None) => Content::NoActivity,
             };
@@ -214,7 +209,7 @@ impl Layout {
                 Content::FailedTime(at) => {
                     nullif(&read.columns[*at], &times.iter().map(Option::is_some).collect())?
                 }
-                Content::Activity(outputs) => first_values(read, outputs),
+                Content::Activity(activity) => activity.read(read),
                 Content::NoActivity => constant(Some(NO_ACTIVITY), read.rows),
                 Content::Time if format == OutputFormat::Parquet => {
                     let micros = times.iter().map(|time| time.map(|it| it.timestamp_micros()));
@@ -285,16 +280,4 @@ fn cells(log: &Log, typed: bool) -> Vec<Want> {
         wants.push(is_written.then_some(Want::Written(at)));
     }
     wants.into_iter().flatten().collect()
-}
-
-fn first_values(read: &TextBatch, outputs: &[(usize, Normalizer)]) -> ArrayRef {
-    if let [(at, normalizer)] = outputs {
-        return map_texts(&read.columns[*at], |cell, text| {
-            normalizer.text(cell).map(|value| text.push_str(value))
-        });
-    }
-    let views: Vec<_> =
-        outputs.iter().map(|it| (TextView::new(&read.columns[it.0]), &it.1)).collect();
-    let first = |row| views.iter().find_map(|(view, normalizer)| normalizer.text(view.get(row)?));
-    from_runs((0..read.rows).map(first), |value, text| text.write_str(value))
 }

@@ -1,5 +1,6 @@
 //! Labels a log by one rule.
 
+mod activity;
 mod layout;
 mod limited;
 mod run;

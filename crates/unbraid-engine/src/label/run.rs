@@ -41,7 +41,9 @@ impl<'a> Labelling<'a> {
         let for_mining = options.pm4py || output.format == OutputFormat::Xes;
         let columns: Vec<_> = resolved.attributes().map(|id| id.index()).collect();
         let mut roles = Roles::new(&mut jobs, options, for_mining, &columns).await?;
-        roles.time_elsewhere(&mut jobs, options).await?;
+        if for_mining || options.max_gap.is_some() {
+            roles.require_time_elsewhere(&mut jobs, options).await?;
+        }
         if for_mining && roles.activity.is_some() {
             let found = roles.activity_elsewhere(log).await;
             roles.take_stand_ins(log, found);

@@ -92,7 +92,7 @@ fn held_by(log: &Log, glue: &[Glue]) -> String {
 }
 
 pub(super) const COALESCE: &str =
-    "if files name its column differently, join them by --derive 'x=coalesce(a, b)'";
+    "if systems have a column each for it, join them by --derive 'x=coalesce(a, b)'";
 
 pub(crate) fn time_warnings(Report { events, times, .. }: &Report, has_times: bool) -> Vec<String> {
     let (failed, all) = (times.failed, times.failed + times.parsed);

@@ -29,6 +29,7 @@ impl Log {
 
     /// Adds a column of nulls for each name in a SQL expression that is no column. A part of a stream of
     /// JSON has only the columns that its own events have.
+    #[doc(hidden)]
     pub fn with_columns_for(mut self, sql: &str) -> Result<Self> {
         while let Err(Error::UnknownColumn { name, .. }) = self.parse(sql) {
             if self.position(&name).is_ok() {

@@ -21,6 +21,7 @@ const MIN_BATCH_ROWS: u64 = 1 << 10;
 
 /// A process that executes tasks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Host {
     /// How many it runs side by side.
     pub cores: usize,
@@ -28,8 +29,16 @@ pub struct Host {
     pub memory_limit: Option<u64>,
 }
 
+impl Host {
+    /// One that runs `cores` tasks side by side, within a limit in bytes.
+    pub fn new(cores: usize, memory_limit: Option<u64>) -> Self {
+        Self { cores, memory_limit }
+    }
+}
+
 /// The bytes that a task may buffer for a shuffle. It is an extension of a job's `SessionConfig`.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub struct ShuffleMemory(pub u64);
 
 /// The memory of the tasks of one run.

@@ -54,7 +54,9 @@ impl CheckpointFile {
         if !lock_path.exists() {
             read()?;
         }
-        let lock = File::create(lock_path).map_err(|it| blame(it.to_string()))?;
+        let lock = durable::make_parents(path)
+            .and_then(|()| File::create(lock_path))
+            .map_err(|it| blame(it.to_string()))?;
         lock.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => blame("another run is using it".to_owned()),
             TryLockError::Error(error) => blame(error.to_string()),

@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use unbraid_common::durable::sync_parent;
+use unbraid_common::durable::{make_parents, sync_parent};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{Error, Result};
@@ -43,7 +43,10 @@ impl Journal {
     fn file(&mut self) -> io::Result<&mut File> {
         match &mut self.file {
             Some(file) => Ok(file),
-            none => Ok(none.insert(File::options().create(true).append(true).open(&self.path)?)),
+            none => {
+                make_parents(&self.path)?;
+                Ok(none.insert(File::options().create(true).append(true).open(&self.path)?))
+            }
         }
     }
 

@@ -44,11 +44,15 @@ mod summary;
 mod table;
 mod written;
 
-pub use unbraid_net::*;
+pub use unbraid_net::{
+    Counter, Diagnostic, Drawing, Error as NetError, MAX_FIRINGS, Net, Place, PlaceId, Role,
+    Tables, Time, parse_duration, parse_time, simulate, verify,
+};
 
 pub use self::file::{NetFile, Settings};
 pub use self::handle::NetRun;
 pub use self::options::{NetOptions, NetOutput, Publish};
 pub use self::pnml::read_pnml;
-pub use self::summary::{NetSummary, Notice};
+pub use self::summary::NetSummary;
 pub use self::written::check_log_name;
+use crate::Notice;

@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use crate::Notice;
+
 /// What became of the events of a run, without those before its checkpoint.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
@@ -28,16 +30,6 @@ pub struct NetSummary {
     pub most_lateness: Duration,
     /// That file.
     pub rejects: PathBuf,
-}
-
-/// What a user should hear at once.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Notice {
-    /// Something was guessed, or done unasked.
-    Note(String),
-    /// Something may be wrong.
-    Warning(String),
 }
 
 /// Passes notices on, and each note only once.

@@ -17,6 +17,7 @@ impl NetFile {
     }
 
     /// Refuses to write any of these if it is a source or a table of the net, or is among them twice.
+    #[doc(hidden)]
     pub fn check_spared(&self, written: &[PathBuf]) -> Result<()> {
         let tables = self.tables();
         let sources = self.paths.iter().map(|it| &**it);
@@ -26,12 +27,15 @@ impl NetFile {
 }
 
 /// Refuses a name for the events of a net that promises another format than JSON Lines.
+#[doc(hidden)]
 pub fn check_log_name(path: &Path) -> Result<()> {
     let own = path.extension().unwrap_or_default();
     match OTHER_EXTENSIONS.iter().any(|it| own.eq_ignore_ascii_case(it)) {
         true => Err(Error::NetUsage(format!(
             "a net writes JSON Lines, so call its output {}",
-            path.with_extension("jsonl").display()
+            path.with_file_name(path.file_prefix().unwrap_or_default())
+                .with_extension("jsonl")
+                .display()
         ))),
         false => Ok(()),
     }
@@ -44,7 +48,10 @@ pub(super) fn check_apart<'a>(
 ) -> Result<()> {
     let is_written = |path: &&Path| {
         let is_same = |it: &PathBuf| {
-            it == path || path.is_file() && same_file::is_same_file(it, path).unwrap_or(false)
+            it == path
+                || it.is_file()
+                    && path.is_file()
+                    && same_file::is_same_file(it, path).unwrap_or(false)
         };
         written.iter().any(is_same) && (path.is_file() || !path.exists())
     };

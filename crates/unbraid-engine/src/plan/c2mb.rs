@@ -19,6 +19,7 @@ use crate::fault::external;
 static RULES_VERIFIED: AtomicU64 = AtomicU64::new(0);
 
 /// How many rules this process has verified since it started.
+#[doc(hidden)]
 pub fn rules_verified() -> u64 {
     RULES_VERIFIED.load(Ordering::Relaxed)
 }

@@ -87,6 +87,7 @@ pub(crate) fn config(scan: &Scan<'_>) -> SessionConfig {
 }
 
 /// Whether a job with these settings is one of ours, which keeps to a memory limit without DataFusion's pool.
+#[doc(hidden)]
 pub fn minds_its_memory(config: &SessionConfig) -> bool {
     config.batch_size() == 1
 }

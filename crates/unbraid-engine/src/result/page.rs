@@ -16,7 +16,7 @@ impl Log {
     /// Claims a path for a page on this log, so that a run fails before its work if it could not write there.
     pub fn claim_page(&self, path: impl AsRef<Path>) -> Result<PageTarget> {
         let path = path.as_ref();
-        target::spare(self, path).map_err(|cause| Error::Write { path: path.to_owned(), cause })?;
+        target::spare(self, path)?;
         PageTarget::claim(path)
     }
 }

@@ -81,7 +81,7 @@ impl LabelTarget {
 
     /// Where the tasks write the parts of `log`. It fails if the result would replace the log.
     pub(crate) fn scratch(&self, log: &Log) -> Result<Scratch> {
-        spare(log, &self.given).map_err(|it| self.error(it))?;
+        spare(log, &self.given)?;
         let scratch = match &self.place {
             Place::Folder(folder) => return folder.scratch().map(Scratch),
             // The client joins the parts, so the executors need not see the file's own folder.
@@ -148,12 +148,12 @@ async fn upload(mut file: File, to: &Location) -> Result<(), Problem> {
 }
 
 /// Fails if writing to `path` would replace `log`.
-pub(super) fn spare(log: &Log, path: &Path) -> io::Result<()> {
+pub(super) fn spare(log: &Log, path: &Path) -> Result<()> {
     let real = |path: &Path| Location::parse(path).ok().map(|it| PathBuf::from(it.to_string()));
     let replaces =
         |input: &PathBuf| real(input).zip(real(path)).is_some_and(|(a, b)| a.starts_with(b));
     if log.files.inputs.iter().any(replaces) {
-        return Err(io::Error::other("it would replace the log that is being read"));
+        return Err(Error::ReplacesLog(path.to_owned()));
     }
     Ok(())
 }

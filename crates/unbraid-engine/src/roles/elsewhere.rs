@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use super::{Roles, guess, guessed};
+use super::{Roles, guess, listed};
 use crate::jobs::Jobs;
-use crate::log::{Clock, Origin, Sample};
-use crate::{Error, LabelOptions, Log, Result, TimeColumns};
+use crate::log::{Origin, Sample};
+use crate::{Error, LabelOptions, Log, Result};
 
 /// So many more columns are guessed for each role.
 const MOST: usize = 16;
@@ -39,42 +39,53 @@ impl<'a> Schemas<'a> {
     }
 }
 
+pub(super) fn files_differ(log: &Log) -> bool {
+    Schemas::new(log).1.len() > 1
+}
+
 impl Roles {
-    /// Guesses a time for the files that lack the one that was guessed.
+    /// Guesses a time for the files that lack the one that is known. Returns why any could not be read.
     pub(crate) async fn time_elsewhere(
         &mut self,
         jobs: &mut Jobs<'_>,
         options: &LabelOptions,
-    ) -> Result<()> {
-        let log = jobs.scan.log;
-        let Some(mut clock) = self.clock.take() else { return Ok(()) };
+    ) -> Result<Vec<Error>> {
+        let (log, mut unread) = (jobs.scan.log, Vec::new());
+        let Some(mut clock) = self.clock.take() else { return Ok(unread) };
         let (schemas, mut skipped) = (Schemas::new(log), 0);
-        for _ in (0..MOST).filter(|_| options.time == TimeColumns::Guess) {
+        for _ in 0..MOST {
             let Some(own) = schemas.without(&clock.columns()).into_iter().nth(skipped) else {
                 break;
             };
             let time = guess::time(log, &Sample::with_values(log, &own).await, &own, &[]);
-            let other =
-                if time.is_empty() { None } else { self.readable(jobs, &time, options).await? };
-            self.notes.extend(other.as_ref().and(guessed(log, &time, "time")));
-            skipped += usize::from(other.is_none());
-            clock.others.extend(other);
+            skipped += 1;
+            if time.is_empty() {
+                continue;
+            }
+            match self.clock(jobs, &time, options, true).await {
+                Err(error @ (Error::AmbiguousDates { .. } | Error::UnknownTimeFormat { .. })) => {
+                    unread.push(error)
+                }
+                other => {
+                    clock.others.push(other?);
+                    self.notes.push(stand_in_note(log, &time, "time"));
+                    skipped -= 1;
+                }
+            }
         }
         self.clock = Some(clock);
         self.notes = self.notes.drain(..).unique().collect();
-        Ok(())
+        Ok(unread)
     }
 
-    async fn readable(
+    /// The same for a run whose result has these times. Dates that read in two ways stop it.
+    pub(crate) async fn require_time_elsewhere(
         &mut self,
         jobs: &mut Jobs<'_>,
-        columns: &[usize],
         options: &LabelOptions,
-    ) -> Result<Option<Clock>> {
-        match self.clock(jobs, columns, options, true).await {
-            Err(Error::AmbiguousDates { .. } | Error::UnknownTimeFormat { .. }) => Ok(None),
-            clock => clock.map(Some),
-        }
+    ) -> Result<()> {
+        let mut unread = self.time_elsewhere(jobs, options).await?.into_iter();
+        unread.find(|it| matches!(it, Error::AmbiguousDates { .. })).map_or(Ok(()), Err)
     }
 
     /// Takes what [`Self::activity_elsewhere`] has found, if there is an activity to stand in for.
@@ -82,10 +93,7 @@ impl Roles {
         let activity = self.activity;
         self.stand_ins =
             found.into_iter().filter(|&at| activity.is_some_and(|it| it != at)).collect();
-        self.notes.extend(self.stand_ins.iter().map(|&at| {
-            let name = &log.columns[at].shape.name;
-            format!("took {name:?} as the activity in files that lack it")
-        }));
+        self.notes.extend(self.stand_ins.iter().map(|&at| stand_in_note(log, &[at], "activity")));
     }
 
     /// For the files that lack the activity, the columns that are named like one. Where any has none,
@@ -103,4 +111,8 @@ impl Roles {
         known.extend((skipped > 0).then(|| log.source()));
         known.split_off(usize::from(self.activity.is_some()))
     }
+}
+
+fn stand_in_note(log: &Log, columns: &[usize], role: &str) -> String {
+    format!("took {} as the {role} in files that lack it", listed(log, columns))
 }

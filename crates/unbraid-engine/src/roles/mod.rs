@@ -3,6 +3,7 @@
 mod elsewhere;
 mod guess;
 
+use itertools::Itertools;
 use unbraid_formats::time::{FormatGuess, TimeFormat};
 
 pub(crate) use self::guess::{is_named_activity, is_named_id, is_named_time};
@@ -105,7 +106,11 @@ impl Roles {
         let (column, values) =
             (log.columns[columns[0]].shape.name.clone(), sample.values(columns[0]));
         let example = format!("{:.60}", values.first().unwrap_or(&""));
-        let Some(guess) = format_of(&values, options) else {
+        // Where systems differ, a format that was given is for those whose times it reads.
+        let misfits = |it: &TimeFormat| FormatGuess::with_format(it.clone(), &values).share < 0.5;
+        let mut options = options.clone();
+        options.time_format.take_if(|it| elsewhere::files_differ(log) && misfits(it));
+        let Some(guess) = format_of(&values, &options) else {
             return Err(Error::UnknownTimeFormat { column, example });
         };
         let zone = options.timezone.clone().unwrap_or_default();
@@ -180,8 +185,10 @@ pub(crate) fn format_of(values: &[&str], options: &LabelOptions) -> Option<Forma
 }
 
 fn guessed(log: &Log, columns: &[usize], role: &str) -> Option<String> {
-    let names: Vec<_> =
-        columns.iter().map(|&at| format!("{:?}", log.columns[at].shape.name)).collect();
-    (!names.is_empty())
-        .then(|| format!("took {} as the {role} (see --{role})", names.join(" and ")))
+    (!columns.is_empty())
+        .then(|| format!("took {} as the {role} (see --{role})", listed(log, columns)))
+}
+
+fn listed(log: &Log, columns: &[usize]) -> String {
+    columns.iter().map(|&at| format!("{:?}", log.columns[at].shape.name)).join(" and ")
 }

@@ -1,5 +1,6 @@
 //! What each table function takes, and what it does.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
@@ -12,14 +13,16 @@ use datafusion::prelude::SessionContext;
 use futures::stream::BoxStream;
 use futures::{StreamExt, stream};
 use unbraid_core::Threshold;
-use unbraid_formats::Problem;
+use unbraid_formats::{Problem, is_log_extension};
 
 use super::SqlFunctions;
 use super::discovery::discovery_batch;
 use crate::fault::external;
 use crate::result::{INSTANCES, columns_batch, instance_batches, rules_batch};
 use crate::verification::Instances;
-use crate::{EmbeddedRunner, Error, LabelOptions, Log, ReadOptions, RuleQuality, Runner, WorkDir};
+use crate::{
+    Discovery, EmbeddedRunner, Error, LabelOptions, Log, ReadOptions, RuleQuality, Runner, WorkDir,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Kind {
@@ -66,7 +69,8 @@ impl Kind {
 #[derive(Clone, Debug)]
 pub(super) struct Call {
     pub(super) kind: Kind,
-    log: String,
+    /// A table, or any number of paths.
+    log: Vec<String>,
     texts: Vec<String>,
     nulls: Vec<String>,
     functions: SqlFunctions,
@@ -84,8 +88,8 @@ impl Call {
         };
         let mut values = arguments.iter().map(Expr::as_literal).peekable();
         let text = |value: Option<&ScalarValue>| Some(value?.try_as_str()??.to_owned());
+        let log = values.next().flatten().and_then(texts_of).ok_or_else(usage)?;
         let mut next_text = || values.next().and_then(text).ok_or_else(usage);
-        let log = next_text()?;
         let mut wanted = kind.texts().len();
         // With no rule, they take what discovery finds.
         wanted -= usize::from(wanted > 0 && arguments.len() == wanted);
@@ -111,6 +115,14 @@ impl Call {
             && nulls.first().is_some_and(is_ratio)
         {
             return Err(plan_datafusion_err!("write alpha and beta as numbers, with no quotes"));
+        }
+        let is_file = |text: &&String| {
+            !text.contains('=') && Path::new(text).extension().is_some_and(is_log_extension)
+        };
+        if let Some(path) = nulls.iter().find(is_file) {
+            return Err(plan_datafusion_err!(
+                "{path:?} stands where a null text is expected; write several files as a list, ['a.csv', 'b.csv']"
+            ));
         }
         Ok(Self { kind, log, texts, nulls, functions })
     }
@@ -148,11 +160,12 @@ impl Call {
     ) -> crate::Result<BoxStream<'static, Result<RecordBatch>>> {
         let (finder, options) = (&self.functions.finder, LabelOptions::default());
         let log = self.open(state, finder.runner.as_ref(), work, None).await?;
+        self.functions.tell(log.notes(), &[]);
         let batch = match self.kind {
             Kind::Stats => columns_batch(&finder.describe(&log).await?),
             Kind::Rules => rules_batch(&finder.find(&log).await?.rules),
             Kind::Discovery => {
-                let rules = finder.discover(&log, &options).await?.rules;
+                let rules = self.discover(&log).await?.rules;
                 discovery_batch(&self.log, &self.nulls, &rules)
             }
             Kind::Evaluation => {
@@ -162,6 +175,7 @@ impl Call {
                     }
                     texts => finder.evaluate_discovered(&log, &texts[0], &options).await?,
                 };
+                self.functions.tell(&evaluation.notes, &evaluation.warnings);
                 RuleQuality::batch(&evaluation.rules)
             }
             Kind::Instances => {
@@ -171,11 +185,12 @@ impl Call {
             Kind::Labels => {
                 let (rule, log) = match self.texts.first() {
                     Some(rule) => (log.rule(rule)?, log),
-                    None => finder.discover(&log, &options).await?.first(log)?,
+                    None => self.discover(&log).await?.first(log)?,
                 };
-                let (_, batches) = finder.label(&log, &rule, &options).await?;
+                let (summary, batches) = finder.label(&log, &rule, &options).await?;
+                self.functions.tell(&summary.notes, &summary.warnings);
                 if batches.schema() != *schema {
-                    let log = &self.log;
+                    let log = self.log.join(", ");
                     return Err(external(format!(
                         "the columns of {log:?} have changed since the query was planned"
                     ))
@@ -187,6 +202,12 @@ impl Call {
         Ok(stream::iter([batch]).boxed())
     }
 
+    async fn discover(&self, log: &Log) -> crate::Result<Discovery> {
+        let discovery = self.functions.finder.discover(log, &LabelOptions::default()).await?;
+        self.functions.tell(&discovery.notes, &discovery.warnings);
+        Ok(discovery)
+    }
+
     /// A table or a view of that name, up to `limit` rows, or else files.
     async fn open(
         &self,
@@ -195,18 +216,23 @@ impl Call {
         work: &WorkDir,
         limit: Option<usize>,
     ) -> crate::Result<Log> {
-        let (name, context) = (&self.log, SessionContext::new_with_state(state.clone()));
+        let (name, context) = (&self.log[0], SessionContext::new_with_state(state.clone()));
+        let is_alone = self.log.len() == 1;
         let mut names =
             [TableReference::bare(name.as_str()), TableReference::from(name)].into_iter();
-        let log = match names.find(|it| context.table_exist(it.clone()).unwrap_or(false)) {
+        let log = match names
+            .find(|it| is_alone && context.table_exist(it.clone()).unwrap_or(false))
+        {
             Some(table) => {
                 let frame = context.table(table).await?;
                 let frame = if limit.is_some() { frame.limit(0, limit)? } else { frame };
                 Log::from_dataframe_in(frame, runner, work).await
             }
-            None => Log::open_in(&[name], &ReadOptions::default(), work).await.map_err(|error| {
+            None => Log::open_in(&self.log, &ReadOptions::default(), work).await.map_err(|error| {
                 match error {
-                    Error::Read(unbraid_formats::Error { problem: Problem::Missing, .. }) => {
+                    Error::Read(unbraid_formats::Error { problem: Problem::Missing, .. })
+                        if is_alone =>
+                    {
                         external(format!("there is no table, view, file or folder {name:?}")).into()
                     }
                     error => error,
@@ -215,4 +241,12 @@ impl Call {
         };
         self.nulls.iter().try_fold(log?, |log, it| log.with_null_marker(it))
     }
+}
+
+/// A text, or those of a list that is not empty.
+fn texts_of(value: &ScalarValue) -> Option<Vec<String>> {
+    let text = |value: &ScalarValue| Some(value.try_as_str()??.to_owned());
+    let ScalarValue::List(list) = value else { return Some(vec![text(value)?]) };
+    let items = ScalarValue::convert_array_to_scalar_vec(&**list).ok()?.pop()??;
+    items.iter().map(text).collect::<Option<Vec<_>>>().filter(|it| !it.is_empty())
 }

@@ -4,21 +4,25 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, BooleanArray, Int64Array, RecordBatch};
 use datafusion::error::Result;
+use itertools::Itertools;
 
 use crate::RankedRule;
 use crate::rows::Rows;
 
 /// `log` and `nulls` are the arguments of the call.
 pub(super) fn discovery_batch(
-    log: &str,
+    log: &[String],
     nulls: &[String],
     rules: &[RankedRule],
 ) -> Result<RecordBatch> {
+    let literal = |text: &String| format!("'{}'", text.replace('\'', "''"));
+    let log = match log {
+        [one] => literal(one),
+        several => format!("[{}]", several.iter().map(literal).join(", ")),
+    };
     let query = |it: &RankedRule| {
-        let texts =
-            [log, &it.rule].into_iter().chain(nulls.iter().chain(&it.nulls).map(|it| &**it));
-        let literals: Vec<_> = texts.map(|it| format!("'{}'", it.replace('\'', "''"))).collect();
-        format!("SELECT * FROM label_cases({})", literals.join(", "))
+        let mut texts = [&it.rule].into_iter().chain(nulls).chain(&it.nulls).map(literal);
+        format!("SELECT * FROM label_cases({log}, {})", texts.join(", "))
     };
     let rows = Rows(rules);
     Ok(RecordBatch::try_from_iter([

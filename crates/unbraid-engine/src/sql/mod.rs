@@ -23,6 +23,7 @@ mod stores;
 mod tables;
 mod urls;
 
+use std::fmt;
 use std::sync::Arc;
 
 use datafusion::prelude::SessionContext;
@@ -33,7 +34,7 @@ pub use self::stores::Stores;
 use self::tables::TableFunction;
 pub use self::urls::{enable_url_tables, expand_location};
 use crate::plan::c2mb_function;
-use crate::{RuleFinder, WorkDir};
+use crate::{Notice, RuleFinder, WorkDir};
 
 /// The table functions `attribute_stats`, `correlation_rules`, `correlation_instances`,
 /// `discover_cases`, `label_cases`, `evaluate_rule` and `search_events`, and the aggregate `c2mb`.
@@ -41,18 +42,39 @@ use crate::{RuleFinder, WorkDir};
 pub struct SqlFunctions {
     finder: RuleFinder,
     work_dir: WorkDir,
+    listener: Option<Listener>,
+}
+
+#[derive(Clone)]
+struct Listener(Arc<dyn Fn(Notice) + Send + Sync>);
+
+impl fmt::Debug for Listener {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Listener")
+    }
 }
 
 impl SqlFunctions {
     /// Functions that run on `finder`, with its thresholds as their defaults.
     pub fn new(finder: RuleFinder) -> Self {
-        Self { finder, work_dir: WorkDir::default() }
+        Self { finder, ..Self::default() }
     }
 
     /// Stages each call's log in a folder of its own in `work_dir`. A runner that
     /// executes in other processes needs one that they all see.
     pub fn with_work_dir(self, work_dir: WorkDir) -> Self {
         Self { work_dir, ..self }
+    }
+
+    /// Gives `listener` the notes and warnings of each call, for which a table has no place.
+    pub fn on_notice(self, listener: impl Fn(Notice) + Send + Sync + 'static) -> Self {
+        Self { listener: Some(Listener(Arc::new(listener))), ..self }
+    }
+
+    fn tell(&self, notes: &[String], warnings: &[String]) {
+        let Some(Listener(listener)) = &self.listener else { return };
+        notes.iter().cloned().map(Notice::Note).for_each(&**listener);
+        warnings.iter().cloned().map(Notice::Warning).for_each(&**listener);
     }
 
     /// Adds the functions to a session.

@@ -1,22 +1,28 @@
 //! Tables that are named by a path or a URL.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use datafusion::catalog::{DynamicFileCatalog, TableProvider, UrlTableFactory};
+use datafusion::common::plan_err;
 use datafusion::datasource::dynamic_file::DynamicListTableFactory;
+use datafusion::datasource::file_format::FileFormat;
+use datafusion::datasource::file_format::csv::CsvFormat;
+use datafusion::datasource::file_format::file_compression_type::FileCompressionType;
+use datafusion::datasource::file_format::json::JsonFormat;
 use datafusion::datasource::listing::{
-    ListingTable, ListingTableConfig, ListingTableConfigExt, ListingTableUrl,
+    ListingOptions, ListingTable, ListingTableConfig, ListingTableConfigExt, ListingTableUrl,
 };
 use datafusion::error::Result;
 use datafusion::execution::SessionState;
 use datafusion::prelude::SessionContext;
-use unbraid_formats::locate;
+use unbraid_formats::{is_log_extension, locate};
 
 use crate::fault::external;
 
-/// Like `SessionContext::enable_url_table`, but on S3 a pattern works too, and a failure is reported
-/// as itself and not as a missing table.
+/// Like `SessionContext::enable_url_table`, but `.jsonl` and `.tsv` are known, on S3 a pattern works too,
+/// and a failure is reported as itself and not as a missing table.
 pub fn enable_url_tables(context: &SessionContext) {
     let stock = DynamicListTableFactory::default();
     stock.session_store().with_state(context.state_weak_ref());
@@ -26,6 +32,7 @@ pub fn enable_url_tables(context: &SessionContext) {
 }
 
 /// The objects that a pattern on S3 matches. Any other location stands for itself.
+#[doc(hidden)]
 pub async fn expand_location(location: &str) -> Result<Vec<String>> {
     if !is_on_s3(location) || !location.contains(['*', '?', '[']) {
         return Ok(vec![location.to_owned()]);
@@ -47,15 +54,50 @@ struct Urls(DynamicListTableFactory);
 #[async_trait]
 impl UrlTableFactory for Urls {
     async fn try_new(&self, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
-        let session = self.0.session_store().get_session().upgrade().filter(|_| is_on_s3(name));
-        let Some(state) =
-            session.and_then(|it| it.read().as_any().downcast_ref::<SessionState>().cloned())
-        else {
-            return self.0.try_new(name).await;
+        let format = format_of(name);
+        let session = self.0.session_store().get_session().upgrade();
+        let state =
+            session.and_then(|it| it.read().as_any().downcast_ref::<SessionState>().cloned());
+        let is_log = Path::new(name).extension().is_some_and(is_log_extension);
+        if is_log && !name.contains("://") {
+            locate(&[name]).await.map_err(external)?;
+        }
+        let Some(state) = state.filter(|_| is_on_s3(name) || format.is_some()) else {
+            return match self.0.try_new(name).await? {
+                None if is_log => plan_err!(
+                    "{name} is in no format that is read as a table; pass it to label_cases"
+                ),
+                table => Ok(table),
+            };
         };
         let urls = expand_location(name).await?.into_iter().map(ListingTableUrl::parse);
         let config = ListingTableConfig::new_with_multi_paths(urls.collect::<Result<_>>()?);
-        let config = config.infer_options(&state).await?.infer_partitions_from_path(&state).await?;
+        let config = match format {
+            Some(format) => {
+                config.with_listing_options(ListingOptions::new(format).with_file_extension(""))
+            }
+            None => config.infer_options(&state).await?,
+        };
+        let config = config.infer_partitions_from_path(&state).await?;
         Ok(Some(Arc::new(ListingTable::try_new(config.infer_schema(&state).await?)?)))
+    }
+}
+
+/// Of the names that `label` and nets write, those that DataFusion does not know.
+fn format_of(name: &str) -> Option<Arc<dyn FileFormat>> {
+    let (name, compression) = match name.strip_suffix(".gz") {
+        Some(name) => (name, FileCompressionType::GZIP),
+        None => (name, FileCompressionType::UNCOMPRESSED),
+    };
+    let tabs = CsvFormat::default()
+        .with_delimiter(b'\t')
+        .with_has_header(true)
+        .with_newlines_in_values(true);
+    match name.rsplit_once('.')?.1 {
+        "jsonl" | "ndjson" => {
+            Some(Arc::new(JsonFormat::default().with_file_compression_type(compression)))
+        }
+        "tsv" => Some(Arc::new(tabs.with_file_compression_type(compression))),
+        _ => None,
     }
 }

@@ -23,6 +23,7 @@ pub fn routes(inlet: Option<Inlet>) -> Router {
 }
 
 /// The answer to a method that a route does not have.
+#[doc(hidden)]
 pub async fn wrong_method() -> Response {
     refusal(
         StatusCode::METHOD_NOT_ALLOWED,
@@ -31,6 +32,7 @@ pub async fn wrong_method() -> Response {
 }
 
 /// The answer of every route that fails: JSON with the message as `error`.
+#[doc(hidden)]
 pub fn refusal(status: StatusCode, message: impl ToString) -> Response {
     (status, Json(serde_json::json!({ "error": message.to_string() }))).into_response()
 }

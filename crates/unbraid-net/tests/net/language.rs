@@ -210,12 +210,13 @@ fn a_net_that_never_rests_is_stopped_and_its_loop_is_named() {
         run.engine.set_max_firings(1000);
         run.finish("1 a x 1").unwrap_err()
     };
-    let transitions = vec!["back".to_owned(), "there".to_owned()];
-    assert_eq!(
-        stopped(""),
-        Error::Livelock { time: 1_000_000, transitions: transitions.clone(), limit: 1100 }
+    let Error::Livelock { time: 1_000_000, transitions, limit: 1100, .. } = stopped("") else {
+        panic!("{:?}", stopped(""))
+    };
+    assert_eq!(transitions, ["back", "there"]);
+    assert!(
+        matches!(stopped("AFTER '1s'"), Error::Endless { transitions: it, .. } if it == transitions)
     );
-    assert_eq!(stopped("AFTER '1s'"), Error::Endless { transitions });
 }
 
 #[test]
@@ -224,11 +225,9 @@ fn a_snapshot_fits_only_a_net_that_has_its_places() {
     let mut run = Run::new(&compile(&text));
     run.play("1 a x 1").unwrap();
     let snapshot = run.engine.snapshot().unwrap();
-    assert_eq!(
-        Engine::restore(compile(&text.replace("v INT)", "v INT, w INT)")), snapshot.clone())
-            .unwrap_err(),
-        Error::OtherNet { place: "a".to_owned() }
-    );
+    let wider =
+        Engine::restore(compile(&text.replace("v INT)", "v INT, w INT)")), snapshot.clone());
+    assert!(matches!(wider, Err(Error::OtherNet { place, .. }) if place == "a"));
     run.engine = Engine::restore(compile(&text.replace("5s", "7s")), snapshot).unwrap();
     assert_eq!(run.finish("").unwrap(), "8 o x 1");
 }

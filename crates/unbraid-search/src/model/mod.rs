@@ -178,6 +178,7 @@ impl Model {
     }
 
     /// The types and the attributes that its sets name.
+    #[doc(hidden)]
     pub fn mentions(&self) -> [BTreeSet<&str>; 2] {
         let selectors = || self.sets.iter().flat_map(|it| &it.selectors);
         let attributes = selectors().flat_map(|it| &it.attributes).map(String::as_str);

@@ -111,6 +111,7 @@ impl Node {
 }
 
 /// The query for events with this value in this attribute, unless the value is too long for one.
+#[doc(hidden)]
 pub fn query_for(name: &str, value: &str) -> Option<String> {
     let quoted = |text: &str| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""));
     let is_plain = name.chars().all(|c| c.is_alphanumeric() || "_.".contains(c))

@@ -9,7 +9,7 @@ use super::Span;
 use crate::{Error, Model, Result};
 
 /// The format of the indexes that this release writes. It reads no later one.
-pub const FORMAT_VERSION: u64 = 1;
+pub(crate) const FORMAT_VERSION: u64 = 1;
 const FILE: &str = "index.json";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -30,8 +30,7 @@ use unbraid_common::durable;
 pub(crate) use self::draft::{Draft, Drawer};
 pub(crate) use self::facts::Facts;
 pub(crate) use self::journal::{Appender, Frame, Frames, Journal, Span};
-pub use self::manifest::FORMAT_VERSION;
-pub(crate) use self::manifest::Manifest;
+pub(crate) use self::manifest::{FORMAT_VERSION, Manifest};
 pub(crate) use self::piece::{PIECES_FOLDER, Piece, Text};
 pub use self::profiles::Profile;
 pub(crate) use self::profiles::Profiles;
@@ -42,7 +41,7 @@ pub(crate) use self::terms::{Shelf, TYPE_FIELD, key_prefix};
 use crate::Result;
 use crate::error::At;
 
-/// The caller holds a lock.
+/// Replaces a file of the index durably. The caller holds a lock.
 fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     durable::replace(path, &path.with_extension("draft"), &[bytes]).at(path)
 }

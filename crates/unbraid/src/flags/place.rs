@@ -15,6 +15,8 @@ use crate::terminal::progress;
 #[command(next_help_heading = "Where it runs")]
 pub(crate) struct Where {
     /// Run on the cluster of this scheduler, df://HOST:PORT [default: in this process]
+    ///
+    /// Its executors must see the logs and any --work-dir.
     #[arg(long, value_name = "URL")]
     scheduler: Option<SchedulerUrl>,
 

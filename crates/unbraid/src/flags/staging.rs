@@ -8,8 +8,8 @@ use crate::process::Failure;
 
 #[derive(clap::Args)]
 pub(crate) struct Staging {
-    /// Where to keep what cannot be read in place or held in memory: a folder, or an S3 URL, that any
-    /// executors see [default: the system's temporary folder]
+    /// Where to keep what cannot be read in place or held in memory: a folder or an S3 URL
+    /// [default: the system's temporary folder]
     #[arg(long, value_name = "DIR", help_heading = "Where it runs")]
     work_dir: Option<PathBuf>,
 }

@@ -50,7 +50,7 @@ pub(crate) fn size(text: &str) -> Result<u64, String> {
     let least = if text.trim().parse::<f64>().is_ok() { 1 << 20 } else { 1 << 10 };
     match parsed {
         Ok(ByteSize(bytes)) if (least..1 << 60).contains(&bytes) => Ok(bytes),
-        _ => Err("must be a size of at least 1KiB, with a unit, such as 512MiB or 4GB".to_owned()),
+        _ => Err("must be a size with a unit, such as 512MiB or 4GB, and at least 1KiB".to_owned()),
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use std::{fmt, io};
 
 use unbraid_engine::Error;
-use unbraid_engine::net::Error as NetError;
+use unbraid_engine::net::NetError;
 use unbraid_search::Error as IndexError;
 
 /// Why a command stopped early.
@@ -71,9 +71,14 @@ impl Failure {
             Self::Usage { .. }
             | Self::Misuse(_)
             | Self::Engine(Error::Index(
-                IndexError::Query(_) | IndexError::Request(_) | IndexError::Model(_),
+                IndexError::Query(_)
+                | IndexError::NotFound(_)
+                | IndexError::Request(_)
+                | IndexError::Model(_),
             ))
-            | Self::Engine(Error::UnknownExtension(_) | Error::ListColumn { .. })
+            | Self::Engine(
+                Error::UnknownExtension(_) | Error::ReplacesLog(_) | Error::ListColumn { .. },
+            )
             | Self::Engine(
                 Error::NetSource(_) | Error::NetUsage(_) | Error::Net(NetError::Request(_)),
             )

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde::Serialize;
+use unbraid_engine::Notice;
 
 use super::printable;
 use super::progress::BARS;
@@ -62,6 +63,14 @@ fn keep(list: &mut Vec<String>, text: impl Display) {
 pub(crate) fn tell(notes: &[String], warnings: &[String]) {
     notes.iter().for_each(note);
     warnings.iter().for_each(warn);
+}
+
+pub(crate) fn notify(notice: Notice) {
+    match notice {
+        Notice::Note(text) => note(text),
+        Notice::Warning(text) => warn_in_lines(text),
+        _ => {}
+    }
 }
 
 /// A file or a folder is in place.

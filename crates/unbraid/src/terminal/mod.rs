@@ -13,7 +13,7 @@ use anstream::{AutoStream, ColorChoice};
 
 pub(crate) use self::data::{csv_text, json_text};
 pub(crate) use self::log::start_log;
-pub(crate) use self::messages::{note, say, tell, warn, warn_in_lines, wrote};
+pub(crate) use self::messages::{note, notify, say, tell, warn, warn_in_lines, wrote};
 pub(crate) use self::table::table;
 pub(crate) use self::text::{count, counted, printable, ratio};
 

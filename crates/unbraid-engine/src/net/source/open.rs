@@ -146,7 +146,7 @@ impl Opener {
             clock.format = Some(guess.formats[0].clone());
             reading.set_clock(clock);
         }
-        self.learn_type(&mut reading, sample.iter().flatten().map(|it| (&*it.0, &*it.1)));
+        self.learn_type(name, &mut reading, sample.iter().flatten().map(|it| (&*it.0, &*it.1)));
         Some(reading)
     }
 
@@ -158,7 +158,12 @@ impl Opener {
             let (finder, options) =
                 (RuleFinder::new(), LabelOptions { activity: None, ..given.clone() });
             let mut roles =
-                Roles::new(&mut Jobs::new(&finder, log).await?, &options, true, &[]).await?;
+                match Roles::new(&mut Jobs::new(&finder, log).await?, &options, true, &[]).await {
+                    Err(error @ Error::UnknownColumn { .. }) => {
+                        Err(Error::NetUsage(format!("--time: {name}: {error}")))
+                    }
+                    roles => roles,
+                }?;
             roles.guess_again(log, None, &options);
             let advice = "name its column by --time, or give --time none for the time of arrival";
             let clock = roles.clock.ok_or_else(|| {
@@ -177,19 +182,24 @@ impl Opener {
         let values = |&at: &usize| {
             sample.values(at).into_iter().map(move |it| (&*log.columns[at].shape.name, it))
         };
-        self.learn_type(&mut reading, log.selected.iter().flat_map(values));
+        self.learn_type(name, &mut reading, log.selected.iter().flat_map(values));
         Ok(reading)
     }
 
     fn learn_type<'a>(
         &self,
+        source: &str,
         reading: &mut Reading,
-        sample: impl Iterator<Item = (&'a str, &'a str)>,
+        mut sample: impl Iterator<Item = (&'a str, &'a str)>,
     ) {
-        if self.options.roles.activity.is_none()
-            && let Some(name) = reading.learn_type(sample)
-        {
-            self.voice.note(type_note(name));
+        match &self.options.roles.activity {
+            None => {
+                reading.learn_type(sample).into_iter().for_each(|it| self.voice.note(type_note(it)))
+            }
+            Some(name) if !sample.any(|it| it.0 == name) => self
+                .voice
+                .warn(format!("--activity: the first events of {source} have no {name:?}")),
+            Some(_) => {}
         }
     }
 }

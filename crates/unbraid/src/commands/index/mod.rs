@@ -16,7 +16,7 @@ use super::nulls::warn_of_nulls;
 use crate::flags::{Input, Printing, Staging, Timing, column};
 use crate::live::{Reporter, check_followed};
 use crate::process::{Failure, Interruption};
-use crate::terminal::{progress, say, shell, start_log, tell};
+use crate::terminal::{note, progress, say, shell, start_log, tell};
 
 /// Add events to a search index
 ///
@@ -91,11 +91,11 @@ impl Arguments {
         let Some(target) = target else { return Ok(()) };
         let contents = target.index().contents();
         tell(&[], &doubts(target.index(), &contents, &reporter.total));
-        let mut out = io::stdout().lock();
-        print(&mut out, &reporter.total, &contents, self.printing.format)?;
         let folder = shell::word(&self.into.to_string_lossy()).to_string();
-        say(&format!("to search it: unbraid serve {folder}"));
-        Ok(())
+        note(format!(
+            "`unbraid search {folder} QUERY` searches it, and `unbraid serve {folder}` in a browser"
+        ));
+        Ok(print(&mut io::stdout().lock(), &reporter.total, &contents, self.printing.format)?)
     }
 
     async fn add(

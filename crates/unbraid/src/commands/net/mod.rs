@@ -45,7 +45,7 @@ impl Command {
 // The flags that say what the net is.
 #[derive(clap::Args)]
 struct Definition {
-    /// A file in the net language; `verify` also takes PNML
+    /// The file of the net
     #[arg(value_name = "NET")]
     net: PathBuf,
 

@@ -6,9 +6,7 @@ use std::time::Duration;
 
 use tokio::net::TcpListener;
 use unbraid_engine::TimeColumns;
-use unbraid_engine::net::{
-    MAX_FIRINGS, NetOptions, NetOutput, NetRun, NetSummary, Notice, Role, Time,
-};
+use unbraid_engine::net::{MAX_FIRINGS, NetOptions, NetOutput, NetRun, NetSummary, Role, Time};
 use unbraid_intake::amqp::{Publisher, Queue};
 use unbraid_intake::http::Access;
 
@@ -17,18 +15,21 @@ use crate::flags::values::{duration, instant, now};
 use crate::flags::{Intake, Layout, Roles, Staging};
 use crate::live::{Tasks, inlet};
 use crate::process::{Failure, Interruption, report_panics};
-use crate::terminal::{count, counted, note, progress, say, start_log, warn, warn_in_lines, wrote};
+use crate::terminal::{count, counted, notify, progress, say, start_log, warn, wrote};
 
 /// Run a net on logs or on live events, and write what it derives as JSON Lines
 ///
 /// An event goes to the input that its type names, at its own time. Files are merged by time. Standard
 /// input, HTTP and queues are live: while they are quiet, time passes as on the wall.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
+#[command(
+    override_usage = "unbraid net run <NET> [OPTIONS]",
+    after_help = "Examples:
   unbraid net run outages.net --input alarms.csv --out outages.jsonl
   tail -n +1 -F raw.jsonl | unbraid net run physical.net \\
     | unbraid net run impact.net
-  unbraid net run outages.net --listen --out live.jsonl --checkpoint live.state")]
+  unbraid net run outages.net --listen --out live.jsonl --checkpoint live.state"
+)]
 pub(crate) struct Arguments {
     #[command(flatten)]
     definition: Definition,
@@ -158,7 +159,7 @@ impl Arguments {
             None => None,
         };
         let server = (is_server || runs_alone).then_some(Server { http, queues });
-        let run = NetRun::start(file, options, self.output().await?, report).await?;
+        let run = NetRun::start(file, options, self.output().await?, notify).await?;
 
         let mut interruption = Interruption::catch()?;
         let feeding = async {
@@ -246,14 +247,6 @@ impl Server {
             ended = tasks.first_end() => ended,
             error = run.keep_time() => Err(error.into()),
         }
-    }
-}
-
-fn report(notice: Notice) {
-    match notice {
-        Notice::Note(text) => note(text),
-        Notice::Warning(text) => warn_in_lines(text),
-        _ => {}
     }
 }
 

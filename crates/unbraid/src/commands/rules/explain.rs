@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use indicatif::HumanBytes;
-use unbraid_engine::{Decision, Explanation, Findings, Outcome, Partitioner, Stats, quote_name};
+use unbraid_engine::{Decision, Explanation, Findings, Outcome, Stats, quote_name};
 
 use crate::terminal::{count, counted, printable, ratio, table};
 
@@ -59,11 +59,7 @@ fn parts(out: &mut dyn Write, stats: &Stats) -> io::Result<()> {
     } else if stats.parts.is_empty() {
         return writeln!(out, "Parts\nNone: the counts of the filter job decided every rule.\n");
     }
-    let placed_by = match stats.partitioner {
-        Partitioner::Metis => "METIS",
-        Partitioner::Greedy => "the greedy fallback",
-        Partitioner::Hash => "hash",
-    };
+    let placed_by = stats.partitioner;
     let rows = stats.parts.iter().map(|it| {
         let columns: Vec<_> = it.columns.iter().map(|name| quote_name(name)).collect();
         [

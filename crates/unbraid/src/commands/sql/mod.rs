@@ -22,7 +22,7 @@ use unbraid_engine::{Error, Runner, WorkDir};
 use self::shell::Shell;
 use crate::flags::{Printing, Where};
 use crate::process::{Failure, Interruption};
-use crate::terminal::{has_colour, note, say};
+use crate::terminal::{has_colour, note, notify, say};
 
 /// How long an interrupted script gets to clean up.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -31,8 +31,8 @@ const PATIENCE: Duration = Duration::from_secs(5);
 ///
 /// The table functions are discover_cases(LOG), label_cases(LOG, RULE), evaluate_rule(LOG, TRUTH, RULE),
 /// attribute_stats(LOG), correlation_rules(LOG, ALPHA, BETA), correlation_instances(LOG, ALPHA, BETA) and
-/// search_events(INDEX, QUERY), where LOG names a table, a view or files. The aggregate c2mb(a, b) gives the figures of one rule.
-/// With neither -c nor -f, SQL is read from standard input.
+/// search_events(INDEX, QUERY), where LOG is a table, a view, a path or a list of paths. The aggregate c2mb(a, b)
+/// gives the figures of one rule. With neither -c nor -f, SQL is read from standard input.
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   unbraid sql -c \"SELECT rule, cases FROM discover_cases('events.csv')\"")]
@@ -138,6 +138,7 @@ async fn session(
     context.register_udtf("parquet_metadata", Arc::new(ParquetMetadataFunc {}));
     SqlFunctions::new(arguments.place.finder(cluster))
         .with_work_dir(work_dir.clone())
+        .on_notice(notify)
         .register(&context);
     Ok(context)
 }

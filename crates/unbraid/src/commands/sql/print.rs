@@ -3,10 +3,12 @@
 //! DataFusion's shell would hold all of it in memory, leave nulls out of JSON, and print nothing for no rows.
 
 use std::io::{self, BufWriter, Write};
+use std::sync::Arc;
 
 use futures::TryStreamExt;
-use unbraid_engine::datafusion::arrow::array::RecordBatch;
-use unbraid_engine::datafusion::arrow::json::writer::JsonArray;
+use unbraid_engine::datafusion::arrow::array::{Array, ArrayRef, RecordBatch, StringArray};
+use unbraid_engine::datafusion::arrow::datatypes::FieldRef;
+use unbraid_engine::datafusion::arrow::json::writer::{EncoderOptions, JsonArray, make_encoder};
 use unbraid_engine::datafusion::arrow::{csv, json};
 use unbraid_engine::datafusion::error::Result;
 use unbraid_engine::datafusion::prelude::DataFrame;
@@ -29,8 +31,27 @@ pub(super) async fn print_csv(frame: DataFrame) -> Result<()> {
     let mut batches = frame.execute_stream().await?;
     let mut writer = csv::Writer::new(io::stdout());
     while let Some(batch) = batches.try_next().await? {
-        writer.write(&batch)?;
+        writer.write(&flat(&batch)?)?;
     }
     // For the header, if there was no batch.
-    Ok(writer.write(&RecordBatch::new_empty(batches.schema()))?)
+    Ok(writer.write(&flat(&RecordBatch::new_empty(batches.schema()))?)?)
+}
+
+/// With each list and struct as its JSON.
+fn flat(batch: &RecordBatch) -> Result<RecordBatch> {
+    let options = EncoderOptions::default().with_explicit_nulls(true);
+    let column = |(field, array): (&FieldRef, &ArrayRef)| -> Result<(String, ArrayRef)> {
+        if !array.data_type().is_nested() {
+            return Ok((field.name().clone(), Arc::clone(array)));
+        }
+        let mut encoder = make_encoder(field, array, &options)?;
+        let cell = |row| {
+            let mut text = Vec::new();
+            array.is_valid(row).then(|| encoder.encode(row, &mut text))?;
+            String::from_utf8(text).ok()
+        };
+        Ok((field.name().clone(), Arc::new(StringArray::from_iter((0..array.len()).map(cell)))))
+    };
+    let columns = batch.schema_ref().fields().iter().zip(batch.columns()).map(column);
+    Ok(RecordBatch::try_from_iter(columns.collect::<Result<Vec<_>>>()?)?)
 }

@@ -180,7 +180,7 @@ impl Arguments {
 }
 
 fn create(path: &Path) -> Result<BufWriter<File>, Error> {
-    File::create(path)
-        .map(BufWriter::new)
-        .map_err(|cause| Error::Write { path: path.to_owned(), cause })
+    let file =
+        path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| File::create(path));
+    file.map(BufWriter::new).map_err(|cause| Error::Write { path: path.to_owned(), cause })
 }
