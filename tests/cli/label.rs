@@ -320,7 +320,7 @@ fn files_may_name_their_time_and_activity_differently() {
     let all = "shop.csv bank.jsonl post.csv --rule id --time time";
     assert!(scratch.fails(1, &format!("label {all} --out o.xes")).contains("--time-format dmy or"));
     let (xes, _) = label(&scratch, "o.xes", &format!("{all} --time-format mdy"));
-    let times = values(&xes, "time:timestamp").replace(":00:00+00:00", "");
+    let times = values(&xes, "time:timestamp").replace(":00:00.000+00:00", "");
     assert!(times.ends_with("2020-01-01T10 2020-01-01T11 2020-01-01T12 2020-01-02T10"), "{xes}");
 
     // The payment closes the gap.

@@ -113,7 +113,7 @@ fn mistakes_are_named() {
         (1, "search nowhere x", "nowhere is not an index"),
         (2, "search cloud x --type Invoce", "did you mean \"Invoice\"?"),
         (2, "search cloud x --set Deliveries", "did you mean \"Delivery\"?"),
-        (1, "search cloud x --profile mine", "there is no profile \"mine\""),
+        (2, "search cloud x --profile mine", "there is no profile \"mine\""),
         (2, "serve cloud --bind-host 0.0.0.0", "needs a token"),
         (2, "serve cloud --token short", "at least 16"),
         (
