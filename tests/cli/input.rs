@@ -81,6 +81,14 @@ fn standard_input_is_a_log_in_any_format() {
 }
 
 #[test]
+fn a_work_folder_that_is_a_file_is_one_error() {
+    let scratch = Scratch::with(&[("log.json", r#"[{"a": 1}]"#), ("work", "")]);
+    let error = scratch.fails(1, "log.json --work-dir work");
+    assert!(error.contains("--work-dir") && error.contains("Not a directory"), "{error}");
+    assert!(!error.contains("Generic"), "{error}");
+}
+
+#[test]
 fn a_likely_null_marker_draws_a_warning() {
     let log = |marker: &str| {
         let row = |n| {

@@ -207,7 +207,12 @@ impl From<std::io::Error> for Problem {
 
 impl From<object_store::Error> for Problem {
     fn from(error: object_store::Error) -> Self {
-        Self::Store(Box::new(error))
+        match error {
+            object_store::Error::Generic { store: "LocalFileSystem", source } => {
+                Self::Io(std::io::Error::other(source))
+            }
+            other => Self::Store(Box::new(other)),
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
@@ -113,7 +114,9 @@ impl Location {
     pub async fn remove_all(&self) -> Result<(), Problem> {
         if self.is_local() {
             return match std::fs::remove_dir_all(self.file_path()?) {
-                Err(error) if error.kind() != std::io::ErrorKind::NotFound => Err(error.into()),
+                Err(error) if !matches!(error.kind(), NotFound | NotADirectory) => {
+                    Err(error.into())
+                }
                 _ => Ok(()),
             };
         }
