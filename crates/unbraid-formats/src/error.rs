@@ -200,7 +200,8 @@ impl From<std::io::Error> for Problem {
     fn from(error: std::io::Error) -> Self {
         match error.kind() {
             std::io::ErrorKind::NotFound => Self::Missing,
-            _ => Self::Io(error),
+            // A store's buffered writer wraps its errors.
+            _ => error.downcast::<object_store::Error>().map_or_else(Self::Io, Self::from),
         }
     }
 }
