@@ -67,7 +67,11 @@ def test_the_archive(tmp_path):
         assert page.stem.replace("-", " ") in shown.partition("\nEXAMPLES\n")[2]
 
 
-@pytest.mark.parametrize("source", [["--path", ROOT / "crates/unbraid"], ["--git", ROOT.as_uri()]])
+# Cargo takes the builds of two checkouts for each other, unless their profiles differ.
+FROM_GIT = ["--git", ROOT.as_uri(), "--config=profile.dev.debug=false"]
+
+
+@pytest.mark.parametrize("source", [["--path", ROOT / "crates/unbraid"], FROM_GIT])
 def test_cargo_install(tmp_path, source):
     """From git it installs the last commit, and not the working tree."""
     run("cargo", "install", "--locked", *source, "--debug", f"--root={tmp_path}", cwd=tmp_path)
