@@ -18,7 +18,7 @@ pub struct ReadOptions {
     pub sheet: Option<String>,
     /// The key of the list of events in a JSON document. Dots join the keys of nested objects.
     pub records: Option<String>,
-    /// Reads for an index: a [`Flawed`] row is set aside and fails nothing, a JSON event keeps its text
+    /// Reads for an index: a flawed row is set aside and fails nothing, a JSON event keeps its text
     /// in [`ORIGINAL_COLUMN`](crate::ORIGINAL_COLUMN), and a file that is named twice is read once.
     pub keeps_everything: bool,
     /// Whether this is a [`Chunk`](crate::Chunk) of JSON Lines, so that one line is not a whole document.
