@@ -112,6 +112,19 @@ fn faults_that_are_planted_in_the_flower_delivery_are_found() {
 }
 
 #[test]
+fn a_dead_transition_is_named_once() {
+    let scratch = examples(None);
+    let stray = "CREATE PLACE empty(n INT); CREATE TRANSITION stray TAKE empty;";
+    scratch.write("a.net", &(scratch.read("queue.net") + stray));
+    for (flags, line) in
+        [("", "Violation: stray never fires."), ("--expect-dead stray", "Dead as expected: stray.")]
+    {
+        let printed = scratch.run(&format!("net verify a.net {flags}")).stdout;
+        assert_eq!(printed.lines().filter(|it| it.contains("stray")).collect::<Vec<_>>(), [line]);
+    }
+}
+
+#[test]
 fn a_verdict_is_printed_for_people_and_decides_the_exit_status() {
     let scratch = examples(None);
     let stuck = scratch.read("queue.net").replace("EMIT idle(b.server)", "");

@@ -176,6 +176,21 @@ fn the_folders_above_what_is_written_are_made() {
 }
 
 #[test]
+fn events_and_pages_can_be_written_to_a_named_pipe() {
+    let scratch = with_files();
+    for (command, pipe, end) in [
+        ("net run a.net -i log.csv --out", "p.jsonl", "\"id\":29}"),
+        ("net draw a.net --out", "p.svg", "</svg>"),
+        ("net simulate a.net --duration 1h --report", "p.html", "</html>"),
+        ("discover log.csv --report", "q.html", "</html>"),
+    ] {
+        let write = format!("timeout 60 $0 {command} {pipe} > /dev/null");
+        let read = format!("mkfifo {pipe}; {write} & timeout 60 cat {pipe}; wait $!");
+        assert!(scratch.shell(&read).stdout.trim_end().ends_with(end), "{command}");
+    }
+}
+
+#[test]
 fn an_unknown_column_names_its_flag() {
     let scratch = with_files();
     for command in ["discover log.csv", "index log.csv --into cloud", "net run a.net -i log.csv"] {

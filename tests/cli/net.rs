@@ -450,15 +450,3 @@ fn a_drawing_shows_one_level_and_keeps_names_as_text() {
     }
     "##);
 }
-
-#[test]
-fn a_named_pipe_can_be_written() {
-    let scratch = with(&[("in.jsonl", &log("1 down 2"))]);
-    let through = |command| {
-        let script =
-            format!("rm -f p; mkfifo p; timeout 60 $0 net {command} --out p & cat p; wait $!");
-        scratch.shell(&script).stdout
-    };
-    assert_eq!(through("run flap.net --input in.jsonl"), OUTAGE);
-    assert!(through("draw flap.net").ends_with("</svg>\n"));
-}

@@ -1,4 +1,6 @@
 //! Sets of events, or of the correlations in a layer.
+//!
+//! Tallies and scores work on whole words of several sets at once, where `fixedbitset` goes bit by bit.
 
 /// A set of small numbers. Words past its end count as empty.
 #[derive(Clone, Debug, Default)]

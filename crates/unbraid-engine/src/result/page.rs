@@ -1,6 +1,8 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use unbraid_formats::is_stream;
+
 use super::swap::Swap;
 use super::{local, target};
 use crate::{Error, Log, Result};
@@ -9,7 +11,8 @@ use crate::{Error, Log, Result};
 #[derive(Debug)]
 pub struct PageTarget {
     given: PathBuf,
-    swap: Swap,
+    /// None for a pipe or a device, which cannot be replaced.
+    swap: Option<Swap>,
 }
 
 impl Log {
@@ -24,7 +27,7 @@ impl Log {
 impl PageTarget {
     pub(crate) fn claim(path: &Path) -> Result<Self> {
         let given = path.to_owned();
-        match local::claim_file(path) {
+        match (!is_stream(path)).then(|| local::claim_file(path)).transpose() {
             Ok(swap) => Ok(Self { given, swap }),
             Err(cause) => Err(Error::Write { path: given, cause }),
         }
@@ -33,9 +36,10 @@ impl PageTarget {
     /// Puts the page in place.
     pub fn commit(self, page: &str) -> Result<()> {
         let write = || {
-            let mut draft = self.swap.draft_file()?;
+            let Some(swap) = &self.swap else { return std::fs::write(&self.given, page) };
+            let mut draft = swap.draft_file()?;
             draft.write_all(page.as_bytes())?;
-            self.swap.commit_file(&draft)
+            swap.commit_file(&draft)
         };
         write().map_err(|cause| Error::Write { path: self.given.clone(), cause })
     }

@@ -58,18 +58,18 @@ impl Roles {
                 break;
             };
             let time = guess::time(log, &Sample::with_values(log, &own).await, &own, &[]);
-            skipped += 1;
             if time.is_empty() {
+                skipped += 1;
                 continue;
             }
             match self.clock(jobs, &time, options, true).await {
                 Err(error @ (Error::AmbiguousDates { .. } | Error::UnknownTimeFormat { .. })) => {
-                    unread.push(error)
+                    unread.push(error);
+                    skipped += 1;
                 }
                 other => {
                     clock.others.push(other?);
                     self.notes.push(stand_in_note(log, &time, "time"));
-                    skipped -= 1;
                 }
             }
         }

@@ -88,10 +88,18 @@ impl Roles {
         if options.activity.is_some() {
             return;
         }
-        let old = guessed(log, self.activity.as_slice(), "activity");
-        self.notes.retain(|note| Some(note) != old.as_ref());
+        self.unsay(guessed(log, self.activity.as_slice(), "activity"));
         self.notes.extend(guessed(log, activity.as_slice(), "activity"));
         self.activity = activity;
+    }
+
+    /// Drops the note that the columns of `clock` were guessed.
+    pub(crate) fn take_for_granted(&mut self, log: &Log, clock: &Clock) {
+        self.unsay(guessed(log, &clock.columns(), "time"));
+    }
+
+    fn unsay(&mut self, note: Option<String>) {
+        self.notes.retain(|it| Some(it) != note.as_ref());
     }
 
     async fn clock(

@@ -166,17 +166,14 @@ impl Opener {
                 }?;
             roles.guess_again(log, None, &options);
             let advice = "name its column by --time, or give --time none for the time of arrival";
-            let clock = roles.clock.ok_or_else(|| {
+            let clock = roles.clock.take().ok_or_else(|| {
                 Error::NetUsage(format!("{name} seems to have no time; {advice}"))
             })?;
             let attribute = time_attribute(log, &clock, given.timezone.clone().map(String::from));
-            let is_usual =
-                attribute.time_of_day.is_none() && TIME_NAMES.contains(&&*attribute.name);
-            roles
-                .notes
-                .into_iter()
-                .filter(|it| !(is_usual && it.ends_with("--time)")))
-                .for_each(|it| self.voice.note(it));
+            if attribute.time_of_day.is_none() && TIME_NAMES.contains(&&*attribute.name) {
+                roles.take_for_granted(log, &clock);
+            }
+            roles.notes.into_iter().for_each(|it| self.voice.note(it));
             reading.set_clock(EventClock::new(&attribute)?);
         }
         let values = |&at: &usize| {

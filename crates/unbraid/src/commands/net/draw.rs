@@ -3,7 +3,6 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use unbraid_engine::Error;
 use unbraid_engine::net::Drawing;
 
 use super::Definition;
@@ -67,10 +66,6 @@ impl Arguments {
             Picture::Dot => drawing.dot(),
         };
         match output {
-            // A pipe or a device cannot be replaced.
-            Some(path) if path.exists() && !path.is_file() => {
-                std::fs::write(&path, text).map_err(|cause| Error::Write { path, cause })?
-            }
             Some(path) => {
                 file.claim_page(&path)?.commit(&text)?;
                 wrote(path);

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use unbraid_engine::net::verify::{Bound, Finding, Report, Step, Verdict};
+use unbraid_engine::net::verify::{Bound, Finding, FindingKind, Report, Step, Verdict};
 
 use crate::flags::Format;
 use crate::terminal::{count, counted, csv_text, json_text, printable, table};
@@ -136,7 +136,10 @@ fn summary(report: &Report) -> Vec<String> {
     lines.extend(
         (!producers.is_empty()).then(|| format!("Producers fire: {}.", listed(&producers))),
     );
-    for (label, is_expected) in [("Dead as expected", true), ("Dead", false)] {
+    // In an event net, each that is not expected has been shown as a violation.
+    let are_shown = report.violations.iter().any(|it| it.kind == FindingKind::DeadTransition);
+    let others = (!are_shown).then_some(("Dead", false));
+    for (label, is_expected) in [("Dead as expected", true)].into_iter().chain(others) {
         let dead = report.dead_transitions.iter().filter(|it| it.expected == is_expected);
         let names: Vec<_> = dead.map(|it| &it.name).collect();
         lines.extend((!names.is_empty()).then(|| format!("{label}: {}.", listed(&names))));
