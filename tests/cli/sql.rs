@@ -14,6 +14,9 @@ fn nulls_lists_and_results_with_no_rows_are_printed() {
     assert_eq!(scratch.json("sql -c 'SELECT 1 AS a, NULL AS b'"), json!([{"a": 1, "b": null}]));
     assert_eq!(scratch.json("sql -c 'CREATE TABLE t(a INT); SELECT * FROM t'"), json!([]));
     assert_eq!(scratch.ok("sql --format csv -c 'SELECT 1 AS a WHERE false'").stdout, "a\n");
+    assert!(query(&scratch, "FROM (SELECT 1)").stderr.contains("selects no column"));
+    let joined = "sql -c 'SELECT * FROM (SELECT 1 AS n, 3 AS m) a, (SELECT 2 AS n) b'";
+    assert_eq!(scratch.json(joined), json!([{"a.n": 1, "m": 3, "b.n": 2}]));
     let nested = "sql --format csv -c 'SELECT [1, 2] AS l, {n: 1} AS s, NULL::INT[] AS e'";
     assert_eq!(scratch.ok(nested).stdout, "l,s,e\n\"[1,2]\",\"{\"\"n\"\":1}\",\n");
 }
@@ -45,4 +48,49 @@ fn each_flat_file_that_label_writes_is_a_table() {
     scratch.ok("label log.csv --rule span=parent --out o.xes");
     assert!(cases("o.xes").stderr.contains("pass it to label_cases"));
     assert!(cases("none.csv").stderr.contains("none.csv: no such file"));
+}
+
+#[test]
+fn the_columns_of_a_file_are_inferred_from_all_its_rows() {
+    let early: String = (0..2000).map(|n| format!("{n},10,7,,\"two\nlines\"\n")).collect();
+    let log = format!("id,amount,code,late,note\n{early}2000,19.99,R0,yes,\n");
+    let numbers = format!("{}{{\"amount\":19.99,\"late\":1}}\n", "{\"amount\":10}\n".repeat(2000));
+    let scratch = Scratch::with(&[("log.csv", &log), ("n.jsonl", &numbers), ("n.json", &numbers)]);
+    let last = |before: &str, table: &str| {
+        let select = "SELECT count(*) AS n, max(amount) AS most, count(late) AS late";
+        let output = query(&scratch, &format!("{before} {select} FROM {table}"));
+        assert_eq!(output.stdout, "n,most,late\n2001,19.99,1\n", "{table}: {output:?}");
+    };
+    for name in ["o.csv", "o.tsv", "o.csv.gz", "o.jsonl"] {
+        scratch.ok(&format!("label log.csv --rule id --out {name}"));
+        last("", &format!("'{name}'"));
+    }
+    last("", "'n.jsonl'");
+    last("", "'n.json'");
+    last("CREATE EXTERNAL TABLE t STORED AS JSON LOCATION 'n.json';", "t");
+
+    // Small enough parts would be cut inside a cell.
+    let parallel = "SET datafusion.optimizer.repartition_file_min_size = 1; \
+                    SET datafusion.execution.target_partitions = 16;";
+    last(parallel, "'log.csv'");
+}
+
+#[test]
+fn a_folder_is_a_table_only_with_its_slash_and_with_the_same_columns() {
+    let scratch = Scratch::with(&[("logs/a.csv", "x,y\n1,\n"), ("logs/b.csv", "x,y\n2.5,b\n")]);
+    let both =
+        "CREATE VIEW logs AS SELECT sum(x) AS x, max(y) AS y FROM 'logs/'; SELECT * FROM logs";
+    assert_eq!(query(&scratch, both).stdout, "x,y\n3.5,b\n");
+    for path in ["logs", "elsewhere/", "s3://bucket/logs"] {
+        let slip =
+            query(&scratch, &format!("SELECT * FROM attribute_stats('logs/a.csv', '{path}')"));
+        assert!(slip.stderr.contains("as a list"), "{slip:?}");
+    }
+    assert_eq!(
+        query(&scratch, "SELECT * FROM attribute_stats('logs', '.', 'N/A', '/')").code,
+        Some(0)
+    );
+
+    scratch.write("logs/c.csv", "y,x\n3,4\n");
+    assert!(query(&scratch, "SELECT * FROM 'logs/'").stderr.contains("has other columns than"));
 }

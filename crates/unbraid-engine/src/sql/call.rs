@@ -116,10 +116,7 @@ impl Call {
         {
             return Err(plan_datafusion_err!("write alpha and beta as numbers, with no quotes"));
         }
-        let is_file = |text: &&String| {
-            !text.contains('=') && Path::new(text).extension().is_some_and(is_log_extension)
-        };
-        if let Some(path) = nulls.iter().find(is_file) {
+        if let Some(path) = nulls.iter().find(|it| is_like_a_log(it)) {
             return Err(plan_datafusion_err!(
                 "{path:?} stands where a null text is expected; write several files as a list, ['a.csv', 'b.csv']"
             ));
@@ -249,4 +246,13 @@ fn texts_of(value: &ScalarValue) -> Option<Vec<String>> {
     let ScalarValue::List(list) = value else { return Some(vec![text(value)?]) };
     let items = ScalarValue::convert_array_to_scalar_vec(&**list).ok()?.pop()??;
     items.iter().map(text).collect::<Option<Vec<_>>>().filter(|it| !it.is_empty())
+}
+
+/// Whether a text names files rather than a null, as `.` and `N/A` do.
+fn is_like_a_log(text: &str) -> bool {
+    let path = Path::new(text);
+    let is_folder = text.trim_end_matches('*').ends_with('/') || path.is_dir();
+    !text.contains('=')
+        && text.contains(char::is_alphanumeric)
+        && (is_folder || text.contains("://") || path.extension().is_some_and(is_log_extension))
 }

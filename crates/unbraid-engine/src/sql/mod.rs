@@ -17,6 +17,7 @@
 
 mod call;
 mod discovery;
+mod infer;
 mod planner;
 mod search;
 mod stores;

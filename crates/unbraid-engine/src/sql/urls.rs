@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use datafusion::catalog::{DynamicFileCatalog, TableProvider, UrlTableFactory};
-use datafusion::common::plan_err;
+use datafusion::common::{internal_datafusion_err, plan_err};
 use datafusion::datasource::dynamic_file::DynamicListTableFactory;
 use datafusion::datasource::file_format::FileFormat;
 use datafusion::datasource::file_format::csv::CsvFormat;
@@ -19,10 +19,12 @@ use datafusion::execution::SessionState;
 use datafusion::prelude::SessionContext;
 use unbraid_formats::{is_log_extension, locate};
 
+use super::infer::with_schema;
 use crate::fault::external;
 
-/// Like `SessionContext::enable_url_table`, but `.jsonl` and `.tsv` are known, on S3 a pattern works too,
-/// and a failure is reported as itself and not as a missing table.
+/// Like `SessionContext::enable_url_table`, but `.jsonl` and `.tsv` are known, types are inferred from all
+/// rows, a folder needs its slash, on S3 a pattern works too, and a failure is reported as itself and not as
+/// a missing table.
 pub fn enable_url_tables(context: &SessionContext) {
     let stock = DynamicListTableFactory::default();
     stock.session_store().with_state(context.state_weak_ref());
@@ -48,38 +50,48 @@ fn is_on_s3(name: &str) -> bool {
     name.split_once("://").is_some_and(|(scheme, _)| unbraid_formats::S3_SCHEMES.contains(&scheme))
 }
 
+/// The stock factory only keeps the session.
 #[derive(Debug)]
 struct Urls(DynamicListTableFactory);
 
 #[async_trait]
 impl UrlTableFactory for Urls {
     async fn try_new(&self, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
-        let format = format_of(name);
+        // DataFusion asks also for the name of a table that is being created.
+        if !name.contains(['.', '/', '*']) {
+            return Ok(None);
+        }
         let session = self.0.session_store().get_session().upgrade();
-        let state =
-            session.and_then(|it| it.read().as_any().downcast_ref::<SessionState>().cloned());
+        let state = session
+            .and_then(|it| it.read().as_any().downcast_ref::<SessionState>().cloned())
+            .ok_or_else(|| internal_datafusion_err!("the session has ended"))?;
         let is_log = Path::new(name).extension().is_some_and(is_log_extension);
         if is_log && !name.contains("://") {
             locate(&[name]).await.map_err(external)?;
         }
-        let Some(state) = state.filter(|_| is_on_s3(name) || format.is_some()) else {
-            return match self.0.try_new(name).await? {
-                None if is_log => plan_err!(
+        let config = match listing(name, &state).await {
+            Err(error) if is_on_s3(name) => return Err(error),
+            Err(_) if is_log => {
+                return plan_err!(
                     "{name} is in no format that is read as a table; pass it to label_cases"
-                ),
-                table => Ok(table),
-            };
-        };
-        let urls = expand_location(name).await?.into_iter().map(ListingTableUrl::parse);
-        let config = ListingTableConfig::new_with_multi_paths(urls.collect::<Result<_>>()?);
-        let config = match format {
-            Some(format) => {
-                config.with_listing_options(ListingOptions::new(format).with_file_extension(""))
+                );
             }
-            None => config.infer_options(&state).await?,
+            Err(_) => return Ok(None),
+            Ok(config) => config.infer_partitions_from_path(&state).await?,
         };
-        let config = config.infer_partitions_from_path(&state).await?;
-        Ok(Some(Arc::new(ListingTable::try_new(config.infer_schema(&state).await?)?)))
+        Ok(Some(Arc::new(ListingTable::try_new(with_schema(config, &state).await?)?)))
+    }
+}
+
+/// Its files and their format.
+async fn listing(name: &str, state: &SessionState) -> Result<ListingTableConfig> {
+    let urls = expand_location(name).await?.into_iter().map(ListingTableUrl::parse);
+    let config = ListingTableConfig::new_with_multi_paths(urls.collect::<Result<_>>()?);
+    match format_of(name) {
+        Some(format) => {
+            Ok(config.with_listing_options(ListingOptions::new(format).with_file_extension("")))
+        }
+        None => config.infer_options(state).await,
     }
 }
 
@@ -89,10 +101,7 @@ fn format_of(name: &str) -> Option<Arc<dyn FileFormat>> {
         Some(name) => (name, FileCompressionType::GZIP),
         None => (name, FileCompressionType::UNCOMPRESSED),
     };
-    let tabs = CsvFormat::default()
-        .with_delimiter(b'\t')
-        .with_has_header(true)
-        .with_newlines_in_values(true);
+    let tabs = CsvFormat::default().with_delimiter(b'\t').with_has_header(true);
     match name.rsplit_once('.')?.1 {
         "jsonl" | "ndjson" => {
             Some(Arc::new(JsonFormat::default().with_file_compression_type(compression)))

@@ -131,7 +131,11 @@ async fn session(
         .with_object_store_registry(Arc::new(Stores::default()))
         .build_arc()
         .map_err(Error::from)?;
-    let state = state.with_config(config).with_runtime_env(runtime).build();
+    let mut state = state.with_config(config).with_runtime_env(runtime).build();
+    // For CREATE EXTERNAL TABLE: types that fit only the first rows would lose values silently.
+    let tables = state.table_options_mut();
+    tables.csv.schema_infer_max_rec = Some(usize::MAX);
+    tables.json.schema_infer_max_rec = Some(usize::MAX);
 
     let context = SessionContext::new_with_state(state);
     enable_url_tables(&context);

@@ -11,11 +11,11 @@ use unbraid_engine::datafusion::arrow::datatypes::FieldRef;
 use unbraid_engine::datafusion::arrow::json::writer::{EncoderOptions, JsonArray, make_encoder};
 use unbraid_engine::datafusion::arrow::{csv, json};
 use unbraid_engine::datafusion::error::Result;
-use unbraid_engine::datafusion::prelude::DataFrame;
+use unbraid_engine::datafusion::prelude::{DataFrame, Expr};
 
 /// An array with an object for each row, on one line.
 pub(super) async fn print_json(frame: DataFrame) -> Result<()> {
-    let mut batches = frame.execute_stream().await?;
+    let mut batches = with_distinct_names(frame)?.execute_stream().await?;
     let builder = json::WriterBuilder::new().with_explicit_nulls(true);
     let mut writer = builder.build::<_, JsonArray>(BufWriter::new(io::stdout()));
     while let Some(batch) = batches.try_next().await? {
@@ -25,6 +25,19 @@ pub(super) async fn print_json(frame: DataFrame) -> Result<()> {
     let mut out = writer.into_inner();
     writeln!(out)?;
     Ok(out.flush()?)
+}
+
+/// Columns of one name get that of their table in front, since an object has each key once.
+fn with_distinct_names(frame: DataFrame) -> Result<DataFrame> {
+    let columns = frame.schema().columns();
+    let is_shared = |name: &str| columns.iter().filter(|it| it.name == name).count() > 1;
+    if !columns.iter().any(|it| is_shared(&it.name)) {
+        return Ok(frame);
+    }
+    frame.select(columns.iter().map(|it| {
+        let name = if is_shared(&it.name) { it.flat_name() } else { it.name.clone() };
+        Expr::Column(it.clone()).alias(name)
+    }))
 }
 
 pub(super) async fn print_csv(frame: DataFrame) -> Result<()> {

@@ -72,6 +72,10 @@ impl CliSessionContext for Shell {
                 table.locations.extend(expand_location(&location).await?);
             }
         }
+        let is_query = !matches!(plan, LogicalPlan::Ddl(_) | LogicalPlan::Statement(_));
+        if is_query && plan.schema().fields().is_empty() {
+            return plan_err!("the query selects no column; start it with SELECT *");
+        }
         let frame = self.session.execute_logical_plan(plan).await.map_err(|error| match error {
             DataFusionError::ObjectStore(cause) => DataFusionError::External(cause),
             other => other,
