@@ -196,7 +196,31 @@ fn an_unknown_column_names_its_flag() {
     for command in ["discover log.csv", "index log.csv --into cloud", "net run a.net -i log.csv"] {
         assert!(scratch.fails(2, &format!("{command} --time nope")).starts_with("error: --time: "));
     }
-    // Other files, or later events, may have it.
-    let output = scratch.ok("net run a.net -i log.csv --activity nope");
-    assert!(output.stderr.contains("warning: --activity: the first events of log.csv have no"));
+    let error = scratch.fails(2, "net run a.net -i log.csv --activity nope");
+    assert!(error.contains("error: --activity: log.csv: "), "{error}");
+    // In JSON Lines, later events may have it.
+    scratch.write("a.jsonl", r#"{"type": "open", "time": "2020-03-26T08:00:00Z", "id": 1}"#);
+    let output = scratch.ok("net run a.net -i a.jsonl --activity nope");
+    assert!(output.stderr.contains("warning: --activity: the first events of a.jsonl have no"));
+}
+
+#[test]
+fn a_dash_is_never_the_name_of_what_is_written() {
+    let scratch = with_files();
+    for flag in [
+        "rules log.csv --out",
+        "rules log.csv --work-dir",
+        "label log.csv --rule id --out",
+        "index log.csv --into",
+        "man --out",
+        "net run a.net -i log.csv --rejects",
+        "net run a.net -i log.csv --checkpoint",
+        "net simulate a.net --duration 1h --log",
+    ] {
+        let output = scratch.run(&format!("{flag} -"));
+        assert!(output.code == Some(2) && output.stderr.contains("standard output"), "{output:?}");
+    }
+    assert!(scratch.ok("net draw a.net --out -").stdout.ends_with("</svg>\n"));
+    assert!(scratch.ok("net run a.net -i log.csv --out -").stdout.contains("\"seen\""));
+    assert!(!scratch.path("-").exists());
 }

@@ -67,6 +67,19 @@ fn an_activity_is_no_formula() {
 }
 
 #[test]
+fn the_next_command_names_an_activity_that_only_the_order_shows() {
+    let agent = |case: usize, step: usize| {
+        let letter = char::from(b'a' + ((3 * case + step).pow(3) % 1009 % 5) as u8);
+        format!("c{case},{letter}{letter}")
+    };
+    let scratch = Scratch::with(&[("log.csv", &log("id,who", agent).replace("activity", "was"))]);
+    let guessed = scratch.ok("label log.csv --rule id --out o.xes").stderr;
+    assert!(guessed.contains("took \"who\" as the activity"), "{guessed}");
+    let command = scratch.json("discover log.csv")["rules"][0]["command"].take();
+    assert_eq!(command, "unbraid label log.csv --activity was --rule id --out cases.csv");
+}
+
+#[test]
 fn flags_override_the_guesses() {
     let text = log("id,phase", |case, step| format!("c{case},p{}", step / 2));
     let scratch = Scratch::with(&[("log.csv", &text)]);
@@ -94,7 +107,7 @@ fn a_time_that_cannot_be_read_is_a_warning_unless_it_was_named() {
     let scratch = Scratch::with(&[("log.csv", &text)]);
     let output = scratch.ok("discover log.csv");
     assert!(output.stdout.starts_with("1. id\n") && output.stderr.contains("--time-format dmy"));
-    assert!(scratch.fails(1, "discover log.csv --time at").contains("--time-format dmy"));
+    assert!(scratch.fails(2, "discover log.csv --time at").contains("--time-format dmy"));
 }
 
 #[test]

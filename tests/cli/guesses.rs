@@ -62,11 +62,12 @@ fn times_of_day_with_and_without_a_colon() {
 
 #[test]
 fn a_time_that_cannot_be_settled_stops_the_run() {
-    for (time, message) in
-        [("20-03-26", "--time-format ymd or --time-format dmy"), ("10:00 IST", "cannot read times")]
-    {
+    for (time, code, message) in [
+        ("20-03-26", 2, "--time-format ymd or --time-format dmy"),
+        ("10:00 IST", 1, "cannot read times"),
+    ] {
         let scratch = Scratch::with(&[("log.csv", &format!("id,time\n1,{time}\n"))]);
-        assert!(scratch.fails(1, "label log.csv --rule id --out o.xes").contains(message));
+        assert!(scratch.fails(code, "label log.csv --rule id --out o.xes").contains(message));
     }
 }
 

@@ -142,7 +142,7 @@ fn each_file_has_its_own_type_and_time_and_the_index_remembers_them() {
     );
     assert!(
         scratch
-            .fails(1, "index unclear.csv --into cloud --rule stamp --time stamp")
+            .fails(2, "index unclear.csv --into cloud --rule stamp --time stamp")
             .contains("--time-format dmy")
     );
     assert_eq!(total(&scratch, "*", 2), 1);

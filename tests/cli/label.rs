@@ -14,18 +14,18 @@ order,2020-03-01 10:00:00.5,8,,=1
 ";
 
 /// Runs `label` to `out`, and returns that file and the run.
-fn label(scratch: &Scratch, out: &str, arguments: &str) -> (String, Output) {
+pub(crate) fn label(scratch: &Scratch, out: &str, arguments: &str) -> (String, Output) {
     let output = scratch.ok(&format!("label --out {out} {arguments}"));
     (fs::read_to_string(scratch.path(out)).unwrap(), output)
 }
 
 /// The values of an attribute in an XES file, in order.
-fn values(xes: &str, key: &str) -> String {
+pub(crate) fn values(xes: &str, key: &str) -> String {
     let marker = format!("key=\"{key}\" value=\"");
     xes.split(&marker).skip(1).map(|it| it.split('"').next().unwrap()).collect::<Vec<_>>().join(" ")
 }
 
-fn last_column(csv: &str) -> String {
+pub(crate) fn last_column(csv: &str) -> String {
     csv.lines().skip(1).map(|line| line.rsplit(',').next().unwrap()).collect::<Vec<_>>().join(" ")
 }
 
@@ -99,7 +99,7 @@ fn a_log_with_no_times_gets_them_only_where_they_are_needed() {
         assert!(run.stderr.contains("warning: the log has no times, so made-up ones"));
     }
     assert!(
-        scratch.fails(1, "label log.csv --rule id --out o.csv --max-gap 1h").contains("--time")
+        scratch.fails(2, "label log.csv --rule id --out o.csv --max-gap 1h").contains("--time")
     );
     let (csv, _) = label(&scratch, "o.csv", "log.csv --rule id --max-gap 1h --where false");
     assert_eq!(csv, "id,step,n,case_id\n");
@@ -111,7 +111,7 @@ fn day_and_month_are_told_apart_by_the_whole_log_or_by_the_user() {
     let [unsure, sure] = ["", "2,c,12/31/2020\n"].map(|last| format!("id,step,day\n{rows}{last}"));
     let scratch = Scratch::with(&[("unsure.csv", &unsure), ("sure.csv", &sure)]);
     assert!(
-        scratch.fails(1, "label unsure.csv --rule id --out o.xes").contains("--time-format dmy")
+        scratch.fails(2, "label unsure.csv --rule id --out o.xes").contains("--time-format dmy")
     );
     assert!(!scratch.path("o.xes").exists());
     label(&scratch, "o.csv", "unsure.csv --rule id --time day");
@@ -307,41 +307,10 @@ fn evaluation_counts_pairs_and_hides_the_truth() {
 }
 
 #[test]
-fn files_may_name_their_time_and_activity_differently() {
-    let shop = "activity,time,id\nopen,2020-01-01T10:00:00Z,7\nclose,2020-01-01T12:00:00Z,7\n";
-    let bank = r#"{"type": "pay", "booked": "2020-01-01T11:00:00Z", "id": 7}"#;
-    let scratch = Scratch::with(&[("shop.csv", shop), ("bank.jsonl", bank)]);
-    let (xes, output) = label(&scratch, "o.xes", "shop.csv bank.jsonl --rule id");
-    assert!(values(&xes, "concept:name").ends_with("case-0 open pay close"), "{xes}");
-    assert!(!output.stderr.contains("warning"), "{output:?}");
-
-    // A flag for the time of one file leaves those of the others.
-    scratch.write("post.csv", "step,sent,id\nsend,01/02/2020 10:00,7\n");
-    let all = "shop.csv bank.jsonl post.csv --rule id --time time";
-    assert!(scratch.fails(1, &format!("label {all} --out o.xes")).contains("--time-format dmy or"));
-    let (xes, _) = label(&scratch, "o.xes", &format!("{all} --time-format mdy"));
-    let times = values(&xes, "time:timestamp").replace(":00:00.000+00:00", "");
-    assert!(times.ends_with("2020-01-01T10 2020-01-01T11 2020-01-01T12 2020-01-02T10"), "{xes}");
-
-    // The payment closes the gap.
-    let flags = "shop.csv bank.jsonl --rule id --max-gap 90m";
-    assert_eq!(last_column(&label(&scratch, "o.csv", flags).0), "case-0 case-0 case-0");
-    assert_eq!(scratch.json(&format!("evaluate {flags} --truth id"))["rules"][0]["f1"], 1.0);
-}
-
-#[test]
 fn an_expression_sees_only_integers_without_their_point_zero() {
     // The sample that settles it does not reach the last row.
     let log = format!("id\n{}v1.0\n", "7.0\n".repeat(300_000));
     let scratch = Scratch::with(&[("log.csv", &log)]);
     let (csv, _) = label(&scratch, "o.csv", "log.csv --derive copy=id --rule copy");
     assert!(csv.contains("\n7.0,7,case-0\n") && csv.ends_with("\nv1.0,v1.0,case-300000\n"));
-}
-
-#[test]
-fn only_a_file_with_no_activity_gives_its_name() {
-    let scratch = Scratch::with(&[("a.csv", "activity,id\nopen,7\n,7\n"), ("b.csv", "id\n7\n")]);
-    let (xes, output) = label(&scratch, "o.xes", "a.csv b.csv --rule id --activity activity");
-    assert!(values(&xes, "concept:name").ends_with("case-0 open b.csv"), "{xes}");
-    assert!(output.stderr.contains("1 events have no activity"), "{output:?}");
 }

@@ -16,3 +16,4 @@ mod output;
 mod scratch;
 mod search;
 mod sql;
+mod systems;

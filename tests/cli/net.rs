@@ -267,6 +267,7 @@ fn a_run_that_cannot_be_done_says_why_and_spoils_no_file() {
     for (code, flags, error) in [
         (2, "--input in.jsonl --out ./in.jsonl", "in.jsonl has another use in this run"),
         (2, "--input in.jsonl --rejects flap.net", "flap.net has another use in this run"),
+        (2, "--input in.jsonl --out x.2025.csv.gz", "call its output x.2025.jsonl"),
         (2, "--input in.jsonl --out x.csv", "a net writes JSON Lines, so call its output x.jsonl"),
         (
             2,

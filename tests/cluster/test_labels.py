@@ -34,6 +34,24 @@ def test_labels_equal_the_embedded_ones(cluster, tmp_path, out):
         assert label("--scheduler", cluster.url, "--partitions", partitions) == expected
 
 
+def test_files_with_their_own_formats_of_time_and_their_own_activities(cluster, tmp_path):
+    table = pd.read_csv(EXAMPLE, dtype=str)
+    times, logs = pd.to_datetime(table["time"]), [tmp_path / f"{it}.csv" for it in "abc"]
+    styles = ["%FT%TZ", "%d/%m/%Y %T", "%m/%d/%Y %T"]
+    for at, (log, style, name) in enumerate(
+        zip(logs, styles, ["activity", "step", "type"], strict=True)
+    ):
+        own = table.assign(time=times.dt.strftime(style)).rename(columns={"activity": name})
+        own[at::3].to_csv(log, index=False)
+
+    out = tmp_path / "out.parquet"
+    for where in ([], ["--scheduler", cluster.url]):
+        succeeds("label", *logs, "--rule=order_id", "--pm4py", "--out", out, *where)
+        found = pd.read_parquet(out)
+        events = zip(found["time:timestamp"], found["concept:name"], strict=True)
+        assert sorted(events) == sorted(zip(times, table["activity"], strict=True))
+
+
 def test_evaluation_equals_the_embedded_one(cluster):
     command = ["evaluate", EXAMPLE, "--truth=customer", *FLAGS, "--rule=order_id", "--format=json"]
     expected = json.loads(succeeds(*command))

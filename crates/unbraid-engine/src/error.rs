@@ -104,6 +104,10 @@ pub enum Error {
         example: String,
     },
 
+    /// The format that was given is that of no file.
+    #[error("--time-format {0} does not fit the times of any file")]
+    UnusedTimeFormat(crate::TimeFormat),
+
     /// Every date of a column reads in several ways.
     #[error(
         "in {column:?}, the order of day, month and year in dates such as {example:?} cannot be told; give {}",

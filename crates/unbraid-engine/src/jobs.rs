@@ -25,7 +25,7 @@ pub(crate) struct Finished {
 }
 
 pub(crate) struct Jobs<'a> {
-    finder: &'a RuleFinder,
+    pub(crate) finder: &'a RuleFinder,
     /// `None` once the splits are known to parse.
     split_size: Option<SplitSize>,
     /// The splits, with no attribute.

@@ -20,6 +20,10 @@ pub struct Discovery {
     pub rules: Vec<RankedRule>,
     /// The column of the activity.
     pub activity: Option<String>,
+    /// Whether the order of events chose it over the guess that labelling would make.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub is_activity_revised: bool,
     /// The columns of the time: one, or a date and a time of day, and then those of other files.
     pub time: Vec<String>,
     /// Whether the scores had to do without an activity.
@@ -160,6 +164,7 @@ impl Discovery {
             events: run.profile.events(),
             found,
             activity: run.roles.activity.as_ref().map(name),
+            is_activity_revised: run.roles.activity != run.first_activity,
             time: run.time.iter().map(name).collect(),
             weak: !run.found.by_activity,
             columns: ColumnUse::all(&run),

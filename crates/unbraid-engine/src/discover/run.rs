@@ -28,6 +28,8 @@ pub(super) struct Run<'a> {
     pub(super) brief: Brief,
     pub(super) found: Discovered,
     pub(super) roles: Roles,
+    /// The activity that was given, or guessed from the sample.
+    pub(super) first_activity: Option<usize>,
     /// The positions of the columns of the time.
     pub(super) time: Vec<usize>,
     pub(super) warnings: Vec<String>,
@@ -46,6 +48,7 @@ impl<'a> Run<'a> {
     ) -> Result<Self> {
         let mut driver = Driver::new(finder, log).await?;
         let (mut roles, mut warnings) = roles(&mut driver.jobs, options).await?;
+        let first_activity = roles.activity;
         let unread = roles.time_elsewhere(&mut driver.jobs, options).await?;
         warnings.extend(unread.iter().map(Error::to_string));
         let time = roles.clock.as_ref().map(Clock::columns).unwrap_or_default();
@@ -114,6 +117,7 @@ impl<'a> Run<'a> {
             brief,
             found: report.discovered,
             roles,
+            first_activity,
             time,
             warnings,
             alpha: finder.alpha,

@@ -135,7 +135,7 @@ impl Indexer {
         };
         let in_sets: Vec<_> = model.mentions()[1].iter().filter_map(|it| own(it)).collect();
         if in_sets.is_empty() && !model.is_empty() && !self.is_settled {
-            let name = log.files.files[0].1.name();
+            let name = log.source_name();
             summary.warnings.push(format!(
                 "{name} has no attribute of any set, so its events are in no correlation"
             ));

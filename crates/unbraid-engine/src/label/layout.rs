@@ -90,9 +90,8 @@ impl Layout {
         let flag = format!("case:{UNCORRELATED}");
         let (mut ours, clock) = (Vec::new(), roles.clock.clone().filter(|_| for_mining));
         if for_mining {
-            let time =
-                clock.as_ref().and_then(|it| it.wants().next().filter(|_| it.wants().len() == 1));
-            let own_time = time.and_then(|it| place_of(it.column(), TIME)).filter(|_| is_xes);
+            let time = clock.as_ref().map(Clock::columns).filter(|it| it.len() == 1);
+            let own_time = time.and_then(|it| place_of(it[0], TIME)).filter(|_| is_xes);
             let own_activity = roles.activity.and_then(|it| place_of(it, ACTIVITY));
             own_time.into_iter().for_each(|at| theirs[at].1 = Content::FailedTime(at));
             let activity = match (own_activity.map(|at| theirs.remove(at).1), roles.activity) {

@@ -102,7 +102,7 @@ impl<'a> Labelling<'a> {
             (report.times.parsed, report.times.example, self.layout.for_mining)
         {
             let column =
-                clock.iter().flat_map(Clock::wants).map(|it| &*log.columns[it.column()].shape.name);
+                clock.iter().flat_map(Clock::columns).map(|at| &*log.columns[at].shape.name);
             return Err(Error::UnknownTimeFormat {
                 column: column.collect::<Vec<_>>().join(","),
                 example,

@@ -1,5 +1,7 @@
 //! The time of each event.
 
+use std::collections::BTreeMap;
+
 use datafusion::arrow::array::ArrayRef;
 use serde::{Deserialize, Serialize};
 use unbraid_core::Normalizer;
@@ -15,6 +17,10 @@ use crate::Log;
 pub(crate) struct Clock {
     columns: Vec<(usize, Normalizer)>,
     pub(crate) format: TimeFormat,
+    /// The files that have another format, by name.
+    exceptions: BTreeMap<String, TimeFormat>,
+    /// The position of the column with the name of the file.
+    source: usize,
     zone: Zone,
     /// Whether a time of day is HHMM.
     pub(crate) lacks_seconds: bool,
@@ -28,26 +34,45 @@ type Reading<'a> = Option<((&'a str, Option<&'a str>), Option<Time>)>;
 impl Clock {
     pub(crate) fn new(log: &Log, columns: &[usize], format: TimeFormat, zone: Zone) -> Self {
         let columns = columns.iter().map(|&at| (at, log.columns[at].normalizer.clone())).collect();
-        Self { columns, format, zone, lacks_seconds: false, others: Vec::new() }
+        let (exceptions, source) = (BTreeMap::new(), log.source());
+        Self { columns, format, exceptions, source, zone, lacks_seconds: false, others: Vec::new() }
     }
 
-    /// The columns that it must be given.
+    /// For one of the log's sources.
+    pub(crate) fn set_format_of(&mut self, file: &Log, format: TimeFormat) {
+        if format != self.format {
+            self.exceptions.insert(file.source_name().to_owned(), format);
+        }
+    }
+
+    fn all(&self) -> impl Iterator<Item = &Self> {
+        [self].into_iter().chain(&self.others)
+    }
+
+    /// Whether it reads any column of any file in this format.
+    pub(crate) fn uses(&self, format: &TimeFormat) -> bool {
+        self.all().any(|it| it.format == *format || it.exceptions.values().any(|it| it == format))
+    }
+
+    /// The columns that it must be given: those of the time, and then the name of the file if that matters.
     pub(crate) fn wants(&self) -> impl ExactSizeIterator<Item = Want> {
-        self.columns().into_iter().map(Want::Written)
+        let mut columns = self.columns();
+        columns.extend(self.all().any(|it| !it.exceptions.is_empty()).then_some(self.source));
+        columns.into_iter().map(Want::Written)
     }
 
-    /// The positions of those columns.
+    /// The positions of the columns of the time.
     pub(crate) fn columns(&self) -> Vec<usize> {
-        [self].into_iter().chain(&self.others).flat_map(|it| &it.columns).map(|it| it.0).collect()
+        self.all().flat_map(|it| &it.columns).map(|it| it.0).collect()
     }
 
-    /// `arrays` ends with its columns.
+    /// `arrays` are rows of one file, and end with what it wants.
     fn readings<'a>(&'a self, arrays: &'a [ArrayRef]) -> impl Iterator<Item = Reading<'a>> {
         let mut rest = &arrays[arrays.len() - self.wants().len()..];
         let mut next = |clock: &'a Self| {
             let own;
             (own, rest) = rest.split_at(clock.columns.len());
-            clock.own_readings(own)
+            clock.own_readings(own, clock.format_for(arrays))
         };
         let first = next(self);
         let mut others: Vec<_> = self.others.iter().map(next).collect();
@@ -56,7 +81,17 @@ impl Clock {
         })
     }
 
-    fn own_readings<'a>(&'a self, arrays: &'a [ArrayRef]) -> impl Iterator<Item = Reading<'a>> {
+    fn format_for(&self, arrays: &[ArrayRef]) -> &TimeFormat {
+        let names = arrays.last().filter(|it| !self.exceptions.is_empty() && !it.is_empty());
+        let exception = names.and_then(|it| self.exceptions.get(TextView::new(it).get(0)?));
+        exception.unwrap_or(&self.format)
+    }
+
+    fn own_readings<'a>(
+        &'a self,
+        arrays: &'a [ArrayRef],
+        format: &'a TimeFormat,
+    ) -> impl Iterator<Item = Reading<'a>> {
         let views: Vec<_> = arrays.iter().map(|array| TextView::new(array)).collect();
         let mut last: Reading<'a> = None;
         (0..arrays[0].len()).map(move |row| {
@@ -64,10 +99,7 @@ impl Clock {
             let text = (cell(0)?, cell(1));
             if last.is_none_or(|(before, _)| before != text) {
                 let padded = text.1.filter(|_| self.lacks_seconds).and_then(with_seconds);
-                last = Some((
-                    text,
-                    self.format.parse(text.0, padded.as_deref().or(text.1), &self.zone),
-                ));
+                last = Some((text, format.parse(text.0, padded.as_deref().or(text.1), &self.zone)));
             }
             last
         })

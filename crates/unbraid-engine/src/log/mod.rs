@@ -55,6 +55,8 @@ pub struct Log {
     /// The positions of the columns that are correlated, ascending.
     pub(crate) selected: Vec<usize>,
     filters: Vec<Expression>,
+    /// Whether it is one of several [`sources`](Self::sources).
+    is_part: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -154,6 +156,7 @@ impl Log {
                 .filter(|&at| files.columns[at].name != ORIGINAL_COLUMN)
                 .collect(),
             filters: Vec::new(),
+            is_part: false,
             files: Arc::new(files),
         }
     }
@@ -204,14 +207,29 @@ impl Log {
 
     /// Each file that the user gave as a log of its own, in which only its columns are selected.
     pub(crate) fn sources(&self) -> impl Iterator<Item = Self> {
-        self.files.files.chunk_by(|a, b| a.1.name() == b.1.name()).map(|files| {
+        let is_part = self.has_several_sources();
+        self.files.files.chunk_by(|a, b| a.1.name() == b.1.name()).map(move |files| {
             let own: HashSet<_> =
                 files.iter().flat_map(|it| it.1.columns()).map(|it| &it.name).collect();
-            let mut log = Self { files: Arc::new(self.files.only(files)), ..self.clone() };
+            let mut log = Self { files: Arc::new(self.files.only(files)), is_part, ..self.clone() };
             log.selected
                 .retain(|&at| at > self.source() || own.contains(&self.columns[at].shape.name));
             log
         })
+    }
+
+    pub(crate) fn source_count(&self) -> usize {
+        self.files.files.chunk_by(|a, b| a.1.name() == b.1.name()).count()
+    }
+
+    /// Whether the user gave several files, of which this may be one.
+    pub(crate) fn has_several_sources(&self) -> bool {
+        self.is_part || self.source_count() > 1
+    }
+
+    /// The name of its first file.
+    pub(crate) fn source_name(&self) -> &str {
+        self.files.files[0].1.name()
     }
 
     /// The position of the column with the name of each event's file.

@@ -29,16 +29,20 @@ impl NetFile {
 /// Refuses a name for the events of a net that promises another format than JSON Lines.
 #[doc(hidden)]
 pub fn check_log_name(path: &Path) -> Result<()> {
-    let own = path.extension().unwrap_or_default();
-    match OTHER_EXTENSIONS.iter().any(|it| own.eq_ignore_ascii_case(it)) {
-        true => Err(Error::NetUsage(format!(
-            "a net writes JSON Lines, so call its output {}",
-            path.with_file_name(path.file_prefix().unwrap_or_default())
-                .with_extension("jsonl")
-                .display()
-        ))),
-        false => Ok(()),
+    let is_other = |path: &Path| {
+        path.extension()
+            .is_some_and(|own| OTHER_EXTENSIONS.iter().any(|it| own.eq_ignore_ascii_case(it)))
+    };
+    if !is_other(path) {
+        return Ok(());
     }
+    let bare = path.with_extension("");
+    let is_twofold = is_other(&bare) || bare.extension().is_some_and(|it| it == "jsonl");
+    let better = if is_twofold { &bare } else { path }.with_extension("jsonl");
+    Err(Error::NetUsage(format!(
+        "a net writes JSON Lines, so call its output {}",
+        better.display()
+    )))
 }
 
 /// None of `others` may be among the files that are written.

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::{Roles, guess, listed};
 use crate::jobs::Jobs;
 use crate::log::{Origin, Sample};
-use crate::{Error, LabelOptions, Log, Result};
+use crate::{Error, LabelOptions, Log, Result, TimeFormat};
 
 /// So many more columns are guessed for each role.
 const MOST: usize = 16;
@@ -39,10 +39,6 @@ impl<'a> Schemas<'a> {
     }
 }
 
-pub(super) fn files_differ(log: &Log) -> bool {
-    Schemas::new(log).1.len() > 1
-}
-
 impl Roles {
     /// Guesses a time for the files that lack the one that is known. Returns why any could not be read.
     pub(crate) async fn time_elsewhere(
@@ -54,9 +50,10 @@ impl Roles {
         let Some(mut clock) = self.clock.take() else { return Ok(unread) };
         let (schemas, mut skipped) = (Schemas::new(log), 0);
         for _ in 0..MOST {
-            let Some(own) = schemas.without(&clock.columns()).into_iter().nth(skipped) else {
+            let Some(mut own) = schemas.without(&clock.columns()).into_iter().nth(skipped) else {
                 break;
             };
+            own.retain(|&at| !guess::is_named_other_time(&log.columns[at].shape.name));
             let time = guess::time(log, &Sample::with_values(log, &own).await, &own, &[]);
             if time.is_empty() {
                 skipped += 1;
@@ -72,6 +69,10 @@ impl Roles {
                     self.notes.push(stand_in_note(log, &time, "time"));
                 }
             }
+        }
+        let is_unused = |it: &TimeFormat| unread.is_empty() && !clock.uses(it);
+        if let Some(format) = options.time_format.clone().filter(is_unused) {
+            return Err(Error::UnusedTimeFormat(format));
         }
         self.clock = Some(clock);
         self.notes = self.notes.drain(..).unique().collect();
@@ -108,11 +109,21 @@ impl Roles {
             skipped += usize::from(found.is_none());
             known.extend(found);
         }
+        // What nets call the activity, other files may use for something else.
+        if let Some(&at) = log.selected.iter().find(|&&at| log.columns[at].shape.name == "type")
+            && skipped > 0
+        {
+            let with_type = [&known[..], &[at]].concat();
+            let left = schemas.without(&with_type).len();
+            if left < schemas.without(&known).len() && !log.columns[at].shape.is_list {
+                (known, skipped) = (with_type, left);
+            }
+        }
         known.extend((skipped > 0).then(|| log.source()));
         known.split_off(usize::from(self.activity.is_some()))
     }
 }
 
 fn stand_in_note(log: &Log, columns: &[usize], role: &str) -> String {
-    format!("took {} as the {role} in files that lack it", listed(log, columns))
+    format!("took {} as the {role} in files that lack it (see --derive)", listed(log, columns))
 }

@@ -36,6 +36,10 @@ pub(crate) fn is_named_time(name: &str) -> bool {
     hint(name, TIME_WORDS) > 0.0
 }
 
+pub(super) fn is_named_other_time(name: &str) -> bool {
+    hint(name, OTHER_TIME_WORDS) > 0.0
+}
+
 pub(super) fn may_be_named_activity(name: &str) -> bool {
     hint(name, ACTIVITY_WORDS) > 0.0
 }
@@ -80,7 +84,7 @@ pub(super) fn time(
         }
         let filled = times.len() as f64 / sample.rows() as f64;
         let varied = sample.counts(at).len() as f64 / values.len() as f64;
-        let against = [is_bare_number, rule.contains(&at), hint(name, OTHER_TIME_WORDS) > 0.0];
+        let against = [is_bare_number, rule.contains(&at), is_named_other_time(name)];
         // Small differences are left to the order of the columns: a start comes before its end.
         let evidence = (8.0 * filled + 2.0 * ascending + 2.0 * varied).round() / 2.0;
         let standard = 10.0 * f64::from(TIME_NAMES.contains(&name));

@@ -8,6 +8,7 @@ use clap_complete::Shell;
 use unbraid_engine::Error;
 
 use super::Cli;
+use crate::flags::values;
 use crate::process::Failure;
 use crate::terminal::wrote;
 
@@ -34,7 +35,7 @@ impl Completions {
 #[command(after_help = "Example:\n  unbraid man --out ~/.local/share/man/man1")]
 pub(crate) struct Man {
     /// The folder of the pages, which is made if it is new
-    #[arg(long, short, alias = "output", value_name = "DIR", help_heading = "Output")]
+    #[arg(long, short, alias = "output", value_name = "DIR", value_parser = values::stored(), help_heading = "Output")]
     out: PathBuf,
 }
 

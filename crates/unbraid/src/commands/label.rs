@@ -34,7 +34,7 @@ pub(crate) struct Arguments {
     max_gap: Option<Duration>,
 
     /// Where to write: .csv, .tsv, .jsonl or .xes, each perhaps with .gz; .parquet; or a folder
-    #[arg(long, short, alias = "output", value_name = "FILE|DIR", help_heading = "Output")]
+    #[arg(long, short, alias = "output", value_name = "FILE|DIR", value_parser = values::stored(), help_heading = "Output")]
     out: PathBuf,
 
     /// Write pm4py's columns case:concept:name, concept:name and time:timestamp, and not case_id

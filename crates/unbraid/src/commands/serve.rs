@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use unbraid_engine::{IndexOptions, IndexTarget, Indexer, Live, ReadOptions, RuleFinder, WorkDir};
 use unbraid_search::Index;
 
-use crate::flags::Intake;
+use crate::flags::{Intake, values};
 use crate::live::{Reporter, Tasks, check_followed, inlet};
 use crate::process::{Failure, Interruption, report_panics};
 use crate::terminal::{counted, say, start_log, tell};
@@ -22,7 +22,7 @@ use crate::terminal::{counted, say, start_log, tell};
     --queue events")]
 pub(crate) struct Arguments {
     /// The folder of the index
-    #[arg(value_name = "DIR")]
+    #[arg(value_name = "DIR", value_parser = values::stored())]
     index: PathBuf,
 
     /// Take no events by POST

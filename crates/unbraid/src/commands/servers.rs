@@ -65,7 +65,7 @@ pub(crate) struct Executor {
     memory_limit: Option<u64>,
 
     /// Where to keep shuffled and spilled data [default: the system's temporary folder]
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = values::stored())]
     shuffle_dir: Option<PathBuf>,
 
     #[command(flatten)]

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use unbraid_engine::WorkDir;
 
+use super::values;
 use crate::process::Failure;
 
 #[derive(clap::Args)]
 pub(crate) struct Staging {
     /// Where to keep what cannot be read in place or held in memory: a folder or an S3 URL
     /// [default: the system's temporary folder]
-    #[arg(long, value_name = "DIR", help_heading = "Where it runs")]
+    #[arg(long, value_name = "DIR", value_parser = values::stored(), help_heading = "Where it runs")]
     work_dir: Option<PathBuf>,
 }
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use bytesize::ByteSize;
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use unbraid_engine::net::{Time, parse_duration, parse_time};
 
 use crate::process::Failure;
@@ -61,6 +62,14 @@ pub(crate) fn host(host: &str) -> Result<IpAddr, &'static str> {
         .map(|it| it.ip())
         .min()
         .ok_or("must be an address of this machine, such as 127.0.0.1, or its name")
+}
+
+/// A `FILE` or a `DIR` that is written, and that standard output cannot stand for.
+pub(crate) fn stored() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().try_map(|path| match path.as_os_str() == "-" {
+        true => Err("must name a file or a folder, and cannot be standard output"),
+        false => Ok(path),
+    })
 }
 
 /// A `FILE.html`.

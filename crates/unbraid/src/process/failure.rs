@@ -80,6 +80,9 @@ impl Failure {
                 Error::UnknownExtension(_) | Error::ReplacesLog(_) | Error::ListColumn { .. },
             )
             | Self::Engine(
+                Error::NoTime | Error::AmbiguousDates { .. } | Error::UnusedTimeFormat(_),
+            )
+            | Self::Engine(
                 Error::NetSource(_) | Error::NetUsage(_) | Error::Net(NetError::Request(_)),
             )
             | Self::Cluster(unbraid_cluster::Error::Exposed(_)) => 2,

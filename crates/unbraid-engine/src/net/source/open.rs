@@ -82,7 +82,7 @@ impl Opener {
             }));
         }
         for source in log.sources() {
-            let (name, runtime) = (source.files.files[0].1.name().to_owned(), Handle::current());
+            let (name, runtime) = (source.source_name().to_owned(), Handle::current());
             let reading = Arc::new(self.for_rows(&name, &source).await?);
             inputs.push(Box::new(move || {
                 Ok(Source::new(&name, &reading, Rows::new(source.clone(), runtime.clone())))
@@ -154,6 +154,11 @@ impl Opener {
         let (mut reading, given) =
             (Reading::new(&self.net, &self.options, name), &self.options.roles);
         let sample = Sample::with_values(log, &log.selected).await;
+        if let Some(Err(error)) = given.activity.as_ref().map(|it| log.position(it))
+            && sample.rows() > 0
+        {
+            return Err(Error::NetUsage(format!("--activity: {name}: {error}")));
+        }
         if given.time != TimeColumns::None && sample.rows() > 0 {
             let (finder, options) =
                 (RuleFinder::new(), LabelOptions { activity: None, ..given.clone() });

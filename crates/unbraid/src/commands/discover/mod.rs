@@ -49,7 +49,11 @@ impl Arguments {
                     Some(_) => finder.discover_in_detail(&log, &options).await?,
                     None => finder.discover(&log, &options).await?,
                 };
-                discovery.rules.iter_mut().for_each(|it| it.command = command(input, timing, it));
+                let activity =
+                    discovery.activity.as_ref().filter(|_| discovery.is_activity_revised);
+                for rule in &mut discovery.rules {
+                    rule.command = command(input, timing, activity, rule);
+                }
                 if let Some(target) = target {
                     let names: Vec<_> =
                         input.paths().iter().map(|it| it.to_string_lossy()).collect();
@@ -68,7 +72,7 @@ impl Arguments {
 }
 
 /// The command that writes a rule's cases.
-fn command(input: &Input, timing: &Timing, rule: &RankedRule) -> String {
+fn command(input: &Input, timing: &Timing, activity: Option<&String>, rule: &RankedRule) -> String {
     let mut words = vec!["unbraid label".to_owned()];
     for path in input.paths().iter().map(|it| it.to_string_lossy()) {
         let here = if path.starts_with('-') && path != "-" { "./" } else { "" };
@@ -76,6 +80,7 @@ fn command(input: &Input, timing: &Timing, rule: &RankedRule) -> String {
     }
     let flags = input.flags().into_iter().chain(timing.flags());
     words.extend(flags.map(|(flag, value)| shell::flag(flag, &value)));
+    words.extend(activity.map(|it| shell::flag("--activity", it)));
     words.push(shell::flag("--rule", &rule.rule));
     words.extend(rule.nulls.iter().map(|it| shell::flag("--null", it)));
     // The command must not be one that overwrites a file.

@@ -13,7 +13,7 @@ use unbraid_search::{Index, Model};
 
 use self::print::{doubts, print};
 use super::nulls::warn_of_nulls;
-use crate::flags::{Input, Printing, Staging, Timing, column};
+use crate::flags::{Input, Printing, Staging, Timing, column, values};
 use crate::live::{Reporter, check_followed};
 use crate::process::{Failure, Interruption};
 use crate::terminal::{note, progress, say, shell, start_log, tell};
@@ -32,7 +32,7 @@ use crate::terminal::{note, progress, say, shell, start_log, tell};
   tail -n +1 -F app.jsonl | unbraid index - --into cloud --rule request_id")]
 pub(crate) struct Arguments {
     /// The folder of the index, which is made if it is new or empty
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = values::stored())]
     into: PathBuf,
 
     /// Correlate by this: each part that OR joins is a set, and the whole a bridge; may be repeated

@@ -11,7 +11,7 @@ use unbraid_intake::amqp::{Publisher, Queue};
 use unbraid_intake::http::Access;
 
 use super::Definition;
-use crate::flags::values::{duration, instant, now};
+use crate::flags::values::{duration, instant, now, stored};
 use crate::flags::{Intake, Layout, Roles, Staging};
 use crate::live::{Tasks, inlet};
 use crate::process::{Failure, Interruption, report_panics};
@@ -65,7 +65,7 @@ pub(crate) struct Arguments {
     id: Option<String>,
 
     /// Where to list late and ill-typed events [default: the output's or the net's name, with .rejects]
-    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    #[arg(long, value_name = "FILE", value_parser = stored(), help_heading = "Output")]
     rejects: Option<PathBuf>,
 
     /// List events of types that the net does not take there too
@@ -98,7 +98,7 @@ pub(crate) struct Arguments {
     max_firings: u64,
 
     /// Keep the state of the run in this file, and go on from it if it is there
-    #[arg(long, value_name = "FILE", help_heading = "Checkpoint")]
+    #[arg(long, value_name = "FILE", value_parser = stored(), help_heading = "Checkpoint")]
     checkpoint: Option<PathBuf>,
 
     /// How often to write it

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use unbraid_engine::{Algorithm, Findings, ResultFolder, Threshold};
 
 use super::nulls::while_warning_of_nulls;
-use crate::flags::{Format, Input, Printing, Where};
+use crate::flags::{Format, Input, Printing, Where, values};
 use crate::process::Failure;
 use crate::terminal::{counted, note, say, wrote};
 
@@ -50,7 +50,7 @@ pub(crate) struct Arguments {
     printing: Printing,
 
     /// Also write the rules and every instance as Parquet, to a folder of their own, local or on S3
-    #[arg(long, short, alias = "output", value_name = "DIR", help_heading = "Output")]
+    #[arg(long, short, alias = "output", value_name = "DIR", value_parser = values::stored(), help_heading = "Output")]
     out: Option<PathBuf>,
 
     /// Also show why each candidate was pruned, the parts with their loads, and the plans

@@ -13,7 +13,7 @@ use unbraid_web::{Comparison, Setting};
 
 use super::{Definition, warn_of_net};
 use crate::flags::Printing;
-use crate::flags::values::{instant, micros, page, pair};
+use crate::flags::values::{instant, micros, page, pair, stored};
 use crate::process::Failure;
 use crate::terminal::{progress, warn_in_lines, wrote};
 
@@ -77,11 +77,11 @@ pub(crate) struct Arguments {
     report: Option<PathBuf>,
 
     /// Write the events that producers make in the first replication, as JSON Lines that `net run` replays
-    #[arg(long, value_name = "FILE", conflicts_with = "vary", help_heading = "Output")]
+    #[arg(long, value_name = "FILE", value_parser = stored(), conflicts_with = "vary", help_heading = "Output")]
     log: Option<PathBuf>,
 
     /// Write the events that the net derives from those, as `net run` would
-    #[arg(long, value_name = "FILE", conflicts_with = "vary", help_heading = "Output")]
+    #[arg(long, value_name = "FILE", value_parser = stored(), conflicts_with = "vary", help_heading = "Output")]
     derived: Option<PathBuf>,
 }
 
@@ -93,7 +93,7 @@ impl Arguments {
         let (options, mut simulations, mut report) = (self.options(), Vec::new(), None);
         let written: Vec<_> =
             [&self.report, &self.log, &self.derived].into_iter().flatten().cloned().collect();
-        self.check_names(&written)?;
+        self.check_names()?;
         for variant in self.variants(&self.definition.settings()?)? {
             let file = self.definition.open_with(&variant).await?;
             file.check_spared(&written)?;
@@ -142,12 +142,7 @@ impl Arguments {
     }
 
     /// A name must not promise another format than the file has.
-    fn check_names(&self, written: &[PathBuf]) -> Result<(), Failure> {
-        if written.iter().any(|it| it.as_os_str() == "-") {
-            return Err(Failure::Misuse(
-                "standard output is for the figures, so name a file".to_owned(),
-            ));
-        }
+    fn check_names(&self) -> Result<(), Failure> {
         Ok([&self.log, &self.derived]
             .into_iter()
             .flatten()
