@@ -17,3 +17,4 @@ mod scratch;
 mod search;
 mod sql;
 mod systems;
+mod times;

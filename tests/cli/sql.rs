@@ -73,6 +73,11 @@ fn the_columns_of_a_file_are_inferred_from_all_its_rows() {
     let parallel = "SET datafusion.optimizer.repartition_file_min_size = 1; \
                     SET datafusion.execution.target_partitions = 16;";
     last(parallel, "'log.csv'");
+    let declared = "(id INT, amount DOUBLE, code VARCHAR, late VARCHAR, note VARCHAR)";
+    for columns in ["", declared] {
+        let create = format!("CREATE EXTERNAL TABLE t {columns} STORED AS CSV LOCATION 'log.csv';");
+        last(&format!("{parallel} {create}"), "t");
+    }
 }
 
 #[test]
@@ -91,6 +96,29 @@ fn a_folder_is_a_table_only_with_its_slash_and_with_the_same_columns() {
         Some(0)
     );
 
+    let external =
+        "CREATE EXTERNAL TABLE t STORED AS CSV LOCATION 'logs/'; SELECT sum(x) AS x FROM t";
+    assert_eq!(query(&scratch, external).stdout, "x\n3.5\n");
+
     scratch.write("logs/c.csv", "y,x\n3,4\n");
-    assert!(query(&scratch, "SELECT * FROM 'logs/'").stderr.contains("has other columns than"));
+    for statement in ["SELECT * FROM 'logs/'", external] {
+        assert!(query(&scratch, statement).stderr.contains("has other columns than"));
+    }
+}
+
+#[test]
+fn the_files_of_a_folder_share_their_types() {
+    let scratch = Scratch::with(&[
+        ("lines/a.jsonl", r#"{"x": 1}"#),
+        ("lines/b.jsonl", r#"{"x": 2.5}"#),
+        ("tabs/a.tsv", "x\ty\n1\t1\n"),
+        ("tabs/b.tsv", "x\ty\n2.5\t1\n"),
+        ("parts/day=1/a.csv", "x\n1\n"),
+        ("parts/day=2/a.csv", "x\n2.5\n"),
+    ]);
+    for table in ["'lines/'", "'lines/*.jsonl'", "'tabs/'", "t WHERE day > '0'"] {
+        let create = "CREATE EXTERNAL TABLE t STORED AS CSV WITH ORDER (x) LOCATION 'parts/'";
+        let output = query(&scratch, &format!("{create}; SELECT sum(x) AS x FROM {table}"));
+        assert_eq!(output.stdout, "x\n3.5\n", "{table}: {output:?}");
+    }
 }

@@ -105,18 +105,21 @@ pub enum Error {
     },
 
     /// The format that was given is that of no file.
-    #[error("--time-format {0} does not fit the times of any file")]
+    #[error("--time-format {0} does not fit the times of any file that was sampled")]
     UnusedTimeFormat(crate::TimeFormat),
 
     /// Every date of a column reads in several ways.
     #[error(
-        "in {column:?}, the order of day, month and year in dates such as {example:?} cannot be told; give {}",
+        "in {column:?}{}, the order of day, month and year in dates such as {example:?} cannot be told; give {}",
+        .file.as_ref().map(|it| format!(" of {it}")).unwrap_or_default(),
         .formats.iter().map(|it| format!("--time-format {it}")).collect::<Vec<_>>().join(" or ")
     )]
     #[non_exhaustive]
     AmbiguousDates {
         /// The formats that fit.
         formats: Vec<crate::TimeFormat>,
+        /// The file, if it is one of several that are read each in its own way.
+        file: Option<String>,
         /// The column.
         column: String,
         /// One of its values.

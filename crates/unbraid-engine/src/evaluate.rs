@@ -95,7 +95,7 @@ impl RuleFinder {
         if options.max_gap.is_some() {
             roles.require_time_elsewhere(&mut jobs, options).await?;
         }
-        let Roles { clock, notes, .. } = roles;
+        let Roles { clock, notes, mut warnings, .. } = roles;
         let work = CaseWork { has_times: options.max_gap.is_some(), sorts: true };
         if let Some(counted) = Counted::new(&mut jobs, &attributes, &resolved, work).await? {
             counted.require("evaluation")?;
@@ -106,7 +106,7 @@ impl RuleFinder {
             |scan: &Scan<'_>| plan::cases(scan, clock.clone(), question.clone(), options.max_gap);
         let report = report(&jobs.run(Job::Cases, attributes, plan).await?)?;
 
-        let mut warnings = time_warnings(&report, clock.is_some());
+        warnings.extend(time_warnings(&report, clock.is_some()));
         if report.qualities.first().is_some_and(|it| it.true_pairs == 0) {
             warnings.push("no two events have the same true case".to_owned());
         }

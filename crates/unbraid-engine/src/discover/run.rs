@@ -50,7 +50,7 @@ impl<'a> Run<'a> {
         let (mut roles, mut warnings) = roles(&mut driver.jobs, options).await?;
         let first_activity = roles.activity;
         let unread = roles.time_elsewhere(&mut driver.jobs, options).await?;
-        warnings.extend(unread.iter().map(Error::to_string));
+        warnings.extend(unread.iter().map(Error::to_string).chain(roles.warnings.drain(..)));
         let time = roles.clock.as_ref().map(Clock::columns).unwrap_or_default();
         let profile = driver.profile(Job::Filter).await?;
 

@@ -60,7 +60,7 @@ pub(crate) fn time_attribute(log: &Log, clock: &Clock, zone: Option<String>) -> 
     let mut names = clock.columns().into_iter().map(|at| log.columns[at].shape.name.clone());
     let mut attribute = TimeAttribute::default();
     (attribute.name, attribute.time_of_day) = (names.next().unwrap_or_default(), names.next());
-    (attribute.format, attribute.zone) = (Some(clock.format.to_string()), zone);
-    attribute.lacks_seconds = clock.lacks_seconds;
+    (attribute.format, attribute.zone) = (Some(clock.style.format.to_string()), zone);
+    attribute.lacks_seconds = clock.style.lacks_seconds;
     attribute
 }

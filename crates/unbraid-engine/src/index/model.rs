@@ -1,5 +1,7 @@
 //! Settles an index's model from what the user said, what the index has, and what a log shows.
 
+use std::mem::take;
+
 use itertools::Itertools;
 use unbraid_formats::time::{FormatGuess, TimeFormat};
 use unbraid_search::{Model, Reading};
@@ -9,7 +11,7 @@ use super::{IndexSummary, Indexer};
 use crate::incoming::{EventClock, time_attribute, type_note};
 use crate::jobs::Jobs;
 use crate::log::Sample;
-use crate::roles::Roles;
+use crate::roles::{Peers, Roles, has_other_unit, lack_dates, lacks_seconds};
 use crate::{Error, LabelOptions, Log, Result, TimeColumns};
 
 impl Indexer {
@@ -35,9 +37,9 @@ impl Indexer {
             self.discover(&log, &mut model, summary).await?;
             self.options.skip_discovery = true;
         }
-        let mut makers = Vec::new();
+        let (mut makers, mut peers) = (Vec::new(), Peers::new(log.sources(), 0));
         for source in log.sources() {
-            makers.push(self.learn(&source, &mut model, summary).await?);
+            makers.push(self.learn(&source, &mut peers, &mut model, summary).await?);
         }
         self.adopt(model, summary)?;
         Ok((log, makers))
@@ -127,12 +129,11 @@ impl Indexer {
     async fn learn(
         &self,
         log: &Log,
+        peers: &mut Peers,
         model: &mut Model,
         summary: &mut IndexSummary,
     ) -> Result<Maker> {
-        let own = |name: &str| {
-            log.position(name).ok().filter(|&at| at >= log.source() || log.files.has_column(name))
-        };
+        let own = |name: &str| log.position(name).ok().filter(|_| log.has_own(name));
         let in_sets: Vec<_> = model.mentions()[1].iter().filter_map(|it| own(it)).collect();
         if in_sets.is_empty() && !model.is_empty() && !self.is_settled {
             let name = log.source_name();
@@ -155,11 +156,20 @@ impl Indexer {
         if let Some(attribute) = known_time.map(|at| &model.reading.times[at]).filter(|_| has_time)
         {
             let (clock, at) = (EventClock::new(attribute)?, log.position(&attribute.name)?);
-            let sample = Sample::with_values(log, &[at]).await;
+            let time_of_day = attribute.time_of_day.as_deref().and_then(own);
+            let columns = Vec::from_iter([at].into_iter().chain(time_of_day));
+            let sample = Sample::with_values(log, &columns).await;
+            let values = sample.values(at);
+            let shown = peers.order(log, &attribute.name, &values).await;
             let fits = |format: &TimeFormat| {
-                FormatGuess::with_format(format.clone(), &sample.values(at)).share >= 0.9
+                FormatGuess::with_format(format.clone(), &values).share >= 0.9
+                    && (self.is_stated(format)
+                        || shown.as_ref().is_none_or(|it| it == format)
+                            && !has_other_unit(format, &values))
             };
-            let is_overridden = options.time_format.is_some() || options.timezone.is_some();
+            let is_overridden = options.time_format.is_some()
+                || options.timezone.is_some()
+                || lacks_seconds(&sample, &columns).is_some_and(|it| it != attribute.lacks_seconds);
             options.time_format = options.time_format.or(clock.format.clone().filter(fits));
             options.timezone =
                 options.timezone.or(attribute.zone.as_ref().map(|_| clock.zone.clone()));
@@ -168,6 +178,7 @@ impl Indexer {
                 Some(time) if own(time).is_some() => {
                     TimeColumns::DateAndTime(attribute.name.clone(), time.clone())
                 }
+                _ if lack_dates(&values) => TimeColumns::Guess,
                 _ => TimeColumns::One(attribute.name.clone()),
             };
             known_clock = Some(at);
@@ -175,7 +186,7 @@ impl Indexer {
         let (mut found, zone) = (None, options.timezone.clone().map(String::from));
         if known_type.is_none() || options.time != TimeColumns::None {
             let taken = [&in_sets[..], known_clock.as_slice()].concat();
-            let roles = self.roles(log, options, &taken, summary).await?;
+            let roles = self.roles(log, peers, options, &taken, summary).await?;
             if let (None, Some(at)) = (known_type, roles.activity) {
                 summary.notes.push(type_note(&log.columns[at].shape.name));
                 model.reading.types.push(log.columns[at].shape.name.clone());
@@ -193,24 +204,31 @@ impl Indexer {
         Ok(maker)
     }
 
+    /// Whether the sets that were given name this format.
+    fn is_stated(&self, format: &TimeFormat) -> bool {
+        let mut times = self.options.model.iter().flat_map(|it| &it.reading.times);
+        times.any(|it| it.format == Some(format.to_string()))
+    }
+
     /// A time that cannot be read fails nothing here, unless its dates could be read in two ways: the
     /// events would be stored with no time, and telling the format afterwards would not mend that.
     async fn roles(
         &self,
         log: &Log,
+        peers: &mut Peers,
         mut options: LabelOptions,
         taken: &[usize],
         summary: &mut IndexSummary,
     ) -> Result<Roles> {
         let mut jobs = Jobs::new(&self.finder, log).await?;
-        let mut roles = match Roles::new(&mut jobs, &options, true, taken).await {
+        let mut roles = match Roles::among(peers, &mut jobs, &options, true, taken).await {
             Err(error @ Error::UnknownTimeFormat { .. }) => {
                 // For a column that is known to be the time, reading the rows will say so.
                 summary
                     .warnings
                     .extend((options.time == TimeColumns::Guess).then(|| error.to_string()));
                 options.time = TimeColumns::None;
-                Roles::new(&mut jobs, &options, true, taken).await?
+                Roles::among(peers, &mut jobs, &options, true, taken).await?
             }
             roles => roles?,
         };
@@ -218,8 +236,8 @@ impl Indexer {
         // Its note would call the type an activity.
         roles.guess_again(log, None, &options);
         roles.activity = activity;
-        let notes = std::mem::take(&mut roles.notes);
-        summary.add(IndexSummary { notes, ..IndexSummary::default() });
+        let (notes, warnings) = (take(&mut roles.notes), take(&mut roles.warnings));
+        summary.add(IndexSummary { notes, warnings, ..IndexSummary::default() });
         Ok(roles)
     }
 }

@@ -96,7 +96,8 @@ impl<'a> Labelling<'a> {
         write: impl Fn(Splits) -> Option<LabelWrite>,
     ) -> Result<(LabelSummary, Vec<Message>)> {
         let (report, messages, split) = self.cases(write).await?;
-        let (log, Roles { clock, activity, order, notes, .. }) = (self.jobs.scan.log, &self.roles);
+        let (log, Roles { clock, activity, order, notes, warnings, .. }) =
+            (self.jobs.scan.log, &self.roles);
         let mut summary = LabelSummary::new(log, self.rule, &report, clock.is_some());
         if let (0, Some(example), true) =
             (report.times.parsed, report.times.example, self.layout.for_mining)
@@ -111,6 +112,7 @@ impl<'a> Labelling<'a> {
         summary.notes =
             notes.iter().cloned().chain(split.iter().map(ToString::to_string)).collect();
         summary.split = split;
+        summary.warnings.extend_from_slice(warnings);
         if self.layout.for_mining && report.events > 0 && clock.is_none() {
             let order = order
                 .map_or("the rows".to_owned(), |at| format!("{:?}", log.columns[at].shape.name));

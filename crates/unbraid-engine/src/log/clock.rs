@@ -16,32 +16,53 @@ use crate::Log;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Clock {
     columns: Vec<(usize, Normalizer)>,
-    pub(crate) format: TimeFormat,
-    /// The files that have another format, by name.
-    exceptions: BTreeMap<String, TimeFormat>,
+    pub(crate) style: Style,
+    /// The files that have another style, by name.
+    exceptions: BTreeMap<String, Style>,
     /// The position of the column with the name of the file.
     source: usize,
     zone: Zone,
-    /// Whether a time of day is HHMM.
-    pub(crate) lacks_seconds: bool,
     /// Those that are asked in turn where it has no text. They have no others of their own.
     pub(crate) others: Vec<Self>,
+}
+
+/// How a file writes its times.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Style {
+    pub(crate) format: TimeFormat,
+    /// Whether a time of day is HHMM.
+    pub(crate) lacks_seconds: bool,
+    /// Whether it has whole times in the column where others have the time of day.
+    pub(crate) lacks_date: bool,
+}
+
+impl Style {
+    pub(crate) fn new(format: TimeFormat) -> Self {
+        Self { format, lacks_seconds: false, lacks_date: false }
+    }
 }
 
 /// The text of a time, and what it reads as.
 type Reading<'a> = Option<((&'a str, Option<&'a str>), Option<Time>)>;
 
 impl Clock {
-    pub(crate) fn new(log: &Log, columns: &[usize], format: TimeFormat, zone: Zone) -> Self {
+    pub(crate) fn new(log: &Log, columns: &[usize], style: Style, zone: Option<Zone>) -> Self {
         let columns = columns.iter().map(|&at| (at, log.columns[at].normalizer.clone())).collect();
         let (exceptions, source) = (BTreeMap::new(), log.source());
-        Self { columns, format, exceptions, source, zone, lacks_seconds: false, others: Vec::new() }
+        Self {
+            columns,
+            style,
+            exceptions,
+            source,
+            zone: zone.unwrap_or_default(),
+            others: Vec::new(),
+        }
     }
 
     /// For one of the log's sources.
-    pub(crate) fn set_format_of(&mut self, file: &Log, format: TimeFormat) {
-        if format != self.format {
-            self.exceptions.insert(file.source_name().to_owned(), format);
+    pub(crate) fn set_style_of(&mut self, file: &Log, style: Style) {
+        if style != self.style {
+            self.exceptions.insert(file.source_name().to_owned(), style);
         }
     }
 
@@ -51,7 +72,8 @@ impl Clock {
 
     /// Whether it reads any column of any file in this format.
     pub(crate) fn uses(&self, format: &TimeFormat) -> bool {
-        self.all().any(|it| it.format == *format || it.exceptions.values().any(|it| it == format))
+        let mut styles = self.all().flat_map(|it| it.exceptions.values().chain([&it.style]));
+        styles.any(|it| it.format == *format)
     }
 
     /// The columns that it must be given: those of the time, and then the name of the file if that matters.
@@ -72,7 +94,7 @@ impl Clock {
         let mut next = |clock: &'a Self| {
             let own;
             (own, rest) = rest.split_at(clock.columns.len());
-            clock.own_readings(own, clock.format_for(arrays))
+            clock.own_readings(own, clock.style_for(arrays))
         };
         let first = next(self);
         let mut others: Vec<_> = self.others.iter().map(next).collect();
@@ -81,24 +103,25 @@ impl Clock {
         })
     }
 
-    fn format_for(&self, arrays: &[ArrayRef]) -> &TimeFormat {
+    fn style_for(&self, arrays: &[ArrayRef]) -> &Style {
         let names = arrays.last().filter(|it| !self.exceptions.is_empty() && !it.is_empty());
         let exception = names.and_then(|it| self.exceptions.get(TextView::new(it).get(0)?));
-        exception.unwrap_or(&self.format)
+        exception.unwrap_or(&self.style)
     }
 
     fn own_readings<'a>(
         &'a self,
         arrays: &'a [ArrayRef],
-        format: &'a TimeFormat,
+        style: &'a Style,
     ) -> impl Iterator<Item = Reading<'a>> {
+        let (format, first) = (&style.format, usize::from(style.lacks_date));
         let views: Vec<_> = arrays.iter().map(|array| TextView::new(array)).collect();
         let mut last: Reading<'a> = None;
         (0..arrays[0].len()).map(move |row| {
             let cell = |at: usize| self.columns.get(at)?.1.text(views[at].get(row)?);
-            let text = (cell(0)?, cell(1));
+            let text = (cell(first)?, cell(first + 1));
             if last.is_none_or(|(before, _)| before != text) {
-                let padded = text.1.filter(|_| self.lacks_seconds).and_then(with_seconds);
+                let padded = text.1.filter(|_| style.lacks_seconds).and_then(with_seconds);
                 last = Some((text, format.parse(text.0, padded.as_deref().or(text.1), &self.zone)));
             }
             last

@@ -25,7 +25,7 @@ use unbraid_core::Normalizer;
 use unbraid_formats::text::{Kind, TextColumn};
 use unbraid_formats::{ORIGINAL_COLUMN, ReadCost, ReadOptions, Want};
 
-pub(crate) use self::clock::{Clock, with_seconds};
+pub(crate) use self::clock::{Clock, Style, with_seconds};
 use self::expression::Expression;
 pub(crate) use self::expression::{SESSION, physical};
 pub(crate) use self::files::Files;
@@ -55,8 +55,6 @@ pub struct Log {
     /// The positions of the columns that are correlated, ascending.
     pub(crate) selected: Vec<usize>,
     filters: Vec<Expression>,
-    /// Whether it is one of several [`sources`](Self::sources).
-    is_part: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -156,7 +154,6 @@ impl Log {
                 .filter(|&at| files.columns[at].name != ORIGINAL_COLUMN)
                 .collect(),
             filters: Vec::new(),
-            is_part: false,
             files: Arc::new(files),
         }
     }
@@ -207,11 +204,10 @@ impl Log {
 
     /// Each file that the user gave as a log of its own, in which only its columns are selected.
     pub(crate) fn sources(&self) -> impl Iterator<Item = Self> {
-        let is_part = self.has_several_sources();
-        self.files.files.chunk_by(|a, b| a.1.name() == b.1.name()).map(move |files| {
+        self.files.files.chunk_by(|a, b| a.1.name() == b.1.name()).map(|files| {
             let own: HashSet<_> =
                 files.iter().flat_map(|it| it.1.columns()).map(|it| &it.name).collect();
-            let mut log = Self { files: Arc::new(self.files.only(files)), is_part, ..self.clone() };
+            let mut log = Self { files: Arc::new(self.files.only(files)), ..self.clone() };
             log.selected
                 .retain(|&at| at > self.source() || own.contains(&self.columns[at].shape.name));
             log
@@ -222,9 +218,9 @@ impl Log {
         self.files.files.chunk_by(|a, b| a.1.name() == b.1.name()).count()
     }
 
-    /// Whether the user gave several files, of which this may be one.
-    pub(crate) fn has_several_sources(&self) -> bool {
-        self.is_part || self.source_count() > 1
+    /// Whether this column is in its own files, or made for all.
+    pub(crate) fn has_own(&self, name: &str) -> bool {
+        self.position(name).is_ok_and(|at| at >= self.source() || self.files.has_column(name))
     }
 
     /// The name of its first file.

@@ -8,7 +8,7 @@ use unbraid_core::discover::is_null_marker;
 use unbraid_formats::Want;
 use unbraid_formats::text::TextView;
 
-use super::{Log, Reader, SplitSize};
+use super::{Log, Reader, SourceFile, SplitSize};
 
 /// So many events are taken from each place, or fewer if they have more cells than this together.
 const ROWS: usize = 512;
@@ -20,6 +20,8 @@ pub(crate) struct Sample<'a> {
     log: &'a Log,
     rows: usize,
     columns: BTreeMap<usize, Vec<ArrayRef>>,
+    /// The file of each array of a column.
+    files: Vec<Arc<SourceFile>>,
 }
 
 impl<'a> Sample<'a> {
@@ -30,7 +32,7 @@ impl<'a> Sample<'a> {
         let wants = columns.iter().map(|&at| Want::Written(at)).collect();
         let reader = Arc::new(Reader::new(log, wants, Some(rows)));
         let splits = SplitSize::new(&log.files, 1, Some(SPLIT_BYTES)).guess(&log.files);
-        let mut sample = Self { log, rows: 0, columns: BTreeMap::new() };
+        let mut sample = Self { log, rows: 0, columns: BTreeMap::new(), files: Vec::new() };
         for split in splits.iter().step_by(splits.len().div_ceil(places).max(1)) {
             let Ok(mut batches) = Arc::clone(&reader).read(split.clone()).await else { continue };
             let enough = sample.rows + rows / 2;
@@ -38,6 +40,7 @@ impl<'a> Sample<'a> {
                 && let Some(Ok(batch)) = batches.next()
             {
                 sample.rows += batch.rows;
+                sample.files.push(Arc::clone(&split.file));
                 for (&at, array) in columns.iter().zip(batch.columns) {
                     sample.columns.entry(at).or_default().push(array);
                 }
@@ -61,9 +64,19 @@ impl<'a> Sample<'a> {
 
     /// The values of a column that are not null; of a list, the first.
     pub(crate) fn values(&self, column: usize) -> Vec<&str> {
+        self.texts(column, self.columns.get(&column).map_or(&[], |it| it))
+    }
+
+    /// The same for each file that was sampled.
+    pub(crate) fn by_file(&self, column: usize) -> Vec<Vec<&str>> {
+        let mut arrays = self.columns.get(&column).map_or(&[][..], |it| it);
+        let files = self.files.chunk_by(|a, b| a.name() == b.name());
+        files.filter_map(|it| Some(self.texts(column, arrays.split_off(..it.len())?))).collect()
+    }
+
+    fn texts<'b>(&'b self, column: usize, arrays: &'b [ArrayRef]) -> Vec<&'b str> {
         let normalizer = &self.log.columns[column].normalizer;
-        let arrays = self.columns.get(&column).into_iter().flatten();
-        let cells = arrays.flat_map(|array| {
+        let cells = arrays.iter().flat_map(|array| {
             let view = TextView::new(array);
             (0..array.len()).filter_map(move |row| view.get(row))
         });

@@ -113,12 +113,9 @@ impl NetRun {
         {
             return self.read_pipe(only.as_ref().to_owned()).await;
         }
-        let mut inputs = Vec::new();
-        for path in self.opener.locate(paths).await? {
-            check_apart(&self.written, [&*path])?;
-            inputs.extend(self.opener.file(path).await?);
-        }
-        self.merge(inputs).await
+        let paths = self.opener.locate(paths).await?;
+        paths.iter().try_for_each(|it| check_apart(&self.written, [&**it]))?;
+        self.merge(self.opener.files(paths).await?).await
     }
 
     async fn read_pipe(&self, path: PathBuf) -> Result<()> {

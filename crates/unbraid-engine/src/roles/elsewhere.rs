@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use super::{Roles, guess, listed};
+use super::{Peers, Roles, guess, listed};
 use crate::jobs::Jobs;
 use crate::log::{Origin, Sample};
 use crate::{Error, LabelOptions, Log, Result, TimeFormat};
@@ -59,7 +59,7 @@ impl Roles {
                 skipped += 1;
                 continue;
             }
-            match self.clock(jobs, &time, options, true).await {
+            match self.clock(jobs, &mut Peers::default(), &time, options, true).await {
                 Err(error @ (Error::AmbiguousDates { .. } | Error::UnknownTimeFormat { .. })) => {
                     unread.push(error);
                     skipped += 1;

@@ -3,6 +3,7 @@
 
 use unbraid_formats::time::{FormatGuess, TimeFormat, Zone, is_time_of_day};
 
+use super::formats::lack_dates;
 use crate::Log;
 use crate::log::Sample;
 
@@ -64,32 +65,42 @@ pub(super) fn time(
 ) -> Vec<usize> {
     let name = |at: usize| log.columns[at].shape.name.as_str();
     let score = |at: usize| {
-        let (name, values) = (name(at), sample.values(at));
+        let (name, files) = (name(at), sample.by_file(at));
         // Most columns show at once that they are not times.
-        FormatGuess::new(&values[..values.len().min(16)])?;
-        let guess = FormatGuess::new(&values).filter(|it| it.share >= 0.5)?;
-        let times: Vec<_> = values
-            .iter()
-            .filter_map(|it| guess.formats[0].parse(it, None, &Zone::default()))
-            .collect();
+        files.iter().find_map(|it| FormatGuess::new(&it[..it.len().min(16)]))?;
+        if files.iter().any(|it| lack_dates(it)) {
+            return None;
+        }
+        let (mut times, mut guesses, mut read) = (Vec::new(), Vec::new(), 0.0);
+        for (values, guess) in files.iter().filter_map(|it| Some((it, FormatGuess::new(it)?))) {
+            let parse = |it: &&str| guess.formats[0].parse(it, None, &Zone::default());
+            times.extend(values.iter().filter_map(parse));
+            read += (guess.share * values.len() as f64).round();
+            guesses.push(guess);
+        }
+        let values = files.iter().map(Vec::len).sum::<usize>() as f64;
+        if 2.0 * read < values {
+            return None;
+        }
         let ascending =
             times.windows(2).filter(|it| it[0] <= it[1]).count() as f64 / times.len() as f64;
         let named = hint(name, TIME_WORDS);
         // Any ten digits are an epoch.
-        let is_bare_number = matches!(guess.formats[0], TimeFormat::Epoch(_)) && named == 0.0;
+        let is_bare_number =
+            named == 0.0 && guesses.iter().all(|it| matches!(it.formats[0], TimeFormat::Epoch(_)));
         if is_bare_number
             && (rule.contains(&at) || hint(name, ID_WORDS) > 0.0 || !times.is_sorted())
         {
             return None;
         }
         let filled = times.len() as f64 / sample.rows() as f64;
-        let varied = sample.counts(at).len() as f64 / values.len() as f64;
+        let varied = sample.counts(at).len() as f64 / values;
         let against = [is_bare_number, rule.contains(&at), is_named_other_time(name)];
         // Small differences are left to the order of the columns: a start comes before its end.
         let evidence = (8.0 * filled + 2.0 * ascending + 2.0 * varied).round() / 2.0;
         let standard = 10.0 * f64::from(TIME_NAMES.contains(&name));
         Some(
-            standard + evidence + 2.0 * named + f64::from(!guess.is_date)
+            standard + evidence + 2.0 * named + f64::from(guesses.iter().any(|it| !it.is_date))
                 - 3.0 * against.map(f64::from).iter().sum::<f64>(),
         )
     };
@@ -106,8 +117,11 @@ pub(super) fn time(
         return Vec::new();
     };
 
+    let dates = sample.by_file(date);
     let time_of_day = |at: usize| {
-        let (values, named) = (sample.values(at), hint(name(at), TIME_WORDS));
+        let with_dates = sample.by_file(at).into_iter().zip(&dates).filter(|it| !it.1.is_empty());
+        let values: Vec<_> = with_dates.flat_map(|it| it.0).collect();
+        let named = hint(name(at), TIME_WORDS);
         let is_short =
             |it: &str| named > 0.0 && it.len() <= 6 && it.bytes().all(|it| it.is_ascii_digit());
         let fitting = values.iter().filter(|it| is_time_of_day(it) || is_short(it)).count();

@@ -1,13 +1,17 @@
 //! Settles the time, the activity and the order, from what the user said and from a sample.
 
+mod differing;
 mod elsewhere;
+mod formats;
 mod guess;
+mod peers;
 mod time;
 
 use itertools::Itertools;
 
+pub(crate) use self::formats::{fits, format_of, has_other_unit, lack_dates, lacks_seconds};
 pub(crate) use self::guess::{is_named_activity, is_named_id, is_named_time};
-pub(crate) use self::time::format_of;
+pub(crate) use self::peers::Peers;
 use crate::jobs::Jobs;
 use crate::log::{Clock, Sample};
 use crate::{Error, LabelOptions, Log, Result, TimeColumns};
@@ -22,12 +26,24 @@ pub(crate) struct Roles {
     pub(crate) order: Option<usize>,
     /// What was guessed.
     pub(crate) notes: Vec<String>,
+    pub(crate) warnings: Vec<String>,
 }
 
 impl Roles {
     /// `for_mining` is whether the output has a time and an activity of its own. The columns of
     /// `rule` are unlikely to be either.
     pub(crate) async fn new(
+        jobs: &mut Jobs<'_>,
+        options: &LabelOptions,
+        for_mining: bool,
+        rule: &[usize],
+    ) -> Result<Self> {
+        Self::among(&mut Peers::default(), jobs, options, for_mining, rule).await
+    }
+
+    /// The same for a file that is one of `peers`.
+    pub(crate) async fn among(
+        peers: &mut Peers,
         jobs: &mut Jobs<'_>,
         options: &LabelOptions,
         for_mining: bool,
@@ -73,7 +89,7 @@ impl Roles {
         match &time[..] {
             [] if options.max_gap.is_some() && has_events => return Err(Error::NoTime),
             [] => {}
-            _ => roles.clock = Some(roles.clock(jobs, &time, options, time_matters).await?),
+            _ => roles.clock = Some(roles.clock(jobs, peers, &time, options, time_matters).await?),
         }
         Ok(roles)
     }

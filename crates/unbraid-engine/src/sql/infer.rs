@@ -3,11 +3,14 @@
 //! DataFusion looks at the first thousand. It then reads a column that is empty in those as null, and
 //! cuts the decimals off later JSON numbers. It also cuts CSV at line breaks inside quotes.
 
-use std::io::{self, Read};
+use std::io::{self, BufReader, Read};
 use std::sync::Arc;
 
+use bytes::Bytes;
 use datafusion::arrow::csv::reader::Format;
 use datafusion::arrow::datatypes::{DataType, Field, Schema};
+use datafusion::arrow::json::reader::infer_json_schema;
+use datafusion::common::parsers::CompressionTypeVariant;
 use datafusion::common::{exec_datafusion_err, plan_err};
 use datafusion::config::CsvOptions;
 use datafusion::datasource::file_format::csv::CsvFormat;
@@ -16,6 +19,7 @@ use datafusion::datasource::file_format::json::JsonFormat;
 use datafusion::datasource::listing::ListingTableConfig;
 use datafusion::error::Result;
 use datafusion::execution::SessionState;
+use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
 use tokio_util::io::{StreamReader, SyncIoBridge};
@@ -39,8 +43,12 @@ pub(super) async fn with_schema(
     if files.is_empty() {
         return config.infer_schema(state).await;
     }
-    if let Some(json) = options.format.downcast_ref::<JsonFormat>() {
-        let same = JsonFormat::default().with_options(json.options().clone());
+    if let Some(json) = options.format.downcast_ref::<JsonFormat>().map(|it| it.options().clone()) {
+        if json.newline_delimited {
+            let schema = of_json_lines(store, files, json.compression).await?;
+            return Ok(config.with_schema(Arc::new(schema)));
+        }
+        let same = JsonFormat::default().with_options(json);
         options.format = Arc::new(same.with_schema_infer_max_rec(usize::MAX));
     }
     let schema = match options.format.downcast_ref::<CsvFormat>() {
@@ -56,6 +64,37 @@ pub(super) async fn with_schema(
     Ok(config.with_listing_options(options).with_schema(schema))
 }
 
+/// The files count as one, since the types of each alone may not merge.
+async fn of_json_lines(
+    store: Arc<dyn ObjectStore>,
+    files: Vec<ObjectMeta>,
+    compression: CompressionTypeVariant,
+) -> Result<Schema> {
+    let texts = stream::iter(files).then(move |file| {
+        let store = Arc::clone(&store);
+        async move {
+            let end = stream::iter([Ok(Bytes::from_static(b"\n"))]);
+            text_of(store.as_ref(), &file, compression).await.map(|it| it.chain(end))
+        }
+    });
+    let text = BufReader::new(blocking(texts.try_flatten().boxed()));
+    let inferring = tokio::task::spawn_blocking(move || infer_json_schema(text, None));
+    Ok(inferring.await.map_err(external)??.0)
+}
+
+async fn text_of(
+    store: &dyn ObjectStore,
+    file: &ObjectMeta,
+    compression: CompressionTypeVariant,
+) -> Result<BoxStream<'static, Result<Bytes>>> {
+    let bytes = store.get(&file.location).await?.into_stream().err_into().boxed();
+    FileCompressionType::from(compression).convert_stream(bytes)
+}
+
+fn blocking(text: BoxStream<'static, Result<Bytes>>) -> impl Read + Send + 'static {
+    SyncIoBridge::new(StreamReader::new(text.map_err(io::Error::other)))
+}
+
 /// Notes in `options` whether cells have line breaks, since a file without any can be read in parallel.
 async fn of_csv(
     store: &dyn ObjectStore,
@@ -65,13 +104,15 @@ async fn of_csv(
     let mut fields = Vec::<Field>::new();
     for file in files {
         let has_header = options.has_header == Some(true);
-        let format = Format::default()
+        let mut format = Format::default()
+            .with_truncated_rows(options.truncated_rows == Some(true))
             .with_header(has_header)
             .with_delimiter(options.delimiter)
             .with_quote(options.quote);
-        let bytes = store.get(&file.location).await?.into_stream().err_into().boxed();
-        let text = FileCompressionType::from(options.compression).convert_stream(bytes)?;
-        let text = SyncIoBridge::new(StreamReader::new(text.map_err(io::Error::other)));
+        format = options.escape.into_iter().fold(format, Format::with_escape);
+        format = options.comment.into_iter().fold(format, Format::with_comment);
+        format = options.terminator.into_iter().fold(format, Format::with_terminator);
+        let text = blocking(text_of(store, file, options.compression).await?);
         let mut text = Lines { text, begun: 0, is_inside: false };
         let inferring = tokio::task::spawn_blocking(move || {
             format.infer_schema(&mut text, None).map(|it| (it, text.begun))

@@ -17,6 +17,7 @@
 
 mod call;
 mod discovery;
+mod external;
 mod infer;
 mod planner;
 mod search;
@@ -30,6 +31,7 @@ use std::sync::Arc;
 use datafusion::prelude::SessionContext;
 
 use self::call::Kind;
+pub use self::external::infer_external_tables;
 pub use self::planner::RunnerPlanner;
 pub use self::stores::Stores;
 use self::tables::TableFunction;

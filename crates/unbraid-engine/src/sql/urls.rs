@@ -17,6 +17,7 @@ use datafusion::datasource::listing::{
 use datafusion::error::Result;
 use datafusion::execution::SessionState;
 use datafusion::prelude::SessionContext;
+use futures::TryStreamExt;
 use unbraid_formats::{is_log_extension, locate};
 
 use super::infer::with_schema;
@@ -87,26 +88,36 @@ impl UrlTableFactory for Urls {
 async fn listing(name: &str, state: &SessionState) -> Result<ListingTableConfig> {
     let urls = expand_location(name).await?.into_iter().map(ListingTableUrl::parse);
     let config = ListingTableConfig::new_with_multi_paths(urls.collect::<Result<_>>()?);
-    match format_of(name) {
-        Some(format) => {
-            Ok(config.with_listing_options(ListingOptions::new(format).with_file_extension("")))
+    let mut known = format_of(name).map(|(format, _)| (format, String::new()));
+    if let (None, Some(url)) = (&known, config.table_paths.first().filter(|it| it.is_collection()))
+    {
+        let store = state.runtime_env().object_store(url)?;
+        let mut files = url.list_all_files(state, store.as_ref(), "").await?;
+        known = files.try_next().await?.and_then(|it| format_of(it.location.as_ref()));
+    }
+    match known {
+        Some((format, extension)) => {
+            Ok(config
+                .with_listing_options(ListingOptions::new(format).with_file_extension(extension)))
         }
         None => config.infer_options(state).await,
     }
 }
 
-/// Of the names that `label` and nets write, those that DataFusion does not know.
-fn format_of(name: &str) -> Option<Arc<dyn FileFormat>> {
-    let (name, compression) = match name.strip_suffix(".gz") {
-        Some(name) => (name, FileCompressionType::GZIP),
+/// Of the names that `label` and nets write, those that DataFusion does not know, with their extension.
+fn format_of(name: &str) -> Option<(Arc<dyn FileFormat>, String)> {
+    let (bare, compression) = match name.strip_suffix(".gz") {
+        Some(bare) => (bare, FileCompressionType::GZIP),
         None => (name, FileCompressionType::UNCOMPRESSED),
     };
     let tabs = CsvFormat::default().with_delimiter(b'\t').with_has_header(true);
-    match name.rsplit_once('.')?.1 {
+    let (stem, kind) = bare.rsplit_once('.')?;
+    let format: Arc<dyn FileFormat> = match kind {
         "jsonl" | "ndjson" => {
-            Some(Arc::new(JsonFormat::default().with_file_compression_type(compression)))
+            Arc::new(JsonFormat::default().with_file_compression_type(compression))
         }
-        "tsv" => Some(Arc::new(tabs.with_file_compression_type(compression))),
-        _ => None,
-    }
+        "tsv" => Arc::new(tabs.with_file_compression_type(compression)),
+        _ => return None,
+    };
+    Some((format, name[stem.len()..].to_owned()))
 }

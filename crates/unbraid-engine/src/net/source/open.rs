@@ -5,6 +5,7 @@ use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use itertools::Either;
 use tokio::runtime::Handle;
 use unbraid_formats::time::TimeFormat;
 use unbraid_formats::{Chunk, Problem, Tail, locate_once};
@@ -19,7 +20,7 @@ use crate::log::Sample;
 use crate::net::NetOptions;
 use crate::net::reading::{Reading, find};
 use crate::net::summary::Voice;
-use crate::roles::{Roles, format_of};
+use crate::roles::{Peers, Roles, fits, format_of, has_other_unit};
 use crate::{Error, LabelOptions, Log, ReadOptions, Result, RuleFinder, TimeColumns};
 
 const SAMPLE_BYTES: u64 = 256 << 10;
@@ -48,29 +49,51 @@ impl Opener {
     }
 
     /// A file may be an archive of several, and the rows that its reader set aside are an input of their own.
-    pub(in crate::net) async fn file(&self, path: PathBuf) -> Result<Vec<Input>> {
+    pub(in crate::net) async fn files(&self, paths: Vec<PathBuf>) -> Result<Vec<Input>> {
+        let (mut opened, are_several) = (Vec::new(), paths.len() > 1);
+        for path in paths {
+            opened.extend(self.file(path, are_several).await?);
+        }
+        let logs = opened.iter().filter_map(|it| it.as_ref().right()).flat_map(Log::sources);
+        let mut peers = Peers::new(logs, opened.iter().filter(|it| it.is_left()).count());
+        let mut inputs = Vec::new();
+        for file in opened {
+            match file {
+                Either::Left(lines) => inputs.push(lines),
+                Either::Right(log) => inputs.extend(self.rows(log, &mut peers).await?),
+            }
+        }
+        Ok(inputs)
+    }
+
+    pub(in crate::net) async fn log(&self, log: Log) -> Result<Vec<Input>> {
+        let mut peers = Peers::new(log.sources(), 0);
+        self.rows(log, &mut peers).await
+    }
+
+    /// Plain JSON Lines are ready to be read.
+    async fn file(&self, path: PathBuf, has_peers: bool) -> Result<Option<Either<Input, Log>>> {
         let (name, may_grow) = (path.display().to_string(), self.options.keeps_waiting);
-        if let Some(reading) =
-            self.sample(&path).and_then(|it| self.for_lines(&name, &it.bytes)).map(Arc::new)
-        {
-            return Ok(vec![Box::new(move || {
+        let reading = self.sample(&path).and_then(|it| self.for_lines(&name, &it.bytes, has_peers));
+        if let Some(reading) = reading.map(Arc::new) {
+            return Ok(Some(Either::Left(Box::new(move || {
                 let file = File::open(&path).map_err(|it| Problem::from(it).in_file(&name))?;
                 let lines =
                     Lines::new(&name, BufReader::with_capacity(BUFFER_BYTES, file), 0, may_grow);
                 Ok(Source::new(&name, &reading, lines))
-            })]);
+            }))));
         }
         match Log::open_in(&[&path], &self.read_options(), &self.options.work).await {
             // A quiet day leaves an empty file, and so does a net that derives nothing.
             Err(error) if is_empty(&error) => {
                 self.voice.note(format!("{name} has no events"));
-                Ok(Vec::new())
+                Ok(None)
             }
-            log => self.log(log?).await,
+            log => Ok(Some(Either::Right(log?))),
         }
     }
 
-    pub(in crate::net) async fn log(&self, log: Log) -> Result<Vec<Input>> {
+    async fn rows(&self, log: Log, peers: &mut Peers) -> Result<Vec<Input>> {
         log.notes().iter().for_each(|it| self.voice.note(it.clone()));
         let mut inputs = Vec::<Input>::new();
         for flawed in log.files.flawed.chunk_by(|a, b| a.0 == b.0) {
@@ -83,7 +106,7 @@ impl Opener {
         }
         for source in log.sources() {
             let (name, runtime) = (source.source_name().to_owned(), Handle::current());
-            let reading = Arc::new(self.for_rows(&name, &source).await?);
+            let reading = Arc::new(self.for_rows(&name, &source, peers).await?);
             inputs.push(Box::new(move || {
                 Ok(Source::new(&name, &reading, Rows::new(source.clone(), runtime.clone())))
             }));
@@ -108,7 +131,7 @@ impl Opener {
     }
 
     /// `None` unless the time of these lines has a usual or a given name, and one evident format.
-    pub(super) fn for_lines(&self, name: &str, text: &[u8]) -> Option<Reading> {
+    pub(super) fn for_lines(&self, name: &str, text: &[u8], has_peers: bool) -> Option<Reading> {
         let (text, roles) = (String::from_utf8_lossy(text), &self.options.roles);
         let object = |line| {
             let mut attributes = Attributes::new();
@@ -128,7 +151,13 @@ impl Opener {
             }
             let values: Vec<_> =
                 sample.iter().filter_map(|it| find(it, &clock.attribute.name)).collect();
-            let guess = format_of(&values, roles)
+            let given = roles.time_format.as_ref();
+            if has_peers
+                && given.is_some_and(|it| !fits(it, &values) || has_other_unit(it, &values))
+            {
+                return None;
+            }
+            let guess = format_of(&values, given)
                 .filter(|it| !values.is_empty() && it.formats.len() == 1)?;
             // What is not ISO 8601 with a zone needs a word of explanation, which the general reader gives.
             let is_evident =
@@ -146,13 +175,31 @@ impl Opener {
             clock.format = Some(guess.formats[0].clone());
             reading.set_clock(clock);
         }
-        self.learn_type(name, &mut reading, sample.iter().flatten().map(|it| (&*it.0, &*it.1)));
+        self.learn_type(
+            name,
+            roles,
+            &mut reading,
+            sample.iter().flatten().map(|it| (&*it.0, &*it.1)),
+        );
         Some(reading)
     }
 
-    pub(super) async fn for_rows(&self, name: &str, log: &Log) -> Result<Reading> {
-        let (mut reading, given) =
-            (Reading::new(&self.net, &self.options, name), &self.options.roles);
+    pub(super) async fn for_rows(
+        &self,
+        name: &str,
+        log: &Log,
+        peers: &mut Peers,
+    ) -> Result<Reading> {
+        // A flag names a column of the files that have it, and the others are guessed.
+        let mut options = NetOptions::clone(&self.options);
+        let is_for_others = |name: &String| !log.has_own(name) && peers.may_have(name);
+        options.roles.activity.take_if(|it| is_for_others(it));
+        if let TimeColumns::One(name) | TimeColumns::DateAndTime(name, _) = &options.roles.time
+            && is_for_others(name)
+        {
+            options.roles.time = TimeColumns::Guess;
+        }
+        let (mut reading, given) = (Reading::new(&self.net, &options, name), &options.roles);
         let sample = Sample::with_values(log, &log.selected).await;
         if let Some(Err(error)) = given.activity.as_ref().map(|it| log.position(it))
             && sample.rows() > 0
@@ -163,7 +210,9 @@ impl Opener {
             let (finder, options) =
                 (RuleFinder::new(), LabelOptions { activity: None, ..given.clone() });
             let mut roles =
-                match Roles::new(&mut Jobs::new(&finder, log).await?, &options, true, &[]).await {
+                match Roles::among(peers, &mut Jobs::new(&finder, log).await?, &options, true, &[])
+                    .await
+                {
                     Err(error @ Error::UnknownColumn { .. }) => {
                         Err(Error::NetUsage(format!("--time: {name}: {error}")))
                     }
@@ -179,22 +228,24 @@ impl Opener {
                 roles.take_for_granted(log, &clock);
             }
             roles.notes.into_iter().for_each(|it| self.voice.note(it));
+            roles.warnings.into_iter().for_each(|it| self.voice.warn(it));
             reading.set_clock(EventClock::new(&attribute)?);
         }
         let values = |&at: &usize| {
             sample.values(at).into_iter().map(move |it| (&*log.columns[at].shape.name, it))
         };
-        self.learn_type(name, &mut reading, log.selected.iter().flat_map(values));
+        self.learn_type(name, given, &mut reading, log.selected.iter().flat_map(values));
         Ok(reading)
     }
 
     fn learn_type<'a>(
         &self,
         source: &str,
+        given: &LabelOptions,
         reading: &mut Reading,
         mut sample: impl Iterator<Item = (&'a str, &'a str)>,
     ) {
-        match &self.options.roles.activity {
+        match &given.activity {
             None => {
                 reading.learn_type(sample).into_iter().for_each(|it| self.voice.note(type_note(it)))
             }

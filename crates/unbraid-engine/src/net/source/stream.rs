@@ -12,6 +12,7 @@ use super::{Flaws, Opener, Rows, Source};
 use crate::net::ledger::Cursor;
 use crate::net::reading::Reading;
 use crate::net::run::Run;
+use crate::roles::Peers;
 use crate::{Error, Log, Result};
 
 /// A source that comes in chunks. All are read as the first was.
@@ -33,7 +34,8 @@ impl Stream {
     pub(in crate::net) async fn open(&mut self, chunk: Chunk) -> Result<[Option<Source>; 2]> {
         let (opener, name) = (&self.opener, &*self.name);
         if self.reading.is_none() && opener.is_plain(&chunk) {
-            self.reading = opener.for_lines(name, &chunk.bytes).map(|it| (Arc::new(it), true));
+            self.reading =
+                opener.for_lines(name, &chunk.bytes, false).map(|it| (Arc::new(it), true));
         }
         let lines = |reading: &Arc<Reading>, chunk: Chunk| {
             let lines = Lines::new(name, io::Cursor::new(chunk.bytes), chunk.skipped_lines, false);
@@ -58,18 +60,20 @@ impl Stream {
         log.notes().iter().for_each(|it| opener.voice.note(it.clone()));
         let (reading, are_lines) = match self.reading.take() {
             Some(known) => self.reading.insert(known),
-            None => self.reading.insert(match opener.for_rows(name, &log).await {
-                Ok(reading) => (Arc::new(reading), false),
-                // The first event may be the only bad one.
-                Err(
-                    Error::NetUsage(_)
-                    | Error::UnknownTimeFormat { .. }
-                    | Error::UnknownColumn { .. },
-                ) if opener.is_plain(&chunk) => {
-                    (Arc::new(Reading::new(&opener.net, &opener.options, name)), true)
-                }
-                Err(error) => return Err(error),
-            }),
+            None => self.reading.insert(
+                match opener.for_rows(name, &log, &mut Peers::default()).await {
+                    Ok(reading) => (Arc::new(reading), false),
+                    // The first event may be the only bad one.
+                    Err(
+                        Error::NetUsage(_)
+                        | Error::UnknownTimeFormat { .. }
+                        | Error::UnknownColumn { .. },
+                    ) if opener.is_plain(&chunk) => {
+                        (Arc::new(Reading::new(&opener.net, &opener.options, name)), true)
+                    }
+                    Err(error) => return Err(error),
+                },
+            ),
         };
         if *are_lines {
             return lines(reading, chunk);

@@ -16,7 +16,9 @@ use unbraid_cluster::ClusterRunner;
 use unbraid_engine::datafusion::execution::SessionStateBuilder;
 use unbraid_engine::datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use unbraid_engine::datafusion::prelude::{SessionConfig, SessionContext};
-use unbraid_engine::sql::{RunnerPlanner, SqlFunctions, Stores, enable_url_tables};
+use unbraid_engine::sql::{
+    RunnerPlanner, SqlFunctions, Stores, enable_url_tables, infer_external_tables,
+};
 use unbraid_engine::{Error, Runner, WorkDir};
 
 use self::shell::Shell;
@@ -131,14 +133,11 @@ async fn session(
         .with_object_store_registry(Arc::new(Stores::default()))
         .build_arc()
         .map_err(Error::from)?;
-    let mut state = state.with_config(config).with_runtime_env(runtime).build();
-    // For CREATE EXTERNAL TABLE: types that fit only the first rows would lose values silently.
-    let tables = state.table_options_mut();
-    tables.csv.schema_infer_max_rec = Some(usize::MAX);
-    tables.json.schema_infer_max_rec = Some(usize::MAX);
+    let state = state.with_config(config).with_runtime_env(runtime).build();
 
     let context = SessionContext::new_with_state(state);
     enable_url_tables(&context);
+    infer_external_tables(&context);
     context.register_udtf("parquet_metadata", Arc::new(ParquetMetadataFunc {}));
     SqlFunctions::new(arguments.place.finder(cluster))
         .with_work_dir(work_dir.clone())
