@@ -121,4 +121,6 @@ fn the_files_of_a_folder_share_their_types() {
         let output = query(&scratch, &format!("{create}; SELECT sum(x) AS x FROM {table}"));
         assert_eq!(output.stdout, "x\n3.5\n", "{table}: {output:?}");
     }
+    scratch.write("lines/c.jsonl", "\u{feff}{}");
+    assert!(query(&scratch, "SELECT * FROM 'lines/'").stderr.contains("no byte order mark"));
 }

@@ -63,6 +63,7 @@ fn each_file_may_write_its_times_in_its_own_way() {
         ("colons.csv hhmm.csv hhmmss.csv", "01T12 01T13 01T14"),
         ("colons.csv iso.csv", "01T01 01T12"),
         ("iso.csv colons.csv", "01T01 01T12"),
+        ("iso.csv hhmm.csv hhmmss.csv", "01T01 01T13 01T14"),
         ("iso.csv hhmm.csv --time date,time", "01T01 01T13"),
     ]
     .into_iter()
@@ -87,12 +88,13 @@ fn each_file_may_write_its_times_in_its_own_way() {
 
 #[test]
 fn a_format_that_other_files_contradict_is_obeyed_with_a_warning() {
-    let (scratch, files) = (files(), "us.csv either.csv --time-format dmy");
+    let (scratch, files) = (files(), "us.csv either.csv uk/01.csv --time-format dmy");
     let (xes, labelled) = label(&scratch, "o.xes", &format!("{files} --rule id"));
-    assert_eq!(days_and_hours(&values(&xes, "time:timestamp")), "01T03 01T05 02T03 13T03");
+    assert_eq!(days_and_hours(&values(&xes, "time:timestamp")), "01T03 01T05 01T10 02T03 13T03");
     let others = ["index --rule id --into i", "net run copy.net --input"];
     for output in others.map(|it| scratch.ok(&format!("{it} {files}"))).iter().chain([&labelled]) {
-        assert!(output.stderr.contains("other files have them with the month first"), "{output:?}");
+        let warnings = output.stderr.matches("other files have them with the month first");
+        assert_eq!(warnings.count(), 1, "{output:?}");
     }
 }
 

@@ -178,7 +178,7 @@ impl Indexer {
                 Some(time) if own(time).is_some() => {
                     TimeColumns::DateAndTime(attribute.name.clone(), time.clone())
                 }
-                _ if lack_dates(&values) => TimeColumns::Guess,
+                _ if clock.format.is_some() && lack_dates(&values) => TimeColumns::Guess,
                 _ => TimeColumns::One(attribute.name.clone()),
             };
             known_clock = Some(at);

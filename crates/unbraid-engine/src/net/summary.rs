@@ -45,8 +45,16 @@ impl Voice {
     }
 
     pub(super) fn note(&self, note: String) {
-        if self.said.lock().unwrap_or_else(PoisonError::into_inner).insert(note.clone()) {
-            (self.report)(Notice::Note(note));
+        self.once(note, Notice::Note);
+    }
+
+    pub(super) fn warn_once(&self, warning: String) {
+        self.once(warning, Notice::Warning);
+    }
+
+    fn once(&self, text: String, notice: fn(String) -> Notice) {
+        if self.said.lock().unwrap_or_else(PoisonError::into_inner).insert(text.clone()) {
+            (self.report)(notice(text));
         }
     }
 

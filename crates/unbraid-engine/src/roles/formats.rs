@@ -2,7 +2,7 @@
 
 use unbraid_formats::time::{FormatGuess, TimeFormat, is_time_of_day};
 
-use crate::log::Sample;
+use crate::log::{Sample, with_seconds};
 
 /// The format that was given, or else that fits the sample of a column which is known to be the time.
 pub(crate) fn format_of(values: &[&str], given: Option<&TimeFormat>) -> Option<FormatGuess> {
@@ -66,6 +66,7 @@ pub(crate) fn lacks_seconds(sample: &Sample<'_>, columns: &[usize]) -> Option<bo
 
 /// Whether `values` are plainly times of day, whose dates must be in another column.
 pub(crate) fn lack_dates(values: &[&str]) -> bool {
-    let is_plain = |it: &&str| it.contains(':') && is_time_of_day(it);
-    !values.is_empty() && values.iter().all(is_plain)
+    let is_one = |it: &&str| is_time_of_day(with_seconds(it).as_deref().unwrap_or(it));
+    // Six digits may be a date.
+    !values.is_empty() && values.iter().all(is_one) && plain_guess(values).is_none()
 }

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use datafusion::arrow::csv::reader::Format;
 use datafusion::arrow::datatypes::{DataType, Field, Schema};
+use datafusion::arrow::error::ArrowError;
 use datafusion::arrow::json::reader::infer_json_schema;
 use datafusion::common::parsers::CompressionTypeVariant;
 use datafusion::common::{exec_datafusion_err, plan_err};
@@ -79,7 +80,12 @@ async fn of_json_lines(
     });
     let text = BufReader::new(blocking(texts.try_flatten().boxed()));
     let inferring = tokio::task::spawn_blocking(move || infer_json_schema(text, None));
-    Ok(inferring.await.map_err(external)??.0)
+    let advice = "a table is JSON Lines with no byte order mark; pass other JSON to label_cases";
+    let inferred = inferring.await.map_err(external)?;
+    inferred.map(|it| it.0).map_err(|why| match why {
+        ArrowError::JsonError(why) => exec_datafusion_err!("{why}; {advice}"),
+        other => other.into(),
+    })
 }
 
 async fn text_of(

@@ -228,7 +228,7 @@ impl Opener {
                 roles.take_for_granted(log, &clock);
             }
             roles.notes.into_iter().for_each(|it| self.voice.note(it));
-            roles.warnings.into_iter().for_each(|it| self.voice.warn(it));
+            roles.warnings.into_iter().for_each(|it| self.voice.warn_once(it));
             reading.set_clock(EventClock::new(&attribute)?);
         }
         let values = |&at: &usize| {
