@@ -121,6 +121,8 @@ fn the_files_of_a_folder_share_their_types() {
         let output = query(&scratch, &format!("{create}; SELECT sum(x) AS x FROM {table}"));
         assert_eq!(output.stdout, "x\n3.5\n", "{table}: {output:?}");
     }
+    let unordered = "CREATE EXTERNAL TABLE t STORED AS CSV WITH ORDER (z) LOCATION 'parts/'";
+    assert!(query(&scratch, unordered).stderr.contains("no column z"));
     scratch.write("lines/c.jsonl", "\u{feff}{}");
     assert!(query(&scratch, "SELECT * FROM 'lines/'").stderr.contains("no byte order mark"));
 }

@@ -28,6 +28,8 @@ fn files() -> Scratch {
         ("us/14.csv", &time(&["03/14/2025 11:00"])),
         ("colons.csv", &log("date,time", &["2025-03-01,12:00:00"])),
         ("hhmm.csv", &log("date,time", &["2025-03-01,1300"])),
+        ("short/a.csv", &log("date,time", &["250301,160000"])),
+        ("short/b.csv", &log("date,time", &["250302,160000"])),
         ("hhmmss.csv", &log("date,time", &["2025-03-01,140000"])),
         (
             "us.jsonl",
@@ -61,6 +63,8 @@ fn each_file_may_write_its_times_in_its_own_way() {
         ("ms.csv epoch.csv", "01T04 01T06"),
         ("iso.csv excel.csv epoch.csv", "01T01 01T04 01T09"),
         ("colons.csv hhmm.csv hhmmss.csv", "01T12 01T13 01T14"),
+        ("short --time-format '%y%m%d %H%M%S'", "01T16 02T16"),
+        ("short --time date,time --time-format '%y%m%d %H%M%S'", "01T16 02T16"),
         ("colons.csv iso.csv", "01T01 01T12"),
         ("iso.csv colons.csv", "01T01 01T12"),
         ("iso.csv hhmm.csv hhmmss.csv", "01T01 01T13 01T14"),
@@ -127,7 +131,54 @@ fn a_net_guesses_in_files_that_lack_the_column_of_a_flag() {
     let run = "net run copy.net --input iso.csv ops.csv";
     let copies = scratch.ok(&format!("{run} --activity op --time at"));
     assert_eq!(days_and_hours(&copies.stdout), "01T01 01T20");
+    scratch.write("typed.jsonl", "{\"type\":\"seen\",\"time\":\"2025-03-01T21:00:00Z\",\"id\":7}\n{\"type\":\"other\",\"time\":\"2025-03-01T22:00:00Z\",\"id\":7}\n");
+    let copies = scratch.ok(&format!("{run} typed.jsonl --activity op"));
+    assert_eq!(days_and_hours(&copies.stdout), "01T01 01T20 01T21");
     for flag in ["--activity", "--time"] {
         assert!(scratch.fails(2, &format!("{run} {flag} typo")).contains("no column \"typo\""));
     }
+}
+
+#[test]
+fn bad_times_in_one_file_spoil_no_others() {
+    let scratch = files();
+    scratch.write("uk/04.csv", "time,id\n#VALUE!,7\n04/03/2025 10:00,7\n04/03/2025 11:00,7\n");
+    scratch.write("uk/15.csv", "time,id\n,7\n");
+    scratch.write("uk/16.csv", "time,id\n0,7\n");
+    let (xes, _) = label(&scratch, "o.xes", "uk --rule id");
+    scratch.ok("index uk --rule id --into index");
+    let hits = scratch.json("search index id:7 --rank 1").to_string();
+    let copies = scratch.ok("net run copy.net --input uk").stdout;
+    for text in [xes, hits, copies] {
+        assert_eq!(days_and_hours(&text), "01T10 04T10 04T11 14T10", "{text}");
+        assert!(!text.contains("1970-"), "{text}");
+    }
+}
+
+#[test]
+fn times_of_day_with_no_zeros_in_front_keep_their_seconds_after_midnight() {
+    let scratch = files();
+    scratch.write("hours/00.csv", "date,time,id\n20250301,1230,7\n");
+    scratch.write("hours/08.csv", "date,time,id\n20250301,81230,7\n");
+    let (xes, _) = label(&scratch, "o.xes", "hours --rule id");
+    scratch.ok("index hours --rule id --into once");
+    scratch.ok("index hours/08.csv --rule id --into twice");
+    scratch.ok("index hours/00.csv --into twice");
+    let [once, twice] =
+        ["once", "twice"].map(|it| scratch.json(&format!("search {it} id:7")).to_string());
+    for text in [xes, once, twice, scratch.ok("net run copy.net --input hours").stdout] {
+        assert!(text.contains("01T00:12:30") && text.contains("01T08:12:30"), "{text}");
+    }
+}
+
+#[test]
+fn dates_of_six_digits_need_a_pattern_which_an_index_keeps() {
+    let scratch = files();
+    let error = scratch.fails(1, "label short --rule id --out o.xes");
+    assert!(error.contains("cannot read times such as \"250301\""), "{error}");
+    scratch.write("ticks.csv", "timestamp,wait_time,id\n100000,12,7\n");
+    assert!(label(&scratch, "o.xes", "ticks.csv --rule id").0.contains("1970-01-02T03:46:40"));
+    scratch.ok("index short/a.csv --rule id --into index --time-format '%y%m%d %H%M%S'");
+    scratch.ok("index short/b.csv --into index");
+    assert_eq!(days_and_hours(&scratch.json("search index id:7").to_string()), "01T16 02T16");
 }

@@ -3,7 +3,7 @@
 use std::mem::take;
 
 use itertools::Itertools;
-use unbraid_formats::time::{FormatGuess, TimeFormat};
+use unbraid_formats::time::TimeFormat;
 use unbraid_search::{Model, Reading};
 
 use super::events::Maker;
@@ -11,7 +11,7 @@ use super::{IndexSummary, Indexer};
 use crate::incoming::{EventClock, time_attribute, type_note};
 use crate::jobs::Jobs;
 use crate::log::Sample;
-use crate::roles::{Peers, Roles, has_other_unit, lack_dates, lacks_seconds};
+use crate::roles::{Peers, Roles, TimeTexts};
 use crate::{Error, LabelOptions, Log, Result, TimeColumns};
 
 impl Indexer {
@@ -159,17 +159,18 @@ impl Indexer {
             let time_of_day = attribute.time_of_day.as_deref().and_then(own);
             let columns = Vec::from_iter([at].into_iter().chain(time_of_day));
             let sample = Sample::with_values(log, &columns).await;
-            let values = sample.values(at);
-            let shown = peers.order(log, &attribute.name, &values).await;
+            let texts = TimeTexts::new(&sample, &columns);
+            let shown = peers.order(log, &attribute.name, &texts).await;
             let fits = |format: &TimeFormat| {
-                FormatGuess::with_format(format.clone(), &values).share >= 0.9
-                    && (self.is_stated(format)
-                        || shown.as_ref().is_none_or(|it| it == format)
-                            && !has_other_unit(format, &values))
+                let is_contradicted =
+                    shown.as_ref().is_some_and(|it| it != format) || texts.have_other_unit(format);
+                texts.read_as(format).share >= 0.9 && (self.is_stated(format) || !is_contradicted)
             };
+            // One file of 1230 may follow those of 81230 in an earlier run; one of 0805 does not.
+            let may_differ = peers.are_several() || texts.compact().any(|it| it.starts_with('0'));
             let is_overridden = options.time_format.is_some()
                 || options.timezone.is_some()
-                || lacks_seconds(&sample, &columns).is_some_and(|it| it != attribute.lacks_seconds);
+                || (may_differ && texts.lack_seconds() == Some(!attribute.lacks_seconds));
             options.time_format = options.time_format.or(clock.format.clone().filter(fits));
             options.timezone =
                 options.timezone.or(attribute.zone.as_ref().map(|_| clock.zone.clone()));
@@ -178,7 +179,7 @@ impl Indexer {
                 Some(time) if own(time).is_some() => {
                     TimeColumns::DateAndTime(attribute.name.clone(), time.clone())
                 }
-                _ if clock.format.is_some() && lack_dates(&values) => TimeColumns::Guess,
+                _ if clock.format.is_some() && texts.lack_dates() => TimeColumns::Guess,
                 _ => TimeColumns::One(attribute.name.clone()),
             };
             known_clock = Some(at);

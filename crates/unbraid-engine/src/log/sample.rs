@@ -64,23 +64,36 @@ impl<'a> Sample<'a> {
 
     /// The values of a column that are not null; of a list, the first.
     pub(crate) fn values(&self, column: usize) -> Vec<&str> {
-        self.texts(column, self.columns.get(&column).map_or(&[], |it| it))
+        self.cells(column).flatten().collect()
     }
 
     /// The same for each file that was sampled.
     pub(crate) fn by_file(&self, column: usize) -> Vec<Vec<&str>> {
-        let mut arrays = self.columns.get(&column).map_or(&[][..], |it| it);
+        let mut arrays = self.arrays(column);
         let files = self.files.chunk_by(|a, b| a.name() == b.name());
-        files.filter_map(|it| Some(self.texts(column, arrays.split_off(..it.len())?))).collect()
+        let parts = files.filter_map(|it| arrays.split_off(..it.len()));
+        parts.map(|it| self.cells_in(column, it).flatten().collect()).collect()
     }
 
-    fn texts<'b>(&'b self, column: usize, arrays: &'b [ArrayRef]) -> Vec<&'b str> {
+    /// Its cell in each row.
+    pub(crate) fn cells(&self, column: usize) -> impl Iterator<Item = Option<&str>> {
+        self.cells_in(column, self.arrays(column))
+    }
+
+    fn arrays(&self, column: usize) -> &[ArrayRef] {
+        self.columns.get(&column).map_or(&[], |it| it)
+    }
+
+    fn cells_in<'b>(
+        &'b self,
+        column: usize,
+        arrays: &'b [ArrayRef],
+    ) -> impl Iterator<Item = Option<&'b str>> {
         let normalizer = &self.log.columns[column].normalizer;
-        let cells = arrays.iter().flat_map(|array| {
+        arrays.iter().flat_map(move |array| {
             let view = TextView::new(array);
-            (0..array.len()).filter_map(move |row| view.get(row))
-        });
-        cells.filter_map(|cell| normalizer.text(cell)).collect()
+            (0..array.len()).map(move |row| normalizer.text(view.get(row)?))
+        })
     }
 
     /// How often each value of a column occurs.

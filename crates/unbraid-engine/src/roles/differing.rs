@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use unbraid_formats::time::TimeFormat;
 
-use super::formats::{fits, has_other_unit, lacks_seconds, plain_formats, separator};
+use super::TimeTexts;
 use crate::Log;
 use crate::log::Sample;
 
@@ -34,23 +34,29 @@ pub(super) async fn differing_files<'a>(
         let has = |&at: &usize| log.has_own(&log.columns[at].shape.name);
         let Some(columns) = all.iter().position(has).map(|first| &all[first..]) else { continue };
         let sample = Sample::with_values(&log, columns).await;
-        let values = sample.values(columns[0]);
-        let is_right = |it: &&TimeFormat| fits(it, &values) && !has_other_unit(it, &values);
-        let formats = match given.filter(|_| !values.is_empty()).filter(is_right) {
+        let texts = TimeTexts::new(&sample, columns);
+        let formats = match given.filter(|it| !texts.is_empty() && texts.are_in(it)) {
             Some(format) => vec![format.clone()],
-            None => plain_formats(&values),
+            None => texts.plain_formats().to_vec(),
         };
-        let (lacks_seconds, separator) = (lacks_seconds(&sample, columns), separator(&values));
+        let (lacks_seconds, separator) = (texts.lack_seconds(), texts.separator());
         if !formats.is_empty() {
             files.push(File { log, columns, formats, separator, lacks_seconds });
         }
     }
+    if are_alike(&files, all, given) { Vec::new() } else { files }
+}
+
+fn are_alike(files: &[File<'_>], columns: &[usize], given: Option<&TimeFormat>) -> bool {
     let fits_all = |format| files.iter().all(|it| it.formats.contains(format));
-    let are_alike = given
-        .map_or_else(|| files.iter().take(1).flat_map(|it| &it.formats).any(fits_all), fits_all)
-        && files.iter().all(|it| it.columns == all)
+    let share_format = match given {
+        Some(format) => fits_all(format),
+        None => files.iter().take(1).flat_map(|it| &it.formats).any(fits_all),
+    };
+    let any_is_open = files.iter().any(|it| it.formats.len() > 1);
+    let can_settle_each_other = files.iter().map(|it| it.separator).all_equal();
+    share_format
+        && (!any_is_open || can_settle_each_other)
+        && files.iter().all(|it| it.columns == columns)
         && files.iter().filter_map(|it| it.lacks_seconds).all_equal()
-        && (files.iter().all(|it| it.formats.len() == 1)
-            || files.iter().map(|it| it.separator).all_equal());
-    if are_alike { Vec::new() } else { files }
 }

@@ -3,7 +3,7 @@
 
 use unbraid_formats::time::{FormatGuess, TimeFormat, Zone, is_time_of_day};
 
-use super::formats::lack_dates;
+use super::TimeTexts;
 use crate::Log;
 use crate::log::Sample;
 
@@ -68,7 +68,7 @@ pub(super) fn time(
         let (name, files) = (name(at), sample.by_file(at));
         // Most columns show at once that they are not times.
         files.iter().find_map(|it| FormatGuess::new(&it[..it.len().min(16)]))?;
-        if files.iter().any(|it| lack_dates(it)) {
+        if files.iter().any(|it| TimeTexts::from(it.clone()).lack_dates()) {
             return None;
         }
         let (mut times, mut guesses, mut read) = (Vec::new(), Vec::new(), 0.0);
@@ -129,7 +129,13 @@ pub(super) fn time(
         (at != date && 10 * fitting > 9 * values.len() && (is_beside || named > 0.0))
             .then_some(named + f64::from(is_beside))
     };
-    let is_date = FormatGuess::new(&sample.values(date)).is_some_and(|it| it.is_date);
+    let values = sample.values(date);
+    // YYMMDD is read only by a pattern, but must not pass for a count of seconds.
+    let short = TimeFormat::Pattern("%y%m%d".to_owned());
+    let is_short_date =
+        |it: &&str| it.len() == 6 && short.parse(it, None, &Zone::default()).is_some();
+    let is_date =
+        values.iter().all(is_short_date) || FormatGuess::new(&values).is_some_and(|it| it.is_date);
     std::iter::once(date).chain(best(candidates, time_of_day).filter(|_| is_date)).collect()
 }
 

@@ -2,16 +2,16 @@
 
 mod differing;
 mod elsewhere;
-mod formats;
 mod guess;
 mod peers;
+mod texts;
 mod time;
 
 use itertools::Itertools;
 
-pub(crate) use self::formats::{fits, format_of, has_other_unit, lack_dates, lacks_seconds};
 pub(crate) use self::guess::{is_named_activity, is_named_id, is_named_time};
 pub(crate) use self::peers::Peers;
+pub(crate) use self::texts::TimeTexts;
 use crate::jobs::Jobs;
 use crate::log::{Clock, Sample};
 use crate::{Error, LabelOptions, Log, Result, TimeColumns};

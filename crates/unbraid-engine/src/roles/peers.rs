@@ -6,7 +6,7 @@ use std::path::Path;
 use itertools::Itertools;
 use unbraid_formats::time::TimeFormat;
 
-use super::formats::{plain_formats, separator};
+use super::TimeTexts;
 use crate::Log;
 use crate::log::Sample;
 
@@ -16,15 +16,24 @@ pub(crate) struct Peers {
     files: Vec<Log>,
     /// How many more there are, which cannot be asked.
     others: usize,
-    settled: HashMap<String, Vec<Settled>>,
-    examples: Vec<(TimeFormat, String)>,
+    seen: HashMap<String, Vec<Seen>>,
+    examples: HashMap<&'static str, String>,
 }
 
-/// A file whose times read in one way only.
-struct Settled {
+/// What a column of one file shows.
+struct Seen {
     file: String,
     separator: Option<char>,
-    format: TimeFormat,
+    /// If it reads in one way only.
+    format: Option<TimeFormat>,
+    /// Whether it has numbers that can be HMMSS.
+    has_five_digits: bool,
+}
+
+impl Seen {
+    fn is_beside(&self, file: &Log) -> bool {
+        Path::new(&self.file).parent() == Path::new(file.source_name()).parent()
+    }
 }
 
 impl Peers {
@@ -40,52 +49,62 @@ impl Peers {
         self.others > 0 || self.files.iter().any(|it| it.has_own(column))
     }
 
-    /// The first that was offered for this format, so that notes on many files are the same.
-    pub(super) fn example_of(&mut self, format: &TimeFormat, example: String) -> &str {
-        let known = self.examples.iter().position(|it| it.0 == *format);
-        let at = known.unwrap_or(self.examples.len());
-        self.examples.extend(known.is_none().then(|| (format.clone(), example)));
-        &self.examples[at].1
+    /// The first that was offered for this meaning, so that notes on many files are the same.
+    pub(super) fn example_of(&mut self, meaning: &'static str, example: &str) -> &str {
+        self.examples.entry(meaning).or_insert_with(|| format!("{example:.60}"))
     }
 
-    /// Whether the times of any are plainly in this format.
-    pub(super) async fn show(&mut self, column: &str, format: &TimeFormat) -> bool {
-        self.settled(column).await.iter().any(|it| it.format == *format)
+    /// The formats that the times of any are plainly in.
+    pub(super) async fn formats(
+        &mut self,
+        column: &str,
+    ) -> impl Iterator<Item = &TimeFormat> + use<'_> {
+        self.seen(column).await.iter().flat_map(|it| &it.format)
     }
 
-    /// Which of the formats that read `values` is meant, if the files with such dates agree: those in the
+    /// Whether files in the folder of `file` write HHMMSS with no zeros in front, so that 1230 is just past midnight.
+    pub(super) async fn drop_zeros(&mut self, file: &Log, column: &str) -> bool {
+        self.seen(column).await.iter().any(|it| it.has_five_digits && it.is_beside(file))
+    }
+
+    /// Which of the formats that read `texts` is meant, if the files with such dates agree: those in the
     /// folder of `file` or, with none there, all.
     pub(crate) async fn order(
         &mut self,
         file: &Log,
         column: &str,
-        values: &[&str],
+        texts: &TimeTexts<'_>,
     ) -> Option<TimeFormat> {
-        let open = self.are_several().then(|| plain_formats(values)).filter(|it| it.len() > 1)?;
-        let is_alike =
-            |it: &&Settled| it.separator == separator(values) && open.contains(&it.format);
-        let folder = Path::new(file.source_name()).parent();
-        let (near, far): (Vec<_>, Vec<_>) = (self.settled(column).await.iter())
-            .filter(is_alike)
-            .partition(|it| Path::new(&it.file).parent() == folder);
+        let open = self.are_several().then(|| texts.plain_formats()).filter(|it| it.len() > 1)?;
+        let separator = texts.separator();
+        let is_alike = |it: &&Seen| {
+            it.separator == separator && it.format.as_ref().is_some_and(|it| open.contains(it))
+        };
+        let alike = self.seen(column).await.iter().filter(is_alike);
+        let (near, far): (Vec<_>, Vec<_>) = alike.partition(|it| it.is_beside(file));
         let witnesses = if near.is_empty() { far } else { near };
-        witnesses.iter().map(|it| &it.format).all_equal_value().ok().cloned()
+        witnesses.iter().flat_map(|it| &it.format).all_equal_value().ok().cloned()
     }
 
-    async fn settled(&mut self, column: &str) -> &[Settled] {
-        if !self.settled.contains_key(column) {
-            let mut settled = Vec::new();
+    async fn seen(&mut self, column: &str) -> &[Seen] {
+        if !self.seen.contains_key(column) {
+            let mut seen = Vec::new();
             for log in self.files.iter().filter(|it| it.has_own(column)) {
                 let Ok(at) = log.position(column) else { continue };
                 let sample = Sample::with_values(log, &[at]).await;
                 let values = sample.values(at);
-                if let Ok([format]) = <[_; 1]>::try_from(plain_formats(&values)) {
-                    let file = log.source_name().to_owned();
-                    settled.push(Settled { file, separator: separator(&values), format });
-                }
+                let has_five_digits =
+                    values.iter().any(|it| it.len() == 5 && it.parse::<u32>().is_ok());
+                let texts = TimeTexts::from(values);
+                seen.push(Seen {
+                    file: log.source_name().to_owned(),
+                    separator: texts.separator(),
+                    format: texts.plain_formats().iter().exactly_one().ok().cloned(),
+                    has_five_digits,
+                });
             }
-            self.settled.insert(column.to_owned(), settled);
+            self.seen.insert(column.to_owned(), seen);
         }
-        &self.settled[column]
+        &self.seen[column]
     }
 }

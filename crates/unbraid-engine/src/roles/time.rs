@@ -1,15 +1,14 @@
 //! Settles the format of the times, in which files may differ.
 
 use itertools::Itertools;
-use unbraid_formats::time::TimeFormat;
+use unbraid_formats::time::{FormatGuess, TimeFormat};
 
 use super::differing::{File, differing_files};
-use super::formats::{compact_times_of_day, fits, format_of, has_other_unit};
-use super::{Peers, Roles};
+use super::{Peers, Roles, TimeTexts};
 use crate::jobs::Jobs;
 use crate::log::{Clock, Sample, Style};
 use crate::plan::{Question, Scan};
-use crate::{Error, Job, LabelOptions, Result};
+use crate::{Error, Job, LabelOptions, Log, Result};
 
 impl Roles {
     /// Reads `columns` in one way, or file by file if none fits them all.
@@ -26,10 +25,10 @@ impl Roles {
         if files.is_empty() {
             return self.common_clock(jobs, peers, columns, options, matters).await;
         }
-        let (mut peers, mut styles) = (Peers::new(log.sources(), 0), Vec::new());
-        for File { log, columns: own, .. } in &files {
-            let jobs = &mut Jobs::new(jobs.finder, log).await?;
-            let style = self.common_clock(jobs, &mut peers, own, options, matters).await?.style;
+        let (mut parts, mut styles) = (Peers::new(log.sources(), 0), Vec::new());
+        for File { log: part, columns: own, .. } in &files {
+            let jobs = &mut Jobs::new(jobs.finder, part).await?;
+            let style = self.common_clock(jobs, &mut parts, own, options, matters).await?.style;
             styles.push(Style { lacks_date: own.len() < columns.len(), ..style });
         }
         let usual = Style { lacks_date: false, ..styles[0].clone() };
@@ -52,38 +51,22 @@ impl Roles {
     ) -> Result<Clock> {
         let log = jobs.scan.log;
         let sample = Sample::with_values(log, columns).await;
-        let (column, values) =
-            (log.columns[columns[0]].shape.name.clone(), sample.values(columns[0]));
-        let example = format!("{:.60}", values.first().unwrap_or(&""));
-        let mut given = options.time_format.clone();
-        if let Some(format) =
-            given.clone().filter(|_| log.source_count() > 1 || peers.are_several())
-        {
-            if !fits(&format, &values)
-                || has_other_unit(&format, &values) && peers.show(&column, &format).await
-            {
-                given = None;
-            } else if let Some(other) =
-                peers.order(log, &column, &values).await.filter(|it| *it != format)
-            {
-                self.warnings.push(format!(
-                    "dates that can be read in two ways are read as --time-format {format} says, \
-                     though other files have them {}",
-                    other.meaning()
-                ));
-            }
-        }
-        let Some(guess) = format_of(&values, given.as_ref()) else {
+        let name = |at: usize| log.columns[columns[at]].shape.name.as_str();
+        let (column, texts) = (name(0).to_owned(), TimeTexts::new(&sample, columns));
+        let (given, example) = (options.time_format.as_ref(), format!("{:.60}", texts.example()));
+        let Some(guess) = self.formats(log, peers, &column, &texts, given).await else {
             return Err(Error::UnknownTimeFormat { column, example });
         };
         let mut style = Style::new(guess.formats[0].clone());
-        let compact = compact_times_of_day(&sample, columns);
-        if let Some(example) = compact.first().filter(|_| compact.iter().all(|it| it.len() <= 4))
+        if let (Some(true), Some(example)) = (texts.lack_seconds(), texts.compact().next())
             && !matches!(style.format, TimeFormat::Pattern(_))
+            && !peers.drop_zeros(log, name(1)).await
         {
             style.lacks_seconds = true;
+            let meaning = "as hours and minutes";
+            let example = peers.example_of(meaning, example);
             self.notes.push(format!(
-                "read times of day such as {example:?} as hours and minutes (see --time-format)"
+                "read times of day such as {example:?} {meaning} (see --time-format)"
             ));
         }
         let mut clock = Clock::new(log, columns, style, options.timezone.clone());
@@ -103,7 +86,7 @@ impl Roles {
             let most = tallies.iter().map(|(_, it)| it.parsed).max();
             tallies.retain(|(_, it)| Some(it.parsed) == most);
             if matters && tallies.iter().any(|(_, it)| *it != tallies[0].1) {
-                let shown = peers.order(log, &column, &values).await;
+                let shown = peers.order(log, &column, &texts).await;
                 let Some(at) = tallies.iter().position(|it| Some(&it.0) == shown.as_ref()) else {
                     let formats = tallies.into_iter().map(|(format, _)| format).collect();
                     let file = peers.are_several().then(|| log.source_name().to_owned());
@@ -115,12 +98,11 @@ impl Roles {
         }
         let is_evident =
             clock.style.format == TimeFormat::YearFirst && example.parse::<f64>().is_err();
-        if given.is_none() && !is_evident {
-            let example = peers.example_of(&clock.style.format, example);
-            self.notes.push(format!(
-                "read times such as {example:?} {} (see --time-format)",
-                clock.style.format.meaning()
-            ));
+        if given != Some(&clock.style.format) && !is_evident {
+            let meaning = clock.style.format.meaning();
+            let example = peers.example_of(meaning, &example);
+            self.notes
+                .push(format!("read times such as {example:?} {meaning} (see --time-format)"));
         }
         if matters && guess.lacks_year {
             self.notes
@@ -130,5 +112,45 @@ impl Roles {
             self.notes.push("took times with no zone as UTC (see --timezone)".to_owned());
         }
         Ok(clock)
+    }
+
+    /// The formats that `texts` may be in. Among several files, one that was given is for those that it fits.
+    async fn formats(
+        &mut self,
+        log: &Log,
+        peers: &mut Peers,
+        column: &str,
+        texts: &TimeTexts<'_>,
+        given: Option<&TimeFormat>,
+    ) -> Option<FormatGuess> {
+        let is_alone = log.source_count() == 1 && !peers.are_several();
+        let Some(given) = given else {
+            // Beside files with dates, a small number is a bad time.
+            let is_date =
+                |it: &&TimeFormat| !matches!(it, TimeFormat::Epoch(_) | TimeFormat::Serial);
+            if !is_alone
+                && texts.are_counts()
+                && let Some(format) = peers.formats(column).await.find(is_date)
+            {
+                return Some(texts.read_as(format));
+            }
+            return texts.guess();
+        };
+        if is_alone {
+            return Some(texts.read_as(given));
+        }
+        let is_for_other_unit =
+            texts.have_other_unit(given) && peers.formats(column).await.contains(given);
+        if is_for_other_unit || !texts.fit(given) {
+            return texts.guess().filter(|_| !texts.are_counts());
+        }
+        if let Some(other) = peers.order(log, column, texts).await.filter(|it| it != given) {
+            self.warnings.push(format!(
+                "dates that can be read in two ways are read as --time-format {given} says, \
+                 though other files have them {}",
+                other.meaning()
+            ));
+        }
+        Some(texts.read_as(given))
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use datafusion::catalog::{Session, TableProvider, TableProviderFactory};
-use datafusion::common::internal_err;
+use datafusion::common::{internal_err, plan_err};
 use datafusion::datasource::listing::{ListingTable, ListingTableConfig};
 use datafusion::datasource::provider::DefaultTableFactory;
 use datafusion::error::Result;
@@ -65,6 +65,11 @@ impl TableProviderFactory for Texts {
         let config = ListingTableConfig::new_with_multi_paths(files.table_paths().clone())
             .with_listing_options(files.options().clone().with_file_sort_order(order));
         let table = ListingTable::try_new(with_schema(config, state).await?)?;
+        for column in command.order_exprs.iter().flatten().flat_map(|it| it.expr.column_refs()) {
+            if table.schema().index_of(&column.name).is_err() {
+                return plan_err!("WITH ORDER: the files have no column {column}");
+            }
+        }
         Ok(Arc::new(table.with_definition(command.definition.clone())))
     }
 }

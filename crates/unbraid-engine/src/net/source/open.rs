@@ -16,11 +16,11 @@ use super::lines::Lines;
 use super::{Flaws, Input, Rows, Source};
 use crate::incoming::{EventClock, TIME_NAMES, time_attribute, type_note};
 use crate::jobs::Jobs;
-use crate::log::Sample;
+use crate::log::{Clock, Sample, Style};
 use crate::net::NetOptions;
 use crate::net::reading::{Reading, find};
 use crate::net::summary::Voice;
-use crate::roles::{Peers, Roles, fits, format_of, has_other_unit};
+use crate::roles::{Peers, Roles, TimeTexts, is_named_time};
 use crate::{Error, LabelOptions, Log, ReadOptions, Result, RuleFinder, TimeColumns};
 
 const SAMPLE_BYTES: u64 = 256 << 10;
@@ -143,6 +143,10 @@ impl Opener {
             .take(SAMPLE_LINES)
             .filter_map(object)
             .collect();
+        let lacks = |name: &String| sample.iter().all(|it| find(it, name).is_none());
+        if has_peers && roles.activity.as_ref().is_some_and(lacks) {
+            return None;
+        }
         let mut reading = Reading::new(&self.net, &self.options, name);
         if let Some(mut clock) = reading.clock().cloned() {
             let has = |name: &&&str| sample.iter().any(|it| find(it, name).is_some());
@@ -151,14 +155,12 @@ impl Opener {
             }
             let values: Vec<_> =
                 sample.iter().filter_map(|it| find(it, &clock.attribute.name)).collect();
-            let given = roles.time_format.as_ref();
-            if has_peers
-                && given.is_some_and(|it| !fits(it, &values) || has_other_unit(it, &values))
-            {
-                return None;
-            }
-            let guess = format_of(&values, given)
-                .filter(|it| !values.is_empty() && it.formats.len() == 1)?;
+            let texts = Some(TimeTexts::from(values)).filter(|it| !it.is_empty())?;
+            let guess = match &roles.time_format {
+                Some(format) if has_peers && !texts.are_in(format) => return None,
+                Some(format) => texts.read_as(format),
+                None => texts.guess().filter(|it| it.formats.len() == 1)?,
+            };
             // What is not ISO 8601 with a zone needs a word of explanation, which the general reader gives.
             let is_evident =
                 guess.formats[0] == TimeFormat::YearFirst && !guess.is_date && !guess.lacks_year;
@@ -168,7 +170,7 @@ impl Opener {
                 }
                 self.voice.note(format!(
                     "read times such as \"{:.60}\" {} (see --time-format)",
-                    values[0],
+                    texts.example(),
                     guess.formats[0].meaning()
                 ));
             }
@@ -199,43 +201,61 @@ impl Opener {
         {
             options.roles.time = TimeColumns::Guess;
         }
-        let (mut reading, given) = (Reading::new(&self.net, &options, name), &options.roles);
         let sample = Sample::with_values(log, &log.selected).await;
+        let (mut reading, given) = (Reading::new(&self.net, &options, name), &options.roles);
         if let Some(Err(error)) = given.activity.as_ref().map(|it| log.position(it))
             && sample.rows() > 0
         {
             return Err(Error::NetUsage(format!("--activity: {name}: {error}")));
         }
         if given.time != TimeColumns::None && sample.rows() > 0 {
-            let (finder, options) =
-                (RuleFinder::new(), LabelOptions { activity: None, ..given.clone() });
-            let mut roles =
-                match Roles::among(peers, &mut Jobs::new(&finder, log).await?, &options, true, &[])
-                    .await
-                {
-                    Err(error @ Error::UnknownColumn { .. }) => {
-                        Err(Error::NetUsage(format!("--time: {name}: {error}")))
-                    }
-                    roles => roles,
-                }?;
-            roles.guess_again(log, None, &options);
-            let advice = "name its column by --time, or give --time none for the time of arrival";
-            let clock = roles.clock.take().ok_or_else(|| {
-                Error::NetUsage(format!("{name} seems to have no time; {advice}"))
-            })?;
-            let attribute = time_attribute(log, &clock, given.timezone.clone().map(String::from));
-            if attribute.time_of_day.is_none() && TIME_NAMES.contains(&&*attribute.name) {
-                roles.take_for_granted(log, &clock);
-            }
-            roles.notes.into_iter().for_each(|it| self.voice.note(it));
-            roles.warnings.into_iter().for_each(|it| self.voice.warn_once(it));
-            reading.set_clock(EventClock::new(&attribute)?);
+            reading.set_clock(self.clock(name, log, &sample, given, peers).await?);
         }
         let values = |&at: &usize| {
             sample.values(at).into_iter().map(move |it| (&*log.columns[at].shape.name, it))
         };
         self.learn_type(name, given, &mut reading, log.selected.iter().flat_map(values));
         Ok(reading)
+    }
+
+    async fn clock(
+        &self,
+        name: &str,
+        log: &Log,
+        sample: &Sample<'_>,
+        given: &LabelOptions,
+        peers: &mut Peers,
+    ) -> Result<EventClock> {
+        let (finder, options) =
+            (RuleFinder::new(), LabelOptions { activity: None, ..given.clone() });
+        let mut roles =
+            match Roles::among(peers, &mut Jobs::new(&finder, log).await?, &options, true, &[])
+                .await
+            {
+                Err(error @ Error::UnknownColumn { .. }) => {
+                    Err(Error::NetUsage(format!("--time: {name}: {error}")))
+                }
+                roles => roles,
+            }?;
+        roles.guess_again(log, None, &options);
+        // Among several files, the events of one with an empty column of times are rejected.
+        let is_blank = |&&at: &&usize| {
+            is_named_time(&log.columns[at].shape.name) && sample.values(at).is_empty()
+        };
+        let blank = log.selected.iter().find(is_blank).filter(|_| peers.are_several());
+        let unread = |&at| Clock::new(log, &[at], Style::new(TimeFormat::YearFirst), None);
+        let advice = "name its column by --time, or give --time none for the time of arrival";
+        let clock =
+            roles.clock.take().or_else(|| blank.map(unread)).ok_or_else(|| {
+                Error::NetUsage(format!("{name} seems to have no time; {advice}"))
+            })?;
+        let attribute = time_attribute(log, &clock, given.timezone.clone().map(String::from));
+        if attribute.time_of_day.is_none() && TIME_NAMES.contains(&&*attribute.name) {
+            roles.take_for_granted(log, &clock);
+        }
+        roles.notes.into_iter().for_each(|it| self.voice.note(it));
+        roles.warnings.into_iter().for_each(|it| self.voice.warn_once(it));
+        EventClock::new(&attribute)
     }
 
     fn learn_type<'a>(
