@@ -60,6 +60,7 @@ fn each_file_may_write_its_times_in_its_own_way() {
             "01T02 01T03 01T15 02T02 02T03 13T03 15T15 25T02",
         ),
         ("epoch.csv ms.csv --time-format ms", "01T04 01T06"),
+        ("uk --time-format '%d/%m/%Y %H:%M'", "01T10 14T10"),
         ("ms.csv epoch.csv", "01T04 01T06"),
         ("iso.csv excel.csv epoch.csv", "01T01 01T04 01T09"),
         ("colons.csv hhmm.csv hhmmss.csv", "01T12 01T13 01T14"),

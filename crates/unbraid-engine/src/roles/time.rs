@@ -144,7 +144,9 @@ impl Roles {
         if is_for_other_unit || !texts.fit(given) {
             return texts.guess().filter(|_| !texts.are_counts());
         }
-        if let Some(other) = peers.order(log, column, texts).await.filter(|it| it != given) {
+        if texts.plain_formats().contains(given)
+            && let Some(other) = peers.order(log, column, texts).await.filter(|it| it != given)
+        {
             self.warnings.push(format!(
                 "dates that can be read in two ways are read as --time-format {given} says, \
                  though other files have them {}",
