@@ -1,5 +1,6 @@
 //! Files and streams as events.
 
+mod learn;
 mod lines;
 mod merge;
 mod open;

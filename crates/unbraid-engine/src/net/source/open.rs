@@ -1,4 +1,4 @@
-//! Finds out how each file or stream is read.
+//! Opens files as the inputs of a net.
 
 use std::fs::File;
 use std::io::{BufReader, Read};
@@ -7,24 +7,18 @@ use std::sync::Arc;
 
 use itertools::Either;
 use tokio::runtime::Handle;
-use unbraid_formats::time::TimeFormat;
 use unbraid_formats::{Chunk, Problem, Tail, locate_once};
 use unbraid_net::Net;
-use unbraid_net::stream::{Attributes, read_object};
 
 use super::lines::Lines;
 use super::{Flaws, Input, Rows, Source};
-use crate::incoming::{EventClock, TIME_NAMES, time_attribute, type_note};
-use crate::jobs::Jobs;
-use crate::log::{Clock, Sample, Style};
 use crate::net::NetOptions;
-use crate::net::reading::{Reading, find};
+use crate::net::reading::Reading;
 use crate::net::summary::Voice;
-use crate::roles::{Peers, Roles, TimeTexts, is_named_time};
-use crate::{Error, LabelOptions, Log, ReadOptions, Result, RuleFinder, TimeColumns};
+use crate::roles::Peers;
+use crate::{Error, Log, ReadOptions, Result};
 
 const SAMPLE_BYTES: u64 = 256 << 10;
-const SAMPLE_LINES: usize = 512;
 const BUFFER_BYTES: usize = 128 << 10;
 
 #[derive(Clone)]
@@ -128,152 +122,6 @@ impl Opener {
         chunk.is_json_lines()
             && self.options.read.encoding.is_none()
             && self.options.read.records.is_none()
-    }
-
-    /// `None` unless the time of these lines has a usual or a given name, and one evident format.
-    pub(super) fn for_lines(&self, name: &str, text: &[u8], has_peers: bool) -> Option<Reading> {
-        let (text, roles) = (String::from_utf8_lossy(text), &self.options.roles);
-        let object = |line| {
-            let mut attributes = Attributes::new();
-            read_object(line, true, &mut attributes).then_some(attributes)
-        };
-        let sample: Vec<_> = text
-            .trim_start_matches('\u{feff}')
-            .lines()
-            .take(SAMPLE_LINES)
-            .filter_map(object)
-            .collect();
-        let lacks = |name: &String| sample.iter().all(|it| find(it, name).is_none());
-        if has_peers && roles.activity.as_ref().is_some_and(lacks) {
-            return None;
-        }
-        let mut reading = Reading::new(&self.net, &self.options, name);
-        if let Some(mut clock) = reading.clock().cloned() {
-            let has = |name: &&&str| sample.iter().any(|it| find(it, name).is_some());
-            if roles.time == TimeColumns::Guess {
-                clock.attribute.name = TIME_NAMES.iter().find(has)?.to_string();
-            }
-            let values: Vec<_> =
-                sample.iter().filter_map(|it| find(it, &clock.attribute.name)).collect();
-            let texts = Some(TimeTexts::from(values)).filter(|it| !it.is_empty())?;
-            let guess = match &roles.time_format {
-                Some(format) if has_peers && !texts.are_in(format) => return None,
-                Some(format) => texts.read_as(format),
-                None => texts.guess().filter(|it| it.formats.len() == 1)?,
-            };
-            // What is not ISO 8601 with a zone needs a word of explanation, which the general reader gives.
-            let is_evident =
-                guess.formats[0] == TimeFormat::YearFirst && !guess.is_date && !guess.lacks_year;
-            if !is_evident && roles.time_format.is_none() {
-                if !matches!(guess.formats[0], TimeFormat::Epoch(_)) {
-                    return None;
-                }
-                self.voice.note(format!(
-                    "read times such as \"{:.60}\" {} (see --time-format)",
-                    texts.example(),
-                    guess.formats[0].meaning()
-                ));
-            }
-            clock.format = Some(guess.formats[0].clone());
-            reading.set_clock(clock);
-        }
-        self.learn_type(
-            name,
-            roles,
-            &mut reading,
-            sample.iter().flatten().map(|it| (&*it.0, &*it.1)),
-        );
-        Some(reading)
-    }
-
-    pub(super) async fn for_rows(
-        &self,
-        name: &str,
-        log: &Log,
-        peers: &mut Peers,
-    ) -> Result<Reading> {
-        // A flag names a column of the files that have it, and the others are guessed.
-        let mut options = NetOptions::clone(&self.options);
-        let is_for_others = |name: &String| !log.has_own(name) && peers.may_have(name);
-        options.roles.activity.take_if(|it| is_for_others(it));
-        if let TimeColumns::One(name) | TimeColumns::DateAndTime(name, _) = &options.roles.time
-            && is_for_others(name)
-        {
-            options.roles.time = TimeColumns::Guess;
-        }
-        let sample = Sample::with_values(log, &log.selected).await;
-        let (mut reading, given) = (Reading::new(&self.net, &options, name), &options.roles);
-        if let Some(Err(error)) = given.activity.as_ref().map(|it| log.position(it))
-            && sample.rows() > 0
-        {
-            return Err(Error::NetUsage(format!("--activity: {name}: {error}")));
-        }
-        if given.time != TimeColumns::None && sample.rows() > 0 {
-            reading.set_clock(self.clock(name, log, &sample, given, peers).await?);
-        }
-        let values = |&at: &usize| {
-            sample.values(at).into_iter().map(move |it| (&*log.columns[at].shape.name, it))
-        };
-        self.learn_type(name, given, &mut reading, log.selected.iter().flat_map(values));
-        Ok(reading)
-    }
-
-    async fn clock(
-        &self,
-        name: &str,
-        log: &Log,
-        sample: &Sample<'_>,
-        given: &LabelOptions,
-        peers: &mut Peers,
-    ) -> Result<EventClock> {
-        let (finder, options) =
-            (RuleFinder::new(), LabelOptions { activity: None, ..given.clone() });
-        let mut roles =
-            match Roles::among(peers, &mut Jobs::new(&finder, log).await?, &options, true, &[])
-                .await
-            {
-                Err(error @ Error::UnknownColumn { .. }) => {
-                    Err(Error::NetUsage(format!("--time: {name}: {error}")))
-                }
-                roles => roles,
-            }?;
-        roles.guess_again(log, None, &options);
-        // Among several files, the events of one with an empty column of times are rejected.
-        let is_blank = |&&at: &&usize| {
-            is_named_time(&log.columns[at].shape.name) && sample.values(at).is_empty()
-        };
-        let blank = log.selected.iter().find(is_blank).filter(|_| peers.are_several());
-        let unread = |&at| Clock::new(log, &[at], Style::new(TimeFormat::YearFirst), None);
-        let advice = "name its column by --time, or give --time none for the time of arrival";
-        let clock =
-            roles.clock.take().or_else(|| blank.map(unread)).ok_or_else(|| {
-                Error::NetUsage(format!("{name} seems to have no time; {advice}"))
-            })?;
-        let attribute = time_attribute(log, &clock, given.timezone.clone().map(String::from));
-        if attribute.time_of_day.is_none() && TIME_NAMES.contains(&&*attribute.name) {
-            roles.take_for_granted(log, &clock);
-        }
-        roles.notes.into_iter().for_each(|it| self.voice.note(it));
-        roles.warnings.into_iter().for_each(|it| self.voice.warn_once(it));
-        EventClock::new(&attribute)
-    }
-
-    fn learn_type<'a>(
-        &self,
-        source: &str,
-        given: &LabelOptions,
-        reading: &mut Reading,
-        mut sample: impl Iterator<Item = (&'a str, &'a str)>,
-    ) {
-        match &given.activity {
-            None => {
-                reading.learn_type(sample).into_iter().for_each(|it| self.voice.note(type_note(it)))
-            }
-            Some(name) if !sample.any(|it| it.0 == name) => self
-                .voice
-                .warn(format!("--activity: the first events of {source} have no {name:?}")),
-            Some(_) => {}
-        }
     }
 }
 
