@@ -252,3 +252,43 @@ def test_success_is_written_last(s3_server):
         if it.startswith(b"PUT /logs/ordered/") and b"_temporary" not in it
     ]
     assert len(puts) > 3 and puts[-1] == b"PUT /logs/ordered/_SUCCESS"
+
+
+def test_folder_markers_are_no_files_and_a_stalled_reply_is_asked_for_again():
+    """The server lists markers as Amazon's does, and answers its first GET of the log too late."""
+    log, stalled = EXAMPLE.read_bytes(), threading.Event()
+    sizes = {"in/": 0, "in/2024.03/": 0, "in/2024.03/a.csv": len(log), "in/empty/": 0}
+
+    class Bucket(http.server.BaseHTTPRequestHandler):
+        def answer(self, status, body, **headers):
+            self.send_response(status)
+            self.send_header("Last-Modified", "Mon, 04 Mar 2024 08:00:00 GMT")
+            for name, value in ({"Content-Length": len(body), "ETag": '"1"'} | headers).items():
+                self.send_header(name, value)
+            self.end_headers()
+            if self.command == "GET":
+                self.wfile.write(body)
+
+        def do_HEAD(self):
+            self.answer(*((200, log) if self.path.endswith("/a.csv") else (404, b"")))
+
+        def do_GET(self):
+            if "list-type" in self.path:
+                entry = "<Contents><Key>{}</Key><Size>{}</Size><LastModified>{}</LastModified></Contents>"
+                entries = (entry.format(*it, "2024-03-04T08:00:00Z") for it in sizes.items())
+                return self.answer(200, f"<R>{''.join(entries)}</R>".encode())
+            if not stalled.is_set():
+                stalled.set()
+                # It returns when the client has given up.
+                return self.rfile.read(1)
+            first, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
+            place = {"Content-Range": f"bytes {first}-{last}/{len(log)}"}
+            return self.answer(206, log[first : last + 1], **place)
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Bucket) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            assert rules("s3://logs/in/", env=environment(server.server_port)) == rules(EXAMPLE)
+        finally:
+            server.shutdown()
+    assert stalled.is_set()

@@ -4,6 +4,7 @@ mod disposition;
 pub mod durable;
 pub mod private;
 mod similar;
+pub mod spelling;
 pub mod swap;
 pub mod time;
 mod time_attribute;

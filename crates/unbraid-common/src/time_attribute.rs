@@ -1,5 +1,7 @@
 use serde::{Deserialize, Serialize};
 
+use crate::time::Era;
+
 /// Where a time is, and how it is written.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -14,4 +16,7 @@ pub struct TimeAttribute {
     pub format: Option<String>,
     /// The zone of times that give none.
     pub zone: Option<String>,
+    /// What its log has shown of when it was written.
+    #[serde(default)]
+    pub era: Era,
 }

@@ -1,7 +1,7 @@
 //! Texts that commonly stand for a missing value.
 
 /// What programs and people commonly write for a missing value, in lower case.
-pub const NULL_MARKERS: [&str; 19] = [
+pub const NULL_MARKERS: [&str; 22] = [
     "null",
     "\\n",
     "-",
@@ -9,6 +9,9 @@ pub const NULL_MARKERS: [&str; 19] = [
     "na",
     "n/a",
     "#n/a",
+    "#ref!",
+    "#value!",
+    "#nv",
     "<na>",
     "nan",
     "nat",

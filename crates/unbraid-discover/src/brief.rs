@@ -44,6 +44,8 @@ pub struct Brief {
     pub stand_ins: Vec<AttributeId>,
     /// What orders the events that have no time or the same time.
     pub order: Option<AttributeId>,
+    /// The events of each file whose rows with one time are in the opposite order.
+    pub reversed: Vec<std::ops::Range<usize>>,
     /// The columns in which no value is to be taken for a placeholder.
     pub keeps_all: Vec<AttributeId>,
     /// Whether the leading views get a [`Detail`](super::Detail).
@@ -104,6 +106,7 @@ impl Brief {
             activity,
             stand_ins: Vec::new(),
             order: None,
+            reversed: Vec::new(),
             keeps_all: Vec::new(),
             detail: false,
         }

@@ -28,7 +28,7 @@ pub(crate) struct Ground<'a> {
 impl<'a> Ground<'a> {
     pub(crate) fn new(events: &'a Events, survey: Survey, brief: &'a Brief) -> Self {
         let Survey { columns, whole, .. } = survey;
-        let (timeline, is_ordered) = timeline(events, brief.order);
+        let (timeline, is_ordered) = timeline(events, brief);
         let mut places = vec![0; timeline.len()];
         (0..).zip(&timeline).for_each(|(place, &event)| places[event as usize] = place);
         Self {
@@ -66,16 +66,21 @@ impl<'a> Ground<'a> {
     }
 }
 
-/// The events in the order of time, then of `order`, then of the input, which is read backwards if the
-/// newest come first. One with no time takes that of the row before. It tells whether that order is more
+/// The events in the order of time, then of `order`, then of the input, which is read backwards where
+/// that is reversed. One with no time takes that of the row before. It tells whether that order is more
 /// than the input's.
-fn timeline(events: &Events, order: Option<AttributeId>) -> (Vec<u32>, bool) {
-    let (count, micros) = (events.count() as u32, events.micros());
+fn timeline(events: &Events, brief: &Brief) -> (Vec<u32>, bool) {
+    let (count, micros, order) = (events.count() as u32, events.micros(), brief.order);
     let ties = match order {
         Some(order) => events.ranks(order),
         None if micros.is_empty() => return ((0..count).collect(), false),
-        None if is_newest_first(micros) => (0..count).rev().collect(),
-        None => (0..count).collect(),
+        None => {
+            let mut ties: Vec<_> = (0..count).collect();
+            for file in &brief.reversed {
+                ties[file.clone()].reverse();
+            }
+            ties
+        }
     };
     let mut time = i64::MIN;
     let key = |(event, tie): (u32, u32)| {
@@ -86,10 +91,4 @@ fn timeline(events: &Events, order: Option<AttributeId>) -> (Vec<u32>, bool) {
     keys.par_sort_unstable();
     let is_ordered = order.is_some() || keys.first().map(|it| it.0) != keys.last().map(|it| it.0);
     (keys.into_iter().map(|(.., event)| event).collect(), is_ordered)
-}
-
-/// Whether time goes back from row to row twice as often as it goes on.
-fn is_newest_first(micros: &[i64]) -> bool {
-    let steps = micros.array_windows().filter(|[a, b]| *a.max(b) != NO_TIME);
-    steps.clone().filter(|[a, b]| b < a).count() > 2 * steps.filter(|[a, b]| a < b).count()
 }

@@ -59,6 +59,7 @@ pub use self::portrait::{Detail, ExampleCase, ExampleEvent, Node, Variant};
 use self::rank::Ranked;
 pub use self::sample::MAX_CASE;
 use self::search::Search;
+pub use self::survey::forget_placeholders;
 use unbraid_core::cases::{Events, Sizes};
 use unbraid_core::{AttributeId, CaseRule, Result, Rule};
 

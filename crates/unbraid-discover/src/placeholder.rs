@@ -23,6 +23,10 @@ pub(crate) struct Frequencies<'a> {
     /// The 90th and the 99th percentile of the counts.
     pub(crate) percentiles: [u32; 2],
     pub(crate) distinct: usize,
+    /// How many of those [may be words](may_be_word).
+    pub(crate) words: usize,
+    /// Whether it has the numbers that follow 0.
+    pub(crate) counts_from_zero: bool,
 }
 
 impl Frequencies<'_> {
@@ -34,8 +38,15 @@ impl Frequencies<'_> {
             |text: &str| is_null_marker(text) || is_filler(text) || have_digits && is_word(text);
         // Whether the column's ids could come to 0 by counting.
         let could_be_zero = match Spread::of(self.examples) {
+            _ if self.counts_from_zero => true,
             Some(spread) => spread.reaches_zero(),
             None => share(self.examples, |it| u16::from_str_radix(it, 16).is_ok()) > 0.5,
+        };
+        // A word among ids that nearly all have digits, which none of them could be by chance.
+        let is_foreign = |text: &str| {
+            let ids = || self.examples.iter().filter(|id| has_digit(id));
+            let unseen = text.chars().filter(|&c| ids().all(|id| !id.contains(c))).count();
+            is_word(text) && 10 * self.words <= self.distinct && 2 * unseen > text.chars().count()
         };
         let is_placeholder = |&at: &usize| {
             let (text, count) = self.suspects[at];
@@ -53,6 +64,7 @@ impl Frequencies<'_> {
                 "0" | "-1" if !could_be_zero => (1, 3),
                 _ if is_filler(text) => (2 * rival.max(2), 10),
                 _ if is_null_marker(text) => ((2 * nearly_all).max(rival / 4), 3),
+                _ if is_foreign(text) => (1, 10),
                 _ if is_odd(text) => ((2 * nearly_all).max(rival / 4), 10),
                 _ if is_word(text) => (10 * rival, 50),
                 _ => ((20 * rival).max(LARGE_CASE), 50),
@@ -71,6 +83,12 @@ pub(crate) fn is_word(text: &str) -> bool {
     text.chars().count() <= 16 && !has_digit(text)
 }
 
+/// A quick test that every word passes.
+#[inline]
+pub(crate) fn may_be_word(text: &[u8]) -> bool {
+    text.len() <= 32 && !text.iter().rev().any(u8::is_ascii_digit)
+}
+
 /// All zeros, all nines or -1: what a program writes where it must write a number.
 fn is_filler(text: &str) -> bool {
     let only =
@@ -86,7 +104,14 @@ mod tests {
     fn judged(examples: &[&str], text: &str, count: u32) -> bool {
         let mut suspects = vec![(text, count), (examples[0], 30), (examples[1], 25)];
         suspects.sort_by_key(|it| std::cmp::Reverse(it.1));
-        let column = Frequencies { suspects, examples, percentiles: [10, 20], distinct: 900 };
+        let column = Frequencies {
+            suspects,
+            examples,
+            percentiles: [10, 20],
+            distinct: 900,
+            words: 1,
+            counts_from_zero: false,
+        };
         column.placeholders().iter().map(|&at| column.suspects[at].0).eq([text])
     }
 
@@ -99,11 +124,12 @@ mod tests {
             (["4000", "5000"], "0", 1),
             (["90", "800"], "0", 60),
             (coded, "NA", 20),
-            (coded, "root", 40),
+            (coded, "NOQUEUE", 1),
+            (coded, "ease", 40),
             (coded, "00000000-0000", 60),
             (coded, "case-0", 1000),
             (lettered, "NA", 40),
-            (lettered, "XY", 300),
+            (lettered, "AB", 300),
         ] {
             assert!(!judged(&examples, text, most_as_a_case), "{text}");
             assert!(judged(&examples, text, most_as_a_case + 1), "{text}");

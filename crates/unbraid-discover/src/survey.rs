@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use foldhash::HashSet;
+use fixedbitset::FixedBitSet;
+use foldhash::{HashMap, HashSet};
 use prefetch_index::prefetch_index;
 use rayon::prelude::*;
 use unbraid_core::bits::AHEAD;
@@ -11,7 +12,7 @@ use unbraid_core::cases::{EventColumn, Events};
 use unbraid_core::{AttributeId, Result};
 
 use crate::form::{Form, Spread, looks_random, share};
-use crate::placeholder::{Frequencies, is_word, usual_texts};
+use crate::placeholder::{Frequencies, is_word, may_be_word, usual_texts};
 use crate::{Brief, Hint, Placeholder};
 
 /// A column with more distinct values is not the activity.
@@ -65,10 +66,19 @@ struct Glance {
     examples: Vec<u32>,
     percentiles: [u32; 2],
     distinct: usize,
+    /// How many of its values may be words.
+    words: usize,
+    /// Whether it has the numbers that follow 0.
+    counts_from_zero: bool,
 }
 
 impl Glance {
-    fn new(counts: &[(u32, u32)], usual: &HashSet<u32>) -> Self {
+    fn new(
+        counts: &[(u32, u32)],
+        usual: &HashSet<u32>,
+        words: &FixedBitSet,
+        after_zero: &[u32],
+    ) -> Self {
         let mut suspects = Vec::<(u32, u32)>::new();
         for &(value, count) in counts {
             if suspects.get(COMMONEST - 1).is_none_or(|least| least.1 < count) {
@@ -77,8 +87,11 @@ impl Glance {
                 suspects.truncate(COMMONEST);
             }
         }
-        let is_rarer =
-            |it: &&(u32, u32)| it.1 > 1 && usual.contains(&it.0) && !suspects.contains(it);
+        let is_word = |value: u32| words.contains(value as usize);
+        let own_words = counts.iter().filter(|(value, _)| is_word(*value)).count();
+        let is_suspect =
+            |value: u32| own_words <= COMMONEST && is_word(value) || usual.contains(&value);
+        let is_rarer = |it: &&(u32, u32)| it.1 > 1 && is_suspect(it.0) && !suspects.contains(it);
         suspects.extend(counts.iter().filter(is_rarer).copied().collect::<Vec<_>>());
         let some = |most: usize| counts.iter().step_by(counts.len().div_ceil(most).max(1));
         let mut sizes: Vec<_> = some(50 * EXAMPLES).map(|it| it.1).collect();
@@ -89,6 +102,9 @@ impl Glance {
             examples: some(EXAMPLES).map(|it| it.0).collect(),
             percentiles: [90, 99].map(percentile),
             distinct: counts.len(),
+            words: own_words,
+            counts_from_zero: counts.iter().filter(|(value, _)| after_zero.contains(value)).count()
+                == after_zero.len(),
         }
     }
 }
@@ -103,40 +119,99 @@ pub(crate) struct Survey {
     pub(crate) whole: BTreeMap<AttributeId, EventColumn>,
 }
 
-pub(crate) fn survey(events: &mut Events, brief: &Brief) -> Result<Survey> {
-    let hints = &brief.columns;
+/// A column's few values that need a text, and which of them are placeholders.
+struct Judged {
+    glance: Glance,
+    placeholders: Vec<u32>,
+}
+
+/// Each of these columns by itself, with the texts of its values.
+fn judge(
+    events: &mut Events,
+    attributes: &[AttributeId],
+) -> Result<(Vec<Judged>, HashMap<u32, String>)> {
     let usual = events.values_of(usual_texts())?.into_iter().collect();
-    let glance =
-        |scratch: &mut Vec<u32>, (&id, _)| Glance::new(&count(events.track(id), scratch), &usual);
+    let after_zero = events.values_of(["1", "2", "3"].map(String::from).into_iter())?;
+    let mut words = FixedBitSet::with_capacity(events.distinct());
+    words.extend(events.values_where(may_be_word).map(|value| value as usize));
+    let glance = |scratch: &mut Vec<u32>, &id| {
+        Glance::new(&count(events.track(id), scratch), &usual, &words, &after_zero)
+    };
     let glances: Vec<_> =
-        hints.par_iter().map_init(|| vec![0; events.distinct()], glance).collect();
+        attributes.par_iter().map_init(|| vec![0; events.distinct()], glance).collect();
     let texts = events.texts(glances.iter().flat_map(|glance| {
         glance.suspects.iter().map(|it| it.0).chain(glance.examples.iter().copied())
     }));
-    let texts_of = |values: &[u32], but: &[u32]| -> Vec<&str> {
-        values.iter().filter(|it| !but.contains(it)).map(|it| texts[it].as_str()).collect()
-    };
-
-    let judge = |glance: &Glance| -> Vec<u32> {
+    let judge = |glance: Glance| {
+        let commonest = glance.suspects.first().map(|it| it.0);
         let frequencies = Frequencies {
             suspects: glance.suspects.iter().map(|it| (texts[&it.0].as_str(), it.1)).collect(),
-            examples: &texts_of(
-                &glance.examples,
-                glance.suspects.first().map(|it| it.0).as_slice(),
-            ),
+            examples: &texts_of(&texts, &glance.examples, commonest.as_slice()),
             percentiles: glance.percentiles,
             distinct: glance.distinct,
+            words: glance.words,
+            counts_from_zero: glance.counts_from_zero,
         };
-        frequencies.placeholders().into_iter().map(|at| glance.suspects[at].0).collect()
+        let placeholders =
+            frequencies.placeholders().into_iter().map(|at| glance.suspects[at].0).collect();
+        Judged { glance, placeholders }
     };
-    let judged: Vec<_> = glances.iter().map(judge).collect();
+    Ok((glances.into_iter().map(judge).collect(), texts))
+}
+
+fn texts_of<'a>(texts: &'a HashMap<u32, String>, values: &[u32], but: &[u32]) -> Vec<&'a str> {
+    values.iter().filter(|value| !but.contains(value)).map(|value| texts[value].as_str()).collect()
+}
+
+/// Those values with their counts, where the `others` of their column are real.
+fn described(
+    attribute: AttributeId,
+    found: &[(u32, u32)],
+    others: &[&str],
+    texts: &HashMap<u32, String>,
+) -> Vec<Placeholder> {
+    let are_floats = !others.is_empty() && others.iter().all(|text| text.ends_with(".0"));
+    let placeholder = |(value, cells): &(u32, u32)| Placeholder {
+        attribute,
+        text: texts[value].clone(),
+        cells: u64::from(*cells),
+        hides_integers: are_floats && !texts[value].ends_with(".0"),
+    };
+    found.iter().map(placeholder).collect()
+}
+
+/// Takes the placeholders out of the columns of a rule that was given, as discovery would.
+pub fn forget_placeholders(
+    events: &mut Events,
+    attributes: &[AttributeId],
+) -> Result<Vec<Placeholder>> {
+    if attributes.is_empty() {
+        return Ok(Vec::new());
+    }
+    let ((judged, texts), mut all) = (judge(events, attributes)?, Vec::new());
+    for (&attribute, Judged { mut glance, placeholders }) in attributes.iter().zip(judged) {
+        if !placeholders.is_empty() {
+            events.forget(attribute, &placeholders);
+            glance.suspects.retain(|(value, _)| placeholders.contains(value));
+            let others = texts_of(&texts, &glance.examples, &placeholders);
+            all.extend(described(attribute, &glance.suspects, &others, &texts));
+        }
+    }
+    Ok(all)
+}
+
+pub(crate) fn survey(events: &mut Events, brief: &Brief) -> Result<Survey> {
+    let hints = &brief.columns;
+    let (judged, texts) = judge(events, &Vec::from_iter(hints.keys().copied()))?;
     // A column of few values cannot show its placeholder, but a word that is one in two others is.
     let is_known = |value: u32| {
-        is_word(&texts[&value]) && judged.iter().filter(|it| it.contains(&value)).count() >= 2
+        is_word(&texts[&value])
+            && judged.iter().filter(|it| it.placeholders.contains(&value)).count() >= 2
     };
 
     let mut survey = Survey::default();
-    for (((&attribute, &hint), glance), judged) in hints.iter().zip(&glances).zip(&judged) {
+    for ((&attribute, &hint), Judged { glance, placeholders: judged }) in hints.iter().zip(&judged)
+    {
         let mut found = glance.suspects.clone();
         found.retain(|&(value, count)| {
             let is_common = count > glance.percentiles[0] || glance.distinct <= COMMONEST;
@@ -150,14 +225,8 @@ pub(crate) fn survey(events: &mut Events, brief: &Brief) -> Result<Survey> {
                 survey.whole.insert(attribute, whole);
             }
         }
-        let examples = texts_of(&glance.examples, &nulls);
-        let are_floats = !examples.is_empty() && examples.iter().all(|it| it.ends_with(".0"));
-        survey.placeholders.extend(found.into_iter().map(|(value, cells)| Placeholder {
-            attribute,
-            text: texts[&value].clone(),
-            cells: cells.into(),
-            hides_integers: are_floats && !texts[&value].ends_with(".0"),
-        }));
+        let examples = texts_of(&texts, &glance.examples, &nulls);
+        survey.placeholders.extend(described(attribute, &found, &examples, &texts));
         let column = Traits {
             hint,
             form: if hint.is_time { Form::Time } else { Form::of(&examples) },

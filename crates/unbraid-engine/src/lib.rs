@@ -59,6 +59,7 @@ pub mod remote {
 }
 
 pub use datafusion;
+pub use unbraid_common::spelling::{Difference, Spelling};
 pub use unbraid_core::MAX_RULES;
 pub use unbraid_core::placement::Partitioner;
 pub use unbraid_core::{

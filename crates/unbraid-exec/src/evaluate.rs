@@ -5,14 +5,14 @@ use serde::Serialize;
 use unbraid_core::cases::Quality;
 use unbraid_core::footprint::CaseWork;
 use unbraid_core::{AttributeId, CaseRule};
-use unbraid_log::infer::Roles;
+use unbraid_log::infer::{Respelled, Roles, check_times};
 use unbraid_log::{LabelOptions, Log, Result};
 
 use crate::jobs::Jobs;
-use crate::label::{Counted, time_warnings};
+use crate::label::{Counted, time_notes, time_warnings};
 use crate::plan::{self, Attribute, Measured, QualityFunction, Scan};
 use crate::rows::Rows;
-use crate::{Job, RuleFinder};
+use crate::{Job, RuleFinder, placeholders};
 
 /// Rules beside the true cases.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -78,7 +78,7 @@ impl RuleQuality {
 
 impl RuleFinder {
     /// Compares the cases of each rule with those in the column `truth`, in one pass over the log.
-    /// Of the options, only [`max_gap`](LabelOptions::max_gap) and those of time apply.
+    /// Of the options, only [`max_gap`](LabelOptions::max_gap) and those of time and placeholders apply.
     pub async fn evaluate(
         &self,
         log: &Log,
@@ -88,26 +88,45 @@ impl RuleFinder {
     ) -> Result<Evaluation> {
         let truth = AttributeId(log.position_of_single(truth, "the true case")? as u32);
         let resolved = rules.iter().map(|rule| log.resolve(rule)).collect::<Result<Vec<_>>>()?;
-        let attributes =
-            Attribute::each(log, resolved.iter().flat_map(CaseRule::attributes).chain([&truth]));
+        let ids = || resolved.iter().flat_map(CaseRule::attributes).chain([&truth]);
+        let prepared = self.prepare(log, &Vec::from_iter(ids().map(|id| id.index()))).await?;
+        let Respelled { log, mut notes, mut warnings } = prepared;
+        let log = &log;
+        let (mut attributes, with_placeholders) =
+            (Attribute::each(log, ids()), placeholders::searched(log, ids(), options));
         let mut jobs = Jobs::new(self, log).await?;
         let mut roles = Roles::new(log, self, options, false, &[]).await?;
         if options.max_gap.is_some() {
             roles.require_time_elsewhere(log, self, options).await?;
         }
-        let Roles { clock, notes, mut warnings, .. } = roles;
-        let work = CaseWork { has_times: options.max_gap.is_some(), sorts: true };
+        notes.append(&mut roles.notes);
+        warnings.append(&mut roles.warnings);
+        let (clock, max_gap) = (roles.clock, options.max_gap);
+        let work = CaseWork { has_times: max_gap.is_some(), sorts: true };
         if let Some(counted) = Counted::new(&mut jobs, &attributes, &resolved, work).await? {
             counted.require("evaluation")?;
         }
         let plan = |scan: &Scan<'_>| {
-            let (rules, first_splits) = (resolved.clone(), scan.first_splits());
-            let function = QualityFunction { rules, truth, max_gap: options.max_gap, first_splits };
+            let (rules, first_splits, with_placeholders) =
+                (resolved.clone(), scan.first_splits(), with_placeholders.clone());
+            let function =
+                QualityFunction { rules, truth, max_gap, with_placeholders, first_splits };
             plan::evaluate(scan, clock.clone(), function)
         };
-        let Measured { census, qualities } =
-            plan::read_one(&jobs.run(Job::Cases, attributes, plan).await?)?;
+        let (census, qualities) = loop {
+            let Measured { census, qualities, placeholders: found } =
+                plan::read_one(&jobs.run(Job::Cases, attributes.clone(), plan).await?)?;
+            notes.extend(placeholders::notes(log, &found));
+            if !placeholders::change_other_values(&found) {
+                break (census, qualities);
+            }
+            placeholders::read_as_null(&mut attributes, &found);
+        };
 
+        if let Some(clock) = clock.as_ref().filter(|_| max_gap.is_some()) {
+            check_times(log, clock, &census.times)?;
+        }
+        notes.extend(time_notes(&census));
         warnings.extend(time_warnings(&census, clock.is_some()));
         if qualities.first().is_some_and(|quality| quality.true_pairs == 0) {
             warnings.push("no two events have the same true case".to_owned());

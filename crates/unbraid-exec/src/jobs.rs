@@ -10,7 +10,7 @@ use unbraid_core::AttributeId;
 use unbraid_core::cases::TimeTally;
 use unbraid_core::filter::Profile;
 use unbraid_log::fault::FaultKind;
-use unbraid_log::infer::TimeCounter;
+use unbraid_log::infer::{TimeCounter, ValueCounter};
 use unbraid_log::{Clock, Error, Log, Result, SplitSize};
 
 use crate::memory::Budget;
@@ -144,5 +144,19 @@ impl TimeCounter for RuleFinder {
         let mut jobs = Jobs::reading(self, log, |at| columns.contains(&at)).await?;
         let plan = |scan: &Scan<'_>| plan::census(scan, clock.clone());
         Ok(plan::read_one::<Census>(&jobs.run(Job::Times, Vec::new(), plan).await?)?.times)
+    }
+}
+
+#[async_trait]
+impl ValueCounter for RuleFinder {
+    async fn count(&self, log: &Log) -> Result<Profile> {
+        let name = |at: usize| &log.columns[at].shape.name;
+        let is_read = |stored: usize| log.selected.iter().any(|&at| name(at) == name(stored));
+        let attributes =
+            (0..).zip(&log.selected).map(|(id, &at)| Attribute::new(log, AttributeId(id), at));
+        Jobs::reading(self, log, is_read)
+            .await?
+            .profile(Job::Spellings, &mut Vec::from_iter(attributes))
+            .await
     }
 }

@@ -8,6 +8,7 @@ mod finder;
 mod jobs;
 mod label;
 mod memory;
+mod placeholders;
 mod plan;
 mod progress;
 mod result;

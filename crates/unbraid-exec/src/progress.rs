@@ -25,6 +25,10 @@ pub enum Job {
     Cases,
     /// Tries a format on every time, because a sample fits two.
     Times,
+    /// Looks for values such as `NULL` in the columns of a rule.
+    Placeholders,
+    /// Counts the ids that files would share if they were spelled alike.
+    Spellings,
     /// Searches for the rules that give the best cases.
     Discover,
     /// Divides by value the cells of a rule that is too large for one task.
@@ -42,6 +46,8 @@ impl fmt::Display for Job {
             Self::Survey => "survey",
             Self::Cases => "cases",
             Self::Times => "times",
+            Self::Placeholders => "placeholders",
+            Self::Spellings => "spellings",
             Self::Discover => "discover",
             Self::Scatter => "scatter",
             Self::Round => "round",

@@ -30,6 +30,7 @@ impl Error {
                     | Problem::CutShort { .. }
                     | Problem::OpenQuote
                     | Problem::StrayQuote
+                    | Problem::OtherFields
                     | Problem::NotEncoded { line: None, .. }
             )
     }
@@ -188,6 +189,23 @@ pub enum Problem {
     /// A quoted cell runs over several lines and is then followed by more text.
     #[error("a stray double quote opens a cell that runs on into later lines")]
     StrayQuote,
+    /// A log declares its fields again, and differently.
+    #[error("the fields change here; cut the file in two above this line")]
+    OtherFields,
+    /// A shell's count of rows is not that of the rows above it.
+    #[error(
+        "it says that the table has {stated} rows, but {found} lines stand there; \
+         the output was shortened or has cells of several lines, so export it as CSV"
+    )]
+    RowCount {
+        /// The number in the file.
+        stated: u64,
+        /// The lines that were taken for rows.
+        found: u64,
+    },
+    /// A line of a table that a shell has drawn does not fit its columns.
+    #[error("this line does not fit the columns of the table; export it as CSV")]
+    Misaligned,
     /// A row is too long.
     #[error("a row is longer than the limit of {} MiB", MAX_ROW_BYTES >> 20)]
     LongRow,

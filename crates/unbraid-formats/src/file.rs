@@ -6,7 +6,7 @@ use encoding_rs::UTF_8;
 use object_store::path::Path;
 use object_store::{ObjectMeta, ObjectStore};
 
-use crate::delimited::DelimitedFile;
+use crate::delimited::{DelimitedFile, DrawnTable};
 use crate::encoding::encoding_of;
 use crate::object::Object;
 use crate::parquet::ParquetFile;
@@ -14,7 +14,7 @@ use crate::signature::{HEAD_BYTES, Signature, signature};
 use crate::text::{TextColumn, constant};
 use crate::{
     Batches, ColumnRequest, Flawed, Location, MAX_COLUMNS, Problem, ReadCost, ReadOptions, Result,
-    Split, TextBatch, TextFormat, TypedField, hive,
+    Split, TextBatch, TextFormat, TypedField, hive, object_lists,
 };
 
 /// A file whose format and columns are known.
@@ -67,9 +67,15 @@ impl LogFile {
                 let columns = file.columns();
                 (Format::Parquet(file), columns)
             }
-            Signature::Text(TextFormat::Delimited) if is_utf8 => {
+            Signature::Text(TextFormat::Delimited)
+                if is_utf8 && DrawnTable::of(&head, options).is_none() =>
+            {
                 let (file, names) = DelimitedFile::open(&object, head, options, &mut notes).await?;
-                (Format::Delimited(file), names.into_iter().map(TextColumn::plain).collect())
+                let column = |name: String| TextColumn {
+                    is_list: object_lists::is_list(&name),
+                    ..TextColumn::plain(name)
+                };
+                (Format::Delimited(file), names.into_iter().map(column).collect())
             }
             _ => return Err(object.error(Problem::Unsplittable)),
         };
@@ -148,7 +154,7 @@ impl LogFile {
     /// always shows as an error that [needs a survey](crate::Error::needs_survey).
     pub fn splits(&self, bytes: u64, at_least: usize) -> Vec<Split> {
         match &self.format {
-            Format::Delimited(file) => file.splits(&self.object, bytes),
+            Format::Delimited(file) => file.splits(bytes),
             Format::Parquet(file) => file.splits(at_least),
         }
     }
@@ -204,8 +210,12 @@ impl LogFile {
                 .map_err(|_| self.partitions[want.column() - stored].clone())
         };
         let sources: Vec<_> = wanted.iter().map(source).collect();
+        let is_list = |request: &ColumnRequest| is_text && self.columns[request.column()].is_list;
+        let lists: Vec<_> =
+            (0..distinct.len()).filter(|&place| is_list(&distinct[place])).collect();
         Ok(Box::new(batches.map(move |batch| {
-            let TextBatch { rows, columns } = batch?;
+            let TextBatch { rows, mut columns } = batch?;
+            lists.iter().for_each(|&place| columns[place] = object_lists::parse(&columns[place]));
             let columns = sources.iter().map(|source| match source {
                 Ok(place) => Arc::clone(&columns[*place]),
                 Err(value) => constant(value.as_deref(), rows),

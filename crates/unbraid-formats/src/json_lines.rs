@@ -28,6 +28,14 @@ pub(crate) fn is_json_lines(text: &[u8]) -> bool {
     })
 }
 
+/// The same, where objects also outnumber the other lines. A table or a text log may have one among its own.
+pub(crate) fn is_mostly_json_lines(text: &[u8]) -> bool {
+    let lines = text.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
+    let from_first = lines.skip_while(|line| !line.starts_with(b"{"));
+    let balance: isize = from_first.map(|line| if line.starts_with(b"{") { 1 } else { -1 }).sum();
+    balance > 0 && is_json_lines(text)
+}
+
 /// The values in `text`, or what is wrong with it.
 pub(crate) fn values(text: &[u8]) -> Result<Vec<Box<RawValue>>, String> {
     let parse = |text: &[u8]| Deserializer::from_slice(text).into_iter().collect::<Result<_, _>>();

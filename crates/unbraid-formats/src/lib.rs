@@ -21,6 +21,7 @@ mod locate;
 mod location;
 mod names;
 mod object;
+mod object_lists;
 mod omission;
 mod options;
 mod parquet;

@@ -163,8 +163,16 @@ impl Located {
         let is_result =
             |name: &Path| objects.contains_key(&format!("{}/{RESULT_MANIFEST}", name.display()));
         let whole = |name: &Path| PathBuf::from(format!("{folder}/{}", name.display()));
+        // A console marks a folder by an empty object, whose final slash a listing has lost.
+        let is_folder = |name: &str, size| {
+            let inside = format!("{name}/");
+            let next = objects.range(inside.clone()..).next();
+            size == 0
+                && (!name.contains('.') || next.is_some_and(|(next, _)| next.starts_with(&inside)))
+        };
+        let files = objects.iter().filter(|(name, meta)| !is_folder(name, meta.size));
         let (mut names, mut taken): (Vec<_>, _) =
-            (objects.keys().map(Path::new).collect(), Vec::new());
+            (files.map(|(name, _)| Path::new(name)).collect(), Vec::new());
         names.sort();
         for &name in &names {
             let wanted = pattern.is_none()

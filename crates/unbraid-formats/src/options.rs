@@ -14,7 +14,7 @@ pub struct ReadOptions {
     pub format: Option<TextFormat>,
     /// The encoding of text that has no byte order mark, by one of its names on the web.
     pub encoding: Option<String>,
-    /// The sheet of a workbook.
+    /// The sheet of a workbook, or several with `/` between them. Excel allows no slash in a name.
     pub sheet: Option<String>,
     /// The key of the list of events in a JSON document. Dots join the keys of nested objects.
     pub records: Option<String>,
@@ -39,6 +39,15 @@ impl ReadOptions {
             ("header_line", self.header_line.map(|line| line.to_string())),
         ];
         all.into_iter().filter_map(|(key, value)| Some((key, value?)))
+    }
+
+    /// Each name in [`sheet`](Self::sheet), once.
+    pub fn sheets(&self) -> Vec<&str> {
+        let mut names = Vec::new();
+        for name in self.sheet.iter().flat_map(|names| names.split('/')) {
+            names.extend((!names.contains(&name)).then_some(name));
+        }
+        names
     }
 
     /// Whether it names an encoding in which ASCII reads as it does in UTF-8.

@@ -21,9 +21,10 @@ pub fn bucket_store(bucket: &str) -> Result<Arc<dyn ObjectStore>, Problem> {
     if let Some(store) = stores.get(bucket) {
         return Ok(Arc::clone(store));
     }
+    // A request that stalls fails after 30 seconds, and is tried again only within `retry_timeout`.
     let retry = RetryConfig {
         max_retries: 5,
-        retry_timeout: Duration::from_secs(20),
+        retry_timeout: Duration::from_secs(100),
         ..RetryConfig::default()
     };
     let builder =

@@ -1,7 +1,7 @@
 //! Tells a file's format from its first bytes.
 
 use crate::encoding::encoding_of;
-use crate::json_lines::is_json_lines;
+use crate::json_lines::{is_json_lines, is_mostly_json_lines};
 use crate::{Problem, ReadOptions, TextFormat};
 
 /// The bytes that are read first, to tell the format.
@@ -77,6 +77,7 @@ fn text_format(head: &[u8], options: &ReadOptions) -> Result<TextFormat, Problem
             TextFormat::Json
         }
         _ if is_markup.iter().any(|start| text.starts_with(start.as_bytes())) => TextFormat::Xes,
+        _ if is_mostly_json_lines(head) => TextFormat::Json,
         _ => TextFormat::Delimited,
     })
 }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use encoding_rs::Encoding;
 
-use crate::delimited::{AfterTruncation, Preamble};
+use crate::delimited::{AfterTruncation, DrawnTable, Preamble};
 use crate::encoding::encoding_of;
 use crate::json_lines::{MAX_LEADING_LINES, is_json_lines};
 use crate::limits::MAX_ROW_BYTES;
@@ -232,6 +232,11 @@ impl Tail {
         match signature(head, &self.options) {
             _ if text.len() < 4 => None,
             _ if !self.has_ascii_lines(head) => Some(StreamFormat::Whole),
+            Ok(Signature::Text(TextFormat::Delimited))
+                if DrawnTable::of(head, &self.options).is_some() =>
+            {
+                Some(StreamFormat::Whole)
+            }
             Ok(Signature::Text(TextFormat::Delimited)) => {
                 let is_long = lines.is_empty() && text.contains(&b'\r') && text.len() > head.len();
                 let is_sure = |preamble: &Preamble| {

@@ -5,6 +5,7 @@
 
 use std::collections::HashSet;
 
+use unbraid_log::live::RepeatedHour;
 use unbraid_log::task::spawned_blocking;
 use unbraid_log::{Log, TimeColumns};
 use unbraid_search::{Attribute, Corrections, Event, EventId, Reading, Value, Writer};
@@ -120,7 +121,8 @@ impl ExplicitSettings {
         if has_other_kind || self.kind && extractor.kind(fresh).is_some() {
             event.kind.clone_from(&fresh.kind);
         }
-        let has_other_time = has_other_cells && extractor.time(stored) != extractor.time(fresh);
+        let time = |event| extractor.time(event, &mut RepeatedHour::default());
+        let has_other_time = has_other_cells && time(stored) != time(fresh);
         if has_other_time || self.time && (fresh.time.is_some() || extractor.clocks.is_empty()) {
             event.time = fresh.time;
         }

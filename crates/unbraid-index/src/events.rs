@@ -1,6 +1,6 @@
 //! Gives an event its type, its time and its id, from its attributes.
 
-use unbraid_log::live::EventClock;
+use unbraid_log::live::{EventClock, RepeatedHour};
 use unbraid_search::{Event, EventId, Reading, TimeAttribute};
 
 use crate::Result;
@@ -24,10 +24,14 @@ impl RoleExtractor {
     }
 
     /// As [`EventClock::read`], by the first clock that applies.
-    pub(crate) fn time<'a>(&self, event: &'a Event) -> Option<(&'a str, Option<i64>)> {
+    pub(crate) fn time<'a>(
+        &self,
+        event: &'a Event,
+        hour: &mut RepeatedHour,
+    ) -> Option<(&'a str, Option<i64>)> {
         let written =
             |name: &str| event.filled().find(|cell| cell.name == name).map(|cell| cell.text.trim());
-        self.clocks.iter().find_map(|clock| clock.read(written))
+        self.clocks.iter().find_map(|clock| clock.read(written, hour))
     }
 
     /// The id that the event declares.

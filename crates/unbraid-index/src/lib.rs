@@ -14,6 +14,7 @@ mod follow;
 mod followed;
 mod followed_paths;
 mod headers;
+mod ids;
 mod layouts;
 mod message;
 mod model;
@@ -29,6 +30,7 @@ use std::collections::HashSet;
 use std::num::NonZeroUsize;
 
 use serde::Serialize;
+use unbraid_common::spelling::Spelling;
 use unbraid_core::CaseRule;
 use unbraid_exec::RuleFinder;
 use unbraid_log::live::EventClock;
@@ -62,6 +64,8 @@ pub struct IndexOptions {
     pub id: Option<String>,
     /// Texts that stand for no value, each as `TEXT` or `COL=TEXT`.
     pub nulls: Vec<String>,
+    /// The columns whose ids are respelled. With `None`, that is found out from logs of several files.
+    pub spellings: Option<Vec<(String, Spelling)>>,
     /// Those of the activity, which is an event's type, of the time and of placeholders apply.
     pub roles: LabelOptions,
     /// How its logs were opened. The index keeps this for [`open_as_before`].
@@ -142,6 +146,8 @@ struct StreamPosition {
     /// The conditions on the rows of each of its files.
     selections: Vec<Selection>,
     has_begun: bool,
+    /// Whether it is no stream after all, but a whole log.
+    is_whole: bool,
     /// Whether its file has no header, and is read under that of an earlier one.
     has_inherited_header: bool,
     skipped_lines: u64,
@@ -161,7 +167,8 @@ impl Indexer {
     /// comes again, under any name or with more rows at its end, adds only what is new. Stored
     /// events that the options or the log's derived columns would make differently are corrected.
     pub async fn add(&mut self, log: &Log) -> Result<IndexSummary> {
-        self.add_from(log, &mut StreamPosition::default()).await
+        self.add_from(log, &mut StreamPosition { is_whole: true, ..StreamPosition::default() })
+            .await
     }
 
     async fn add_from(&mut self, log: &Log, position: &mut StreamPosition) -> Result<IndexSummary> {

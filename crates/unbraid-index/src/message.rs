@@ -3,7 +3,7 @@
 use unbraid_formats::time::Zone;
 use unbraid_formats::{Cell, Record, read_message};
 use unbraid_log::infer::{ACTIVITY_NAMES, TIME_NAMES};
-use unbraid_log::live::{Envelope, Nulls, evident_time, wall_clock};
+use unbraid_log::live::{Envelope, Nulls, RepeatedHour, evident_time, wall_clock};
 use unbraid_search::{Attribute, Disposition, Event, EventId, Reading, Reject, Value};
 
 use crate::events::RoleExtractor;
@@ -132,7 +132,10 @@ impl Converter {
         let named = || usual(&event, &ACTIVITY_NAMES).map(|cell| cell.text.trim());
         event.kind =
             self.extractor.kind(&event).or(element).or_else(named).unwrap_or("event").to_owned();
-        let written = self.extractor.time(&event).or_else(|| usual_time(&event));
+        let written = self
+            .extractor
+            .time(&event, &mut RepeatedHour::default())
+            .or_else(|| usual_time(&event));
         let doubt = written.filter(|(_, time)| time.is_none()).map(|(text, _)| {
             format!(
                 "the time \"{text:.60}\" is ambiguous or unreadable, so the event has none; \

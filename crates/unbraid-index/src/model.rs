@@ -1,10 +1,13 @@
 //! Settles an index's model from what the user said, what the index has, and what a log shows.
 
+use std::collections::BTreeMap;
 use std::mem::take;
 
 use itertools::Itertools;
 use unbraid_formats::time::TimeFormat;
-use unbraid_log::infer::{Peers, Roles, TimeTexts, settled_times, time_warning};
+use unbraid_log::infer::{
+    Peers, Roles, TimeCounter, TimeTexts, check_times, settled_times, time_warning,
+};
 use unbraid_log::live::{EventClock, time_attribute, type_note};
 use unbraid_log::{Error, LabelOptions, Log, Sample, Settled, TimeColumns};
 use unbraid_search::{Model, Reading, TimeAttribute};
@@ -39,17 +42,27 @@ impl Indexer {
         }
         let log = with_derived(log, &mut model.reading, summary).await;
         let log = log.with_fitting_nulls(&model.reading.nulls);
+        if !position.has_begun {
+            let respelled = self.respell(&log, &mut model, summary).await?;
+            self.find_placeholders(&respelled, &mut model, summary).await?;
+        }
         if self.wants_discovery(&model) && !log.selected.is_empty() {
-            self.discover(&log, &mut model, summary).await?;
+            let mut spellings = Vec::from_iter(model.reading.spellings.clone());
+            spellings.retain(|(name, _)| log.position(name).is_ok());
+            self.discover(&log.clone().with_found_spellings(&spellings)?, &mut model, summary)
+                .await?;
             self.options.skip_discovery = true;
         }
         let (mut extractors, mut peers) = (Vec::new(), Peers::new(log.sources()));
         for source in log.sources() {
             if settled.is_none() || log.source_count() > 1 {
-                *settled = Some(self.settled_clocks(&source, &model).await?);
+                *settled = Some(self.settled_clocks(&source, &mut peers, &model).await?);
             }
             let mut extractor = self.learn(&source, &mut peers, &mut model, summary).await?;
             extractor.clocks.extend(settled.iter().flatten().cloned());
+            if position.is_whole {
+                self.check_times(&source, &extractor).await?;
+            }
             extractors.push(extractor);
         }
         if !self.is_settled && !self.is_following {
@@ -60,13 +73,25 @@ impl Indexer {
     }
 
     /// Those of any recipe, for one file. A recipe that names no zone leaves the index's.
-    async fn settled_clocks(&self, file: &Log, model: &Model) -> Result<Vec<EventClock>> {
+    async fn settled_clocks(
+        &self,
+        file: &Log,
+        peers: &mut Peers,
+        model: &Model,
+    ) -> Result<Vec<EventClock>> {
         let clock = |mut attribute: TimeAttribute| {
             let known = model.reading.times.iter().find(|known| known.name == attribute.name);
             attribute.zone = known.and_then(|known| known.zone.clone());
             event_clock(&attribute)
         };
-        settled_times(file, &self.options.roles).await?.into_iter().map(clock).collect()
+        settled_times(file, peers, &self.options.roles).await?.into_iter().map(clock).collect()
+    }
+
+    /// Fails if too many times of a file cannot be read, before any of its events is stored without one.
+    async fn check_times(&self, file: &Log, extractor: &RoleExtractor) -> Result<()> {
+        let own = extractor.clocks.iter().find(|clock| file.has_own(&clock.attribute.name));
+        let Some(clock) = own.and_then(|clock| clock.for_log(file)) else { return Ok(()) };
+        Ok(check_times(file, &clock, &self.finder.tally(file, &clock).await?)?)
     }
 
     /// Fails if a format of times was given, and every file with times has them in another.
@@ -133,6 +158,7 @@ impl Indexer {
             derived,
             conditions,
             layouts,
+            spellings,
             ..
         } = &mut model.reading;
         times.splice(..0, time.attribute().filter(|time| !time.name.is_empty()));
@@ -149,6 +175,7 @@ impl Indexer {
             attribute.zone =
                 timezone.clone().map(String::from).or(attribute.zone.take()).or(before.zone);
             attribute.lacks_seconds |= before.lacks_seconds;
+            attribute.era.is_modern |= before.era.is_modern;
         }
         keep_first(types, Clone::clone);
         keep_first(times, |time| time.name.clone());
@@ -157,6 +184,7 @@ impl Indexer {
         point_zero.extend(known.reading.point_zero);
         (*keeps_point_zero, *derived) = (known.reading.keeps_point_zero, known.reading.derived);
         (*conditions, *layouts) = (known.reading.conditions, known.reading.layouts);
+        *spellings = options.spellings.clone().map_or(known.reading.spellings, BTreeMap::from_iter);
         Ok(model)
     }
 
@@ -234,7 +262,9 @@ impl Indexer {
             // One file of 1230 may follow those of 81230 in an earlier run; one of 0805 does not.
             let may_differ =
                 peers.are_several() || texts.compact().any(|text| text.starts_with('0'));
-            let is_overridden = options.time_format.is_some()
+            // Where times with no year start is found anew for each run.
+            let is_overridden = attribute.era.start.is_some()
+                || options.time_format.is_some()
                 || options.timezone.is_some()
                 || (may_differ && texts.lack_seconds() == Some(!attribute.lacks_seconds));
             options.time_format = options.time_format.or(clock.format.clone().filter(fits));

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use unbraid_core::Normalizer;
 use unbraid_formats::text::{Kind, TextView};
 use unbraid_formats::{ColumnRequest, LogFile, ORIGINAL_COLUMN, Split, TextBatch};
+use unbraid_log::live::RepeatedHour;
 use unbraid_log::{Log, LogSplit, Reader, SplitSize};
 use unbraid_search::{Attribute, Event, EventId, Value, Writer};
 
@@ -96,6 +97,7 @@ pub(crate) struct Rows<'a> {
     timeless: u64,
     unreadable: u64,
     example: Option<String>,
+    hour: RepeatedHour,
 }
 
 /// A column of one file, and where a batch has it.
@@ -137,6 +139,7 @@ impl<'a> Rows<'a> {
             timeless: 0,
             unreadable: 0,
             example: None,
+            hour: RepeatedHour::default(),
         }
     }
 
@@ -185,7 +188,7 @@ impl<'a> Rows<'a> {
             write_content(&event, cells, &mut content);
             event.kind = extractor.kind(&event).unwrap_or(default_type).to_owned();
             event.source = file.to_owned();
-            event.time = extractor.time(&event).and_then(|(text, time)| {
+            event.time = extractor.time(&event, &mut self.hour).and_then(|(text, time)| {
                 if time.is_none() {
                     self.unreadable += 1;
                     self.example.get_or_insert_with(|| format!("{text:.60}"));
@@ -216,7 +219,7 @@ impl<'a> Rows<'a> {
         });
         let of_lacking = (lacking > 0 && !self.extractor.clocks.is_empty()).then(|| {
             format!(
-                "events have nothing in the column of the time, and are stored with none: {lacking}"
+                "events have nothing or a placeholder in the column of the time, and are stored with none: {lacking}"
             )
         });
         of_unreadable.into_iter().chain(of_lacking)

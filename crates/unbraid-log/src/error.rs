@@ -99,6 +99,45 @@ pub enum Error {
         example: String,
     },
 
+    /// Over 1% of the times cannot be read.
+    #[error("cannot read {failed} of the {all} times in {column:?}, such as {example:?}")]
+    #[non_exhaustive]
+    UnreadTimes {
+        /// The column.
+        column: String,
+        /// The first of them.
+        example: String,
+        /// How many they are.
+        failed: u64,
+        /// How many times there are.
+        all: u64,
+    },
+
+    /// Times have no year and cover more than one, or have no date and cover more than a day.
+    #[error(
+        "the times in {column:?} have no {lacking}, and they repeat, so their order cannot be told"
+    )]
+    #[non_exhaustive]
+    IncompleteTimes {
+        /// The column.
+        column: String,
+        /// `year` or `date`.
+        lacking: &'static str,
+    },
+
+    /// A column of a rule has ids that have lost their last digits.
+    #[error(
+        "{column:?} has ids such as {example:?} that a spreadsheet has rounded, so different ones look alike; \
+         export the column again as text"
+    )]
+    #[non_exhaustive]
+    RoundedIds {
+        /// The column.
+        column: String,
+        /// One of them.
+        example: String,
+    },
+
     /// The format that was given is that of no file.
     #[error("the time format {0} does not fit the times of any file that was sampled")]
     UnusedTimeFormat(TimeFormat),
@@ -188,6 +227,11 @@ impl Error {
         unbraid_formats::Problem::from(cause).in_file(path.display()).into()
     }
 
+    #[doc(hidden)]
+    pub fn rounded_ids(column: &str, example: &str) -> Self {
+        Self::RoundedIds { column: column.to_owned(), example: example.to_owned() }
+    }
+
     /// Names `result` if this came from writing it.
     #[doc(hidden)]
     pub fn blame(self, result: &Path) -> Self {
@@ -198,6 +242,17 @@ impl Error {
             },
             _ => self,
         }
+    }
+
+    /// Whether it says that the times of a column cannot be read, or not in one way.
+    #[doc(hidden)]
+    pub fn is_about_times(&self) -> bool {
+        matches!(
+            self,
+            Self::AmbiguousDates { .. }
+                | Self::UnknownTimeFormat { .. }
+                | Self::IncompleteTimes { .. }
+        )
     }
 
     /// The fault that stopped a job.

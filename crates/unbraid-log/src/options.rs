@@ -21,11 +21,12 @@ pub struct LabelOptions {
     pub time_format: Option<TimeFormat>,
     /// The zone of times that give none, in place of UTC.
     pub timezone: Option<Zone>,
-    /// The column that orders the events of a log with no times, or breaks their ties.
+    /// The column that orders the events of a log with no times, or breaks their ties. `rows` keeps the order of
+    /// the rows even in a file that has the newest first.
     pub order: Option<String>,
     /// The column of the activity.
     pub activity: Option<String>,
-    /// In discovery, takes no value for a placeholder.
+    /// Takes no value for a placeholder. By default, one such as `NULL` links no events.
     pub keep_placeholders: bool,
     /// Writes `case:concept:name`, `concept:name` and `time:timestamp` in place of `case_id`.
     pub pm4py: bool,
@@ -116,6 +117,7 @@ pub(crate) fn time_attribute(ways: &[&RecipeTime], zone: Option<&Zone>) -> TimeA
     attribute.format = ways.iter().map(|way| way.format.to_string()).all_equal_value().ok();
     attribute.zone = zone.cloned().map(String::from);
     attribute.lacks_seconds = ways.iter().any(|way| way.lacks_seconds);
+    attribute.era.start = ways[0].start;
     attribute
 }
 
@@ -131,6 +133,8 @@ pub struct RecipeTime {
     pub format: TimeFormat,
     /// Whether the time of day is HHMM.
     pub lacks_seconds: bool,
+    /// Of times with no year or no date, a local time shortly before the first, in seconds since 1970.
+    pub start: Option<i64>,
     /// The files that are known to write it so, if others write these columns in another way.
     pub files: Vec<String>,
 }
@@ -139,7 +143,14 @@ impl RecipeTime {
     /// For whole times in one column.
     pub fn new(column: impl Into<String>, format: TimeFormat) -> Self {
         let column = column.into();
-        Self { column, time_of_day: None, format, lacks_seconds: false, files: Vec::new() }
+        Self {
+            column,
+            time_of_day: None,
+            format,
+            lacks_seconds: false,
+            start: None,
+            files: Vec::new(),
+        }
     }
 
     /// Its column, and then that of the time of day.

@@ -2,19 +2,23 @@
 
 use std::borrow::Cow;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use itertools::Itertools;
 use unbraid_common::TimeAttribute;
+use unbraid_common::spelling::Spelling;
 use unbraid_formats::time::TimeFormat;
 use unbraid_formats::{Attributes, Flawed, Record, read_attributes};
-use unbraid_log::infer::{ACTIVITY_NAMES, TIME_NAMES, is_usual, settled_times};
-use unbraid_log::live::{EventClock, Nulls, wall_clock};
+use unbraid_log::infer::{ACTIVITY_NAMES, Peers, TIME_NAMES, is_usual, settled_times};
+use unbraid_log::live::{EventClock, Nulls, RepeatedHour, wall_clock};
 use unbraid_log::{LabelOptions, Log, RecipeTime, TimeColumns};
 use unbraid_net::stream::{Attribute, Decoder, Event};
 use unbraid_net::{Net, PlaceId, Role, Time, parse_time};
 
 use crate::NetOptions;
+
+/// From 1980 to 2100, in which no time is a placeholder.
+const PLAIN_TIMES: std::ops::Range<Time> = 315_532_800_000_000..4_102_444_800_000_000;
 
 /// What a record turned out to be.
 pub(crate) enum Outcome {
@@ -46,7 +50,10 @@ pub(crate) struct Reading {
     clock: Option<EventClock>,
     /// Those of a recipe. If there are any, the first that applies reads the time.
     settled_clocks: Vec<EventClock>,
+    /// Where the source is in an hour that clocks repeat. Messages come in no order, and have none.
+    hour: Option<Arc<Mutex<RepeatedHour>>>,
     nulls: Arc<Nulls>,
+    spellings: Vec<(String, Spelling)>,
     id: Option<String>,
     /// Whether any name that it looks for has a dot.
     pub(crate) is_nested: bool,
@@ -105,7 +112,9 @@ impl Reading {
             default_place,
             clock: (roles.time != TimeColumns::None).then_some(clock),
             settled_clocks,
+            hour: None,
             nulls,
+            spellings: options.recipe.respell.clone().unwrap_or_default(),
             id: options.id.clone(),
             is_nested,
             sampled: Vec::new(),
@@ -125,16 +134,25 @@ impl Reading {
         self.decoder = decoder(&self.net, &clock, &self.nulls);
         self.is_nested |= clock.attribute.name.contains('.')
             || clock.attribute.time_of_day.as_ref().is_some_and(|name| name.contains('.'));
+        self.hour = clock.zone.is_set().then(Arc::default);
         self.clock = Some(clock);
+    }
+
+    /// Its source is read again from the start.
+    pub(crate) fn restart(&self) {
+        self.hour
+            .iter()
+            .for_each(|hour| hour.lock().unwrap_or_else(PoisonError::into_inner).leave());
     }
 
     /// Reads the times of a recipe as `source` writes them.
     pub(crate) async fn settle_times(
         &mut self,
         source: &Log,
+        peers: &mut Peers,
         roles: &LabelOptions,
     ) -> crate::Result<()> {
-        self.settled_clocks = clocks(&settled_times(source, roles).await?);
+        self.settled_clocks = clocks(&settled_times(source, peers, roles).await?);
         let own = self.settled_clocks.iter().find(|clock| source.has_own(&clock.attribute.name));
         own.cloned().into_iter().for_each(|clock| self.set_clock(clock));
         Ok(())
@@ -186,6 +204,11 @@ impl Reading {
                 .filter(|(name, text)| self.nulls.is_null(name, text.trim()))
                 .for_each(|(_, text)| *text = "".into());
         }
+        for (column, spelling) in &self.spellings {
+            for (_, text) in attributes.iter_mut().filter(|(name, _)| name == column) {
+                *text = spelling.apply(text.trim()).into_owned().into();
+            }
+        }
         let element = element.filter(|name| !name.eq_ignore_ascii_case("event"));
         let named = || self.types.iter().find_map(|kind| find(attributes, kind));
         let kind =
@@ -207,15 +230,27 @@ impl Reading {
     #[inline]
     fn time(&self, attributes: &[Attribute]) -> Result<Time, String> {
         let Some(clock) = &self.clock else { return Ok(wall_clock()) };
+        let mut shared =
+            self.hour.as_ref().map(|hour| hour.lock().unwrap_or_else(PoisonError::into_inner));
+        let (mut own, written) = (RepeatedHour::default(), |name: &str| find(attributes, name));
+        let hour = shared.as_deref_mut().unwrap_or(&mut own);
         let read = match clock.attribute.time_of_day {
             _ if !self.settled_clocks.is_empty() => {
-                let written = |name: &str| find(attributes, name);
-                self.settled_clocks.iter().find_map(|clock| clock.read(written))
+                self.settled_clocks.iter().find_map(|clock| clock.read(written, hour))
             }
-            Some(_) => clock.read(|name| find(attributes, name)),
-            None => find(attributes, &clock.attribute.name)
-                .or_else(|| self.usual_time(attributes))
-                .map(|text| (text, self.decoder.time(text))),
+            Some(_) => clock.read(written, hour),
+            None => {
+                let text = written(&clock.attribute.name).or_else(|| self.usual_time(attributes));
+                // Most times are plain, and their text alone says all.
+                let is_plain = |time: &Time| {
+                    self.hour.is_none()
+                        && (PLAIN_TIMES.contains(time) || !clock.attribute.era.is_modern)
+                };
+                match text.and_then(|text| self.decoder.time(text)).filter(is_plain) {
+                    Some(time) => return Ok(time),
+                    None => clock.read(|_| text, hour),
+                }
+            }
         };
         match read {
             Some((_, Some(time))) => Ok(time),

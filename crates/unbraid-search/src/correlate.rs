@@ -4,6 +4,8 @@
 //! the smaller, so all joins together take O(n log n), growing one group takes linear time, and a query
 //! maps an event to its group by one lookup. The text index knows nothing of groups, and never changes.
 
+use std::borrow::Cow;
+
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
@@ -30,13 +32,18 @@ pub(crate) fn links_of(model: &Model, event: &Event, links: &mut Vec<Link>) {
             for (place, name) in selector.attributes.iter().enumerate() {
                 let (end, placeholders) = (links.len(), model.placeholders.get(name));
                 let most = if place == 0 { usize::MAX } else { MAX_TUPLES / (end - start).max(1) };
-                let is_real = |value: &&str| {
-                    placeholders.is_none_or(|placeholder| !placeholder.contains(*value))
+                let is_real = |value: &Cow<'_, str>| {
+                    placeholders.is_none_or(|placeholder| !placeholder.contains(&**value))
                 };
-                let drops = model.reading.point_zero.contains(name);
+                let (drops, spelling) =
+                    (model.reading.point_zero.contains(name), model.reading.spellings.get(name));
                 let values = event
                     .values(name)
                     .map(|value| if drops { unbraid_core::trim_point_zero(value) } else { value });
+                let values = values.map(|value| match spelling {
+                    Some(spelling) if !unbraid_core::is_null_marker(value) => spelling.apply(value),
+                    _ => value.into(),
+                });
                 for value in values.filter(is_real).take(most.max(1)) {
                     for at in start..end {
                         links.push(Link { key: links[at].key.then(value.as_bytes()), ..links[at] });

@@ -1,29 +1,9 @@
 //! Dates and times of day, in the many ways that they are punctuated. One column mixes precisions
 //! and offsets, which no single `strftime` pattern can take.
 
-use chrono::{FixedOffset, Month, NaiveDate, NaiveTime, Weekday};
+use chrono::{Datelike, FixedOffset, Month, NaiveDate, NaiveTime, Weekday};
 
-use super::{SOME_YEAR, TimeFormat, Written, Year};
-
-/// The names of zones that mean one offset wherever they are used, with its hours.
-const ZONES: [(&str, i32); 16] = [
-    ("Z", 0),
-    ("UTC", 0),
-    ("GMT", 0),
-    ("WET", 0),
-    ("WEST", 1),
-    ("CET", 1),
-    ("CEST", 2),
-    ("EET", 2),
-    ("EEST", 3),
-    ("JST", 9),
-    ("EST", -5),
-    ("EDT", -4),
-    ("MST", -7),
-    ("MDT", -6),
-    ("PST", -8),
-    ("PDT", -7),
-];
+use super::{DAYS_ZERO, SOME_YEAR, TimeFormat, Written, Year, ZoneName};
 
 /// A date, in this order unless its month has a name, and perhaps a time of day.
 pub(super) fn parse(text: &str, order: &TimeFormat) -> Option<Written> {
@@ -42,7 +22,8 @@ pub(super) fn parse_iso(text: &str) -> Option<Written> {
         "Z" | "z" | "UTC" => FixedOffset::east_opt(0),
         rest => offset(rest),
     };
-    let midnight = |offset| Written { local: date.into(), offset: Some(offset), year: Year::Plain };
+    let midnight =
+        |offset| Written { offset: Some(offset), ..Written::local(date.into(), Year::Plain) };
     { text }.after_date(date, Year::Plain).or_else(|| of_date().map(midnight))
 }
 
@@ -54,15 +35,29 @@ pub(super) fn offset(text: &str) -> Option<FixedOffset> {
 
 /// `date` at another time of day.
 pub(super) fn with_time_of_day(date: Written, text: &str) -> Option<Written> {
-    let (time, offset) = time_of_day(text)?;
-    Some(Written {
-        local: date.local.date().and_time(time),
-        offset: offset.or(date.offset),
-        ..date
-    })
+    let dated = || {
+        on_day_zero(text).map(|Written { local, offset, zone, .. }| (local.time(), offset, zone))
+    };
+    let (time, offset, zone) = time_of_day(text).or_else(dated)?;
+    let (offset, zone) =
+        if offset.is_some() || zone.is_some() { (offset, zone) } else { (date.offset, date.zone) };
+    Some(Written { local: date.local.date().and_time(time), offset, zone, ..date })
 }
 
-pub(super) fn time_of_day(text: &str) -> Option<(NaiveTime, Option<FixedOffset>)> {
+/// A time of day from a program that has no type for one alone, and puts it on the day from which it counts.
+/// Access and Excel write `1899-12-30 08:12:57`.
+pub(super) fn on_day_zero(text: &str) -> Option<Written> {
+    let orders = [TimeFormat::YearFirst, TimeFormat::DayFirst, TimeFormat::MonthFirst];
+    let is_day_zero = |time: &Written| {
+        DAYS_ZERO.contains(&(time.local.year(), time.local.month(), time.local.day()))
+    };
+    orders.iter().filter_map(|order| parse(text, order)).find(is_day_zero)
+}
+
+/// A time of day with any offset, or else any name of a zone.
+type TimeOfDay = (NaiveTime, Option<FixedOffset>, Option<ZoneName>);
+
+pub(super) fn time_of_day(text: &str) -> Option<TimeOfDay> {
     // HHMMSS that was once stored as a number has lost its first zeros.
     let digits = text.strip_suffix(".0").unwrap_or(text);
     if (1..=6).contains(&digits.len()) && digits.bytes().all(|byte| byte.is_ascii_digit()) {
@@ -122,11 +117,11 @@ impl<'a> Scanner<'a> {
     /// Any time of day and any offset, which must be all that is left.
     fn after_date(&mut self, date: NaiveDate, year: Year) -> Option<Written> {
         if self.0.is_empty() || self.0 == ".0" {
-            return Some(Written { local: date.into(), offset: None, year });
+            return Some(Written::local(date.into(), year));
         }
-        self.skip(" ,Tt:_");
-        let (time, offset) = self.time_of_day()?;
-        Some(Written { local: date.and_time(time), offset, year })
+        self.skip(" ,Tt:_/@");
+        let (time, offset, zone) = self.time_of_day()?;
+        Some(Written { local: date.and_time(time), offset, zone, year })
     }
 
     fn date(&mut self, order: &TimeFormat) -> Option<(NaiveDate, Year)> {
@@ -136,9 +131,10 @@ impl<'a> Scanner<'a> {
         }
         let mut ahead = *self;
         let fields = match ahead.digits(8) {
-            all if all.len() == 8 => {
+            all if [6, 8].contains(&all.len()) => {
                 *self = ahead;
-                let cuts = if *order == TimeFormat::YearFirst { [4, 6] } else { [2, 4] };
+                let cuts =
+                    if *order == TimeFormat::YearFirst && all.len() == 8 { [4, 6] } else { [2, 4] };
                 [&all[..cuts[0]], &all[cuts[0]..cuts[1]], &all[cuts[1]..]]
             }
             _ => [self.field(false)?, self.field(true)?, self.last_field()?],
@@ -211,7 +207,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// A time of day with any offset, which must be all that is left.
-    fn time_of_day(&mut self) -> Option<(NaiveTime, Option<FixedOffset>)> {
+    fn time_of_day(&mut self) -> Option<TimeOfDay> {
         let [mut hour, minute, second] = self.iso_clock().or_else(|| self.clock())?;
         let nanos = if self.skip(".,:") { nanos(self.digits(usize::MAX)) } else { 0 };
 
@@ -222,18 +218,16 @@ impl<'a> Scanner<'a> {
             self.skip(" ");
             word = self.word();
         }
-        let offset = match (word, self.0) {
-            ("", "") => None,
-            ("Z", "") => FixedOffset::east_opt(0),
-            (name, "") => FixedOffset::east_opt(
-                3600 * ZONES.iter().find(|(zone, _)| zone.eq_ignore_ascii_case(name))?.1,
-            ),
-            ("" | "UTC" | "GMT", _) => Some(self.offset()?),
+        let (offset, zone) = match (word, self.0) {
+            ("", "") => (None, None),
+            ("Z", "") => (FixedOffset::east_opt(0), None),
+            (name, "") => (None, Some(ZoneName::new(name)?)),
+            ("" | "UTC" | "GMT", _) => (Some(self.offset()?), None),
             _ => return None,
         };
         // A leap second is read as the second before it.
         let second = if second == 60 { 59 } else { second };
-        Some((NaiveTime::from_hms_nano_opt(hour, minute, second, nanos)?, offset))
+        Some((NaiveTime::from_hms_nano_opt(hour, minute, second, nanos)?, offset, zone))
     }
 
     /// `+01`, `+0100` or `+01:00`. The name of a zone may follow.

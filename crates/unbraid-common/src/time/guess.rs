@@ -2,6 +2,7 @@
 
 use chrono::{Datelike, NaiveTime};
 
+use super::resolve::MODERN;
 use super::{NAMED, TimeFormat, Written, Year, calendar};
 
 /// How a sample of times reads.
@@ -13,8 +14,10 @@ pub struct FormatGuess {
     pub share: f64,
     /// Whether any of those has no offset.
     pub is_local: bool,
-    /// Whether any of them has no year.
-    pub lacks_year: bool,
+    /// Whether the years of all have two digits, among other digits.
+    pub has_short_years: bool,
+    /// The seconds from the first to the last of them.
+    pub span: i64,
     /// Whether all of them are at midnight.
     pub is_date: bool,
 }
@@ -27,10 +30,14 @@ impl FormatGuess {
             let likely = |text: &&str| {
                 let years = match format {
                     TimeFormat::Serial => return None,
-                    TimeFormat::Epoch(_) => 1980..2100,
+                    TimeFormat::Epoch(_) => MODERN,
                     _ if text.parse::<f64>().is_err() => 1..10_000,
+                    // Too many numbers of six digits read as dates.
+                    _ if text.split('.').next().is_some_and(|digits| digits.len() == 6) => {
+                        return None;
+                    }
                     TimeFormat::YearFirst => 1900..3000,
-                    _ => 1980..2100,
+                    _ => MODERN,
                 };
                 format.written(text, None).filter(|time| years.contains(&time.local.year()))
             };
@@ -69,11 +76,13 @@ impl FormatGuess {
     }
 
     fn of_times(formats: Vec<TimeFormat>, times: &[Written], tried: usize) -> Self {
+        let seconds = || times.iter().map(|time| time.local.and_utc().timestamp());
         Self {
             formats,
             share: times.len() as f64 / tried.max(1) as f64,
-            is_local: times.iter().any(|time| time.offset.is_none()),
-            lacks_year: times.iter().any(|time| time.year == Year::Missing),
+            is_local: times.iter().any(|time| time.offset.is_none() && time.zone.is_none()),
+            has_short_years: !times.is_empty() && times.iter().all(|time| time.year == Year::Short),
+            span: seconds().max().zip(seconds().min()).map_or(0, |(last, first)| last - first),
             is_date: times.iter().all(|time| time.local.time() == NaiveTime::MIN),
         }
     }
@@ -83,4 +92,9 @@ impl FormatGuess {
 pub fn is_time_of_day(text: &str) -> bool {
     (text.contains(':') || text.len() == 6 && !text.contains('.'))
         && calendar::time_of_day(text).is_some()
+}
+
+/// Whether a text is a time of day on the day from which its program counts, such as `1899-12-30 08:12:57`.
+pub fn is_on_day_zero(text: &str) -> bool {
+    text.contains(':') && calendar::on_day_zero(text).is_some()
 }

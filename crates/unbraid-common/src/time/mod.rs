@@ -2,17 +2,21 @@
 
 mod calendar;
 mod guess;
+mod pattern;
+mod resolve;
 mod zone;
 
 use std::fmt;
 use std::str::FromStr;
 
-use chrono::format::{Item, Parsed, StrftimeItems};
-use chrono::{DateTime, FixedOffset, NaiveDateTime, Offset, Timelike, Utc};
+use chrono::format::{Item, StrftimeItems};
+use chrono::{DateTime, FixedOffset, NaiveDateTime, Offset, Utc};
 use serde::{Deserialize, Serialize};
 
-pub use self::guess::{FormatGuess, is_time_of_day};
+pub use self::guess::{FormatGuess, is_on_day_zero, is_time_of_day};
+pub use self::resolve::{Cycle, Era, Moment, Parsed, is_zero};
 pub use self::zone::Zone;
+use self::zone::ZoneName;
 
 /// An instant, with the offset at which it was written.
 pub type Time = DateTime<FixedOffset>;
@@ -52,6 +56,17 @@ const NAMED: [(&str, TimeFormat, &str); 8] = [
 pub const MICROS: std::ops::Range<i64> = -62_135_596_800_000_000..253_402_300_800_000_000;
 /// The year of a date that gives none. It has a 29 February.
 const SOME_YEAR: i32 = 2000;
+/// The days from which programs count: .NET, Windows, SQL Server, Access, Excel in three ways, and Unix.
+const DAYS_ZERO: [(i32, u32, u32); 8] = [
+    (1, 1, 1),
+    (1601, 1, 1),
+    (1753, 1, 1),
+    (1899, 12, 30),
+    (1899, 12, 31),
+    (1900, 1, 1),
+    (1904, 1, 1),
+    (1970, 1, 1),
+];
 
 impl FromStr for TimeFormat {
     type Err = &'static str;
@@ -85,6 +100,8 @@ impl fmt::Display for TimeFormat {
 struct Written {
     local: NaiveDateTime,
     offset: Option<FixedOffset>,
+    /// The abbreviation of its zone, if it has that and no offset.
+    zone: Option<ZoneName>,
     year: Year,
 }
 
@@ -94,11 +111,17 @@ enum Year {
     /// Of two digits, in a date that is all digits.
     Short,
     Missing,
+    /// It has no date at all.
+    NoDate,
 }
 
 impl Written {
     fn utc(time: DateTime<Utc>) -> Self {
-        Self { local: time.naive_utc(), offset: Some(Utc.fix()), year: Year::Plain }
+        Self { offset: Some(Utc.fix()), ..Self::local(time.naive_utc(), Year::Plain) }
+    }
+
+    fn local(local: NaiveDateTime, year: Year) -> Self {
+        Self { local, offset: None, zone: None, year }
     }
 }
 
@@ -113,18 +136,17 @@ impl TimeFormat {
 
     /// The time in one trimmed cell, or in a date and a time of day. Its year is from 1 to 9999.
     pub fn parse(&self, text: &str, time_of_day: Option<&str>, zone: &Zone) -> Option<Time> {
-        let Written { local, offset, .. } = self.written(text, time_of_day)?;
-        local.and_local_timezone(offset.or_else(|| zone.offset_at(local))?).single()
+        self.resolve(self.written(text, time_of_day)?, zone, None).map(|moment| moment.time)
     }
 
     fn written(&self, text: &str, time_of_day: Option<&str>) -> Option<Written> {
         let written = match (self, time_of_day) {
-            (Self::Pattern(it), Some(time)) => by_pattern(it, &format!("{text} {time}")),
-            (Self::Pattern(it), None) => by_pattern(it, text),
+            (Self::Pattern(it), Some(time)) => pattern::parse(it, &format!("{text} {time}")),
+            (Self::Pattern(it), None) => pattern::parse(it, text),
             (_, Some(time)) => calendar::with_time_of_day(self.written(text, None)?, time),
             (&Self::Epoch(decimals), None) => epoch(text, decimals),
             (Self::Serial, None) => serial(text),
-            (order, None) => calendar::parse(text, order),
+            (order, None) => calendar::parse(text, order).or_else(|| dot_net(text)),
         };
         written.filter(|time| (1..=9999).contains(&chrono::Datelike::year(&time.local)))
     }
@@ -133,7 +155,8 @@ impl TimeFormat {
 /// Reads ISO 8601 as microseconds since 1970: `2024-03-01`, perhaps a time of day, and perhaps an offset.
 /// With none it is UTC.
 pub fn parse_iso(text: &str) -> Option<i64> {
-    let Written { local, offset, .. } = calendar::parse_iso(text)?;
+    let Written { local, offset, zone, .. } = calendar::parse_iso(text)?;
+    let offset = if let Some(name) = zone { Some(name.usual_offset()?) } else { offset };
     let offset = offset.map_or(0, |offset| offset.local_minus_utc());
     Some(local.and_utc().timestamp_micros() - i64::from(offset) * 1_000_000)
         .filter(|time| MICROS.contains(time))
@@ -176,38 +199,15 @@ fn serial(text: &str) -> Option<Written> {
     Some(Written { offset: None, ..Written::utc(time) })
 }
 
-fn by_pattern(pattern: &str, text: &str) -> Option<Written> {
-    // To Python, `%f` is a fraction. To chrono it is a number of nanoseconds, and `%.f` a fraction.
-    let with_point =
-        text.rsplit_once(',').filter(|_| pattern.contains(",%f")).map(|(a, b)| format!("{a}.{b}"));
-    let (pattern, text) = (
-        &pattern.replace(".%f", "%.f").replace(",%f", "%.f"),
-        with_point.as_deref().unwrap_or(text),
-    );
-    let mut parsed = Parsed::new();
-    chrono::format::parse(&mut parsed, text, StrftimeItems::new(pattern)).ok()?;
-    if let Some(seconds) = parsed.timestamp() {
-        let time = DateTime::from_timestamp(seconds, parsed.nanosecond().unwrap_or(0))?;
-        return Some(Written::utc(time));
-    }
-    // What the pattern lacks is taken from the start of a year. A field that it has refuses to be set.
-    let has_year = parsed.year().or(parsed.year_mod_100()).is_some();
-    if parsed.to_naive_date().is_err() && parsed.year_mod_100().is_none() {
-        let _ = (parsed.set_year(SOME_YEAR.into()), parsed.set_month(1), parsed.set_day(1));
-    }
-    if parsed.hour_mod_12().is_none() {
-        parsed.set_hour(0).ok()?;
-    }
-    let _ = parsed.set_minute(0);
-    let time = parsed.to_naive_time().ok()?;
-    // chrono keeps a leap second as a fraction above one. Here it is the second before it, as in `calendar`.
-    let time = time.with_nanosecond(time.nanosecond() % 1_000_000_000)?;
-    let local = parsed.to_naive_date().ok()?.and_time(time);
-    Some(Written {
-        local,
-        offset: parsed.to_fixed_offset().ok(),
-        year: if has_year { Year::Plain } else { Year::Missing },
-    })
+/// `/Date(1709593085780)/`, as PowerShell and .NET write JSON. Any offset after the number only says where that was.
+fn dot_net(text: &str) -> Option<Written> {
+    let inside = text.strip_prefix("/Date(")?.strip_suffix(")/")?;
+    let (millis, offset) =
+        inside.split_at(inside.rfind(['+', '-']).filter(|&at| at > 0).unwrap_or(inside.len()));
+    let offset = if offset.is_empty() { Utc.fix() } else { calendar::offset(offset)? };
+    let local =
+        DateTime::from_timestamp_millis(millis.parse().ok()?)?.with_timezone(&offset).naive_local();
+    Some(Written { offset: Some(offset), ..Written::local(local, Year::Plain) })
 }
 
 #[cfg(test)]

@@ -8,6 +8,50 @@ use serde::{Deserialize, Serialize};
 
 use super::calendar;
 
+/// The names of zones that mean one offset nearly wherever they are used, with its hours.
+const ZONES: [(&str, i32); 16] = [
+    ("Z", 0),
+    ("UTC", 0),
+    ("GMT", 0),
+    ("WET", 0),
+    ("WEST", 1),
+    ("CET", 1),
+    ("CEST", 2),
+    ("EET", 2),
+    ("EEST", 3),
+    ("JST", 9),
+    ("EST", -5),
+    ("EDT", -4),
+    ("MST", -7),
+    ("MDT", -6),
+    ("PST", -8),
+    ("PDT", -7),
+];
+
+/// The abbreviation of a zone, such as `CET`, in capitals and filled up with zeros.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct ZoneName([u8; 5]);
+
+impl ZoneName {
+    /// One of the usual names in any letter case, or else three to five capitals.
+    pub(super) fn new(word: &str) -> Option<Self> {
+        let mut name = Self([0; 5]);
+        name.0.get_mut(..word.len())?.copy_from_slice(word.as_bytes());
+        name.0.make_ascii_uppercase();
+        let is_plain = word.len() >= 3 && word.bytes().all(|byte| byte.is_ascii_uppercase());
+        (is_plain || name.usual_offset().is_some()).then_some(name)
+    }
+
+    fn is(self, name: &str) -> bool {
+        self.0.iter().take_while(|&&byte| byte != 0).eq(name.as_bytes())
+    }
+
+    /// What it means, if that is the same nearly everywhere.
+    pub(super) fn usual_offset(self) -> Option<FixedOffset> {
+        FixedOffset::east_opt(3600 * ZONES.iter().find(|(name, _)| self.is(name))?.1)
+    }
+}
+
 /// The zone of times that give none: a name such as `Europe/Berlin`, or an offset. UTC by default.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -47,18 +91,39 @@ impl From<Zone> for String {
 }
 
 impl Zone {
-    /// A time that the zone has twice is the earlier. One that it skips keeps the offset before.
-    pub(super) fn offset_at(&self, local: NaiveDateTime) -> Option<FixedOffset> {
-        let Some((_, zone)) = &self.0 else { return FixedOffset::east_opt(0) };
+    /// Whether it is any other than UTC.
+    pub fn is_set(&self) -> bool {
+        self.0.is_some()
+    }
+
+    /// The offset of a local time, and the later one if the zone has that time twice. A time that it skips
+    /// keeps the offset before.
+    pub(super) fn offsets_at(
+        &self,
+        local: NaiveDateTime,
+    ) -> Option<(FixedOffset, Option<FixedOffset>)> {
+        let Some((_, zone)) = &self.0 else { return Some((FixedOffset::east_opt(0)?, None)) };
         let [month, day, hour, minute, second] =
             [local.month(), local.day(), local.hour(), local.minute(), local.second()]
                 .map(|field| field as i8);
         let year = local.year().try_into().ok()?;
         let local = jiff::civil::DateTime::new(year, month, day, hour, minute, second, 0).ok()?;
-        let (AmbiguousOffset::Unambiguous { offset }
-        | AmbiguousOffset::Gap { before: offset, .. }
-        | AmbiguousOffset::Fold { before: offset, .. }) =
-            zone.to_ambiguous_timestamp(local).offset();
-        FixedOffset::east_opt(offset.seconds())
+        let fixed = |offset: Offset| FixedOffset::east_opt(offset.seconds());
+        match zone.to_ambiguous_timestamp(local).offset() {
+            AmbiguousOffset::Unambiguous { offset }
+            | AmbiguousOffset::Gap { before: offset, .. } => Some((fixed(offset)?, None)),
+            AmbiguousOffset::Fold { before, after } => Some((fixed(before)?, fixed(after))),
+        }
+    }
+
+    /// The offset, if the zone itself has this name at that local time. `CST` is one thing in Chicago and
+    /// another in Shanghai.
+    pub(super) fn offset_named(&self, local: NaiveDateTime, name: ZoneName) -> Option<FixedOffset> {
+        let ((_, zone), (first, second)) = (self.0.as_ref()?, self.offsets_at(local)?);
+        [first].into_iter().chain(second).find(|offset| {
+            let seconds = local.and_utc().timestamp() - i64::from(offset.local_minus_utc());
+            jiff::Timestamp::from_second(seconds)
+                .is_ok_and(|time| name.is(zone.to_offset_info(time).abbreviation()))
+        })
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Events;
+use super::{Events, TimeTally};
 use crate::receiver::{allocated, pack};
 use crate::verify::{C2mb, Encoded};
 use crate::{Column, MemoryQuota, Receiver, Result};
@@ -38,29 +38,6 @@ pub struct Times {
     pub micros: Vec<i64>,
     /// How their texts parsed.
     pub tally: TimeTally,
-}
-
-/// How the texts of times parsed.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct TimeTally {
-    /// Those that did.
-    pub parsed: u64,
-    /// Those that did not.
-    pub failed: u64,
-    /// The first of those.
-    pub example: Option<String>,
-    /// Differs between two readings that give any event different times.
-    pub checksum: u64,
-}
-
-impl TimeTally {
-    /// Adds the tally of later events.
-    pub fn add(&mut self, later: Self) {
-        self.parsed += later.parsed;
-        self.failed += later.failed;
-        self.checksum = self.checksum.wrapping_add(later.checksum);
-        self.example = self.example.take().or(later.example);
-    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]

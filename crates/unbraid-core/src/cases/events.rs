@@ -46,6 +46,11 @@ impl Events {
         if events.count() >= NO_CASE as usize {
             return Err(Error::Capacity("events"));
         }
+        if events.micros.len() == events.count() {
+            for time in events.tally.second_pass().0 {
+                events.micros[time.event as usize] = time.instants[1];
+            }
+        }
         for (attribute, mut batches) in columns {
             for cells in &mut batches {
                 cells.first_event =
@@ -143,6 +148,11 @@ impl Events {
         let mut packed = TextWriter::default();
         texts.for_each(|text| packed.push(text.as_bytes()));
         Ok(self.values.intern(&packed)?.into_iter().map(|id| id.0).collect())
+    }
+
+    /// The values, in any attribute, whose text is `wanted`.
+    pub fn values_where(&self, wanted: impl Fn(&[u8]) -> bool) -> impl Iterator<Item = u32> {
+        self.values.iter().filter(move |(_, text)| wanted(text)).map(|(id, _)| id.0)
     }
 
     /// The texts of some values.

@@ -9,13 +9,15 @@ mod gaps;
 mod link;
 mod quality;
 mod summary;
+mod times;
 mod track;
 
-pub use self::buffer::{CaseBuffer, Position, TimeTally, Times, pack_events};
+pub use self::buffer::{CaseBuffer, Position, Times, pack_events};
 pub use self::events::Events;
 pub use self::link::{Forest, Holders, Sides};
 pub use self::quality::Quality;
 pub use self::summary::{LinkingValue, Sizes};
+pub use self::times::{RepeatedHour, RepeatedTime, TimeTally};
 pub use self::track::{Cell, EventColumn};
 
 /// The case of an event that has no value in the rule's columns.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use serde::Serialize;
+use unbraid_common::spelling::Spelling;
 use unbraid_core::CaseRule;
 use unbraid_discover::{Detail, Evidence, Variant, View};
 use unbraid_log::{Error, Log, Recipe, Result, Settled};
@@ -32,6 +33,9 @@ pub struct Discovery {
     pub weak: bool,
     /// The values that link nothing.
     pub placeholders: Vec<Placeholder>,
+    /// The columns whose ids were respelled, since files spell them differently.
+    #[serde(skip)]
+    pub spellings: Vec<(String, Spelling)>,
     /// What became of each column.
     pub columns: Vec<ColumnUse>,
     /// What was guessed.
@@ -174,6 +178,7 @@ impl Discovery {
             is_activity_revised: run.roles.activity != run.first_activity,
             time: run.time.iter().map(name).collect(),
             weak: !run.found.by_activity,
+            spellings: run.log.spellings(),
             columns: ColumnUse::all(&run),
             notes: run
                 .roles
@@ -197,15 +202,18 @@ impl Discovery {
         let first = self.rules.first().filter(|_| self.found);
         recipe.rule = first.map(|first| first.rule.clone());
         recipe.nulls.extend(first.into_iter().flat_map(|first| first.nulls.clone()));
+        // One that was given may be for a column of other files.
+        recipe.respell.get_or_insert_with(|| self.spellings.clone());
         recipe.record(log, settled);
         Ok(recipe)
     }
 
-    /// The first rule, and the log that was searched with its placeholders read as null: together
+    /// The first rule, and the log that was searched with its spellings, and its placeholders read as null: together
     /// they give the first rule's cases. Fails with [`Error::NoCase`] if none was found.
     pub fn first(&self, log: Log) -> Result<(CaseRule, Log)> {
         match self.rules.first() {
             Some(first) if self.found => {
+                let log = log.with_found_spellings(&self.spellings)?;
                 Ok((first.parsed.clone(), Placeholder::apply(&first.placeholders, log)?))
             }
             first => Err(Error::NoCase {

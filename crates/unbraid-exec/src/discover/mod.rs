@@ -8,7 +8,9 @@ mod run;
 mod words;
 
 use itertools::Itertools;
-use unbraid_log::{Error, LabelOptions, Log, Result};
+use unbraid_common::spelling::is_rounded;
+use unbraid_log::infer::{Respelled, is_named_id, respell};
+use unbraid_log::{Error, LabelOptions, Log, Result, Sample};
 
 pub use self::answer::{Discovery, Placeholder, Portrait, RankedRule, Savings};
 pub use self::columns::ColumnUse;
@@ -35,6 +37,30 @@ impl RuleFinder {
         options: &LabelOptions,
         detail: bool,
     ) -> Result<Discovery> {
+        let Respelled { log, notes, warnings } = respell(log, self, None).await?;
+        let mut discovery = self.search(&log, options, detail).await?;
+        discovery.notes.splice(..0, notes);
+        discovery.warnings.splice(..0, warnings);
+
+        let first = discovery.rules.first().filter(|_| discovery.found);
+        let sample = Sample::with_values(&log, &log.selected).await;
+        for (at, column) in log.selected.iter().map(|&at| (at, &log.columns[at].shape.name)) {
+            let Some(example) = sample.values(at).into_iter().find(|text| is_rounded(text)) else {
+                continue;
+            };
+            let rounded = Error::rounded_ids(column, example);
+            if first.is_some_and(|rule| rule.parsed.attributes().contains(column)) {
+                return Err(rounded);
+            }
+            // A measurement may well have an exponent.
+            discovery
+                .warnings
+                .extend((is_named_id(column) || first.is_none()).then(|| rounded.to_string()));
+        }
+        Ok(discovery)
+    }
+
+    async fn search(&self, log: &Log, options: &LabelOptions, detail: bool) -> Result<Discovery> {
         let run = Run::new(self, log, options, detail, false).await?;
         // Reading some placeholders as null changes other values too. The search is then repeated on
         // the log that labelling will see.
@@ -57,6 +83,7 @@ impl RuleFinder {
         let discovery = self.discover(log, options).await?;
         let (rule, log) = discovery.first(log.clone())?;
         let mut options = options.clone();
+        options.keep_placeholders = true;
         if options.settled.activities.is_none() {
             options.activity.clone_from(&discovery.activity);
         }
@@ -80,7 +107,10 @@ impl RuleFinder {
         };
         let rules = discovery.rules.iter().map(|rule| rule.parsed.clone()).collect::<Vec<_>>();
         let apply = |log, rule: &RankedRule| Placeholder::apply(&rule.placeholders, log);
-        let log = discovery.rules.iter().try_fold(log.clone(), apply)?;
+        let log = discovery
+            .rules
+            .iter()
+            .try_fold(log.clone().with_found_spellings(&discovery.spellings)?, apply)?;
         let mut evaluation = self.evaluate(&log, truth, &rules, options).await?;
         evaluation.notes = joined(discovery.notes, evaluation.notes);
         evaluation.warnings = joined(discovery.warnings, evaluation.warnings);

@@ -7,12 +7,12 @@ use std::collections::BTreeSet;
 use unbraid_core::filter::Profile;
 use unbraid_core::{AttributeId, Threshold};
 use unbraid_discover::{self as discover, ActivityChoice, Brief, Discovered};
-use unbraid_log::infer::{Roles, is_named_activity, time_warning};
+use unbraid_log::infer::{Roles, check_times, is_named_activity, time_warning};
 use unbraid_log::{Clock, Error, LabelOptions, Log, Result, TimeColumns};
 
 use super::Placeholder;
 use super::hints::hints;
-use crate::label::time_warnings;
+use crate::label::{time_notes, time_warnings};
 use crate::plan::{self, Attribute, Scan, Searched};
 use crate::rules::Driver;
 use crate::{Job, RuleFinder};
@@ -54,9 +54,7 @@ impl<'a> Run<'a> {
         let unread = roles.time_elsewhere(log, finder, options).await?;
         let mut warnings = Vec::from_iter(unreadable.iter().chain(&unread).map(time_warning));
         warnings.append(&mut roles.warnings);
-        let ambiguous =
-            unread.into_iter().find(|error| matches!(error, Error::AmbiguousDates { .. }));
-        let mut time_doubt = unreadable.or(ambiguous).map(Arc::new);
+        let mut time_doubt = unreadable.or(unread.into_iter().next()).map(Arc::new);
         let time = roles.clock.as_ref().map(Clock::columns).unwrap_or_default();
         let profile = driver.profile(Job::Filter).await?;
 
@@ -84,6 +82,18 @@ impl<'a> Run<'a> {
             guess => ActivityChoice::Guess(guess.map(|(_, id)| id)),
         };
         brief.stand_ins = roles.activity_elsewhere(log).await.into_iter().map(&mut id_of).collect();
+        roles.find_descending(log).await;
+        let (splits, first_events) = (&driver.jobs.scan.splits, driver.jobs.first_events(&profile));
+        let mut next = 0;
+        for file in splits.chunk_by(|a, b| a.file.name() == b.file.name()) {
+            let events = first_events[next] as usize..first_events[next + file.len()] as usize;
+            let is_reversed = roles
+                .clock
+                .as_ref()
+                .is_some_and(|clock| clock.reverses_ties_of(file[0].file.name()));
+            brief.reversed.extend(is_reversed.then_some(events));
+            next += file.len();
+        }
         brief.detail = detail;
         let sent: BTreeSet<_> = brief.attributes().collect();
         let keeps_all = |id: &AttributeId| {
@@ -111,10 +121,10 @@ impl<'a> Run<'a> {
         let Searched { census, discovered } =
             plan::read_one(&driver.jobs.run(Job::Discover, attributes.collect(), plan).await?)?;
         let of_times = time_warnings(&census, roles.clock.is_some());
-        if census.times.parsed == 0 && census.times.failed > 0 {
-            let why = "none of the times can be read in their format";
-            time_doubt = Some(Arc::new(Error::Recipe(why.to_owned())));
-        }
+        let unreadable =
+            roles.clock.as_ref().and_then(|clock| check_times(log, clock, &census.times).err());
+        time_doubt = unreadable.map(Arc::new).or(time_doubt);
+        roles.notes.extend(time_notes(&census));
         warnings.extend(of_times);
         roles.guess_again(log, discovered.activity.map(|id| positions[id.index()]), options);
         roles.take_stand_ins(log, brief.stand_ins.iter().map(|id| positions[id.index()]));
@@ -177,7 +187,7 @@ async fn roles(
         Err(error) => error,
     };
     match (&error, &options.time) {
-        (Error::AmbiguousDates { .. } | Error::UnknownTimeFormat { .. }, TimeColumns::Guess) => {
+        (unread, TimeColumns::Guess) if unread.is_about_times() => {
             options.time = TimeColumns::None;
             Ok((Roles::new(log, finder, &options, true, &[]).await?, Some(error)))
         }

@@ -93,7 +93,7 @@ impl Counted {
         let messages = labelling.await;
         let (times, sizes) = (split.times.clone(), split.contraction.tally().sizes());
         let (report, stats) = (
-            Report { census: Census { events, times }, sizes, linking_values: Vec::new() },
+            Report { census: Census { events, times }, sizes, ..Report::default() },
             split.stats.clone(),
         );
         let mut messages: Vec<Message> = split.close(messages).await?;

@@ -21,7 +21,7 @@ use unbraid_log::{Error, LabelOptions, Log, Result};
 pub(crate) use self::limited::Counted;
 use self::run::Labelling;
 pub use self::summary::LabelSummary;
-pub(crate) use self::summary::time_warnings;
+pub(crate) use self::summary::{time_notes, time_warnings};
 use crate::plan::{LabelWrite, Layout, Message};
 use crate::result::Manifest;
 use crate::{LabelTarget, RuleFinder};
@@ -41,7 +41,8 @@ impl RuleFinder {
                 Output { spreadsheet_safe: options.spreadsheet_safe, zone, ..target.output() };
             let folder = target.scratch(log)?;
             folder.open().await?;
-            let mut run = Labelling::new(self, log, rule, options, output).await?;
+            let prepared = self.prepare_for(log, rule).await?;
+            let mut run = Labelling::new(self, &prepared, rule, options, output).await?;
             let (layout, schema) = (run.layout.clone(), run.layout.schema());
             let write = |splits| {
                 Some(LabelWrite { splits, layout: layout.clone(), folder: folder.clone() })
@@ -89,8 +90,10 @@ impl RuleFinder {
         rule: &CaseRule,
         options: &LabelOptions,
     ) -> Result<(LabelSummary, SendableRecordBatchStream)> {
+        let prepared = self.prepare_for(log, rule).await?;
         let mut run =
-            Labelling::new(self, log, rule, options, Output::new(OutputFormat::Parquet)).await?;
+            Labelling::new(self, &prepared, rule, options, Output::new(OutputFormat::Parquet))
+                .await?;
         let (summary, messages) = run.run(|_| None).await?;
         let (layout, splits) = (Arc::new(run.layout), run.jobs.scan.splits);
         let schema = plain_schema(&layout.schema());

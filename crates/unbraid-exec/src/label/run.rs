@@ -5,15 +5,15 @@ use std::time::Duration;
 use unbraid_core::footprint::CaseWork;
 use unbraid_core::{AttributeId, CaseRule};
 use unbraid_formats::write::{Output, OutputFormat};
-use unbraid_log::infer::Roles;
-use unbraid_log::{Clock, Error, LabelOptions, Log, Result, Splits};
+use unbraid_log::infer::{Respelled, Roles, check_times, respell};
+use unbraid_log::{Clock, LabelOptions, Log, Result, Splits};
 
-use super::{Counted, LabelSummary};
+use super::{Counted, LabelSummary, time_notes};
 use crate::jobs::Jobs;
 use crate::plan::{
     self, Attribute, CaseFunction, LabelWrite, Layout, Message, Report, Scan, take_report,
 };
-use crate::{Job, RuleFinder, SplitStats};
+use crate::{Job, RuleFinder, SplitStats, placeholders};
 
 /// A run whose columns have been settled.
 pub(super) struct Labelling<'a> {
@@ -24,14 +24,29 @@ pub(super) struct Labelling<'a> {
     order: Option<AttributeId>,
     max_gap: Option<Duration>,
     attributes: Vec<Attribute>,
+    /// Those in which placeholders are still to be looked for.
+    searched: Vec<AttributeId>,
     roles: Roles,
     pub(super) layout: Layout,
+}
+
+impl RuleFinder {
+    /// The log as it is read for cases by these columns.
+    pub(crate) async fn prepare(&self, log: &Log, columns: &[usize]) -> Result<Respelled> {
+        let prepared = respell(log, self, Some(columns)).await?;
+        Ok(Respelled { log: prepared.log.refusing_rounded(columns), ..prepared })
+    }
+
+    pub(super) async fn prepare_for(&self, log: &Log, rule: &CaseRule) -> Result<Respelled> {
+        self.prepare(log, &Vec::from_iter(log.resolve(rule)?.attributes().map(|id| id.index())))
+            .await
+    }
 }
 
 impl<'a> Labelling<'a> {
     pub(super) async fn new(
         finder: &'a RuleFinder,
-        log: &'a Log,
+        Respelled { log, notes, warnings }: &'a Respelled,
         rule: &'a CaseRule,
         options: &LabelOptions,
         output: Output,
@@ -47,9 +62,22 @@ impl<'a> Labelling<'a> {
             let found = roles.activity_elsewhere(log).await;
             roles.take_stand_ins(log, found);
         }
+        if for_mining || options.max_gap.is_some() {
+            roles.find_descending(log).await;
+        }
+        if for_mining {
+            roles.find_second_pass(log, finder).await?;
+        }
+        roles.notes.splice(..0, notes.iter().cloned());
+        roles.warnings.extend_from_slice(warnings);
         let order = roles.order.filter(|_| for_mining).map(|at| AttributeId(at as u32));
         Ok(Self {
             attributes: Attribute::each(log, resolved.attributes().chain(&order)),
+            searched: placeholders::searched(
+                log,
+                resolved.attributes().filter(|&&id| Some(id) != order),
+                options,
+            ),
             resolved,
             order,
             max_gap: options.max_gap,
@@ -65,33 +93,50 @@ impl<'a> Labelling<'a> {
         &mut self,
         write: impl Fn(Splits) -> Option<LabelWrite>,
     ) -> Result<(Report, Vec<Message>, Option<SplitStats>)> {
-        let Self { jobs, resolved, attributes, roles: Roles { clock, .. }, .. } = self;
+        let Self { jobs, resolved, attributes, searched, roles: Roles { clock, .. }, .. } = self;
         let work = CaseWork { has_times: self.max_gap.is_some(), sorts: self.order.is_some() };
-        let counted = Counted::new(jobs, attributes, std::slice::from_ref(resolved), work).await?;
-        if let Some(counted) = counted.filter(|counted| !counted.fits()) {
+        let rules = std::slice::from_ref(resolved);
+        let counted = Counted::new(jobs, attributes, rules, work).await?;
+        if let Some(mut counted) = counted.filter(|counted| !counted.fits()) {
             if work.has_times || work.sorts {
                 counted.require("labelling with a longest gap or a column of the order")?;
+            }
+            let placeholders =
+                jobs.placeholders(Attribute::each(jobs.scan.log, searched.iter())).await?;
+            if !placeholders.is_empty() {
+                placeholders::read_as_null(attributes, &placeholders);
+                counted = Counted::new(jobs, attributes, rules, work).await?.unwrap_or(counted);
             }
             let (report, messages, stats) = counted
                 .split(jobs, (resolved, self.rule.to_string()), clock.clone(), write)
                 .await?;
-            return Ok((report, messages, Some(stats)));
+            return Ok((Report { placeholders, ..report }, messages, Some(stats)));
         }
-        let plan = |scan: &Scan<'_>| {
-            let function = CaseFunction {
-                rule: resolved.clone(),
-                order: self.order,
-                max_gap: self.max_gap,
-                first_splits: scan.first_splits(),
+        let mut earlier = Vec::new();
+        loop {
+            let plan = |scan: &Scan<'_>| {
+                let function = CaseFunction {
+                    rule: resolved.clone(),
+                    order: self.order,
+                    max_gap: self.max_gap,
+                    with_placeholders: searched.clone(),
+                    first_splits: scan.first_splits(),
+                };
+                let cases = plan::cases(scan, clock.clone(), function)?;
+                match write(Splits(scan.splits.clone())) {
+                    Some(write) => plan::write_labels(cases, write, scan.partitions),
+                    None => Ok(cases),
+                }
             };
-            let cases = plan::cases(scan, clock.clone(), function)?;
-            match write(Splits(scan.splits.clone())) {
-                Some(write) => plan::write_labels(cases, write, scan.partitions),
-                None => Ok(cases),
+            let mut messages = plan::read(&jobs.run(Job::Cases, attributes.clone(), plan).await?)?;
+            let mut report = take_report(&mut messages);
+            if !placeholders::change_other_values(&report.placeholders) {
+                report.placeholders.append(&mut earlier);
+                return Ok((report, messages, None));
             }
-        };
-        let mut messages = plan::read(&jobs.run(Job::Cases, attributes.clone(), plan).await?)?;
-        Ok((take_report(&mut messages), messages, None))
+            placeholders::read_as_null(attributes, &report.placeholders);
+            earlier.append(&mut report.placeholders);
+        }
     }
 
     /// The same, with a summary.
@@ -103,18 +148,27 @@ impl<'a> Labelling<'a> {
         let (log, Roles { clock, activity, order, notes, warnings, .. }) =
             (self.jobs.scan.log, &self.roles);
         let mut summary = LabelSummary::new(log, self.rule, &report, clock.is_some());
-        if let (0, Some(example), true) =
-            (report.census.times.parsed, report.census.times.example, self.layout.for_mining)
+        if let Some(clock) =
+            clock.as_ref().filter(|_| self.layout.for_mining || self.max_gap.is_some())
         {
-            let column =
-                clock.iter().flat_map(Clock::columns).map(|at| &*log.columns[at].shape.name);
-            return Err(Error::UnknownTimeFormat {
-                column: column.collect::<Vec<_>>().join(","),
-                example,
-            });
+            check_times(log, clock, &report.census.times)?;
         }
+        let said = [
+            notes.clone(),
+            placeholders::notes(log, &report.placeholders),
+            time_notes(&report.census),
+        ];
         summary.notes =
-            notes.iter().cloned().chain(split.iter().map(ToString::to_string)).collect();
+            said.into_iter().flatten().chain(split.iter().map(ToString::to_string)).collect();
+        let is_reversed =
+            |clock: &Clock| log.sources().any(|file| clock.reverses_ties_of(file.source_name()));
+        if self.layout.for_mining
+            && self.layout.output.format != OutputFormat::Xes
+            && clock.as_ref().is_some_and(is_reversed)
+        {
+            let warning = "flat output keeps the order of the rows, so pm4py will reverse events that have one time; write XES";
+            summary.warnings.push(warning.to_owned());
+        }
         summary.split = split;
         summary.warnings.extend_from_slice(warnings);
         if self.layout.for_mining && report.census.events > 0 && clock.is_none() {

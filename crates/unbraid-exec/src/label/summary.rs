@@ -100,11 +100,36 @@ pub(crate) fn time_warnings(Census { events, times }: &Census, has_times: bool) 
     let failed = times.example.iter().map(|example| {
         format!("{failed} of {all} times failed to parse, such as {example:?} (see --time-format)")
     });
-    let missing = (has_times && all < *events).then(|| {
+    let lacking = events - all - times.placeholders;
+    let missing = (has_times && lacking > 0).then(|| {
+        format!("{lacking} of {events} events have no time, and so no sure place in their case; {COALESCE}")
+    });
+    let unknown = (times.placeholders > 0).then(|| {
         format!(
-            "{} of {events} events have no time, and so no sure place in their case; {COALESCE}",
-            events - all
+            "{} of {events} events have a placeholder such as 0 or 1753-01-01 for their time, and are taken to have none",
+            times.placeholders
         )
     });
-    failed.chain(missing).collect()
+    let unsure = (!times.second_pass().1).then(|| {
+        format!(
+            "{} times lie in the hour that clocks repeat, and the rows are not in an order that tells which came first, \
+             so some may be an hour off",
+            times.repeated.len()
+        )
+    });
+    failed.chain(missing).chain(unknown).chain(unsure).collect()
+}
+
+pub(crate) fn time_notes(Census { times, .. }: &Census) -> Vec<String> {
+    let other = (times.in_other_format > 0).then(|| {
+        format!(
+            "read {} times in another format than the rest of their column (see --time-format)",
+            times.in_other_format
+        )
+    });
+    let repeated = (!times.repeated.is_empty()).then(|| {
+        let (all, later) = (times.repeated.len(), times.second_pass().0.len());
+        format!("{all} times lie in the hour that clocks repeat; by the order of the rows, {later} are after the change")
+    });
+    other.into_iter().chain(repeated).collect()
 }

@@ -8,6 +8,7 @@ use datafusion::error::Result;
 use serde::{Deserialize, Serialize};
 use unbraid_core::cases::{CaseBuffer, LinkingValue, Sizes};
 use unbraid_core::{AttributeId, CaseRule};
+use unbraid_discover::{Placeholder, forget_placeholders};
 use unbraid_log::fault::kernel;
 
 use super::aggregate::BlockFunction;
@@ -20,6 +21,8 @@ pub(crate) struct CaseFunction {
     /// The attribute by which events are ranked.
     pub(crate) order: Option<AttributeId>,
     pub(crate) max_gap: Option<Duration>,
+    /// The attributes whose placeholders link nothing.
+    pub(crate) with_placeholders: Vec<AttributeId>,
     /// The first split of each file.
     pub(crate) first_splits: Vec<u32>,
 }
@@ -54,6 +57,7 @@ pub(crate) struct Report {
     pub(crate) sizes: Sizes,
     /// What holds the largest case together, if that is a giant.
     pub(crate) linking_values: Vec<LinkingValue>,
+    pub(crate) placeholders: Vec<Placeholder>,
 }
 
 impl BlockFunction for CaseFunction {
@@ -71,9 +75,11 @@ impl BlockFunction for CaseFunction {
 
 impl CaseFunction {
     fn label(&self, buffer: &mut CaseBuffer) -> unbraid_core::Result<Vec<Message>> {
-        let events = buffer.finish(Some(&self.first_splits))?;
+        let mut events = buffer.finish(Some(&self.first_splits))?;
+        let placeholders = forget_placeholders(&mut events, &self.with_placeholders)?;
         let (census, cases) = (Census::of(&events), events.cases(&self.rule, self.max_gap)?);
-        let mut report = Report { census, sizes: cases.sizes(), linking_values: Vec::new() };
+        let mut report =
+            Report { census, sizes: cases.sizes(), linking_values: Vec::new(), placeholders };
         if report.sizes.has_giant() {
             report.linking_values =
                 events.linking_values(&self.rule, &cases, report.sizes.largest as u32)?;

@@ -21,13 +21,13 @@ use super::source::{NumberedSplit, Reading, scan_exec, scan_parts};
 use super::tally::TallyFunction;
 use super::{
     CaseFunction, CellScatter, CensusFunction, DiscoverFunction, InstanceWrite, LabelRoute,
-    LabelWrite, QualityFunction, Round,
+    LabelWrite, PlaceholderFunction, QualityFunction, Round,
 };
 use crate::memory::MemoryShare;
 
 /// Processes can work together only if they agree on this. The number after `wire` changes with
 /// any change to the bytes of a plan, a block or a tally.
-pub const WIRE_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+wire.9");
+pub const WIRE_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+wire.10");
 
 /// Tells our nodes from those of the codec that we extend. No protobuf message starts with 0.
 const MAGIC: &[u8] = b"\0unbraid";
@@ -58,6 +58,7 @@ enum Function {
     Quality(QualityFunction),
     Discover(DiscoverFunction),
     Census(CensusFunction),
+    Placeholders(PlaceholderFunction),
 }
 
 /// Serialises the plans that a [`Runner`](unbraid_log::Runner) is given, and leaves every other node
@@ -142,7 +143,8 @@ impl PhysicalExtensionCodec for PlanCodec {
             .or_else(|| function(udaf, Function::Cases))
             .or_else(|| function(udaf, Function::Quality))
             .or_else(|| function(udaf, Function::Discover))
-            .or_else(|| function(udaf, Function::Census));
+            .or_else(|| function(udaf, Function::Census))
+            .or_else(|| function(udaf, Function::Placeholders));
         match ours {
             Some(function) => encode(&function, buf),
             None => self.others.try_encode_udaf(udaf, buf),
@@ -168,6 +170,7 @@ impl PhysicalExtensionCodec for PlanCodec {
             Function::Cases(function) => BlockAggregate::udaf(function, allowance),
             Function::Quality(function) => BlockAggregate::udaf(function, allowance),
             Function::Discover(function) => BlockAggregate::udaf(function, allowance),
+            Function::Placeholders(function) => BlockAggregate::udaf(function, allowance),
             Function::Census(function) => BlockAggregate::udaf(function, allowance),
         })
     }

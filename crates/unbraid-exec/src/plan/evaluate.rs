@@ -8,6 +8,7 @@ use datafusion::error::Result;
 use serde::{Deserialize, Serialize};
 use unbraid_core::cases::{CaseBuffer, Quality};
 use unbraid_core::{AttributeId, CaseRule};
+use unbraid_discover::{Placeholder, forget_placeholders};
 use unbraid_log::fault::kernel;
 
 use super::aggregate::BlockFunction;
@@ -19,6 +20,8 @@ pub(crate) struct QualityFunction {
     pub(crate) rules: Vec<CaseRule<AttributeId>>,
     pub(crate) truth: AttributeId,
     pub(crate) max_gap: Option<Duration>,
+    /// The attributes whose placeholders link nothing.
+    pub(crate) with_placeholders: Vec<AttributeId>,
     /// The first split of each file.
     pub(crate) first_splits: Vec<u32>,
 }
@@ -28,6 +31,7 @@ pub(crate) struct Measured {
     pub(crate) census: Census,
     /// One for each rule.
     pub(crate) qualities: Vec<Quality>,
+    pub(crate) placeholders: Vec<Placeholder>,
 }
 
 impl BlockFunction for QualityFunction {
@@ -45,11 +49,12 @@ impl BlockFunction for QualityFunction {
 
 impl QualityFunction {
     fn measure(&self, buffer: &mut CaseBuffer) -> unbraid_core::Result<Measured> {
-        let events = buffer.finish(Some(&self.first_splits))?;
+        let mut events = buffer.finish(Some(&self.first_splits))?;
+        let placeholders = forget_placeholders(&mut events, &self.with_placeholders)?;
         let (census, truth) =
             (Census::of(&events), events.cases(&CaseRule::key(self.truth), None)?);
         let quality = |rule| Ok(Quality::new(&events.cases(rule, self.max_gap)?, &truth));
         let qualities = self.rules.iter().map(quality).collect::<unbraid_core::Result<_>>()?;
-        Ok(Measured { census, qualities })
+        Ok(Measured { census, qualities, placeholders })
     }
 }

@@ -7,7 +7,9 @@ use datafusion::arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
 use datafusion::error::Result;
 use serde::{Deserialize, Serialize};
+use unbraid_core::AttributeId;
 use unbraid_core::cases::{CaseBuffer, Events, TimeTally};
+use unbraid_discover::forget_placeholders;
 use unbraid_log::fault::kernel;
 
 use super::aggregate::BlockFunction;
@@ -44,5 +46,27 @@ impl BlockFunction for CensusFunction {
     fn finish(&self, buffer: &mut CaseBuffer) -> Result<ScalarValue> {
         let events = buffer.finish(Some(&self.first_splits)).map_err(kernel)?;
         block::list([Census::of(&events)])
+    }
+}
+
+/// The aggregate that gives only the placeholders of some attributes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct PlaceholderFunction {
+    pub(super) attributes: Vec<AttributeId>,
+    /// The first split of each file.
+    pub(super) first_splits: Vec<u32>,
+}
+
+impl BlockFunction for PlaceholderFunction {
+    const NAME: &'static str = "placeholders";
+    type State = CaseBuffer;
+
+    fn return_type() -> DataType {
+        block::list_type()
+    }
+
+    fn finish(&self, buffer: &mut CaseBuffer) -> Result<ScalarValue> {
+        let mut events = buffer.finish(Some(&self.first_splits)).map_err(kernel)?;
+        block::list([forget_placeholders(&mut events, &self.attributes).map_err(kernel)?])
     }
 }

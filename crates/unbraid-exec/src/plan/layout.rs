@@ -94,7 +94,12 @@ impl Layout {
             let own_activity = roles.activity.and_then(|activity| place_of(activity, ACTIVITY));
             own_time.into_iter().for_each(|at| theirs[at].1 = Content::FailedTime(at));
             let activity = match (own_activity.map(|at| theirs.remove(at).1), roles.activity) {
-                (Some(own), _) if roles.stand_ins.is_empty() => own,
+                (Some(own), Some(column))
+                    if roles.stand_ins.is_empty()
+                        && log.columns[column].shape.kind == Kind::Text =>
+                {
+                    own
+                }
                 (_, Some(column)) => {
                     Content::Activity(Activity::new(log, column, &roles.stand_ins, &mut wants))
                 }
@@ -167,6 +172,8 @@ impl Layout {
         labels: Labels,
     ) -> Result<impl Iterator<Item = Result<(RecordBatch, Vec<EventKey>)>> + Send + use<>> {
         let (layout, schema, mut done) = (self.clone(), self.schema(), 0);
+        let is_reversed =
+            self.clock.as_ref().is_some_and(|clock| clock.reverses_ties_of(split.file.name()));
         Ok(Arc::clone(&self.reader).read(split).await?.map(move |batch| {
             let batch = batch?;
             let rows = done..done + batch.rows;
@@ -176,8 +183,12 @@ impl Layout {
             }
             let event = |row: usize| {
                 let (number, case) = (labels.first_event + row as u32, labels.cases[row]);
-                let rank = labels.ranks.get(row).copied().unwrap_or(number);
-                Event { trace: case.min(number), has_case: case != NO_CASE, rank }
+                let rank = labels.ranks.get(row).copied().unwrap_or(if is_reversed {
+                    u32::MAX - number
+                } else {
+                    number
+                });
+                Event { number, trace: case.min(number), has_case: case != NO_CASE, rank }
             };
             layout.label(&schema, &batch, &rows.map(event).collect::<Vec<_>>())
         }))
@@ -193,7 +204,9 @@ impl Layout {
         let made_up =
             |event: &Event| DateTime::from_timestamp(event.rank.into(), 0).map(Time::from);
         let times = match &self.clock {
-            Some(clock) => clock.times(&read.columns),
+            Some(clock) => {
+                clock.times(&read.columns, events.first().map_or(0, |event| event.number.into()))
+            }
             None if self.for_mining => events.iter().map(made_up).collect(),
             None => Vec::new(),
         };
@@ -256,6 +269,7 @@ impl Layout {
 }
 
 struct Event {
+    number: u32,
     /// The first event of its case, or else itself.
     trace: u32,
     has_case: bool,

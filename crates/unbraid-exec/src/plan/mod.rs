@@ -68,7 +68,7 @@ use self::discover::DiscoverFunction;
 pub(crate) use self::discover::Searched;
 pub(crate) use self::evaluate::{Measured, QualityFunction};
 pub(crate) use self::events::Census;
-use self::events::CensusFunction;
+use self::events::{CensusFunction, PlaceholderFunction};
 use self::label::LabelRoute;
 pub(crate) use self::label::LabelWrite;
 pub(crate) use self::layout::{Layout, NO_ACTIVITY};
@@ -146,6 +146,13 @@ pub(crate) fn discover(
 pub(crate) fn census(scan: &Scan<'_>, clock: Clock) -> Result<Arc<dyn ExecutionPlan>> {
     let routing = Routing::Events { clock: Some(clock), with_times: false };
     shuffle(scan, routing, CensusFunction { first_splits: scan.first_splits() })
+}
+
+/// The job that finds the placeholders in all attributes. It gives at most one row, of those.
+pub(crate) fn placeholders(scan: &Scan<'_>) -> Result<Arc<dyn ExecutionPlan>> {
+    let attributes = scan.attributes.iter().map(|attribute| attribute.id).collect();
+    let function = PlaceholderFunction { attributes, first_splits: scan.first_splits() };
+    shuffle(scan, Routing::Events { clock: None, with_times: false }, function)
 }
 
 /// Goes on from [`cases`] to write the labelled events. Its rows are messages too.

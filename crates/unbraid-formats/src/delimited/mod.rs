@@ -5,16 +5,22 @@
 //! the next one starts at a row too. So when all splits parse, all were cut rightly, and only
 //! when one does not is the file surveyed from its start.
 
+mod drawn;
+mod first_row;
 mod notes;
 mod preamble;
+mod remarks;
 mod rows;
 mod sniff;
 mod tokenizer;
 
 use bytes::Bytes;
 
+pub(crate) use self::drawn::DrawnTable;
 pub(crate) use self::preamble::{AfterTruncation, Preamble};
+use self::remarks::Comments;
 use self::rows::{RowBatches, Table, not_utf8, valid_length};
+pub(crate) use self::sniff::Header;
 use self::sniff::{Layout, SAMPLE_ROWS};
 use self::tokenizer::Flaw;
 use crate::encoding::unmarked;
@@ -39,6 +45,8 @@ pub(crate) struct DelimitedFile {
     /// The offset and the line at which the rows of events start.
     body: u64,
     body_line: u64,
+    /// The offset at which they end.
+    end: u64,
     /// The line of the header, or 0 if it has none.
     header_line: u64,
     /// If flawed rows are set aside, those and the splits that hold all others.
@@ -75,10 +83,11 @@ impl DelimitedFile {
             }
         };
 
-        let layout = sniff::sniff(&text, newline, options).map_err(|flaw| match flaw.problem {
-            Problem::Empty | Problem::NoHeaderAt(_) => object.error(flaw.problem),
-            _ => located(object, flaw, &text, newline, 1),
-        })?;
+        let mut layout =
+            sniff::sniff(&text, newline, options).map_err(|flaw| match flaw.problem {
+                Problem::Empty | Problem::NoHeaderAt(_) => object.error(flaw.problem),
+                _ => located(object, flaw, &text, newline, 1),
+            })?;
         let valid = valid_length(&text[..layout.body]);
         if valid < layout.body {
             return Err(located(object, not_utf8(0, valid), &text, newline, 1));
@@ -87,16 +96,37 @@ impl DelimitedFile {
             0 => text.clone(),
             _ => object.read(object.size().saturating_sub(TAIL_BYTES)..object.size()).await?,
         };
+        let (syntax, width) = (layout.syntax, layout.names.len());
+        let is_whole = head.len() as u64 == object.size();
+        // Of a longer file, the first line of the tail may be cut.
+        let cut = memchr::memchr(newline, &tail).map_or(tail.len(), |at| at + 1);
+        let last_rows = tail.slice(if is_whole { layout.body } else { cut }..);
+        let (footer_bytes, footer_lines) = remarks::footer(&last_rows, syntax, width);
+        let last_rows = last_rows.slice(..last_rows.len() - footer_bytes);
+        let last_line = last_rows.trim_ascii_end().rsplit(|&byte| byte == newline).next();
+        if layout.comments == Comments::Absent
+            && last_line.is_some_and(|line| Comments::UnlessRows.include(line, syntax, width))
+        {
+            layout.comments = Comments::UnlessRows;
+        }
         notes.extend(notes::guesses(&layout, &object.name, options));
-        notes.extend(notes::odd_rows(&layout, &text, &tail));
+        notes.extend(notes::odd_rows(&layout, &text, &last_rows));
+        notes.extend(notes::skipped(&layout, &text, is_whole, footer_lines));
         let lines_above = layout.syntax.line_breaks(&text[..layout.header]) as u64;
         let header_line = if layout.has_header { lines_above + 1 } else { 0 };
-        let Layout { syntax, names, header, body, trailing_separator, .. } = layout;
+        let Layout { names, header, body, trailing_separator, comments, .. } = layout;
         // In a file of one column, a value may well equal the name.
-        let header = if names.len() > 1 { text[header..body].trim_ascii_end() } else { &[] };
+        let header = match comments {
+            Comments::All => {
+                text[header..body].split(|&byte| byte == newline).next().unwrap_or_default()
+            }
+            _ if width > 1 => text[header..body].trim_ascii_end(),
+            _ => &[],
+        };
         let header = Bytes::copy_from_slice(header);
         let mut file = Self {
-            table: Table { syntax, width: names.len(), trailing_separator, header },
+            table: Table { syntax, width, trailing_separator, header, comments },
+            end: object.size() - footer_bytes as u64,
             body: (mark + body) as u64,
             body_line: 1 + syntax.line_breaks(&text[..body]) as u64,
             header_line,
@@ -118,13 +148,13 @@ impl DelimitedFile {
         (self.table.syntax.separator, self.header_line)
     }
 
-    pub(crate) fn splits(&self, object: &Object, bytes: u64) -> Vec<Split> {
+    pub(crate) fn splits(&self, bytes: u64) -> Vec<Split> {
         if let Some(sound) = &self.sound {
             return sound.clone();
         }
         let step = bytes.clamp(1, MAX_ROW_BYTES);
-        let starts = (self.body..object.size()).step_by(step as usize);
-        starts.map(|start| start..object.size().min(start + step)).collect()
+        let starts = (self.body..self.end).step_by(step as usize);
+        starts.map(|start| start..self.end.min(start + step)).collect()
     }
 
     /// With a list for them, flawed rows go there and lie in no split.
@@ -137,33 +167,38 @@ impl DelimitedFile {
         let step = bytes.clamp(1, MAX_ROW_BYTES);
         let (mut start, mut line, mut reach) = (self.body, self.body_line, step);
         let mut splits = Vec::new();
-        while start < object.size() {
-            let (mut text, can_reach_on) =
-                match (self.lines(object, start..start + reach).await, flawed.as_mut()) {
-                    (Err(Error { problem: Problem::LongRow, .. }), Some(flawed)) => {
-                        let text = object.read(start..start + reach).await?;
-                        let Some(last) = memchr::memrchr(self.table.syntax.newline, &text) else {
-                            let excerpt = &text[..text.len().min(EXCERPT_BYTES)];
-                            flawed.push(Flawed::new(line, Problem::LongRow, excerpt));
-                            (start, line) = (self.next_line(object, start).await?, line + 1);
-                            continue;
-                        };
-                        (text.slice(..=last), false)
-                    }
-                    (text, _) => (text?, reach < MAX_ROW_BYTES),
-                };
+        while start < self.end {
+            let (mut text, can_reach_on) = match (
+                self.lines(object, start..self.end.min(start + reach)).await,
+                flawed.as_mut(),
+            ) {
+                (Err(Error { problem: Problem::LongRow, .. }), Some(flawed)) => {
+                    let text = object.read(start..start + reach).await?;
+                    let Some(last) = memchr::memrchr(self.table.syntax.newline, &text) else {
+                        let excerpt = &text[..text.len().min(EXCERPT_BYTES)];
+                        flawed.push(Flawed::new(line, Problem::LongRow, excerpt));
+                        (start, line) = (self.next_line(object, start).await?, line + 1);
+                        continue;
+                    };
+                    (text.slice(..=last), false)
+                }
+                (text, _) => (text?, reach < MAX_ROW_BYTES),
+            };
             let mut end = start + text.len() as u64;
             match self.table.read(&text, valid_length(&text), usize::MAX, |_, _, _| {}) {
                 Ok(_) => {}
                 Err(Flaw { problem: Problem::OpenQuote, row, .. })
-                    if end < object.size() && (row > 0 || can_reach_on) =>
+                    if end < self.end && (row > 0 || can_reach_on) =>
                 {
                     text.truncate(row);
                     end = start + text.len() as u64;
                 }
                 Err(flaw) => {
                     let syntax = self.table.syntax;
-                    let Some(flawed) = flawed.as_mut().filter(|flawed| flawed.len() < MAX_FLAWED)
+                    // The rows after other fields would be read under the wrong names.
+                    let costs_a_row = !matches!(flaw.problem, Problem::OtherFields);
+                    let Some(flawed) =
+                        flawed.as_mut().filter(|flawed| costs_a_row && flawed.len() < MAX_FLAWED)
                     else {
                         return Err(located(object, flaw, &text, syntax.newline, line));
                     };

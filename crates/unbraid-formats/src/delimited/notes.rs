@@ -1,5 +1,6 @@
 //! What a user is told about delimited text.
 
+use super::remarks::{Comments, has_comment_mark};
 use super::sniff::Layout;
 use super::tokenizer::{Tokenizer, cell_text};
 use crate::ReadOptions;
@@ -13,7 +14,9 @@ pub(super) fn guesses(layout: &Layout, name: &str, options: &ReadOptions) -> Vec
     });
     let is_number = |name: &String| name.trim().parse::<f64>().is_ok();
     let header = options.header_line.is_none().then(|| match layout.has_header {
-        false => Some("took the first row for an event, as it holds a time (see --header-line)"),
+        false => Some(
+            "took the first row for an event, as it is like the rows below it (see --header-line)",
+        ),
         true => (layout.names.iter().any(is_number)).then_some(
             "took the first row for the header, though it holds a number (see --header-line)",
         ),
@@ -24,10 +27,39 @@ pub(super) fn guesses(layout: &Layout, name: &str, options: &ReadOptions) -> Vec
     });
     let expected = if name.to_lowercase().contains(".tsv") { b'\t' } else { b',' };
     let separator = char::from(layout.syntax.separator);
-    let unusual =
-        (layout.syntax.separator != expected && options.separator.is_none() && lone.is_none())
-            .then(|| format!("took {separator:?} as the separator (see --separator)"));
+    let unusual = (layout.syntax.separator != expected
+        && options.separator.is_none()
+        && lone.is_none()
+        && layout.comments != Comments::All)
+        .then(|| format!("took {separator:?} as the separator (see --separator)"));
     [title, header, lone, unusual].into_iter().flatten().collect()
+}
+
+/// Counts the lines that are no rows. `head` is the start of the file, or all of it if `is_whole`.
+pub(super) fn skipped(
+    layout: &Layout,
+    head: &[u8],
+    is_whole: bool,
+    footer_lines: usize,
+) -> impl Iterator<Item = String> {
+    let Layout { syntax, comments, .. } = *layout;
+    let lines = |range| <[u8]>::split(&head[range], move |&byte| byte == syntax.newline);
+    let above = lines(0..layout.body).filter(|line| has_comment_mark(line)).count();
+    let is_header = layout.has_header && head[layout.header..].starts_with(b"#");
+    let below = lines(layout.body..head.len())
+        .filter(|line| comments.include(line, syntax, layout.names.len()));
+    let count = (above + below.count()).saturating_sub(is_header.into());
+    let of_comments = match (comments, count) {
+        (Comments::Absent, _) => None,
+        (_, 0) if is_whole => None,
+        _ if is_whole => Some(format!("skipped lines that are comments: {count}")),
+        _ => Some(format!(
+            "skipped lines that are comments: {count} at its start, and any later ones"
+        )),
+    };
+    let of_footer = (footer_lines > 0)
+        .then(|| format!("skipped the count of rows at its end, in lines: {footer_lines}"));
+    of_comments.into_iter().chain(of_footer)
 }
 
 /// A first row of units, and a last row of totals or of remarks. Either may also be an event, so
@@ -51,8 +83,9 @@ pub(super) fn odd_rows(layout: &Layout, head: &[u8], tail: &[u8]) -> impl Iterat
         .filter(|_| first.iter().all(is_unit))
         .map(|cell| ("first", "units", cell.clone()));
 
-    let tail = tail.trim_ascii_end();
-    let line = memchr::memrchr(layout.syntax.newline, tail).map_or(&[][..], |at| &tail[at + 1..]);
+    let is_row = |line: &&[u8]| !layout.comments.include(line, layout.syntax, layout.names.len());
+    let mut lines = tail.trim_ascii_end().rsplit(|&byte| byte == layout.syntax.newline);
+    let line = lines.find(is_row).unwrap_or_default();
     let (width, last) = filled(line);
     let totals = last.into_iter().next().and_then(|cell| {
         let is_total = TOTALS.contains(&cell.to_lowercase().trim_end_matches(':'));

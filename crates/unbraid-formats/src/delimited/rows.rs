@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 
+use super::remarks::{Comments, declared_fields};
 use super::tokenizer::{Flaw, Syntax, Tokenizer, cell_text};
 use crate::batch::even_batch;
 use crate::text::TextBuilder;
@@ -17,6 +18,7 @@ pub(super) struct Table {
     pub(super) trailing_separator: bool,
     /// The line of the header, which comes again where files were joined. Empty if none is looked for.
     pub(super) header: Bytes,
+    pub(super) comments: Comments,
 }
 
 impl Table {
@@ -34,6 +36,9 @@ impl Table {
         let mut tokenizer = Tokenizer::new(text, self.syntax);
         let (mut rows, expected) = (0, self.width);
         while rows < limit {
+            if self.comments != Comments::Absent && self.skip_comment(text, &mut tokenizer)? {
+                continue;
+            }
             let (mut overflows, mut filled) = (false, false);
             let row = tokenizer.next_row(|column, cell| {
                 if column < expected {
@@ -66,6 +71,26 @@ impl Table {
             rows += 1;
         }
         Ok((rows, tokenizer.position()))
+    }
+
+    /// Moves past the next line that is not blank if that is a comment, and tells whether it was.
+    fn skip_comment(&self, text: &[u8], tokenizer: &mut Tokenizer<'_>) -> Result<bool, Flaw> {
+        let rest = &text[tokenizer.position()..];
+        let blank = rest.iter().take_while(|byte| b"\r\n".contains(byte)).count();
+        let (start, rest) = (tokenizer.position() + blank, &rest[blank..]);
+        if !rest.starts_with(b"#") {
+            return Ok(false);
+        }
+        let line = &rest[..memchr::memchr(self.syntax.newline, rest).unwrap_or(rest.len())];
+        if !self.comments.include(line, self.syntax, self.width) {
+            return Ok(false);
+        }
+        if declared_fields(line).is_some_and(|fields| Some(fields) != declared_fields(&self.header))
+        {
+            return Err(Flaw { problem: Problem::OtherFields, row: start, at: start });
+        }
+        tokenizer.skip_line(start);
+        Ok(true)
     }
 }
 

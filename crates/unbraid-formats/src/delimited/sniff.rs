@@ -1,7 +1,8 @@
 //! Guesses the separator and the header from the start of a file.
 
+use super::first_row::{cell_rows, is_event};
+use super::remarks::{Comments, declared_fields, has_comment_mark};
 use super::tokenizer::{Flaw, Syntax, Tokenizer, cell_text};
-use crate::time::FormatGuess;
 use crate::{Problem, ReadOptions};
 
 /// Where two fit equally well, the earlier one wins.
@@ -24,6 +25,29 @@ pub(super) struct Layout {
     pub(super) trailing_separator: bool,
     /// The line of the header, if it was guessed to lie below a title.
     pub(super) below_title: Option<usize>,
+    pub(super) comments: Comments,
+}
+
+/// Where the events of a worksheet start.
+#[derive(Default)]
+pub(crate) struct Header {
+    pub(crate) names: Vec<String>,
+    pub(crate) rows_before_events: usize,
+}
+
+impl Header {
+    /// From the start of its text. What cannot be read is left for the reader to report.
+    pub(crate) fn of(text: &[u8], options: &ReadOptions) -> Self {
+        let Ok(Layout { names, body, .. }) = sniff(text, b'\n', options) else {
+            return Self::default();
+        };
+        // A line break in a cell has an odd number of quotes before it.
+        let outside_quotes = text[..body].split(|&byte| byte == b'"').step_by(2);
+        Self {
+            names,
+            rows_before_events: outside_quotes.flatten().filter(|&&byte| byte == b'\n').count(),
+        }
+    }
 }
 
 /// The shape of a row.
@@ -52,13 +76,21 @@ pub(super) fn sniff(text: &[u8], newline: u8, options: &ReadOptions) -> Result<L
     let mut lines = text.split_inclusive(|&byte| byte == newline);
     let first_line = lines.clone().next().unwrap_or_default();
     let declared = declared_separator(first_line);
+    if let Some(layout) = with_declared_fields(text, newline, options) {
+        return Ok(layout);
+    }
     let skip = match options.header_line {
         Some(line @ 1..) => lines.by_ref().take(line as usize - 1).map(<[u8]>::len).sum(),
         _ => declared.map_or(0, |_| first_line.len()),
     };
+    let below_comments = |syntax| match options.header_line {
+        Some(1..) => skip,
+        _ => skip + leading_comments(&text[skip..], syntax),
+    };
 
     let sample = |separator| {
-        let rows = shapes(text, skip, Syntax { separator, newline });
+        let syntax = Syntax { separator, newline };
+        let rows = shapes(text, below_comments(syntax), syntax);
         let header = if options.header_line.is_some() { 0 } else { header_row(&rows) };
         (separator, header, rows)
     };
@@ -71,7 +103,7 @@ pub(super) fn sniff(text: &[u8], newline: u8, options: &ReadOptions) -> Result<L
     };
 
     let syntax = Syntax { separator, newline };
-    let start = rows.get(header).map_or(skip, |row| row.start);
+    let start = rows.get(header).map_or_else(|| below_comments(syntax), |row| row.start);
     let (mut tokenizer, mut names) = (Tokenizer::new(&text[start..], syntax), Vec::new());
     let row = tokenizer.next_row(|column, name| {
         names.resize(column, String::new());
@@ -86,15 +118,17 @@ pub(super) fn sniff(text: &[u8], newline: u8, options: &ReadOptions) -> Result<L
         )
     })?;
     names.resize(row.cells, String::new());
-    // Nobody calls a column by a date with a time of day.
-    let is_time = |name: &String| name.contains(':') && FormatGuess::new(&[name.trim()]).is_some();
+    let below = &text[start + tokenizer.position()..];
     let has_header =
-        options.header_line.map_or_else(|| !names.iter().any(is_time), |line| line > 0);
+        options.header_line.map_or_else(|| !is_event(&names, below, syntax), |line| line > 0);
     if !has_header {
         names = (1..=row.cells).map(|number| format!("column_{number}")).collect();
     }
 
-    let events = &rows[header + 1..];
+    let is_comment = |line| Comments::UnlessRows.include(line, syntax, row.cells);
+    let has_comments = text[..start].split(|&byte| byte == newline).any(has_comment_mark)
+        || shapes(text, start, syntax).iter().any(|row| is_comment(&text[row.start..row.end]));
+    let events = rows.get(header + 1..).unwrap_or_default();
     let ends_with_separator =
         |other: &RowShape| other.cells == row.cells + 1 && other.extent <= row.cells;
     Ok(Layout {
@@ -106,7 +140,63 @@ pub(super) fn sniff(text: &[u8], newline: u8, options: &ReadOptions) -> Result<L
         trailing_separator: events.len() > 1 && events.iter().all(ends_with_separator),
         below_title: (rows[..header].iter().any(|row| row.filled > 0))
             .then(|| syntax.line_breaks(&text[..start]) + 1),
+        comments: if has_comments { Comments::UnlessRows } else { Comments::Absent },
     })
+}
+
+/// The layout of a log whose leading comments name its fields. The names may have spaces between them
+/// where the rows have tabs.
+fn with_declared_fields(text: &[u8], newline: u8, options: &ReadOptions) -> Option<Layout> {
+    let lines = || text.split_inclusive(|&byte| byte == newline);
+    let above = || lines().take_while(|line| line.starts_with(b"#"));
+    let (number, fields) =
+        above().enumerate().find_map(|(at, line)| Some((at, declared_fields(line)?)))?;
+    if options.header_line.is_some_and(|line| line != number as u64 + 1) {
+        return None;
+    }
+    let length = |count| lines().take(count).map(<[u8]>::len).sum::<usize>();
+    let separator_in = |line: &[u8]| b"\t,".iter().copied().find(|byte| line.contains(byte));
+    let between_names = separator_in(fields).unwrap_or(b' ');
+    let names: Vec<_> = fields.split(|&byte| byte == between_names).map(cell_text).collect();
+    let first_row = lines().find(|line| !line.starts_with(b"#")).unwrap_or_default();
+    let has_tabs = memchr::memchr_iter(b'\t', first_row).count() + 1 == names.len();
+    let separator = options.separator.unwrap_or(if has_tabs { b'\t' } else { between_names });
+    Some(Layout {
+        syntax: Syntax { separator, newline },
+        names,
+        has_header: true,
+        header: length(number),
+        body: length(above().count()),
+        trailing_separator: false,
+        below_title: None,
+        comments: Comments::All,
+    })
+}
+
+/// The length of the comments that `text` starts with. The last is the header if it is as wide as an event
+/// that follows it, as in `#,id,time` and `# id,time`.
+fn leading_comments(text: &[u8], syntax: Syntax) -> usize {
+    let lines = text.split_inclusive(|&byte| byte == syntax.newline);
+    let above: Vec<_> =
+        lines.take_while(|line| has_comment_mark(line) || line.trim_ascii().is_empty()).collect();
+    let length = above.iter().map(|line| line.len()).sum();
+    let Some(last) = above.iter().rfind(|line| has_comment_mark(line)) else { return 0 };
+    let mut rows = cell_rows(&text[length..], syntax);
+    let first = rows.next().unwrap_or_default();
+    let has_digit = |cell: &String| cell.contains(|c: char| c.is_ascii_digit());
+    let is_named = |row: Vec<String>| {
+        row.iter().zip(&first).any(|(cell, name)| has_digit(cell) && !has_digit(name))
+    };
+    if first.is_empty()
+        || syntax.cells(last) == Some(first.len()) && !rows.next().is_some_and(is_named)
+    {
+        let is_wide =
+            |line: &&&[u8]| has_comment_mark(line) && syntax.cells(line) == syntax.cells(last);
+        let rest =
+            above.iter().rev().skip_while(|line| !has_comment_mark(line)).skip_while(is_wide);
+        return rest.map(|line| line.len()).sum();
+    }
+    length
 }
 
 /// The separator in Excel's `sep=;` line.

@@ -64,7 +64,8 @@ pub(super) struct Flaw {
 }
 
 /// Reads RFC 4180 with the liberties that real files take: any line ending, blank lines, spaces
-/// around a quoted cell, and quotes inside a cell that is not quoted.
+/// around a quoted cell, quotes inside a cell that is not quoted, and `\"` for a quote where
+/// RFC 4180 makes no sense of a cell.
 pub(super) struct Tokenizer<'a> {
     text: &'a [u8],
     syntax: Syntax,
@@ -140,10 +141,17 @@ impl<'a> Tokenizer<'a> {
         let (text, row) = (self.text, self.position);
         let flaw = |problem| Err(Flaw { problem, row, at: open });
         let (mut close, mut escaped) = (None, false);
-        while close.is_none() && text[start..open].trim_ascii().is_empty() {
+        let is_quoted = text[start..open].trim_ascii().is_empty();
+        while close.is_none() && is_quoted {
             let mark = self.next_mark();
             match text.get(mark..).unwrap_or_default() {
-                [] => return flaw(Problem::OpenQuote),
+                [] => {
+                    let end = self.unescape_backslashes(open);
+                    return end.map_or_else(
+                        || flaw(Problem::OpenQuote),
+                        |end| Ok((&self.unescaped[..], end)),
+                    );
+                }
                 [QUOTE, QUOTE, ..] => {
                     escaped = true;
                     self.next_mark();
@@ -158,6 +166,9 @@ impl<'a> Tokenizer<'a> {
         }
 
         let Some(close) = close.filter(|close| text[close + 1..end].trim_ascii().is_empty()) else {
+            if is_quoted && let Some(end) = self.unescape_backslashes(open) {
+                return Ok((&self.unescaped, end));
+            }
             // The quotes are part of the text, as in `"Big" deal` or `5" disk`.
             let cell = &text[start..end];
             if cell.contains(&self.syntax.newline) {
@@ -178,6 +189,42 @@ impl<'a> Tokenizer<'a> {
             }
         }
         Ok((&self.unescaped, end))
+    }
+
+    /// Reads the cell whose quote is at `open` as Spark and MySQL write it, and moves past its end, which
+    /// it returns. `None` if it has no `\"`, or is no whole cell in this way either.
+    #[cold]
+    fn unescape_backslashes(&mut self, open: usize) -> Option<usize> {
+        let (text, Syntax { separator, newline }) = (self.text, self.syntax);
+        self.unescaped.clear();
+        let mut rest = &text[open + 1..];
+        let after = loop {
+            let byte;
+            (byte, rest) = match rest {
+                [b'\\', byte @ (QUOTE | b'\\'), rest @ ..] => (*byte, rest),
+                [QUOTE, after @ ..] => break after,
+                [byte, rest @ ..] => (*byte, rest),
+                [] => return None,
+            };
+            self.unescaped.push(byte);
+        };
+        let spaces = memchr::memchr2(separator, newline, after).unwrap_or(after.len());
+        if !after[..spaces].trim_ascii().is_empty() || !self.unescaped.contains(&QUOTE) {
+            return None;
+        }
+        let end = text.len() - after.len() + spaces;
+        self.window = text.len().min(end + 1);
+        self.marks = marks(&text[self.window..], self.syntax);
+        Some(end)
+    }
+
+    /// Moves to the line after the one that starts at `line`.
+    #[cold]
+    pub(super) fn skip_line(&mut self, line: usize) {
+        let end = memchr::memchr(self.syntax.newline, &self.text[line..]);
+        self.position = end.map_or(self.text.len(), |end| line + end + 1);
+        (self.window, self.marks) =
+            (self.position, marks(&self.text[self.position..], self.syntax));
     }
 
     /// The offset of the next separator, line break or quote, or else the length of the text.

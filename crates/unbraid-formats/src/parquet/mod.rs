@@ -19,13 +19,15 @@ use parquet::file::metadata::{FooterTail, ParquetMetaDataReader, RowGroupMetaDat
 use self::group::GroupRead;
 use self::types::plain_schema;
 use crate::object::Object;
-use crate::text::{Leaf, TextColumn};
+use crate::text::{Bytes, Leaf, TextColumn, TextView};
 use crate::{Batches, ColumnRequest, Problem, ReadCost, Result, Split, TextBatch, TypedField};
 
 /// A row group is not cut into pieces smaller than this.
 const MIN_PIECE_ROWS: u64 = 1 << 16;
 /// A dictionary and a page, of the sizes at which most writers end them, each also decoded.
 const PAGES_BYTES: u64 = 4 << 20;
+/// So many values tell whether a binary column holds text.
+const BINARY_SAMPLE: usize = 1024;
 
 #[derive(Debug)]
 pub(crate) struct ParquetFile {
@@ -44,7 +46,42 @@ impl ParquetFile {
         let tail = FooterTail::try_from(&tail[..]).map_err(|_| no_footer())?;
         let start = end.checked_sub(tail.metadata_length() as u64).ok_or_else(no_footer)?;
         let footer = object.read(start..end).await?;
-        guarded(object, || Self::from_footer(&footer, notes))
+        let mut file = guarded(object, || Self::from_footer(&footer, notes))?;
+        for at in 0..file.leaves.len() {
+            if file.leaves[at].bytes == Some(Bytes::Text) {
+                file.leaves[at].bytes = Some(Bytes::Opaque);
+                if file.starts_with_text(object, at).await? {
+                    file.leaves[at].bytes = Some(Bytes::Text);
+                }
+            }
+        }
+        Ok(file)
+    }
+
+    /// Whether the first values of a column that is read as opaque bytes are all printable text. Some
+    /// writers do not mark their strings as such.
+    async fn starts_with_text(&self, object: &Object, column: usize) -> Result<bool> {
+        let is_printable = |digits: &str| {
+            let text = hex::decode(digits).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+            let is_control = |c: char| c.is_control() && !c.is_whitespace();
+            text.is_some_and(|text| !text.trim_end_matches('\0').contains(is_control))
+        };
+        let mut seen = 0;
+        for split in self.splits(1) {
+            for batch in
+                self.read(object, split, &[ColumnRequest::Value(column)], BINARY_SAMPLE).await?
+            {
+                let batch = batch?;
+                let view = TextView::new(&batch.columns[0]);
+                for value in (0..batch.rows).filter_map(|row| view.get(row)) {
+                    seen += 1;
+                    if !is_printable(value) || seen == BINARY_SAMPLE {
+                        return Ok(is_printable(value));
+                    }
+                }
+            }
+        }
+        Ok(true)
     }
 
     fn from_footer(footer: &[u8], notes: &mut Vec<String>) -> Result<Self, ParquetError> {
@@ -55,7 +92,9 @@ impl ParquetFile {
         let stored = metadata.parquet_schema().columns();
         let schema = plain_schema(metadata.schema(), metadata.parquet_schema());
         for (mut leaf, stored) in crate::text::leaves(schema.fields()).into_iter().zip(stored) {
-            leaf.is_uuid |= stored.logical_type_ref() == Some(&LogicalType::Uuid);
+            if stored.logical_type_ref() == Some(&LogicalType::Uuid) {
+                leaf.bytes = Some(Bytes::Uuid);
+            }
             // The reader drops the months of an interval, which would make unequal ones equal.
             if stored.converted_type() == ConvertedType::INTERVAL {
                 notes.push(format!("left out {:?}, as intervals cannot be read", leaf.column.name));

@@ -18,10 +18,30 @@ use crate::time::{TimeFormat, Zone};
 
 type Result<T> = std::result::Result<T, ArrowError>;
 
+/// What the values of a binary column stand for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Bytes {
+    /// Text with no type. A value that is not UTF-8 is given in hexadecimal.
+    Text,
+    /// Ids, which are all given in hexadecimal. Some are UTF-8 by chance.
+    Opaque,
+    Uuid,
+}
+
 /// An array of single values, not dictionary-encoded, as a text column.
-pub(super) fn canonical_text(array: &ArrayRef, is_uuid: bool) -> Result<ArrayRef> {
+pub(super) fn canonical_text(array: &ArrayRef, bytes: Bytes) -> Result<ArrayRef> {
     use DataType::*;
     match array.data_type() {
+        Binary | LargeBinary | BinaryView | FixedSizeBinary(_) if bytes != Bytes::Text => {
+            let values = cast(array, &LargeBinary)?;
+            write_each(array, |row, text| {
+                *text = hex(values.as_binary::<i64>().value(row));
+                if bytes == Bytes::Uuid && text.len() == 32 {
+                    [20, 16, 12, 8].into_iter().for_each(|at| text.insert(at, '-'));
+                }
+                Ok(())
+            })
+        }
         Utf8 if !repeats(array.as_string())? => {
             let keys = (0..i32::try_from(array.len()).unwrap_or(i32::MAX)).collect();
             let keys = Int32Array::try_new(keys, array.nulls().cloned())?;
@@ -37,24 +57,13 @@ pub(super) fn canonical_text(array: &ArrayRef, is_uuid: bool) -> Result<ArrayRef
             }
             builder.finish(array.len(), hex)
         }
-        FixedSizeBinary(size) => write_each(array, |row, text| {
-            let bytes = array.as_fixed_size_binary().value(row);
-            match simdutf8::basic::from_utf8(bytes) {
-                _ if is_uuid && *size == 16 => {
-                    text.push_str(&hex(bytes));
-                    [20, 16, 12, 8].into_iter().for_each(|at| text.insert(at, '-'));
-                }
-                Ok(valid) => text.push_str(valid),
-                Err(_) => text.push_str(&hex(bytes)),
-            }
-            Ok(())
-        }),
+        FixedSizeBinary(_) => canonical_text(&cast(array, &Binary)?, bytes),
         UInt64 => integers(array.as_primitive::<UInt64Type>()),
         other if other.is_integer() => integers(cast(array, &Int64)?.as_primitive::<Int64Type>()),
         Float16 | Float32 => floats(cast(array, &Float32)?.as_primitive::<Float32Type>()),
         Float64 => floats(array.as_primitive::<Float64Type>()),
         Timestamp(unit, _) => times(cast(array, &Int64)?.as_primitive(), *unit),
-        Date64 => canonical_text(&cast(array, &Date32)?, false),
+        Date64 => canonical_text(&cast(array, &Date32)?, bytes),
         other => {
             let formatter = ArrayFormatter::try_new(array, &FormatOptions::new())?;
             write_each(array, |row, text| {

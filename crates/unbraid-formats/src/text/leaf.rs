@@ -8,7 +8,7 @@ use arrow::compute::{cast, nullif, take};
 use arrow::datatypes::{DataType, Field, Fields};
 use arrow::error::ArrowError;
 
-use super::canonical::{canonical_text, push_respelled};
+use super::canonical::{Bytes, canonical_text, push_respelled};
 use super::{Kind, TextColumn, item_field, map_texts, text_type};
 
 type Result<T> = std::result::Result<T, ArrowError>;
@@ -23,7 +23,8 @@ pub struct Leaf {
     pub(crate) root: usize,
     /// The field to follow at each struct below that.
     path: Vec<usize>,
-    pub(crate) is_uuid: bool,
+    /// How it is read, if it is binary.
+    pub(crate) bytes: Option<Bytes>,
     /// Whether it is a timestamp with no zone.
     pub(crate) is_local_time: bool,
     /// Whether it holds strings that stand for values of its kind.
@@ -37,7 +38,7 @@ pub fn leaves(fields: &Fields) -> Vec<Leaf> {
         let (mut column, tag) = (TextColumn::plain(field.name()), Kind::of_tag(field));
         column.kind = tag.unwrap_or_default();
         let (path, is_spelled) = (Vec::new(), tag.is_some());
-        let leaf = Leaf { column, root, path, is_uuid: false, is_local_time: false, is_spelled };
+        let leaf = Leaf { column, root, path, bytes: None, is_local_time: false, is_spelled };
         descend(field, field.data_type(), leaf, &mut leaves);
     }
     leaves
@@ -66,7 +67,10 @@ fn descend(field: &Field, data_type: &DataType, mut leaf: Leaf, leaves: &mut Vec
         Dictionary(_, values) => descend(field, values, leaf, leaves),
         RunEndEncoded(_, values) => descend(field, values.data_type(), leaf, leaves),
         _ => {
-            leaf.is_uuid = field.extension_type_name() == Some("arrow.uuid");
+            let is_uuid = field.extension_type_name() == Some("arrow.uuid");
+            leaf.bytes =
+                matches!(data_type, Binary | LargeBinary | BinaryView | FixedSizeBinary(_))
+                    .then_some(if is_uuid { Bytes::Uuid } else { Bytes::Text });
             leaf.is_local_time = matches!(data_type, Timestamp(_, None));
             leaf.is_spelled &= data_type.is_string();
             if !leaf.is_spelled {
@@ -135,7 +139,7 @@ impl Leaf {
                 take(&self.text_of(dictionary.values(), path)?, dictionary.keys(), None)
             }
             RunEndEncoded(_, values) => self.text_of(&cast(array, values.data_type())?, path),
-            _ => canonical_text(array, self.is_uuid),
+            _ => canonical_text(array, self.bytes.unwrap_or(Bytes::Text)),
         }
     }
 }

@@ -18,7 +18,7 @@ use arrow::buffer::OffsetBuffer;
 use arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
 
 pub(crate) use self::builder::TextBuilder;
-pub(crate) use self::canonical::{push_float, push_respelled};
+pub(crate) use self::canonical::{Bytes, push_float, push_respelled};
 pub use self::kind::Kind;
 pub use self::leaf::{Leaf, leaves};
 pub use self::view::{TextView, from_runs, map_texts};

@@ -1,6 +1,6 @@
 //! Zip files. An archive is read like a folder.
 
-use std::io::{Read, Seek};
+use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use zip::read::{Config, ZipFileEntry};
@@ -8,8 +8,8 @@ use zip::result::ZipResult;
 use zip::unstable::read::ZipIterable;
 use zip::{ZipArchive, ZipReadOptions};
 
+use super::Unpacker;
 use super::readers::spool;
-use super::{Unpacker, workbook};
 use crate::omission::{HIDDEN, NOT_A_LOG, is_bookkeeping, is_named_like_a_log};
 use crate::table_format::check_listing;
 use crate::{Problem, Result, is_hidden};
@@ -96,16 +96,37 @@ impl Unpacker<'_> {
     }
 
     fn workbook(&mut self, mut zip: ZipArchive<impl Read + Seek>, name: &str) -> Result<()> {
-        let mut members = 0..zip.len();
+        let (mut members, mut merged) = (0..zip.len(), Finder::default());
         // The workbook's reader holds all its strings, and the sizes that a zip states may be lies.
         let mut measure = |index| {
             let content = zip.by_index(index).map_err(|error| Problem::damaged("zip", error))?;
-            Ok(std::io::copy(&mut self.expansion.output("zip", content), &mut std::io::sink())?)
+            Ok(io::copy(&mut self.expansion.output("zip", content), &mut merged)?)
         };
 
         members
             .try_for_each(|index| measure(index).map(drop))
             .map_err(|problem: Problem| problem.in_file(name))?;
-        workbook::read(zip.into_inner(), name, self.options, self.stager)
+        self.sheets(zip.into_inner(), name, merged.is_found)
+    }
+}
+
+/// Looks for the tag of merged cells in what is written to it. That saves other workbooks a pass over each sheet.
+#[derive(Default)]
+struct Finder {
+    recent: Vec<u8>,
+    is_found: bool,
+}
+
+impl Write for Finder {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        const TAG: &[u8] = b"mergeCell";
+        self.recent.drain(..self.recent.len().saturating_sub(TAG.len()));
+        self.recent.extend_from_slice(bytes);
+        self.is_found |= memchr::memmem::find(&self.recent, TAG).is_some();
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }

@@ -14,19 +14,20 @@ mod workbook;
 mod xes;
 mod xml;
 
-use std::io::{BufReader, Read};
+use std::io::{BufRead, BufReader, BufWriter, Read};
 
 use encoding_rs::UTF_8;
 
 pub use self::json::{Attributes, ORIGINAL_COLUMN, read_attributes};
 pub use self::message::{Cell, Record, read_message};
-use self::readers::Expansion;
+use self::readers::{Expansion, rewound, spooled};
 use self::records::Records;
 pub use self::xes::declared_encoding;
+use crate::delimited::DrawnTable;
 use crate::encoding::{decoded, encoding_of};
 use crate::limits::MAX_LAYERS;
 use crate::signature::{HEAD_BYTES, Signature, signature};
-use crate::{Flawed, Problem, ReadOptions, Result, TextFormat};
+use crate::{Error, Flawed, Problem, ReadOptions, Result, TextFormat};
 
 /// Takes what [`unpack`] makes.
 pub trait Stager {
@@ -91,8 +92,13 @@ impl Unpacker<'_> {
         let declared = (format == TextFormat::Xes).then(|| xes::declared_encoding(head)).flatten();
         let label = self.options.encoding.as_deref().or(declared);
         let encoding = encoding_of(head, label).map_err(|problem| problem.in_file(name))?;
-        if (format, encoding) == (TextFormat::Delimited, UTF_8) {
-            return self.stager.add(name, input, self.options);
+        if format == TextFormat::Delimited {
+            let (start, ..) = encoding.decode(head);
+            if let Some(table) = DrawnTable::of(start.as_bytes(), self.options) {
+                return self.drawn(&table, BufReader::new(decoded(input, encoding)), name);
+            } else if encoding == UTF_8 {
+                return self.stager.add(name, input, self.options);
+            }
         }
         if self.options.keeps_everything && encoding == UTF_8 && json::is_lines(head, self.options)
         {
@@ -120,5 +126,24 @@ impl Unpacker<'_> {
             json::read(text, format, self.options, &mut records)?;
         }
         records.finish()
+    }
+
+    fn drawn(&mut self, table: &DrawnTable, text: impl BufRead, name: &str) -> Result<()> {
+        let mut out = BufWriter::new(spooled());
+        let skipped = table
+            .write(text, &mut out)
+            .map_err(|(line, problem)| Error { line, ..problem.in_file(name) })?;
+        self.stager.note(
+            name,
+            format!("skipped lines that are rules, frames or remarks of a shell: {skipped}"),
+        );
+        let mut rows = rewound(out).map_err(|error| Problem::from(error).in_file(name))?;
+        let options = ReadOptions {
+            format: Some(TextFormat::Delimited),
+            separator: Some(table.separator()),
+            encoding: None,
+            ..self.options.clone()
+        };
+        self.stager.add(name, &mut rows, &options)
     }
 }

@@ -1,9 +1,10 @@
 //! Readers that decompress and set limits.
 
 use std::cell::Cell;
-use std::io::{self, BufReader, Read, Seek};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek};
 use std::rc::Rc;
 
+use flate2::bufread::GzDecoder;
 use tempfile::SpooledTempFile;
 
 use crate::Problem;
@@ -12,6 +13,9 @@ use crate::signature::Codec;
 
 /// A copy that can be read in any order moves from memory to a temporary file at this size.
 const SPOOL_BYTES: usize = 32 << 20;
+
+/// The widest window that `zstd --long` writes, which is 2 GiB. By default a decoder takes 128 MiB.
+const MAX_ZSTD_WINDOW_LOG: u32 = 31;
 
 /// A function as a reader.
 pub(super) struct ReadFn<F>(pub(super) F);
@@ -66,8 +70,12 @@ impl Expansion {
     ) -> Result<impl Read + 'a, Problem> {
         let input = BufReader::with_capacity(1 << 16, input);
         let (what, decoder): (_, Box<dyn Read>) = match codec {
-            Codec::Gzip => ("gzip", Box::new(flate2::bufread::MultiGzDecoder::new(input))),
-            Codec::Zstd => ("zstd", Box::new(zstd::Decoder::with_buffer(input)?)),
+            Codec::Gzip => ("gzip", Box::new(gzip_members(input))),
+            Codec::Zstd => {
+                let mut decoder = zstd::Decoder::with_buffer(input)?;
+                decoder.window_log_max(MAX_ZSTD_WINDOW_LOG)?;
+                ("zstd", Box::new(decoder))
+            }
             Codec::Bzip2 => ("bzip2", Box::new(bzip2::bufread::MultiBzDecoder::new(input))),
             Codec::Xz => ("xz", Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(input))),
         };
@@ -75,9 +83,41 @@ impl Expansion {
     }
 }
 
+/// Like `MultiGzDecoder`, but it allows zeros after a member, as `gzip` does. Tapes and `dd` pad files so.
+fn gzip_members(input: impl BufRead) -> impl Read {
+    let mut member = Some(GzDecoder::new(input));
+    ReadFn(move |buffer: &mut [u8]| {
+        while let Some(decoder) = &mut member {
+            let read = decoder.read(buffer)?;
+            if read > 0 || buffer.is_empty() {
+                return Ok(read);
+            }
+            let rest = decoder.get_mut();
+            while let zeros @ 1.. = rest.fill_buf()?.iter().take_while(|&&byte| byte == 0).count() {
+                rest.consume(zeros);
+            }
+            let has_more = !rest.fill_buf()?.is_empty();
+            member =
+                member.take().filter(|_| has_more).map(|done| GzDecoder::new(done.into_inner()));
+        }
+        Ok(0)
+    })
+}
+
+/// A file for text on its way to being staged.
+pub(super) fn spooled() -> SpooledTempFile {
+    SpooledTempFile::new(SPOOL_BYTES)
+}
+
+/// What has been written, to be read from its start.
+pub(super) fn rewound(out: BufWriter<SpooledTempFile>) -> io::Result<SpooledTempFile> {
+    let mut file = out.into_inner()?;
+    file.rewind().map(|()| file)
+}
+
 /// A copy of `input`, for a format that has its index at its end.
 pub(super) fn spool(input: &mut dyn Read) -> io::Result<SpooledTempFile> {
-    let mut copy = SpooledTempFile::new(SPOOL_BYTES);
+    let mut copy = spooled();
     io::copy(input, &mut copy)?;
     copy.rewind()?;
     Ok(copy)

@@ -26,6 +26,15 @@ const HEAD: &str = r#"<?xml version="1.0" encoding="UTF-8"?>
  <extension name="Organizational" prefix="org" uri="http://www.xes-standard.org/org.xesext"/>
  <classifier name="Activity" keys="concept:name"/>
 "#;
+/// The attributes that those extensions define as strings.
+const STRING_KEYS: [&str; 6] = [
+    "concept:name",
+    "concept:instance",
+    "lifecycle:transition",
+    "org:resource",
+    "org:role",
+    "org:group",
+];
 /// The bytes that are read ahead in all runs together, and at least in one.
 const MERGE_BYTES: u64 = 128 << 20;
 const MIN_READ: u64 = 16 << 10;
@@ -102,6 +111,7 @@ impl Xml<'_> {
             )
         });
         let element = match kind {
+            _ if STRING_KEYS.contains(&key) => "string",
             Kind::Time if date.is_some() => "date",
             Kind::Integer if value.parse::<i64>().is_ok() => "int",
             Kind::Float if value.parse().is_ok_and(f64::is_finite) => "float",

@@ -69,7 +69,7 @@ impl Roles {
                 continue;
             }
             match self.clock(log, counter, &mut Peers::default(), &time, options, true).await {
-                Err(error @ (Error::AmbiguousDates { .. } | Error::UnknownTimeFormat { .. })) => {
+                Err(error) if error.is_about_times() => {
                     unread.push(error);
                     skipped += 1;
                 }
@@ -88,15 +88,14 @@ impl Roles {
         Ok(unread)
     }
 
-    /// The same for a run whose result has these times. Dates that read in two ways stop it.
+    /// The same for a run whose result has these times. Any that cannot be read stop it.
     pub async fn require_time_elsewhere(
         &mut self,
         log: &Log,
         counter: &dyn TimeCounter,
         options: &LabelOptions,
     ) -> Result<()> {
-        let mut unread = self.time_elsewhere(log, counter, options).await?.into_iter();
-        unread.find(|error| matches!(error, Error::AmbiguousDates { .. })).map_or(Ok(()), Err)
+        self.time_elsewhere(log, counter, options).await?.into_iter().next().map_or(Ok(()), Err)
     }
 
     /// Takes what [`Self::activity_elsewhere`] has found, if there is an activity to stand in for.

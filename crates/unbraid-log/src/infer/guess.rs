@@ -1,7 +1,8 @@
 //! Which columns hold the time and the activity. Values decide what a column can be, and its name
 //! mostly decides among those that can.
 
-use unbraid_formats::time::{FormatGuess, TimeFormat, Zone, is_time_of_day};
+use itertools::Itertools;
+use unbraid_formats::time::{FormatGuess, TimeFormat, Zone, is_on_day_zero, is_time_of_day};
 
 use super::TimeTexts;
 use super::names::{
@@ -26,7 +27,8 @@ pub(super) fn time(
 ) -> Vec<usize> {
     let name = |at: usize| log.columns[at].shape.name.as_str();
     let score = |at: usize| {
-        let (name, files) = (name(at), sample.by_file(at));
+        let known = |file| TimeTexts::from(file).into_values();
+        let (name, files) = (name(at), Vec::from_iter(sample.by_file(at).into_iter().map(known)));
         // Most columns show at once that they are not times.
         files.iter().find_map(|file| FormatGuess::new(&file[..file.len().min(16)]))?;
         if files.iter().any(|file| TimeTexts::from(file.clone()).lack_dates()) {
@@ -50,13 +52,13 @@ pub(super) fn time(
         // Any ten digits are an epoch.
         let is_bare_number = named == 0.0
             && guesses.iter().all(|guess| matches!(guess.formats[0], TimeFormat::Epoch(_)));
-        if is_bare_number
-            && (rule.contains(&at) || hint(name, ID_WORDS) > 0.0 || !times.is_sorted())
-        {
-            return None;
-        }
         let filled = times.len() as f64 / sample.rows() as f64;
         let varied = sample.counts(at).len() as f64 / values;
+        // Random numbers rise in half their steps, and the times of a log in most, even if it is sorted by case.
+        let is_in_order = times.is_sorted() || (ascending - 0.5).abs() > 0.2 && varied > 0.5;
+        if is_bare_number && (rule.contains(&at) || hint(name, ID_WORDS) > 0.0 || !is_in_order) {
+            return None;
+        }
         let against = [is_bare_number, rule.contains(&at), is_named_other_time(name)];
         // Small differences are left to the order of the columns: a start comes before its end.
         let evidence = (8.0 * filled + 2.0 * ascending + 2.0 * varied).round() / 2.0;
@@ -74,9 +76,20 @@ pub(super) fn time(
         let is_word = is_usual(name(at), &TIME_NAMES) || name(at).eq_ignore_ascii_case("date");
         (is_word && !sample.values(at).is_empty()).then_some(0.0)
     };
-    let Some(date) = best(candidates, score).or_else(|| best(candidates, called_so)) else {
-        return Vec::new();
+    let is_short_date = |at: usize| {
+        let is_date = hint(name(at), "date") > 0.0 && !is_named_other_time(name(at));
+        (is_date && TimeTexts::from(sample.values(at)).six_digits().is_some()).then_some(0.0)
     };
+    let lacks_day = |&at: &usize| {
+        sample.values(at).split_first().is_some_and(|(first, rest)| {
+            is_on_day_zero(first) && rest.iter().all(|text| is_on_day_zero(text))
+        })
+    };
+    let dated: Vec<_> = candidates.iter().copied().filter(|at| !lacks_day(at)).collect();
+    let date = best(&dated, score)
+        .or_else(|| best(&dated, is_short_date))
+        .or_else(|| best(candidates, score));
+    let Some(date) = date.or_else(|| best(candidates, called_so)) else { return Vec::new() };
 
     let dates = sample.by_file(date);
     let time_of_day = |at: usize| {
@@ -87,19 +100,21 @@ pub(super) fn time(
         let is_short = |text: &str| {
             named > 0.0 && text.len() <= 6 && text.bytes().all(|byte| byte.is_ascii_digit())
         };
-        let fitting =
-            values.iter().filter(|value| is_time_of_day(value) || is_short(value)).count();
+        let fitting = values
+            .iter()
+            .filter(|value| is_time_of_day(value) || is_short(value) || is_on_day_zero(value))
+            .count();
         let is_beside = at.abs_diff(date) == 1;
-        (at != date && 10 * fitting > 9 * values.len() && (is_beside || named > 0.0))
+        // The same placeholder in every row is no time of day.
+        let is_placeholder =
+            values.len() > 1 && values.iter().all_equal() && is_on_day_zero(values[0]);
+        (at != date
+            && !is_placeholder
+            && 10 * fitting > 9 * values.len()
+            && (is_beside || named > 0.0))
             .then_some(named + f64::from(is_beside))
     };
-    let values = sample.values(date);
-    // YYMMDD is read only by a pattern, but must not pass for a count of seconds.
-    let short = TimeFormat::Pattern("%y%m%d".to_owned());
-    let is_short_date =
-        |text: &&str| text.len() == 6 && short.parse(text, None, &Zone::default()).is_some();
-    let is_date = values.iter().all(is_short_date)
-        || FormatGuess::new(&values).is_some_and(|guess| guess.is_date);
+    let is_date = TimeTexts::from(sample.values(date)).guess().is_some_and(|guess| guess.is_date);
     std::iter::once(date).chain(best(candidates, time_of_day).filter(|_| is_date)).collect()
 }
 

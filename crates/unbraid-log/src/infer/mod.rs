@@ -2,10 +2,13 @@
 
 mod differing;
 mod elsewhere;
+mod era;
 mod guess;
 mod names;
 mod peers;
+mod row_order;
 mod settled;
+mod spelling;
 mod tally;
 mod texts;
 mod time;
@@ -18,7 +21,8 @@ pub use self::names::{
 };
 pub use self::peers::Peers;
 pub use self::settled::settled_times;
-pub use self::tally::{SerialCounter, TimeCounter};
+pub use self::spelling::{Respelled, ValueCounter, respell};
+pub use self::tally::{SerialCounter, TimeCounter, check_times};
 pub use self::texts::TimeTexts;
 use crate::log::{Clock, Sample};
 use crate::{Error, LabelOptions, Log, Result, TimeColumns};
@@ -42,6 +46,8 @@ pub struct Roles {
     pub is_activity_settled: bool,
     /// The same for the time.
     is_time_settled: bool,
+    /// Whether the user has said that rows with one time are in their order.
+    keeps_row_order: bool,
 }
 
 impl Roles {
@@ -69,12 +75,14 @@ impl Roles {
         let named = |name: &Option<String>, role| {
             name.as_ref().map(|name| log.position_of_single(name, role))
         };
+        let keeps_row_order = options.order.as_ref().is_some_and(|order| log.means_rows(order));
         let mut roles = Self {
+            keeps_row_order,
             activity: named(&options.activity, "the activity").transpose()?,
-            order: named(&options.order, "the order").transpose()?,
+            order: named(&options.order, "the order").filter(|_| !keeps_row_order).transpose()?,
             ..Self::default()
         };
-        roles.settle(log, options).await?;
+        roles.settle(log, counter, options).await?;
         let time_matters = for_mining || options.max_gap.is_some();
         let names = match &options.time {
             TimeColumns::One(time) => vec![time],

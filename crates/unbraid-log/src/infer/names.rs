@@ -13,17 +13,38 @@ pub(super) const TIME_WORDS: &str = "timestamp time datetime ts date start creat
 pub(super) const ACTIVITY_WORDS: &str =
     "activity action operation event task step name type status";
 /// Words of times that are not when the event happened, and of ids.
-const OTHER_TIME_WORDS: &str = "birth born dob due deadline planned expected expiry expires valid";
+const OTHER_TIME_WORDS: &str = "birth born dob due deadline planned expected expiry expires valid \
+    monotonic mono uptime up boot elapsed duration";
 pub(super) const ID_WORDS: &str = "id no nr num number key instance";
 
-/// From 1 if a name has the first of `words`, down to a half for the last; 0 if it has none.
-pub(super) fn hint(name: &str, words: &str) -> f64 {
+/// The words of a name in lower case: `order` and `id` for `orderId` and `ORDER_ID`.
+fn words_of(name: &str) -> Vec<String> {
     let mut spaced = String::new();
     for (before, c) in " ".chars().chain(name.chars()).zip(name.chars()) {
         spaced.extend((before.is_lowercase() && c.is_uppercase()).then_some(' '));
         spaced.extend(c.to_lowercase());
     }
-    let has = |word| spaced.split(|c: char| !c.is_alphabetic()).any(|part| part == word);
+    spaced
+        .split(|c: char| !c.is_alphabetic())
+        .filter(|word| !word.is_empty())
+        .map(String::from)
+        .collect()
+}
+
+/// The words that say what a column has ids of: `order` for `order_id` and for `payload.order.id`.
+pub(super) fn subject(name: &str) -> Vec<String> {
+    let is_telling = |word: &String| {
+        !ID_WORDS.split(' ').chain(["ref", "code", "column"]).any(|other| other == word)
+    };
+    let subjects =
+        name.rsplit('.').map(|part| Vec::from_iter(words_of(part).into_iter().filter(is_telling)));
+    subjects.into_iter().find(|words| !words.is_empty()).unwrap_or_default()
+}
+
+/// From 1 if a name has the first of `words`, down to a half for the last; 0 if it has none.
+pub(super) fn hint(name: &str, words: &str) -> f64 {
+    let own = words_of(name);
+    let has = |word| own.iter().any(|part| part == word);
     let count = words.split(' ').count() as f64;
     words.split(' ').position(has).map_or(0.0, |at| 1.0 - at as f64 / (2.0 * count))
 }

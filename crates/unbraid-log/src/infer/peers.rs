@@ -16,6 +16,8 @@ pub struct Peers {
     files: Vec<Log>,
     seen: HashMap<String, Vec<ColumnEvidence>>,
     examples: HashMap<&'static str, String>,
+    /// For each column of times with no year, the slot of the year in which they start.
+    pub(super) starts: HashMap<String, u16>,
 }
 
 /// What a column of one file shows.
@@ -43,6 +45,10 @@ impl Peers {
     /// Whether the run has more than one file.
     pub fn are_several(&self) -> bool {
         self.files.len() > 1
+    }
+
+    pub(super) fn files(&self) -> impl Iterator<Item = &Log> {
+        self.files.iter()
     }
 
     /// Whether any file has this column.

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use unbraid_common::TimeAttribute;
 
-use super::{Roles, TimeTexts};
+use super::{Peers, Roles, SerialCounter, TimeCounter, TimeTexts, era};
 use crate::log::{Clock, Sample, TimeStyle};
 use crate::options::time_attribute;
 use crate::{Error, LabelOptions, Log, RecipeTime, Result, Settled, TimeColumns};
@@ -20,7 +20,12 @@ impl Roles {
     }
 
     /// Takes from a recipe what the other options leave open.
-    pub(super) async fn settle(&mut self, log: &Log, options: &LabelOptions) -> Result<()> {
+    pub(super) async fn settle(
+        &mut self,
+        log: &Log,
+        counter: &dyn TimeCounter,
+        options: &LabelOptions,
+    ) -> Result<()> {
         if let (None, Some(names)) = (&options.activity, &options.settled.activities) {
             let present = names.iter().filter(|name| log.position(name).is_ok());
             let mut columns = present.map(|name| log.position_of_single(name, "the activity"));
@@ -29,7 +34,7 @@ impl Roles {
             self.is_activity_settled = true;
         }
         if options.time == TimeColumns::Guess && options.settled.times.is_some() {
-            self.clock = clock(log, options).await?;
+            self.clock = clock(log, counter, options).await?;
             self.is_time_settled = true;
         }
         Ok(())
@@ -61,24 +66,20 @@ fn recorded(clock: &Clock, log: &Log) -> Vec<RecipeTime> {
     styles.into_iter().map(entry).collect()
 }
 
-async fn clock(log: &Log, options: &LabelOptions) -> Result<Option<Clock>> {
-    let style = |time: &RecipeTime| TimeStyle {
-        lacks_seconds: time.lacks_seconds,
-        ..TimeStyle::new(time.format.clone())
-    };
-    let mut clocks = Vec::new();
-    for usual in options.settled.ways().map(|ways| ways[0]) {
-        let clock = || {
-            let columns = usual.columns().map(|name| log.position_of_single(name, "the time"));
-            let columns: Vec<_> = columns.try_collect()?;
-            Ok::<_, Error>(Clock::new(log, &columns, style(usual), options.timezone.clone()))
-        };
-        clocks.push(log.position(&usual.column).is_ok().then(clock).transpose()?);
-    }
+async fn clock(
+    log: &Log,
+    counter: &dyn TimeCounter,
+    options: &LabelOptions,
+) -> Result<Option<Clock>> {
+    let clocks = options.settled.ways().map(|ways| usual_clock(log, ways[0], options));
+    let mut clocks: Vec<_> = clocks.try_collect()?;
     for file in log.sources() {
         for (clock, ways) in clocks.iter_mut().zip(ways_of(&file, &options.settled).await?) {
             clock.iter_mut().for_each(|clock| clock.set_style_of(&file, style(ways[0])));
         }
+    }
+    for clock in clocks.iter_mut().flatten() {
+        era::settle(clock, log, &mut Peers::default(), counter).await?;
     }
     let mut clocks = clocks.into_iter().flatten();
     let Some(mut first) = clocks.next() else { return Ok(None) };
@@ -86,10 +87,38 @@ async fn clock(log: &Log, options: &LabelOptions) -> Result<Option<Clock>> {
     Ok(Some(first))
 }
 
+fn style(time: &RecipeTime) -> TimeStyle {
+    TimeStyle { lacks_seconds: time.lacks_seconds, ..TimeStyle::new(time.format.clone()) }
+}
+
+/// For all files alike. `None` if the log lacks the column.
+fn usual_clock(log: &Log, time: &RecipeTime, options: &LabelOptions) -> Result<Option<Clock>> {
+    if log.position(&time.column).is_err() {
+        return Ok(None);
+    }
+    let columns: Vec<_> =
+        time.columns().map(|name| log.position_of_single(name, "the time")).try_collect()?;
+    let mut clock = Clock::new(log, &columns, style(time), options.timezone.clone());
+    clock.era.start = time.start;
+    Ok(Some(clock))
+}
+
 /// The times of a recipe as one file or stream writes them, for events that are read one by one.
-pub async fn settled_times(file: &Log, options: &LabelOptions) -> Result<Vec<TimeAttribute>> {
-    let ways = ways_of(file, &options.settled).await?;
-    Ok(ways.iter().map(|ways| time_attribute(ways, options.timezone.as_ref())).collect())
+pub async fn settled_times(
+    file: &Log,
+    peers: &mut Peers,
+    options: &LabelOptions,
+) -> Result<Vec<TimeAttribute>> {
+    let mut attributes = Vec::new();
+    for ways in ways_of(file, &options.settled).await? {
+        let mut attribute = time_attribute(&ways, options.timezone.as_ref());
+        if let Ok(Some(mut clock)) = usual_clock(file, ways[0], options) {
+            era::settle(&mut clock, file, peers, &SerialCounter).await?;
+            attribute.era = clock.era;
+        }
+        attributes.push(attribute);
+    }
+    Ok(attributes)
 }
 
 /// For each column of the time, the ways in which one file may write it: just one, if it has values there.

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use itertools::Itertools;
 use unbraid_core::cases::TimeTally;
 
 use crate::log::{Clock, Reader, SplitSize};
-use crate::{Log, Result};
+use crate::{Error, Log, Result};
 
 /// Makes a pass over the times of a log.
 #[async_trait]
@@ -32,4 +33,18 @@ impl TimeCounter for SerialCounter {
         }
         Ok(tally)
     }
+}
+
+/// Fails if too many of the times that `clock` has read did not parse, for a run whose result has them.
+pub fn check_times(log: &Log, clock: &Clock, tally: &TimeTally) -> Result<()> {
+    let Some(example) = tally.example.clone().filter(|_| tally.has_too_many_failures()) else {
+        return Ok(());
+    };
+    let column = clock.columns().into_iter().map(|at| &log.columns[at].shape.name).join(",");
+    Err(match tally.parsed {
+        0 => Error::UnknownTimeFormat { column, example },
+        parsed => {
+            Error::UnreadTimes { column, example, failed: tally.failed, all: tally.failed + parsed }
+        }
+    })
 }

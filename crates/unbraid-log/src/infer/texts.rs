@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use unbraid_formats::time::{FormatGuess, TimeFormat, Zone, is_time_of_day};
+use unbraid_core::is_null_marker;
+use unbraid_formats::time::{FormatGuess, TimeFormat, Zone, is_time_of_day, is_zero};
 
 use crate::log::{Sample, with_seconds};
 
@@ -16,7 +17,12 @@ pub struct TimeTexts<'a> {
 }
 
 impl<'a> From<Vec<&'a str>> for TimeTexts<'a> {
-    fn from(values: Vec<&'a str>) -> Self {
+    fn from(mut values: Vec<&'a str>) -> Self {
+        values.retain(|text| !is_null_marker(text));
+        // Zeros say nothing about the format, unless they are all that there is.
+        if !values.iter().all(|text| is_zero(text)) {
+            values.retain(|text| !is_zero(text));
+        }
         Self { values, times_of_day: Vec::new(), plain: OnceLock::new() }
     }
 }
@@ -26,8 +32,15 @@ impl<'a> TimeTexts<'a> {
     pub fn new(sample: &'a Sample<'_>, columns: &[usize]) -> Self {
         let &[date, time] = columns else { return sample.values(columns[0]).into() };
         let rows = sample.cells(date).zip(sample.cells(time));
-        let (values, times_of_day) = rows.filter_map(|(date, time)| Some((date?, time))).unzip();
+        let is_date = |date: &&str| !is_null_marker(date) && !is_zero(date);
+        let (values, times_of_day) =
+            rows.filter_map(|(date, time)| Some((date.filter(is_date)?, time))).unzip();
         Self { values, times_of_day, plain: OnceLock::new() }
+    }
+
+    /// Those that are not placeholders.
+    pub(super) fn into_values(self) -> Vec<&'a str> {
+        self.values
     }
 
     /// Whether the sample has no time at all.
@@ -53,13 +66,37 @@ impl<'a> TimeTexts<'a> {
             true => Some(TimeFormat::YearFirst),
             false => self.are_counts().then_some(TimeFormat::Epoch(0)),
         };
-        self.plain().cloned().or_else(|| Some(self.read_as(&last_resort()?)))
+        self.plain()
+            .cloned()
+            .or_else(|| self.six_digits())
+            .or_else(|| Some(self.read_as(&last_resort()?)))
+    }
+
+    /// Dates such as `930101`, in each order that reads them all.
+    pub(super) fn six_digits(&self) -> Option<FormatGuess> {
+        let is_short = |text: &&str| text.strip_suffix(".0").unwrap_or(text).len() == 6;
+        if !self.all_within(0.0..1e6) || !self.values.iter().all(is_short) {
+            return None;
+        }
+        let mut formats = vec![TimeFormat::YearFirst, TimeFormat::DayFirst, TimeFormat::MonthFirst];
+        formats.retain(|format| self.read_as(format).share == 1.0);
+        let guess = self.read_as(formats.first()?);
+        Some(FormatGuess { formats, ..guess })
+    }
+
+    /// One that names a zone other than `zone`.
+    pub(super) fn in_other_zone(&self, format: &TimeFormat, zone: &Zone) -> Option<&'a str> {
+        let times_of_day = self.times_of_day.iter().copied().chain(std::iter::repeat(None));
+        let mut texts = self.values.iter().zip(times_of_day);
+        let (date, time) = texts.find(|(date, time)| format.names_other_zone(date, *time, zone))?;
+        Some(time.unwrap_or(date))
     }
 
     /// Whether they can only be seconds from any start, as a simulation counts them.
     pub(super) fn are_counts(&self) -> bool {
         self.times_of_day.is_empty()
             && self.plain().is_none()
+            && self.six_digits().is_none()
             && self.all_within(f64::MIN..f64::MAX)
     }
 

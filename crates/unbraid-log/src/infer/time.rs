@@ -1,16 +1,33 @@
 //! Settles the format of the times, in which files may differ.
 
 use itertools::Itertools;
+use unbraid_core::cases::TimeTally;
 use unbraid_formats::time::{FormatGuess, TimeFormat};
 
 use super::differing::{File, differing_files};
-use super::{Peers, Roles, TimeCounter, TimeTexts};
+use super::{Peers, Roles, TimeCounter, TimeTexts, era};
 use crate::log::{Clock, Sample, TimeStyle};
 use crate::{Error, LabelOptions, Log, Result};
 
 impl Roles {
     /// Reads `columns` in one way, or file by file if none fits them all.
     pub(super) async fn clock(
+        &mut self,
+        log: &Log,
+        counter: &dyn TimeCounter,
+        peers: &mut Peers,
+        columns: &[usize],
+        options: &LabelOptions,
+        matters: bool,
+    ) -> Result<Clock> {
+        let mut clock = self.styled_clock(log, counter, peers, columns, options, matters).await?;
+        if matters {
+            self.notes.extend(era::settle(&mut clock, log, peers, counter).await?);
+        }
+        Ok(clock)
+    }
+
+    async fn styled_clock(
         &mut self,
         log: &Log,
         counter: &dyn TimeCounter,
@@ -52,7 +69,7 @@ impl Roles {
         let name = |at: usize| log.columns[columns[at]].shape.name.as_str();
         let (column, texts) = (name(0).to_owned(), TimeTexts::new(&sample, columns));
         let (given, example) = (options.time_format.as_ref(), format!("{:.60}", texts.example()));
-        let Some(guess) = self.formats(log, peers, &column, &texts, given).await else {
+        let Some(mut guess) = self.formats(log, peers, &column, &texts, given).await else {
             return Err(Error::UnknownTimeFormat { column, example });
         };
         let mut style = TimeStyle::new(guess.formats[0].clone());
@@ -69,14 +86,31 @@ impl Roles {
         }
         let mut clock = Clock::new(log, columns, style, options.timezone.clone());
 
+        // `24.03.04` has its day first by custom, unless the log is then spread over more years than it would
+        // be with the year first.
+        let year_first = texts.read_as(&TimeFormat::YearFirst);
+        let has_rival = given.is_none()
+            && guess.has_short_years
+            && !guess.formats.contains(&TimeFormat::YearFirst)
+            && year_first.share >= guess.share
+            && year_first.span <= guess.span;
+        guess.formats.extend(has_rival.then_some(TimeFormat::YearFirst));
         if guess.formats.len() > 1 {
             let mut tallies = Vec::new();
             for format in guess.formats {
                 clock.style.format = format.clone();
                 tallies.push((format, counter.tally(log, &clock).await?));
             }
-            let most = tallies.iter().map(|(_, tally)| tally.parsed).max();
-            tallies.retain(|(_, tally)| Some(tally.parsed) == most);
+            let fitting = |tally: &TimeTally| tally.parsed - tally.in_other_format;
+            let most = tallies.iter().map(|(_, tally)| fitting(tally)).max();
+            tallies.retain(|(_, tally)| Some(fitting(tally)) == most);
+            let span = |tally: &TimeTally| tally.range.map(|(first, last)| last - first);
+            if let [customary @ .., (TimeFormat::YearFirst, rival)] = &tallies[..]
+                && has_rival
+                && customary.iter().any(|(_, tally)| span(tally) <= span(rival))
+            {
+                tallies.pop();
+            }
             if matters && tallies.iter().any(|(_, tally)| *tally != tallies[0].1) {
                 let shown = peers.order(log, &column, &texts).await;
                 let Some(at) =
@@ -98,9 +132,13 @@ impl Roles {
             self.notes
                 .push(format!("read times such as {example:?} {meaning} (see --time-format)"));
         }
-        if matters && guess.lacks_year {
-            self.notes
-                .push("the times have no year, so all are put in 2000 (see --derive)".to_owned());
+        if let Some(zone) = options.timezone.clone()
+            && let Some(example) = texts.in_other_zone(&clock.style.format, &zone)
+        {
+            let (example, zone) = (format!("{example:.60}"), String::from(zone));
+            self.warnings.push(format!(
+                "times such as {example:?} are read in the zone that they name, which is not {zone} (see --timezone)"
+            ));
         }
         if matters && guess.is_local && options.timezone.is_none() {
             self.notes.push("took times with no zone as UTC (see --timezone)".to_owned());

@@ -1,10 +1,11 @@
 //! The time of one event.
 
 use unbraid_common::TimeAttribute;
-use unbraid_formats::time::{FormatGuess, TimeFormat, Zone};
+use unbraid_core::cases::RepeatedHour;
+use unbraid_formats::time::{FormatGuess, Parsed, TimeFormat, Zone};
 
 use crate::Log;
-use crate::log::{Clock, with_seconds};
+use crate::log::{Clock, TimeStyle, or_placeholder, with_seconds};
 
 /// Reads the time from one attribute, or from a date and a time of day.
 #[derive(Clone, Debug)]
@@ -32,32 +33,68 @@ impl EventClock {
         Ok(Self { attribute: attribute.clone(), format, zone: zone.unwrap_or_default() })
     }
 
-    /// `None` if the event lacks the attribute, and else its text and what that reads as. `written` gives
-    /// the trimmed text of an attribute.
+    /// `None` if the event lacks the attribute or has a placeholder there, and else its text and what that reads
+    /// as. `written` gives the trimmed text of an attribute. `hour` has seen the events before it in its file.
     pub fn read<'a>(
         &self,
         written: impl Fn(&str) -> Option<&'a str>,
+        hour: &mut RepeatedHour,
     ) -> Option<(&'a str, Option<i64>)> {
         let TimeAttribute { name, time_of_day, lacks_seconds, .. } = &self.attribute;
         let (text, time_of_day) = (written(name)?, time_of_day.as_deref().and_then(&written));
         let padded = time_of_day.filter(|_| *lacks_seconds).and_then(with_seconds);
-        Some((text, self.parse(text, padded.as_deref().or(time_of_day))))
+        let moment = match self.parsed(text, padded.as_deref().or(time_of_day)) {
+            Parsed::Time(moment) | Parsed::OtherFormat(moment) => moment,
+            Parsed::Placeholder => return None,
+            Parsed::Unreadable => return Some((text, None)),
+        };
+        let first = moment.time.timestamp_micros();
+        let Some(second) = moment.second_time().map(|time| time.timestamp_micros()) else {
+            hour.leave();
+            return Some((text, Some(first)));
+        };
+        Some((text, Some(if hour.is_second_pass([first, second]) { second } else { first })))
     }
 
-    /// In its format, or else in any that is evident.
-    pub fn parse(&self, text: &str, time_of_day: Option<&str>) -> Option<i64> {
-        let stated =
-            self.format.as_ref().and_then(|format| format.parse(text, time_of_day, &self.zone));
-        stated
-            .map(|time| time.timestamp_micros())
-            .or_else(|| evident_time(text, time_of_day, &self.zone))
+    /// The same clock for the columns of a file. `None` if that lacks them, or the format is not known.
+    pub fn for_log(&self, file: &Log) -> Option<Clock> {
+        let TimeAttribute { name, time_of_day, lacks_seconds, era, .. } = &self.attribute;
+        let time_of_day = time_of_day.as_ref().and_then(|name| file.position(name).ok());
+        let columns = Vec::from_iter([file.position(name).ok()?].into_iter().chain(time_of_day));
+        let style =
+            TimeStyle { lacks_seconds: *lacks_seconds, ..TimeStyle::new(self.format.clone()?) };
+        let mut clock = Clock::new(file, &columns, style, Some(self.zone.clone()));
+        clock.era = *era;
+        Some(clock)
     }
+
+    /// A time that need not be that of an event, in its format or else in any that is evident.
+    pub fn parse(&self, text: &str, time_of_day: Option<&str>) -> Option<i64> {
+        let placeholder = || self.format.as_ref()?.parse(text, time_of_day, &self.zone);
+        let time = self.parsed(text, time_of_day).moment().map(|moment| moment.time);
+        time.or_else(placeholder).map(|time| time.timestamp_micros())
+    }
+
+    fn parsed(&self, text: &str, time_of_day: Option<&str>) -> Parsed {
+        let read =
+            |format: &TimeFormat| format.read(text, time_of_day, &self.zone, self.attribute.era);
+        let parsed = match self.format.as_ref().map(read) {
+            None | Some(Parsed::Unreadable) => {
+                evident_format(text).as_ref().map_or(Parsed::Unreadable, read)
+            }
+            Some(parsed) => parsed,
+        };
+        or_placeholder(parsed, text)
+    }
+}
+
+fn evident_format(text: &str) -> Option<TimeFormat> {
+    FormatGuess::new(&[text]).filter(|guess| guess.formats.len() == 1)?.formats.pop()
 }
 
 /// A time that can be read in only one way.
 pub fn evident_time(text: &str, time_of_day: Option<&str>, zone: &Zone) -> Option<i64> {
-    let guess = FormatGuess::new(&[text]).filter(|guess| guess.formats.len() == 1)?;
-    Some(guess.formats[0].parse(text, time_of_day, zone)?.timestamp_micros())
+    Some(evident_format(text)?.parse(text, time_of_day, zone)?.timestamp_micros())
 }
 
 /// What a clock of `log` reads, by name.
@@ -66,6 +103,6 @@ pub fn time_attribute(log: &Log, clock: &Clock, zone: Option<String>) -> TimeAtt
     let mut attribute = TimeAttribute::default();
     (attribute.name, attribute.time_of_day) = (names.next().unwrap_or_default(), names.next());
     (attribute.format, attribute.zone) = (Some(clock.style.format.to_string()), zone);
-    attribute.lacks_seconds = clock.style.lacks_seconds;
+    (attribute.lacks_seconds, attribute.era) = (clock.style.lacks_seconds, clock.era);
     attribute
 }

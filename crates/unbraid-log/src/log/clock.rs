@@ -1,14 +1,14 @@
 //! The time of each event.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use datafusion::arrow::array::ArrayRef;
 use serde::{Deserialize, Serialize};
-use unbraid_core::Normalizer;
-use unbraid_core::cases::{NO_TIME, Times};
+use unbraid_core::cases::{NO_TIME, RepeatedTime, Times};
+use unbraid_core::{Normalizer, is_null_marker};
 use unbraid_formats::ColumnRequest;
 use unbraid_formats::text::TextView;
-use unbraid_formats::time::{Time, TimeFormat, Zone};
+use unbraid_formats::time::{Era, Moment, Parsed, Time, TimeFormat, Zone};
 
 use crate::Log;
 
@@ -22,9 +22,23 @@ pub struct Clock {
     exceptions: BTreeMap<String, TimeStyle>,
     /// The position of the column with the name of the file.
     source: usize,
-    zone: Zone,
+    pub(crate) zone: Zone,
+    /// When the log was written.
+    pub era: Era,
+    /// The files that have the newest events first, by name.
+    pub(crate) descending: BTreeMap<String, Ties>,
+    /// The events that happened after the clocks went back, at a local time that they showed twice.
+    pub(crate) second_pass: BTreeSet<u64>,
     /// Those that are asked in turn where it has no text. They have no others of their own.
     pub others: Vec<Self>,
+}
+
+/// How a file with the newest events first lists those that have one time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Ties {
+    /// As they happened. A stable sort leaves them so.
+    Kept,
+    Reversed,
 }
 
 /// How a file writes its times.
@@ -46,7 +60,7 @@ impl TimeStyle {
 }
 
 /// The text of a time, and what it reads as.
-type Reading<'a> = Option<((&'a str, Option<&'a str>), Option<Time>)>;
+type Reading<'a> = Option<((&'a str, Option<&'a str>), Parsed)>;
 
 impl Clock {
     /// For the columns at these positions. With no `zone`, local times are UTC.
@@ -59,6 +73,9 @@ impl Clock {
             exceptions,
             source,
             zone: zone.unwrap_or_default(),
+            era: Era::default(),
+            descending: BTreeMap::new(),
+            second_pass: BTreeSet::new(),
             others: Vec::new(),
         }
     }
@@ -94,7 +111,9 @@ impl Clock {
     /// The columns that it must be given: those of the time, and then the name of the file if that matters.
     pub fn wants(&self) -> impl ExactSizeIterator<Item = ColumnRequest> {
         let mut columns = self.columns();
-        columns.extend(self.all().any(|clock| !clock.exceptions.is_empty()).then_some(self.source));
+        let do_files_differ =
+            self.all().any(|clock| !clock.exceptions.is_empty()) || !self.descending.is_empty();
+        columns.extend(do_files_differ.then_some(self.source));
         columns.into_iter().map(ColumnRequest::Written)
     }
 
@@ -119,9 +138,12 @@ impl Clock {
     }
 
     fn style_for(&self, arrays: &[ArrayRef]) -> &TimeStyle {
-        let names = arrays.last().filter(|array| !self.exceptions.is_empty() && !array.is_empty());
-        let exception = names.and_then(|name| self.exceptions.get(TextView::new(name).get(0)?));
-        exception.unwrap_or(&self.style)
+        of_file(&self.exceptions, arrays).unwrap_or(&self.style)
+    }
+
+    /// Whether the rows of this file that have one time happened in the opposite order.
+    pub fn reverses_ties_of(&self, file: &str) -> bool {
+        self.descending.get(file) == Some(&Ties::Reversed)
     }
 
     fn own_readings<'a>(
@@ -137,39 +159,82 @@ impl Clock {
             let text = (cell(first)?, cell(first + 1));
             if last.is_none_or(|(before, _)| before != text) {
                 let padded = text.1.filter(|_| style.lacks_seconds).and_then(with_seconds);
-                last = Some((text, format.parse(text.0, padded.as_deref().or(text.1), &self.zone)));
+                let time = format.read(text.0, padded.as_deref().or(text.1), &self.zone, self.era);
+                last = Some((text, or_placeholder(time, text.0)));
             }
             last
         })
     }
 
-    /// The time of each row. `arrays` end with the columns that it [wants](Self::wants).
-    pub fn times(&self, arrays: &[ArrayRef]) -> Vec<Option<Time>> {
-        self.readings(arrays).map(|reading| reading?.1).collect()
+    /// The time of each row by itself. `arrays` end with the columns that it [wants](Self::wants).
+    pub(crate) fn moments(&self, arrays: &[ArrayRef]) -> Vec<Option<Moment>> {
+        self.readings(arrays).map(|reading| reading?.1.moment()).collect()
+    }
+
+    /// The same for rows whose place in the log is known.
+    pub fn times(&self, arrays: &[ArrayRef], first_event: u64) -> Vec<Option<Time>> {
+        let time = |(event, reading): (u64, Reading<'_>)| {
+            let moment = reading?.1.moment()?;
+            moment.second_time().filter(|_| self.second_pass.contains(&event)).or(Some(moment.time))
+        };
+        (first_event..).zip(self.readings(arrays)).map(time).collect()
     }
 
     /// Counts the times, and lists them too if `listed`.
     pub fn tally(&self, arrays: &[ArrayRef], listed: bool) -> Times {
         let Times { mut micros, mut tally } = Times::default();
+        let is_descending = of_file(&self.descending, arrays).is_some();
         for reading in self.readings(arrays) {
-            let time = reading.and_then(|(_, time)| time).map(|time| time.timestamp_micros());
-            micros.extend(listed.then_some(time.unwrap_or(NO_TIME)));
-            match (reading, time) {
-                (None, _) => {}
-                (Some(((date, time), _)), None) => {
+            let mut time = NO_TIME;
+            match reading {
+                None => {}
+                Some((_, Parsed::Placeholder)) => tally.placeholders += 1,
+                Some(((date, time), Parsed::Unreadable)) => {
                     tally.failed += 1;
                     let text = || format!("{date:.60} {:.20}", time.unwrap_or_default());
                     tally.example.get_or_insert_with(|| text().trim_end().to_owned());
                 }
-                (Some(((date, _), _)), Some(time)) => {
+                Some((
+                    (date, _),
+                    parsed @ (Parsed::Time(moment) | Parsed::OtherFormat(moment)),
+                )) => {
+                    time = moment.time.timestamp_micros();
+                    if let Some(second) = moment.second_time() {
+                        let (event, place, instants) =
+                            (tally.events, tally.parsed, [time, second.timestamp_micros()]);
+                        tally.repeated.push(RepeatedTime { event, place, instants, is_descending });
+                    }
+                    if let Some(cycle) = moment.cycle {
+                        tally.slots.insert(cycle.slot(moment.time));
+                    }
+                    tally.cover(time, time);
                     tally.parsed += 1;
+                    tally.in_other_format += u64::from(matches!(parsed, Parsed::OtherFormat(_)));
                     tally.checksum = tally.checksum.wrapping_add(
                         xxhash_rust::xxh3::xxh3_64_with_seed(date.as_bytes(), time as u64),
                     );
                 }
             }
+            tally.events += 1;
+            micros.extend(listed.then_some(time));
         }
         Times { micros, tally }
+    }
+}
+
+/// The entry for the file that `arrays` are from. If there are any entries, the last array has its name.
+fn of_file<'a, T>(entries: &'a BTreeMap<String, T>, arrays: &[ArrayRef]) -> Option<&'a T> {
+    let names = arrays.last().filter(|array| !entries.is_empty() && !array.is_empty())?;
+    entries.get(TextView::new(names).get(0)?)
+}
+
+/// A text such as `NULL` is no time that failed to parse.
+#[inline]
+pub(crate) fn or_placeholder(parsed: Parsed, text: &str) -> Parsed {
+    if matches!(parsed, Parsed::Unreadable) && is_null_marker(text) {
+        Parsed::Placeholder
+    } else {
+        parsed
     }
 }
 

@@ -171,7 +171,13 @@ impl Log {
     #[doc(hidden)]
     pub fn as_stored(&self) -> Self {
         let (files, columns) = (self.files.clone(), self.columns[..=self.source()].to_vec());
-        Self { files, columns, selected: Vec::new(), filters: Vec::new() }
+        Self {
+            files,
+            columns,
+            selected: Vec::new(),
+            filters: Vec::new(),
+            spellings: self.spellings,
+        }
     }
 
     /// Whether a filter or a derived column reads the column at this position.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::Field;
-use futures::{StreamExt, TryStreamExt};
+use futures::StreamExt;
 use tokio::sync::Semaphore;
 use unbraid_formats::text::TextColumn;
 use unbraid_formats::{
@@ -88,20 +88,27 @@ impl Files {
         let opening: Vec<_> = inputs.iter().map(open).collect();
         let (mut opening, mut all) =
             (futures::stream::iter(opening).buffered(OPEN_AT_ONCE.max(cores)), Unpacked::default());
-        while let Some(Unpacked { files, notes, flawed }) = opening.try_next().await? {
-            all.files.extend(files);
-            all.notes.extend(notes);
-            all.flawed.extend(flawed);
+        while let Some(opened) = opening.next().await {
+            match opened {
+                Err(Error::Read(error)) => all.leave_out_if_empty(error)?,
+                opened => all.extend(opened?),
+            }
         }
         drop(opening);
         if let (Some(first), [], []) = (inputs.first(), &all.files[..], &all.flawed[..]) {
-            return Err(Problem::NoEvents.in_file(first.display()).into());
+            let problem = if all.empty.is_empty() { Problem::NoEvents } else { Problem::Empty };
+            return Err(problem.in_file(first.display()).into());
         }
         Ok(Self { inputs, ..Self::new(all, notes, work)? })
     }
 
     pub(super) fn new(unpacked: Unpacked, mut notes: Vec<String>, work: &WorkDir) -> Result<Self> {
-        let Unpacked { files, notes: of_unpacking, mut flawed } = unpacked;
+        let Unpacked { files, notes: mut of_unpacking, mut flawed, empty } = unpacked;
+        if let (Some(first), [], []) = (empty.first(), &files[..], &flawed[..]) {
+            return Err(Problem::Empty.in_file(first).into());
+        }
+        of_unpacking
+            .extend(empty.into_iter().map(|name| (name, "left out, as it is empty".to_owned())));
         for (_, file) in &files {
             flawed.extend(file.flawed().iter().map(|row| (file.name().to_owned(), row.clone())));
         }

@@ -8,6 +8,7 @@ mod names;
 mod reader;
 mod sample;
 mod source;
+mod spellings;
 mod split;
 mod stage;
 mod stage_write;
@@ -23,18 +24,20 @@ use datafusion::arrow::datatypes::DataType;
 use datafusion::prelude::DataFrame;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+use unbraid_common::spelling::Spelling;
 use unbraid_core::Normalizer;
 use unbraid_formats::text::{Kind, TextColumn};
 use unbraid_formats::{ColumnRequest, ORIGINAL_COLUMN, ReadCost, ReadOptions};
 
-pub(crate) use self::clock::with_seconds;
 pub use self::clock::{Clock, TimeStyle};
+pub(crate) use self::clock::{Ties, or_placeholder, with_seconds};
 pub use self::expression::{Expression, SESSION, physical};
 pub use self::files::{Files, Opened};
 pub use self::reader::Reader;
 pub use self::sample::LikelyNull;
 pub use self::sample::Sample;
 pub use self::source::SourceFile;
+pub(crate) use self::spellings::Spellings;
 pub use self::split::{LogSplit, SplitSize, Splits};
 pub use self::stage::Staging;
 pub use self::stage_write::StageWrite;
@@ -61,6 +64,7 @@ pub struct Log {
     #[doc(hidden)]
     pub selected: Vec<usize>,
     filters: Vec<Expression>,
+    pub(crate) spellings: Spellings,
 }
 
 /// A column of a log, and how its cells are read.
@@ -72,6 +76,12 @@ pub struct LogColumn {
     pub normalizer: Normalizer,
     /// Where its cells come from.
     pub origin: Origin,
+    /// What is ignored when its values are compared. Expressions see them as they are written.
+    pub(crate) spelling: Spelling,
+    /// Whether a value that a spreadsheet has rounded fails the job that reads it.
+    refuses_rounded: bool,
+    /// The only files in which it has values, if it stands for a part of another column.
+    only_in: Option<BTreeSet<String>>,
     sql_drops_point_zero: bool,
     /// The type that SQL sees, if it is not text. Only the driver needs it.
     #[serde(skip)]
@@ -104,6 +114,9 @@ impl LogColumn {
             shape,
             origin,
             normalizer: Normalizer::default(),
+            spelling: Spelling::default(),
+            refuses_rounded: false,
+            only_in: None,
             sql_drops_point_zero: false,
             sql_type: None,
         }
@@ -183,6 +196,7 @@ impl Log {
                 .filter(|&at| files.columns[at].name != ORIGINAL_COLUMN)
                 .collect(),
             filters: Vec::new(),
+            spellings: Spellings::Open,
             files: Arc::new(files),
         }
     }

@@ -17,6 +17,12 @@ impl Log {
         Ok(&self.columns[self.position(name)?].shape.name)
     }
 
+    /// Whether this name of an order stands for that of the rows: it is `rows`, and no column is called so.
+    #[doc(hidden)]
+    pub fn means_rows(&self, order: &str) -> bool {
+        order == "rows" && self.position(order).is_err()
+    }
+
     /// The columns that no other has replaced.
     #[doc(hidden)]
     pub fn visible(&self) -> impl Iterator<Item = (usize, &LogColumn)> {

@@ -16,6 +16,7 @@ use unbraid_formats::{ColumnRequest, TextBatch};
 
 use super::expression::Expression;
 use super::{Log, LogColumn, LogSplit, Origin};
+use crate::Error;
 use crate::fault::{external, reading, root_cause};
 
 /// A batch has at most this many events,
@@ -140,8 +141,24 @@ impl Batch<'_> {
             }
             (self.rows, self.nulls) = (keep.count(), None);
         }
-        let columns = self.reader.outputs.iter().map(|&want| self.column(want));
+        let columns = self.reader.outputs.iter().map(|&want| self.output(want));
         Ok(TextBatch { columns: columns.collect::<Result<_>>()?, rows: self.rows })
+    }
+
+    fn output(&mut self, want: ColumnRequest) -> Result<ArrayRef> {
+        let (column, cells) = (&self.reader.columns[&want.column()], self.column(want)?);
+        if column.only_in.as_ref().is_some_and(|files| !files.contains(self.source)) {
+            return Ok(new_null_array(cells.data_type(), self.rows));
+        } else if !matches!(want, ColumnRequest::Value(_)) {
+            return Ok(cells);
+        } else if let Some(example) = column.rounded(&cells) {
+            return Err(external(format!(
+                "{}: {}",
+                self.source,
+                Error::rounded_ids(&column.shape.name, example)
+            )));
+        }
+        Ok(column.respelled(cells))
     }
 
     fn column(&mut self, want: ColumnRequest) -> Result<ArrayRef> {

@@ -4,16 +4,21 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use datafusion::arrow::array::ArrayRef;
+use itertools::Itertools;
 use unbraid_core::is_null_marker;
 use unbraid_formats::ColumnRequest;
 use unbraid_formats::text::TextView;
+use unbraid_formats::time::Moment;
 
-use super::{Log, Reader, SourceFile, SplitSize};
+use super::{Clock, Log, Reader, SourceFile, SplitSize};
 
 /// So many events are taken from each place, or fewer if they have more cells than this together.
 const ROWS: usize = 512;
 const CELLS: usize = 1 << 17;
 const SPLIT_BYTES: u64 = 256 << 10;
+/// Of a log with many files about so many are sampled, or up to the second number if they are of many kinds.
+const SAMPLED_FILES: usize = 32;
+const MAX_SAMPLED_FILES: usize = 256;
 
 /// Events from several places in a log, in order.
 pub struct Sample<'a> {
@@ -27,7 +32,7 @@ pub struct Sample<'a> {
 impl<'a> Sample<'a> {
     /// Takes events from at most so many `places`, which are spread evenly. What cannot be read is
     /// passed over: the job that follows will report it.
-    async fn new(log: &'a Log, columns: &[usize], places: usize) -> Self {
+    pub(crate) async fn new(log: &'a Log, columns: &[usize], places: usize) -> Self {
         let rows = ROWS.min(CELLS / columns.len().max(1));
         let wants = columns.iter().map(|&at| ColumnRequest::Written(at)).collect();
         let reader = Arc::new(Reader::new(log, wants, Some(rows)));
@@ -56,6 +61,21 @@ impl<'a> Sample<'a> {
             return Self::new(log, columns, usize::MAX).await;
         }
         few
+    }
+
+    /// With the columns that `clock` reads, and some `others`.
+    pub(crate) async fn for_clock(log: &'a Log, clock: &Clock, others: &[usize]) -> Self {
+        let columns = clock.wants().map(ColumnRequest::column).chain(others.iter().copied());
+        Self::with_values(log, &Vec::from_iter(columns.unique())).await
+    }
+
+    /// The time of each row, if it has the columns of `clock`.
+    pub(crate) fn moments(&self, clock: &Clock) -> Vec<Option<Moment>> {
+        let batch = |at: usize| {
+            let arrays = clock.wants().map(|want| Arc::clone(&self.arrays(want.column())[at]));
+            clock.moments(&Vec::from_iter(arrays))
+        };
+        (0..self.files.len()).flat_map(batch).collect()
     }
 
     /// How many events it has.
@@ -116,6 +136,27 @@ pub struct LikelyNull {
 }
 
 impl Log {
+    /// Its sources in runs, of which the first can be sampled for all. With few sources, each is a run. With
+    /// many, a run has files with the same columns, whose paths differ only in their numbers.
+    pub(crate) fn runs_of_sources(&self) -> Vec<Vec<Self>> {
+        let kind = |file: &Self| {
+            let path = file.source_name().replace(|c: char| c.is_ascii_hexdigit() || c == '-', "");
+            (path, file.file_columns())
+        };
+        let (mut runs, mut last) = (Vec::<Vec<Self>>::new(), None);
+        let longest = self.source_count().div_ceil(SAMPLED_FILES);
+        for file in self.sources() {
+            let kind = (longest > 1).then(|| kind(&file));
+            let is_alike = kind == last || runs.len() >= MAX_SAMPLED_FILES;
+            match runs.last_mut().filter(|run| is_alike && run.len() < longest) {
+                Some(run) => run.push(file),
+                None => runs.push(vec![file]),
+            }
+            last = kind;
+        }
+        runs
+    }
+
     /// Looks at a few events for texts that may need [`with_null`](Self::with_null): a usual marker
     /// such as `NULL` in two columns, or any word that fills much of three columns of varied values.
     pub async fn likely_nulls(&self) -> Vec<LikelyNull> {

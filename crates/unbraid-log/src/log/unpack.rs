@@ -20,6 +20,25 @@ pub(super) struct Unpacked {
     pub(super) files: Vec<Opened>,
     pub(super) notes: Vec<(String, String)>,
     pub(super) flawed: Vec<(String, Flawed)>,
+    /// The files with nothing in them. Spark writes one for a task that has no rows.
+    pub(super) empty: Vec<String>,
+}
+
+impl Unpacked {
+    pub(super) fn extend(&mut self, later: Self) {
+        self.files.extend(later.files);
+        self.notes.extend(later.notes);
+        self.flawed.extend(later.flawed);
+        self.empty.extend(later.empty);
+    }
+
+    pub(super) fn leave_out_if_empty(&mut self, error: unbraid_formats::Error) -> Result<()> {
+        if !matches!(error.problem, Problem::Empty) {
+            return Err(error);
+        }
+        self.empty.push(error.file);
+        Ok(())
+    }
 }
 
 pub(super) async fn unpack(
@@ -77,7 +96,10 @@ struct IntoWorkDir {
 
 impl Stager for IntoWorkDir {
     fn add(&mut self, name: &str, content: &mut dyn Read, options: &ReadOptions) -> Result<()> {
-        self.done.files.push(self.work.stage(name, content, options, &self.runtime)?);
+        match self.work.stage(name, content, options, &self.runtime) {
+            Ok(file) => self.done.files.push(file),
+            Err(error) => self.done.leave_out_if_empty(error)?,
+        }
         Ok(())
     }
 

@@ -5,6 +5,8 @@ use std::fmt::Display;
 use itertools::Itertools;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use unbraid_common::spelling::{Difference, Spelling};
+use unbraid_common::time::parse_iso;
 
 use super::Recipe;
 use crate::{Error, ReadOptions, RecipeTime, Result};
@@ -34,6 +36,7 @@ struct File {
     ignore: Option<Texts>,
     read: Read,
     derive: Vec<Derive>,
+    respell: Option<Vec<Respell>>,
     time: Option<Vec<Time>>,
     source: Vec<Source>,
 }
@@ -50,7 +53,7 @@ enum Texts {
 struct Read {
     input_format: Option<String>,
     encoding: Option<String>,
-    sheet: Option<String>,
+    sheet: Option<Texts>,
     records: Option<String>,
     separator: Option<String>,
     header_line: Option<u64>,
@@ -65,12 +68,31 @@ struct Derive {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
+struct Respell {
+    column: String,
+    #[serde(default)]
+    ignore: Vec<Difference>,
+    prefix: Option<Texts>,
+}
+
+impl Respell {
+    fn into_pair(self) -> (String, Spelling) {
+        let mut spelling = Spelling::default();
+        spelling.ignore.extend(self.ignore);
+        spelling.prefixes.extend(list(self.prefix));
+        (self.column, spelling)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Time {
     column: String,
     time_of_day: Option<String>,
     format: String,
     #[serde(default)]
     lacks_seconds: bool,
+    start: Option<String>,
     files: Option<Texts>,
 }
 
@@ -115,6 +137,7 @@ impl TryFrom<File> for Recipe {
             columns: list(file.columns),
             ignore: list(file.ignore),
             nulls: list(file.null),
+            respell: file.respell.map(|all| all.into_iter().map(Respell::into_pair).collect()),
             activity: file.activity.map(|names| list(Some(names))),
             time,
             timezone: value("timezone", file.timezone, str::parse)?,
@@ -132,7 +155,8 @@ impl TryFrom<Read> for ReadOptions {
         let mut options = Self::default();
         options.format = value("input_format", read.input_format, str::parse)?;
         options.separator = value("separator", read.separator, Self::parse_separator)?;
-        (options.encoding, options.sheet) = (read.encoding, read.sheet);
+        (options.encoding, options.sheet) =
+            (read.encoding, read.sheet.map(|names| list(Some(names)).join("/")));
         (options.records, options.header_line) = (read.records, read.header_line);
         Ok(options)
     }
@@ -141,9 +165,17 @@ impl TryFrom<Read> for ReadOptions {
 impl TryFrom<Time> for RecipeTime {
     type Error = Error;
 
-    fn try_from(Time { column, time_of_day, format, lacks_seconds, files }: Time) -> Result<Self> {
+    fn try_from(
+        Time { column, time_of_day, format, lacks_seconds, start, files }: Time,
+    ) -> Result<Self> {
         let format = format.parse().map_err(invalid("the format of a time"))?;
-        Ok(Self { column, time_of_day, format, lacks_seconds, files: list(files) })
+        let seconds = |text: &str| {
+            parse_iso(text)
+                .map(|micros| micros / 1_000_000)
+                .ok_or("must be a date such as 2023-12-01")
+        };
+        let start = value("start", start, seconds)?;
+        Ok(Self { column, time_of_day, format, lacks_seconds, start, files: list(files) })
     }
 }
 

@@ -8,6 +8,7 @@ mod write;
 use std::path::Path;
 
 use itertools::Itertools;
+use unbraid_common::spelling::Spelling;
 use unbraid_formats::time::Zone;
 
 use crate::{LabelOptions, Log, ReadOptions, RecipeTime, Result, Settled, TimeColumns, WorkDir};
@@ -30,6 +31,8 @@ pub struct Recipe {
     pub ignore: Vec<String>,
     /// Texts that stand for no value, each as `TEXT` or `COL=TEXT`.
     pub nulls: Vec<String>,
+    /// The columns whose ids are respelled before they are compared. An empty list says that none is.
+    pub respell: Option<Vec<(String, Spelling)>>,
     /// The first of these columns that an event has is its activity. An empty list says that there is none.
     pub activity: Option<Vec<String>>,
     /// The same for the time.
@@ -81,7 +84,14 @@ impl Recipe {
     /// Adds what was found out about `log`, which it has shaped.
     #[doc(hidden)]
     pub fn record(&mut self, log: &Log, settled: Settled) {
-        (self.time, self.activity) = (settled.times, settled.activities);
+        let given = std::mem::replace(&mut self.time, settled.times).unwrap_or_default();
+        for time in self.time.iter_mut().flatten() {
+            time.start = given
+                .iter()
+                .find(|given| given.column == time.column)
+                .and_then(|given| given.start);
+        }
+        self.activity = settled.activities;
         let (read, files) = (&mut self.read, &log.files.files);
         let layouts = || files.iter().filter_map(|(source, file)| Some((source, file.layout()?)));
         // A worksheet is staged with a separator of ours.

@@ -33,11 +33,16 @@ impl Recipe {
                 log = log.with_null_marker(marker).map_err(blame("null"))?;
             }
         }
+        if let Some(all) = &self.respell {
+            let present: Vec<_> =
+                all.iter().filter(|(name, _)| !is_absent(&log, name)).cloned().collect();
+            log = log.with_spellings(&present).map_err(blame("respell"))?;
+        }
         Ok(log)
     }
 
     /// The same for a part of a stream, which has only the columns that its own events have. It leaves the
-    /// nulls to whoever takes those events.
+    /// nulls and the spellings to whoever takes those events.
     pub async fn shape_part(&self, log: Log) -> Result<Log> {
         let mut log = self.computed(log, |_| true).await?;
         if log.files.files.iter().all(|(_, file)| file.layout().is_some()) {
@@ -69,7 +74,9 @@ impl Recipe {
         let activities = self.activity.iter().flatten();
         let roles =
             times.map(|name| ("time", name)).chain(activities.map(|name| ("activity", name)));
-        let roles = roles.chain(self.order.iter().map(|name| ("order", name)));
+        let roles = roles.chain(
+            self.order.iter().filter(|name| !log.means_rows(name)).map(|name| ("order", name)),
+        );
         for (key, name) in roles.filter(|(_, name)| !is_elsewhere(name)) {
             log.position(name).map_err(blame(key))?;
         }

@@ -1,6 +1,8 @@
 //! Writes a recipe as TOML, with comments for a person who edits it.
 
+use chrono::DateTime;
 use toml::Value;
+use unbraid_common::spelling::Spelling;
 
 use super::Recipe;
 use super::file::FORMAT_VERSION;
@@ -21,6 +23,9 @@ impl Recipe {
         if self.time.as_ref().is_some_and(Vec::is_empty) {
             text += "\n# The log has no times.\ntime = []\n";
         }
+        if self.respell.as_ref().is_some_and(Vec::is_empty) {
+            text += "\n# Ids are compared as they are written. Without this line, spellings are looked for.\nrespell = []\n";
+        }
         text += &self.reading();
 
         text += "\n# Columns that SQL computes, in this order.\n";
@@ -33,6 +38,11 @@ impl Recipe {
                 line("name", Some(&**name)),
                 line("sql", Some(&**sql))
             );
+        }
+        if let Some(all) = self.respell.as_ref().filter(|all| !all.is_empty()) {
+            text += "\n# What is ignored when the ids of a column are compared: a prefix, and any of\n\
+                     # apostrophe, base64, thousands, hyphens, case and zeros.\n";
+            text.extend(all.iter().map(respell));
         }
         if let Some(times) = self.time.as_ref().filter(|times| !times.is_empty()) {
             text += "\n# The first of these that an event has is its time. A format is ymd, dmy or mdy;\n\
@@ -101,11 +111,23 @@ impl Recipe {
         for (key, value) in self.read.settings() {
             text += &match key {
                 "header_line" => format!("{key} = {value}\n"),
+                "sheet" if value.contains('/') => line(key, Some(self.read.sheets())),
                 _ => line(key, Some(value)),
             };
         }
         text
     }
+}
+
+fn respell((column, spelling): &(String, Spelling)) -> String {
+    let ignore = spelling.ignore.iter().map(|difference| difference.names().0.to_owned());
+    [
+        "[[respell]]\n".to_owned(),
+        line("column", Some(&**column)),
+        line("ignore", list(&Vec::from_iter(ignore))),
+        line("prefix", list(&Vec::from_iter(spelling.prefixes.iter().cloned()))),
+    ]
+    .concat()
 }
 
 fn time(time: &RecipeTime) -> String {
@@ -115,6 +137,12 @@ fn time(time: &RecipeTime) -> String {
         line("time_of_day", time.time_of_day.clone()),
         line("format", Some(time.format.to_string())),
         line("lacks_seconds", time.lacks_seconds.then_some(true)),
+        line(
+            "start",
+            time.start
+                .and_then(|start| DateTime::from_timestamp(start, 0))
+                .map(|start| start.naive_utc().to_string()),
+        ),
         line("files", list(&time.files)),
     ]
     .concat()

@@ -52,7 +52,7 @@ impl Opener {
             None => {}
         }
         if given.settled.times.is_some() {
-            reading.settle_times(log, given).await?;
+            reading.settle_times(log, peers, given).await?;
         } else if given.time != TimeColumns::None && sample.rows() > 0 {
             let (clock, fits_format) = self.clock(name, log, &sample, given, peers).await?;
             reading.set_clock(clock);

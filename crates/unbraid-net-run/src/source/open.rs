@@ -108,6 +108,7 @@ impl Opener {
         let open = move || {
             let file = File::open(&path).map_err(|error| Problem::from(error).in_file(&name))?;
             let lines = Lines::new(&name, BufReader::with_capacity(BUFFER_BYTES, file), 0);
+            own.restart();
             Ok(Source::new(&name, &own, lines))
         };
         Ok(vec![(Box::new(open), reading)])
@@ -158,6 +159,7 @@ impl Opener {
             let (own, ending) = (Arc::clone(&reading), ending.clone());
             let open = move || {
                 let rows = Rows::new(source.clone(), runtime.clone());
+                own.restart();
                 Ok(Source::new(&name, &own, ending.after(rows, 0)))
             };
             inputs.push((Box::new(open), reading));

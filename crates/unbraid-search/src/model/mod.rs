@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use unbraid_common::TimeAttribute;
+use unbraid_common::spelling::Spelling;
 use unbraid_core::CaseRule;
 
 use crate::error::suggestion;
@@ -55,6 +56,9 @@ pub struct Reading {
     /// How files were told to be read, the latest last.
     #[serde(default)]
     pub layouts: Vec<FileLayout>,
+    /// What is ignored when the values of an attribute are correlated.
+    #[serde(default)]
+    pub spellings: BTreeMap<String, Spelling>,
 }
 
 /// How the files with certain columns are read.
@@ -226,6 +230,10 @@ impl Model {
         point_zero.retain(|name| self.reading.point_zero.contains(*name));
         let parts =
             postcard::to_allocvec(&(&self.sets, &self.bridges, &self.placeholders, point_zero));
-        xxhash_rust::xxh3::xxh3_64(&parts.unwrap_or_default())
+        let mut parts = parts.unwrap_or_default();
+        for spelling in &self.reading.spellings {
+            parts.extend(postcard::to_allocvec(&spelling).unwrap_or_default());
+        }
+        xxhash_rust::xxh3::xxh3_64(&parts)
     }
 }

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use unbraid_engine::{Evaluation, RuleQuality};
 
-use super::nulls::warn_of_nulls;
 use crate::flags::{Format, Input, Printing, Timing, Where, column, values};
 use crate::process::Failure;
 use crate::terminal::{count, json_text, ratio, table, tell};
@@ -64,7 +63,6 @@ impl Arguments {
                 }
                 let rules = texts.iter().map(|text| log.rule(text)).collect::<Result<Vec<_>, _>>();
                 let rules = rules.map_err(Failure::usage(rule_flag))?;
-                warn_of_nulls(&log).await;
                 Ok(finder.evaluate(&log, &truth, &rules, &options).await?)
             },
             |out, evaluation| {

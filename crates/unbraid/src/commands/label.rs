@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use unbraid_engine::{LabelSummary, LabelTarget};
 
-use super::nulls::warn_of_nulls;
 use crate::flags::{Format, Input, Printing, Timing, Where, values};
 use crate::process::Failure;
 use crate::terminal::{count, counted, json_text, printable, tell, wrote};
@@ -80,7 +79,6 @@ impl Arguments {
                 let Some(rule) = given else {
                     return Ok(finder.label_discovered_into(&log, &options, target).await?);
                 };
-                warn_of_nulls(&log).await;
                 Ok(finder.label_into(&log, &rule, &options, target).await?)
             },
             |out, summary| {

@@ -115,6 +115,7 @@ impl Arguments {
         options.model = self.sets.as_deref().map(super::index::read_model).transpose()?;
         let rule = recipe.rule.as_deref().map(str::parse::<CaseRule>).transpose();
         options.rules.extend(rule.map_err(|error| self.saved.blame(&error.into()))?);
+        options.spellings.clone_from(&recipe.respell);
         (options.roles, options.nulls) = (recipe.options(), recipe.nulls.clone());
         options.read = recipe.read.clone();
         Ok(options)

@@ -33,6 +33,10 @@ pub(crate) struct Input {
     #[arg(long = "where", value_name = "SQL", allow_hyphen_values = true)]
     filters: Vec<String>,
 
+    /// Compare ids as they are written, even where files seem to spell them differently, as 007 and 7
+    #[arg(long)]
+    keep_spellings: bool,
+
     #[command(flatten)]
     layout: Layout,
 }
@@ -55,6 +59,9 @@ impl Input {
             if !given.is_empty() {
                 saved.clone_from(given);
             }
+        }
+        if self.keep_spellings {
+            recipe.respell = Some(Vec::new());
         }
         Ok(recipe)
     }
@@ -83,6 +90,10 @@ impl Input {
             "null" => !self.layout.null.is_empty(),
             _ => self.layout.saved.path().is_none(),
         }
+    }
+
+    pub(crate) fn keeps_spellings(&self) -> bool {
+        self.keep_spellings
     }
 
     pub(crate) fn paths(&self) -> &[PathBuf] {

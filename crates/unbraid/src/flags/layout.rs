@@ -25,11 +25,11 @@ pub(crate) struct Layout {
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
 
-    /// The sheet of a workbook [default: the fullest]
+    /// A sheet of a workbook; may be repeated [default: the fullest, and those with its header]
     #[arg(long, value_name = "NAME")]
-    sheet: Option<String>,
+    sheet: Vec<String>,
 
-    /// The key of the list of events in a JSON document, such as hits.hits [default: detected]
+    /// The key of the list of events in a JSON document, such as hits.hits or orders.events [default: detected]
     #[arg(long, value_name = "KEY")]
     records: Option<String>,
 
@@ -56,7 +56,7 @@ impl Layout {
         read.header_line = self.header_line.or(read.header_line);
         read.format = self.input_format.or(read.format);
         read.encoding = self.encoding.clone().or(read.encoding.take());
-        read.sheet = self.sheet.clone().or(read.sheet.take());
+        read.sheet = (!self.sheet.is_empty()).then(|| self.sheet.join("/")).or(read.sheet.take());
         read.records = self.records.clone().or(read.records.take());
     }
 

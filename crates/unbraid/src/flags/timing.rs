@@ -31,7 +31,7 @@ pub(crate) struct Timing {
     #[command(flatten)]
     roles: Roles,
 
-    /// The column that orders events with no time or the same time [default: their rows]
+    /// The column that orders events with no time or the same time, or "rows" [default: their rows, last to first in a file with the newest first]
     #[arg(long, value_name = "COL")]
     order: Option<String>,
 
@@ -54,6 +54,10 @@ impl Timing {
         flags.into_iter().filter_map(|(flag, value)| Some((flag.to_owned(), value?)))
     }
 
+    pub(crate) fn keeps_placeholders(&self) -> bool {
+        self.keep_placeholders
+    }
+
     /// Puts these flags in place of what a recipe says.
     pub(crate) fn over(&self, recipe: Recipe) -> Recipe {
         let mut recipe = self.roles.over(recipe);
@@ -73,8 +77,9 @@ impl Timing {
         recipe: &Recipe,
     ) -> Result<LabelOptions, Failure> {
         let mut options = self.roles.options_for(log)?;
-        options.order =
-            self.order.as_ref().map(|order| column(log, "--order", order)).transpose()?;
+        let order =
+            |order: &String| column(log.filter(|log| !log.means_rows(order)), "--order", order);
+        options.order = self.order.as_ref().map(order).transpose()?;
         options.keep_placeholders = self.keep_placeholders;
         Ok(recipe.complete(options))
     }

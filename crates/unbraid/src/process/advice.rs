@@ -28,6 +28,12 @@ pub(super) fn for_log(error: &Error) -> Option<String> {
         Error::UnknownTimeFormat { .. } => {
             "give their format by --time-format, or another column or none by --time"
         }
+        Error::UnreadTimes { .. } => {
+            "give their format by --time-format, rewrite them by --derive, or read a text as no time by --null"
+        }
+        Error::IncompleteTimes { .. } => {
+            "complete them by --derive, or use the order of the rows by --time none"
+        }
         Error::UnusedTimeFormat(_) => "correct --time-format, or leave it out",
         Error::AmbiguousDates { formats, .. } => {
             let flags = formats.iter().map(|format| format!("--time-format {format}"));

@@ -32,6 +32,8 @@ pub(crate) fn bar() -> impl Fn(Progress) + Send + Sync {
             Job::Filter => "1/2 counting values",
             Job::Count => "1/2 counting events",
             Job::Survey => "checking quotes",
+            Job::Placeholders => "looking for placeholders",
+            Job::Spellings => "comparing spellings",
             Job::Times => "checking times",
             Job::Scatter => "splitting a rule",
             Job::Round => "contracting a rule",

@@ -33,7 +33,10 @@ pub fn read_attributes<'a>(
 
 fn flatten<'a>(json: &'a str, mut collector: Collector<'a, '_>) -> bool {
     serde_json::from_str::<Object<'_>>(json).is_ok_and(|object| {
-        Flattener::new(&mut collector).members(&object, Nesting::default()).is_ok()
+        let with_dotted_names = collector.with_dotted_names;
+        let mut flattener = Flattener::new(&mut collector);
+        flattener.opens_strings = with_dotted_names;
+        flattener.members(&object, Nesting::default()).is_ok()
     })
 }
 

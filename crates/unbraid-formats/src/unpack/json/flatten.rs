@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde::Deserialize;
 use serde_bytes::ByteBuf;
 use serde_json::value::RawValue;
+use unbraid_common::spelling::base64_as_hex;
 
 use super::value::{Object, items};
 use crate::text::Kind;
@@ -45,14 +46,52 @@ impl<'v> Sink<'v> for Records<'_> {
     }
 }
 
+/// Takes values from a text that does not live as long as those of its sink.
+struct Copying<'s, 'v>(&'s mut dyn Sink<'v>);
+
+impl<'w> Sink<'w> for Copying<'_, '_> {
+    fn value(&mut self, path: &str, in_list: bool, kind: Kind, text: Cow<'w, str>) -> Result<()> {
+        self.0.value(path, in_list, kind, text.into_owned().into())
+    }
+
+    fn null(&mut self, path: &str, in_list: bool) -> Result<()> {
+        self.0.null(path, in_list)
+    }
+
+    fn error(&self, problem: Problem) -> Error {
+        self.0.error(problem)
+    }
+}
+
+/// The fields of OTLP that hold bytes.
+const OTLP_IDS: [&str; 6] =
+    ["traceId", "spanId", "parentSpanId", "trace_id", "span_id", "parent_span_id"];
+
+/// In lower-case hexadecimal. The protocol allows upper case too, Protobuf's own JSON has base64, and zeros mean none.
+fn otlp_id(text: &str) -> Option<String> {
+    let id = base64_as_hex(text).unwrap_or_else(|| {
+        let digits = text.strip_prefix("0x").unwrap_or(text);
+        if digits.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            digits.to_lowercase()
+        } else {
+            text.to_owned()
+        }
+    });
+    id.contains(|c| c != '0').then_some(id)
+}
+
 /// Writes each event as a row, with a column for each path.
 pub(super) type RowWriter<'r, 'a> = Flattener<'r, Records<'a>>;
 
 /// Walks through values, and gives each to a [`Sink`] with its path.
 pub(super) struct Flattener<'r, S> {
     pub(super) sink: &'r mut S,
-    /// Whether a list under `attributes` holds OpenTelemetry's pairs of key and value.
-    pub(super) has_pairs: bool,
+    /// The keys under which a list holds pairs of key and value.
+    pub(super) pair_lists: &'static [&'static str],
+    /// Whether values and ids are written as OpenTelemetry's protocol has them.
+    pub(super) is_otlp: bool,
+    /// Whether a string that holds a JSON object also gives the values in that.
+    pub(super) opens_strings: bool,
     path: String,
     events: u64,
 }
@@ -79,14 +118,21 @@ impl RowWriter<'_, '_> {
     /// Takes back what was written of an event that has failed.
     pub(super) fn abandon_event(&mut self) -> Result<()> {
         self.path.clear();
-        self.has_pairs = false;
+        (self.is_otlp, self.pair_lists) = (false, &[]);
         self.sink.abandon_row()
     }
 }
 
 impl<'r, 'v, S: Sink<'v>> Flattener<'r, S> {
     pub(super) fn new(sink: &'r mut S) -> Self {
-        Self { sink, has_pairs: false, path: String::new(), events: 0 }
+        Self {
+            sink,
+            pair_lists: &[],
+            is_otlp: false,
+            opens_strings: true,
+            path: String::new(),
+            events: 0,
+        }
     }
 
     pub(super) fn flaw(&self, cause: impl ToString) -> Error {
@@ -133,8 +179,13 @@ impl<'r, 'v, S: Sink<'v>> Flattener<'r, S> {
         let outer = self.path.len();
         self.path.extend([if nesting.depth == 0 { "" } else { "." }, key]);
         let nesting = Nesting { depth: nesting.depth + 1, ..nesting };
-        if self.has_pairs && key == "attributes" && value.get().starts_with('[') {
+        if self.pair_lists.contains(&key) && value.get().starts_with('[') {
             self.pairs(value, nesting)?;
+        } else if self.is_otlp && OTLP_IDS.contains(&key) && value.get().starts_with('"') {
+            match otlp_id(&self.text(value)?) {
+                Some(id) => self.sink.value(&self.path, nesting.in_list, Kind::Text, id.into())?,
+                None => self.sink.null(&self.path, nesting.in_list)?,
+            }
         } else {
             self.value(value, nesting)?;
         }
@@ -150,7 +201,7 @@ impl<'r, 'v, S: Sink<'v>> Flattener<'r, S> {
             [b'{' | b'[', ..] if !self.sink.nested(&self.path, nesting.in_list, value.get()) => {
                 return Ok(());
             }
-            [b'{', ..] if self.has_pairs => return self.any_value(&self.object(value)?, nesting),
+            [b'{', ..] if self.is_otlp => return self.any_value(&self.object(value)?, nesting),
             [b'{', ..] => return self.members(&self.object(value)?, nesting),
             [b'[', ..] => {
                 let nesting = Nesting { depth: nesting.depth + 1, in_list: true };
@@ -164,10 +215,21 @@ impl<'r, 'v, S: Sink<'v>> Flattener<'r, S> {
             _ => Kind::Integer,
         };
         let text = self.text(value)?;
+        if self.opens_strings && text.starts_with('{') {
+            self.sink.value(&self.path, nesting.in_list, kind, text.clone())?;
+            return self.embedded(&text, nesting);
+        }
         self.sink.value(&self.path, nesting.in_list, kind, text)
     }
 
-    /// OpenTelemetry's `[{"key": K, "value": V}]`, as if it were `{K: V}`.
+    /// The members of an object inside a string, as Docker keeps a program's lines.
+    fn embedded(&mut self, text: &str, nesting: Nesting) -> Result<()> {
+        let Ok(object) = serde_json::from_str::<Object<'_>>(text) else { return Ok(()) };
+        let mut sink = Copying(self.sink);
+        Flattener { path: self.path.clone(), ..Flattener::new(&mut sink) }.members(&object, nesting)
+    }
+
+    /// `[{"key": K, "value": V}]`, as if it were `{K: V}`.
     pub(super) fn pairs(&mut self, list: &'v RawValue, nesting: Nesting) -> Result<()> {
         for pair in self.objects(Some(list))? {
             if let Some((key, value)) = pair.get(&["key"]).zip(pair.get(&["value"])) {

@@ -1,6 +1,6 @@
 //! JSON read line by line, so that a flaw costs only its line.
 
-use std::io::{BufRead, Read};
+use std::io::{self, BufRead, Cursor, Read};
 
 use super::{Documents, MAX_DOCUMENT_BYTES};
 use crate::json_lines::objects;
@@ -50,4 +50,51 @@ pub(super) fn read(
         documents.out.sink.set_aside(Flawed::new(number, reason, &line));
     }
     Ok(())
+}
+
+/// Reads JSON Lines in which no event may be lost. It skips the lines that do not start as JSON, which a
+/// program prints among its events. At any other line that is not whole objects it stops, and returns
+/// the rest of the text: that is either an object of several lines, or damage.
+pub(super) fn read_whole<R: BufRead>(
+    mut input: R,
+    may_be_alone: bool,
+    documents: &mut Documents<'_, '_>,
+) -> Result<Option<impl Read + use<R>>> {
+    let (mut line, mut number, mut skipped, mut first_skipped) = (Vec::new(), 0, 0, None);
+    let rest = loop {
+        line.clear();
+        let read = input.by_ref().take(MAX_DOCUMENT_BYTES).read_until(b'\n', &mut line);
+        if read.map_err(|error| documents.out.sink.error(error))? == 0 {
+            break None;
+        }
+        number += 1;
+        match line.strip_prefix(BOM).unwrap_or(&line).trim_ascii() {
+            [] => {}
+            text @ ([b'{', ..] | [b'[', b'{', ..]) => {
+                // Blank lines in place of those that were read keep the numbers in errors right.
+                let Ok(objects) = objects(text) else {
+                    break Some(
+                        io::repeat(b'\n').take(number - 1).chain(Cursor::new(line)).chain(input),
+                    );
+                };
+                let alone = may_be_alone
+                    && !documents.has_lines
+                    && objects.len() == 1
+                    && input.fill_buf().is_ok_and(|rest| rest.trim_ascii().is_empty());
+                objects.iter().try_for_each(|object| documents.add(object, alone))?;
+                documents.has_lines = true;
+            }
+            _ => {
+                skipped += 1;
+                first_skipped.get_or_insert(number);
+            }
+        }
+    };
+    if let Some(first) = first_skipped {
+        documents
+            .out
+            .sink
+            .note(format!("skipped lines that are not JSON: {skipped}, from line {first} on"));
+    }
+    Ok(rest)
 }

@@ -5,6 +5,7 @@
 
 mod attributes;
 mod flatten;
+mod jaeger;
 mod lines;
 mod message;
 mod ocel;
@@ -12,8 +13,9 @@ mod otlp;
 mod plain;
 mod value;
 
+use std::borrow::Cow;
 use std::fmt;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 
 use serde::Deserializer as _;
 use serde::de::{Error as _, SeqAccess, Visitor};
@@ -21,7 +23,7 @@ use serde_json::Deserializer;
 use serde_json::value::RawValue;
 
 pub use self::attributes::{Attributes, read_attributes};
-use self::flatten::RowWriter;
+use self::flatten::{Nesting, RowWriter};
 pub(super) use self::message::read as read_message;
 use self::value::{Object, items};
 use super::readers::ByteCounter;
@@ -51,24 +53,43 @@ pub(super) fn read(
 ) -> Result<()> {
     let start = input.fill_buf().map_err(|error| records.error(error))?;
     let is_array = start.trim_ascii_start().starts_with(b"[");
-    let (counter, name) = (ByteCounter::default(), records.name());
+    let name = records.name();
     let named_as_lines =
         options.is_part || [".jsonl", ".ndjson"].iter().any(|extension| name.contains(extension));
     // The first line may be longer than what is seen of the file.
     let has_long_line = named_as_lines && start.starts_with(b"{") && !start.contains(&b'\n');
-    let is_lines = options.keeps_everything && (has_long_line || is_lines(start, options));
+    let is_lines = has_long_line || is_lines(start, options);
+    let mut out = RowWriter::new(records);
+    out.opens_strings = format != TextFormat::JsonLines;
     let mut documents = Documents {
-        out: RowWriter::new(records),
+        out,
         plain: format == TextFormat::JsonLines,
         key: options.records.as_deref(),
         keeps_text: options.keeps_everything,
         begun: false,
+        has_lines: false,
         failure: None,
-        counter: counter.clone(),
+        counter: ByteCounter::default(),
     };
-    if is_lines {
+    if !is_lines {
+        return read_stream(input, is_array, !named_as_lines, documents);
+    } else if options.keeps_everything {
         return lines::read(input, !named_as_lines, &mut documents);
     }
+    let Some(rest) = lines::read_whole(input, !named_as_lines, &mut documents)? else {
+        return Ok(());
+    };
+    read_stream(rest, false, !named_as_lines && !documents.has_lines, documents)
+}
+
+/// Reads an array, or else objects one after another, wherever their lines end.
+fn read_stream(
+    input: impl Read,
+    is_array: bool,
+    may_be_alone: bool,
+    mut documents: Documents<'_, '_>,
+) -> Result<()> {
+    let (counter, name) = (documents.counter.clone(), documents.out.sink.name());
     let input = counter.watch(without_nan(input), "a JSON document", MAX_DOCUMENT_BYTES);
     let mut json = Deserializer::from_reader(BufReader::with_capacity(1 << 16, input));
     let syntax = |error: serde_json::Error| match error.is_io() {
@@ -86,7 +107,7 @@ pub(super) fn read(
     let (mut values, mut first) = (json.into_iter::<Box<RawValue>>().peekable(), true);
     while let Some(value) = values.next() {
         documents.counter.reset();
-        let alone = std::mem::take(&mut first) && values.peek().is_none() && !named_as_lines;
+        let alone = std::mem::take(&mut first) && values.peek().is_none() && may_be_alone;
         documents.add(&value.map_err(syntax)?, alone)?;
     }
     Ok(())
@@ -101,6 +122,8 @@ struct Documents<'r, 'a> {
     keeps_text: bool,
     /// Whether a document has been read as an event.
     begun: bool,
+    /// Whether any line has been read as objects.
+    has_lines: bool,
     /// Why the array at the top was given up.
     failure: Option<Error>,
     counter: ByteCounter,
@@ -110,11 +133,16 @@ impl Documents<'_, '_> {
     fn add(&mut self, value: &RawValue, alone: bool) -> Result<()> {
         let object = self.out.object(value)?;
         if let Some(key) = self.key {
-            let list = object.at_path(key).and_then(items);
-            self.events(list.ok_or_else(|| self.out.flaw(format!("it has no list at {key:?}")))?)
+            match self.records(&object, key, "", &mut Vec::new())? {
+                true => Ok(()),
+                false => Err(self.out.flaw(format!("it has no list at {key:?}"))),
+            }
         } else if self.plain {
             self.event(value, &object)
-        } else if otlp::read(&object, &mut self.out)? || ocel::read(&object, &mut self.out)? {
+        } else if otlp::read(&object, &mut self.out)?
+            || jaeger::read(&object, &mut self.out)?
+            || ocel::read(&object, &mut self.out)?
+        {
             Ok(())
         } else if alone {
             self.unwrap(value, &object)
@@ -130,6 +158,52 @@ impl Documents<'_, '_> {
             }
             self.event(value, &object)
         }
+    }
+
+    /// Reads the events at `path` below `object`, whose own path is `above`, and tells whether it has that list.
+    /// The path may lead through lists. Each event then gets the other values of the items that hold it, which
+    /// are its `context`.
+    fn records<'v>(
+        &mut self,
+        object: &Object<'v>,
+        path: &str,
+        above: &str,
+        context: &mut Vec<(String, &'v RawValue)>,
+    ) -> Result<bool> {
+        if let Some(events) = object.get(&[path]).and_then(items) {
+            for event in events {
+                context.iter().try_for_each(|(name, value)| {
+                    self.out.member(name, value, Nesting::default())
+                })?;
+                self.event(event, &self.out.object(event)?)?;
+            }
+            return Ok(true);
+        }
+        let Some((key, rest)) = path.split_once('.') else { return Ok(false) };
+        let (Some(value), above) = (object.get(&[key]), format!("{above}{key}.")) else {
+            return Ok(false);
+        };
+        let Some(holders) = items(value) else {
+            return Object::of(value)
+                .map_or(Ok(false), |inner| self.records(&inner, rest, &above, context));
+        };
+        let (outer, mut has_list) = (context.len(), holders.is_empty());
+        for holder in holders {
+            let holder = self.out.object(holder)?;
+            let is_context = |(name, _): &&(Cow<'_, str>, _)| {
+                rest != *name && rest.split('.').next() != Some(name)
+            };
+            context.extend(
+                holder
+                    .0
+                    .iter()
+                    .filter(is_context)
+                    .map(|(name, value)| (format!("{above}{name}"), *value)),
+            );
+            has_list |= self.records(&holder, rest, &above, context)?;
+            context.truncate(outer);
+        }
+        Ok(has_list)
     }
 
     fn events(&mut self, list: Vec<&RawValue>) -> Result<()> {
@@ -150,7 +224,14 @@ impl Documents<'_, '_> {
         let is_plain = |(_, value): &(_, &RawValue)| !value.get().starts_with(['{', '[']);
         match (lists.pop(), &lists[..]) {
             (Some((key, list)), []) => {
-                self.out.sink.note(format!("took the list {key:?} as the events (see --records)"));
+                let inner =
+                    list.first().and_then(|item| Object::of(item)?.lists_of_objects(1).pop());
+                let deeper = inner
+                    .map(|(inner, _)| format!(", and not \"{key}.{inner}\""))
+                    .unwrap_or_default();
+                self.out
+                    .sink
+                    .note(format!("took the list {key:?} as the events{deeper} (see --records)"));
                 self.events(list)
             }
             (Some((last, _)), [(first, _), ..]) => {
@@ -177,7 +258,13 @@ impl<'de> Visitor<'de> for &mut Documents<'_, '_> {
     fn visit_seq<A: SeqAccess<'de>>(self, mut array: A) -> Result<(), A::Error> {
         while let Some(value) = array.next_element::<Box<RawValue>>()? {
             self.counter.reset();
-            self.failure = self.add(&value, false).err();
+            // Zipkin gives a list of spans for each trace.
+            let inner = value.get().starts_with('[').then(|| items(&value)).flatten();
+            self.failure = match inner {
+                Some(events) => events.into_iter().try_for_each(|event| self.add(event, false)),
+                None => self.add(&value, false),
+            }
+            .err();
             if self.failure.is_some() {
                 return Err(A::Error::custom("given up"));
             }

@@ -19,7 +19,7 @@ pub(super) fn read(document: &Object<'_>, out: &mut RowWriter<'_, '_>) -> Result
     if !is_empty_batch && resources.iter().all(|resource| resource.get(SCOPES).is_none()) {
         return Ok(false);
     }
-    out.has_pairs = true;
+    (out.is_otlp, out.pair_lists) = (true, &["attributes"]);
     for resource in out.objects(document.get(RESOURCES))? {
         for scope in out.objects(resource.get(SCOPES))? {
             let context = [
@@ -35,6 +35,6 @@ pub(super) fn read(document: &Object<'_>, out: &mut RowWriter<'_, '_>) -> Result
             }
         }
     }
-    out.has_pairs = false;
+    (out.is_otlp, out.pair_lists) = (false, &[]);
     Ok(true)
 }

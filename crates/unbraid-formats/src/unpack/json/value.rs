@@ -48,14 +48,6 @@ impl<'a> Object<'a> {
         found.map(|(_, value)| *value)
     }
 
-    /// The value under a key, or under keys joined by dots.
-    pub(super) fn at_path(&self, path: &str) -> Option<&'a RawValue> {
-        self.get(&[path]).or_else(|| {
-            let (key, rest) = path.split_once('.')?;
-            Self::of(self.get(&[key])?)?.at_path(rest)
-        })
-    }
-
     /// The arrays that start with an object, within so many levels of objects, with their paths.
     pub(super) fn lists_of_objects(&self, levels: usize) -> Vec<(String, Vec<&'a RawValue>)> {
         let mut lists = Vec::new();

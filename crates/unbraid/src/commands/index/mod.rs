@@ -196,6 +196,7 @@ impl Arguments {
         options.roles = self.timing.options_for(log, recipe)?;
         (options.model, options.commit_events) = (model, self.commit_every);
         (options.nulls, options.read) = (recipe.nulls.clone(), recipe.read.clone());
+        options.spellings.clone_from(&recipe.respell);
         Ok(options)
     }
 

@@ -1,0 +1,53 @@
+//! Tells a header from a first event.
+
+use super::tokenizer::{Syntax, Tokenizer, cell_text};
+use crate::time::FormatGuess;
+
+/// The first row is compared with so many others.
+const ROWS: usize = 100;
+
+/// The trimmed cells of the first rows.
+pub(super) fn cell_rows(text: &[u8], syntax: Syntax) -> impl Iterator<Item = Vec<String>> {
+    let mut tokenizer = Tokenizer::new(text, syntax);
+    let next = move || {
+        let mut cells = Vec::new();
+        let row = tokenizer.next_row(|column, cell| {
+            cells.resize(column, String::new());
+            cells.push(cell_text(cell.trim_ascii()));
+        });
+        cells.resize(row.ok()??.cells, String::new());
+        Some(cells)
+    };
+    std::iter::from_fn(next).take(ROWS)
+}
+
+/// Whether a first row is an event, and no header: it has a time above other times, or each of its cells is
+/// like those `below` it.
+pub(super) fn is_event(cells: &[String], below: &[u8], syntax: Syntax) -> bool {
+    let is_time = |cell: &str| FormatGuess::new(&[cell]).is_some();
+    // Nobody calls a column by a date with a time of day.
+    if cells.iter().any(|cell| cell.contains(':') && is_time(cell.trim())) {
+        return true;
+    }
+    let has_digit = |cell: &str| cell.contains(|c: char| c.is_ascii_digit());
+    if !cells.iter().any(|cell| has_digit(cell)) {
+        return false;
+    }
+    let is_repeat = |row: &Vec<String>| row.iter().eq(cells.iter().map(|cell| cell.trim()));
+    let rows: Vec<_> = cell_rows(below, syntax).filter(|row| !is_repeat(row)).collect();
+    let column = |at: usize| rows.iter().filter_map(move |row| row.get(at));
+    let without_digits = |cell: &str| cell.replace(|c: char| c.is_ascii_digit(), "");
+    let is_alike = |at: usize, cell: &str| {
+        let has_form = |other: &str| {
+            has_digit(cell) && has_digit(other) && without_digits(other) == without_digits(cell)
+        };
+        column(at).any(|other| other == cell || has_form(other))
+    };
+    let cells = || cells.iter().map(|cell| cell.trim()).enumerate();
+    // pandas numbers the columns that have no name.
+    let is_numbered = cells().all(|(at, cell)| {
+        cell.is_empty() || cell.parse().is_ok_and(|number: usize| number.abs_diff(at) <= 1)
+    });
+    cells().any(|(at, cell)| is_time(cell) && column(at).take(4).any(|other| is_time(other)))
+        || !is_numbered && cells().all(|(at, cell)| is_alike(at, cell))
+}

@@ -1,0 +1,95 @@
+//! Columns whose ids are not compared as they are written.
+
+use std::collections::BTreeSet;
+
+use datafusion::arrow::array::{ArrayRef, AsArray};
+use unbraid_common::spelling::{Spelling, is_rounded};
+use unbraid_core::is_null_marker;
+use unbraid_formats::text::{TextView, map_texts};
+
+use super::{Log, LogColumn};
+use crate::Result;
+
+/// How far the spellings of a log are known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Spellings {
+    Open,
+    Given,
+    /// They are known to keep the ids of each file apart.
+    Checked,
+}
+
+impl Log {
+    /// Compares the ids of these columns in these ways, and those of all others as they are written. Without
+    /// this call, discovery, labelling and evaluation find out whether files spell an id differently.
+    pub fn with_spellings(mut self, spellings: &[(String, Spelling)]) -> Result<Self> {
+        for (name, spelling) in spellings {
+            let at = self.position(name)?;
+            self.columns[at].spelling.add(spelling);
+        }
+        Ok(Self { spellings: Spellings::Given, ..self })
+    }
+
+    /// Each column that is respelled, and how.
+    pub fn spellings(&self) -> Vec<(String, Spelling)> {
+        let respelled = self.visible().filter(|(_, column)| !column.spelling.is_exact());
+        respelled.map(|(_, column)| (column.shape.name.clone(), column.spelling.clone())).collect()
+    }
+
+    /// Takes those that a run on the same files has found and checked.
+    #[doc(hidden)]
+    pub fn with_found_spellings(self, spellings: &[(String, Spelling)]) -> Result<Self> {
+        Ok(Self { spellings: Spellings::Checked, ..self.with_spellings(spellings)? })
+    }
+
+    /// Makes a job fail if it meets an id in these columns that a spreadsheet has rounded.
+    #[doc(hidden)]
+    pub fn refusing_rounded(mut self, columns: &[usize]) -> Self {
+        columns.iter().for_each(|&at| self.columns[at].refuses_rounded = true);
+        self
+    }
+
+    /// Adds a column with the values that another has in some files, in this spelling, and returns its position.
+    /// It has the other's name, so the log is then good only for counting.
+    pub(crate) fn add_part(
+        &mut self,
+        column: usize,
+        files: &BTreeSet<String>,
+        spelling: &Spelling,
+    ) -> usize {
+        let (spelling, only_in) = (spelling.clone(), Some(files.clone()));
+        self.columns.push(LogColumn {
+            spelling,
+            only_in,
+            refuses_rounded: false,
+            ..self.columns[column].clone()
+        });
+        self.columns.len() - 1
+    }
+}
+
+impl LogColumn {
+    /// Its cells in the spelling in which they are compared. One that stands for no value stays as it is.
+    pub(super) fn respelled(&self, cells: ArrayRef) -> ArrayRef {
+        if self.spelling.is_exact() {
+            return cells;
+        }
+        map_texts(&cells, |cell, text| {
+            let id = self.normalizer.text(cell).filter(|id| !is_null_marker(id));
+            text.push_str(&id.map_or(cell.into(), |id| self.spelling.apply(id)));
+            Some(())
+        })
+    }
+
+    /// The first of its cells that a spreadsheet has rounded, if it refuses such.
+    pub(super) fn rounded<'a>(&self, cells: &'a ArrayRef) -> Option<&'a str> {
+        let items = cells.as_list_opt::<i32>().map_or(cells, |lists| lists.values());
+        let texts =
+            self.refuses_rounded.then(|| items.as_any_dictionary().values().as_string::<i32>())?;
+        // Hardly any id has a plus sign.
+        let view = texts.value_data().contains(&b'+').then(|| TextView::new(items))?;
+        (0..items.len())
+            .filter_map(|row| self.normalizer.text(view.get(row)?))
+            .find(|id| is_rounded(id))
+    }
+}

@@ -1,0 +1,220 @@
+//! One id that two files spell differently.
+
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::{Config, RngSeed};
+
+use crate::orders::{Event, ORDERS, events, expected, lines, traces};
+use crate::scratch::Scratch;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Style {
+    Plain,
+    Zeros(usize),
+    Apostrophe,
+    Thousands(char),
+    Prefix(&'static str),
+    /// Of a UUID.
+    Hex,
+    Capitals,
+    Hyphens,
+    Base64,
+}
+
+const NUMBERS: [Style; 8] = [
+    Style::Plain,
+    Style::Zeros(10),
+    Style::Zeros(12),
+    Style::Apostrophe,
+    Style::Thousands(','),
+    Style::Thousands('.'),
+    Style::Prefix("Cust"),
+    Style::Prefix("SO-"),
+];
+const UUIDS: [Style; 4] = [Style::Hex, Style::Capitals, Style::Hyphens, Style::Base64];
+
+impl Style {
+    fn write(self, number: u64) -> String {
+        let random = u128::from(number).wrapping_mul(0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835);
+        let (mut digits, mut hex) = (number.to_string(), format!("{random:032x}"));
+        match self {
+            Self::Plain => digits,
+            Self::Zeros(width) => format!("{number:0width$}"),
+            Self::Apostrophe => format!("'{number}"),
+            Self::Thousands(mark) => {
+                (1..digits.len()).rev().skip(2).step_by(3).for_each(|at| digits.insert(at, mark));
+                digits
+            }
+            Self::Prefix(prefix) => format!("{prefix}{number}"),
+            Self::Hex => hex,
+            Self::Capitals => hex.to_uppercase(),
+            Self::Hyphens => {
+                [20, 16, 12, 8].into_iter().for_each(|at| hex.insert(at, '-'));
+                hex
+            }
+            Self::Base64 => base64::Engine::encode(
+                &base64::engine::general_purpose::STANDARD,
+                random.to_be_bytes(),
+            ),
+        }
+    }
+}
+
+/// The shop has the first two steps of each order, and the ERP the others.
+fn two_files(names: [&str; 2], id: impl Fn(usize, &Event) -> String) -> Scratch {
+    let file = |side: usize| {
+        let mut own = events();
+        own.retain(|event| ["created", "approved"].contains(&event.step) == (side == 0));
+        let line =
+            |event: &Event| format!("{};{};{}", id(side, event), event.step, event.at("%F %T"));
+        lines(&format!("{};activity;timestamp\n", names[side]), &own, line)
+    };
+    Scratch::with(&[("shop.csv", &file(0)), ("erp.csv", &file(1))])
+}
+
+fn counted(first: u64, steps: &[u64]) -> Vec<u64> {
+    steps.iter().scan(first, |next, step| Some(std::mem::replace(next, *next + step))).collect()
+}
+
+fn pairs(styles: &'static [Style]) -> impl Strategy<Value = [Style; 2]> {
+    [select(styles), select(styles)]
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 32, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn two_spellings_give_the_cases_of_the_clean_log(
+        styles in prop_oneof![pairs(&NUMBERS), pairs(&UUIDS)],
+        first in select(&[1, 980, 4_500_100][..]),
+        gaps in prop::collection::vec(1..200_u64, ORDERS),
+        is_counter: bool,
+        other_name in select(&["order_id", "OrderNo", "vbeln"][..]),
+    ) {
+        // Of a counter with no gaps, only the names can tell that it is one id.
+        let has_two_prefixes = styles.iter().all(|style| matches!(style, Style::Prefix(_)));
+        let is_counter = is_counter && other_name != "vbeln" && !has_two_prefixes;
+        let numbers = counted(first, if is_counter { &[1; ORDERS] } else { &gaps });
+        let scratch = two_files(["order_id", other_name], |side, event| styles[side].write(numbers[event.order]));
+        let rule = if other_name == "order_id" { String::new() } else { format!("--rule 'order_id = {other_name}'") };
+        let (found, said) = traces(&scratch, &format!("shop.csv erp.csv {rule}"));
+        prop_assert_eq!(found, expected(&events()), "{}", said);
+    }
+
+    #[test]
+    fn unrelated_counters_are_never_joined(
+        styles in pairs(&NUMBERS).prop_filter("two spellings", |[a, b]| a != b && a.write(1) != b.write(1)),
+        first in select(&[1, 1001, 4_500_100][..]),
+        gaps in [prop::collection::vec(1..30_u64, ORDERS), prop::collection::vec(1..30_u64, ORDERS)],
+        step in select(&[Some(1), Some(10), None][..]),
+        names in select(&[["id", "id"], ["ticket_id", "invoice_no"], ["order_id", "order_line_id"]][..]),
+    ) {
+        let numbers = gaps.map(|gaps| counted(first, &step.map_or(gaps, |step| vec![step; ORDERS])));
+        let scratch = two_files(names, |side, event| styles[side].write(numbers[side][event.order]));
+        let rule = format!("--rule '{0} OR {1} OR {0} = {1}'", names[0], names[1]);
+        let cases = |flag| scratch.json(&format!("label shop.csv erp.csv {rule} {flag} --out out.csv"))["cases"].clone();
+        prop_assert_eq!(cases(""), cases("--keep-spellings"));
+    }
+}
+
+fn padded() -> Scratch {
+    two_files(["order_id"; 2], |side, event| {
+        [Style::Plain, Style::Zeros(10)][side].write(event.order as u64 + 1)
+    })
+}
+
+fn cases(scratch: &Scratch, arguments: &str) -> serde_json::Value {
+    scratch.json(&format!("label {arguments} --out out.csv"))["cases"].clone()
+}
+
+#[test]
+fn it_is_said_and_saved_and_the_cells_stay() {
+    let scratch = padded();
+    let said = scratch.ok("discover shop.csv erp.csv --save r.toml").stderr;
+    assert!(said.contains(r#"30 ids such as "1" in "order_id" of shop.csv and "0000000001" in "order_id" of erp.csv agree apart from leading zeros"#), "{said}");
+    assert!(
+        scratch
+            .read("r.toml")
+            .contains("[[respell]]\ncolumn = \"order_id\"\nignore = [\"zeros\"]\n")
+    );
+    assert_eq!(cases(&scratch, "shop.csv erp.csv --recipe r.toml"), ORDERS);
+    assert!(scratch.read("out.csv").contains("\n0000000001,shipped,"));
+    assert_eq!(cases(&scratch, "shop.csv erp.csv --recipe r.toml --keep-spellings"), 2 * ORDERS);
+    assert_eq!(
+        cases(&scratch, "shop.csv erp.csv --rule order_id --where 'length(order_id) = 10'"),
+        ORDERS
+    );
+    let query = "SELECT count(DISTINCT case_id) FROM label_cases([''shop.csv'', ''erp.csv''])"
+        .replace("''", "'");
+    assert!(
+        scratch.shell(&format!("$0 sql --format csv -c \"{query}\"")).stdout.ends_with("\n30\n")
+    );
+}
+
+#[test]
+fn an_index_keeps_a_spelling_for_later_files() {
+    let scratch = padded();
+    scratch.write("late.csv", "order_id;activity;timestamp\n007;returned;2024-04-01 00:00:00\n");
+    scratch.ok("index shop.csv erp.csv --into index");
+    scratch.ok("index late.csv --into index");
+    assert_eq!(scratch.json("search index '+created +paid'")["total"], ORDERS);
+    assert_eq!(scratch.json("search index '+created +returned'")["total"], 1);
+}
+
+#[test]
+fn two_ids_of_one_file_never_become_one() {
+    let scratch = padded();
+    scratch.ok("discover shop.csv erp.csv --save r.toml");
+    scratch.write("shop.csv", &(scratch.read("shop.csv") + "001;created;2024-04-01 00:00:00\n"));
+    let summary = scratch.json("label shop.csv erp.csv --rule order_id --out out.csv");
+    assert_eq!(summary["cases"], 2 * ORDERS + 1);
+    assert!(
+        summary["warnings"][0]
+            .as_str()
+            .unwrap()
+            .ends_with(r#"would make two ids in "order_id" of shop.csv one"#)
+    );
+    let refusal = scratch.run("label shop.csv erp.csv --recipe r.toml --out out.csv");
+    assert!(
+        refusal.code == Some(2)
+            && refusal.stderr.contains("shop.csv does not fit the recipe: it has ids"),
+        "{refusal:?}"
+    );
+}
+
+#[test]
+fn a_column_that_refers_to_a_respelled_one_still_does() {
+    let scratch = padded();
+    scratch.write("returns.csv", "original;activity;timestamp\n0000000003;returned;2024-04-01 00:00:00\n0000000004;returned;2024-04-01 00:00:00\n");
+    assert_eq!(
+        cases(&scratch, "shop.csv erp.csv returns.csv --rule 'order_id OR order_id = original'"),
+        ORDERS
+    );
+}
+
+#[test]
+fn two_prefixes_cannot_both_be_one_bare_counter() {
+    let scratch =
+        two_files(["doc"; 2], |side, event| format!("{}{}", ["SO-", "PO-"][side], event.order + 1));
+    scratch.write("bare.csv", &scratch.read("erp.csv").replace("PO-", ""));
+    let summary = scratch.json("label shop.csv erp.csv bare.csv --rule doc --out out.csv");
+    assert_eq!(summary["cases"], 3 * ORDERS);
+    assert!(summary["warnings"][0].as_str().unwrap().contains("but so would any two counters"));
+}
+
+#[test]
+fn rounded_ids_stop_a_run_whose_rule_uses_them() {
+    let scratch = two_files(["order_id"; 2], |_, event| format!("4.5{:04}E+15", event.order / 2));
+    for command in [
+        "discover shop.csv erp.csv",
+        "label shop.csv erp.csv --rule order_id --out out.csv",
+        "index shop.csv --rule order_id --into index",
+    ] {
+        let output = scratch.run(command);
+        assert!(
+            output.code == Some(1) && output.stderr.contains("that a spreadsheet has rounded"),
+            "{output:?}"
+        );
+    }
+    assert_eq!(cases(&scratch, "shop.csv --rule activity"), 2);
+}
