@@ -14,15 +14,18 @@ fn a_bad_file_is_named() {
     ]);
     for (file, message) in [
         ("missing.csv", "error: missing.csv: no such file or folder"),
-        ("empty.csv", "error: empty.csv: the file is empty"),
         ("cut.csv", "error: cut.csv, line 3: the file looks truncated"),
         ("cut.parquet", "error: cut.parquet: the Parquet file is truncated"),
         ("wide.csv", "error: wide.csv, line 3: the row has 3 cells but the header has 2"),
         ("export#1", "error: export#1: rename it"),
-        ("/dev/null", "error: /dev/null: the file is empty"),
     ] {
         let printed = scratch.fails(1, &format!("good.csv {file}"));
         assert!(printed.starts_with(message), "{printed}");
+    }
+    for file in ["empty.csv", "/dev/null"] {
+        assert_eq!(scratch.fails(1, file), format!("error: {file}: the file is empty"));
+        let said = scratch.ok(&format!("good.csv {file}")).stderr;
+        assert!(said.contains(&format!("{file}: left out, as it is empty")), "{said}");
     }
 }
 

@@ -56,7 +56,8 @@ fn declared_fields_name_the_columns() {
 
     let scratch =
         Scratch::with(&[("log", &format!("{text}#Fields: date time order_id activity\n"))]);
-    assert!(scratch.fails(1, "log").contains("line 123: the fields change here"));
+    let output = scratch.run("log");
+    assert!(output.code == Some(1) && output.stderr.contains("line 123: the fields change here"));
 }
 
 #[test]
@@ -324,6 +325,13 @@ fn placeholders_link_nothing_under_a_given_rule() {
     );
     let said = scratch.ok("index log.csv --rule order_id --into index").stderr;
     assert!(said.contains(r#"took "NOQUEUE" in "order_id" for a placeholder"#), "{said}");
+}
+
+#[test]
+fn a_plain_null_links_nothing_even_among_few_words() {
+    let scratch = Scratch::with(&[("log.csv", "id,step\nann,a\nann,b\nNULL,a\nNULL,b\n")]);
+    let summary = scratch.json("label log.csv --rule id --out out.csv");
+    assert_eq!([&summary["cases"], &summary["uncorrelated"]], [1, 2]);
 }
 
 #[test]

@@ -9,7 +9,7 @@ step,at,order,invoice,note
 order,2020-01-02 10:00,007,, padded \n\
 bill,2020-01-02 09:00+02:00,007,i1,\"a,\"\"b\"\"\"
 ping,2020-01-03,,,<&>
-pay,never,,i1,
+pay,0000-00-00,,i1,
 order,2020-03-01 10:00:00.5,8,,=1
 ";
 
@@ -66,7 +66,7 @@ fn xes_groups_by_case_and_orders_by_time() {
     );
     assert_eq!(values(&xes, "note"), "a,&quot;b&quot;  padded  &lt;&amp;&gt; =1");
     let said = "note: took \"at\" as the time (see --time)\nnote: took \"step\" as the activity (see --activity)\n\
-        warning: 1 of 5 times failed to parse, such as \"never\" (see --time-format)\nwrote o.xes\n";
+        warning: 1 of 5 events have a placeholder such as 0 or 1753-01-01 for their time, and are taken to have none\nwrote o.xes\n";
     assert_eq!(run.stderr, said);
     let (xes, _) =
         label(&scratch, "o.xes", "log.csv --rule invoice --drop-uncorrelated --activity note");
@@ -83,7 +83,7 @@ fn pm4py_gets_a_flagged_case_for_an_event_with_none() {
             .starts_with("case:concept:name,concept:name,time:timestamp,case:uncorrelated,step,")
     );
     assert!(lines[2].starts_with("case-0,bill,2020-01-02T07:00:00.000000+00:00,false,bill,"));
-    assert!(lines[4].starts_with("case-3,pay,,true,pay,never,"));
+    assert!(lines[4].starts_with("case-3,pay,,true,pay,0000-00-00,"));
 }
 
 #[test]
@@ -270,9 +270,9 @@ fn a_mistake_is_named_and_nothing_is_written() {
         (1, "log.csv --rule order --where 'note > 1'", "log.csv: in note > 1: "),
         (1, "log.csv --rule order --pm4py --time note", "give their format by --time-format"),
         (
-            1,
+            2,
             "log.csv --rule order --pm4py --time at --time-format dmy",
-            "cannot read times such as \"2020-01-02 10:00\"",
+            "dmy does not fit the times",
         ),
         (
             2,

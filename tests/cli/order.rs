@@ -112,7 +112,7 @@ fn times_with_no_year_pass_new_year() {
         assert_eq!(traces(&scratch, files).0, expected(&all), "{files}");
     }
     scratch.ok("index a.csv b.csv --rule order_id --into index");
-    assert_eq!(scratch.json("search index created --rank 1 --to 2000-01-01")["total"], 16);
+    assert_eq!(scratch.json("search index created --rank 1 --to 1999-12-31")["total"], 16);
 
     scratch.write(
         "r.toml",

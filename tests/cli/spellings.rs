@@ -204,7 +204,7 @@ fn two_prefixes_cannot_both_be_one_bare_counter() {
 
 #[test]
 fn rounded_ids_stop_a_run_whose_rule_uses_them() {
-    let scratch = two_files(["order_id"; 2], |_, event| format!("4.5{:04}E+15", event.order / 2));
+    let scratch = two_files(["order_id"; 2], |_, event| format!("4.5{:04}E+15", event.order));
     for command in [
         "discover shop.csv erp.csv",
         "label shop.csv erp.csv --rule order_id --out out.csv",

@@ -173,10 +173,10 @@ fn times_of_day_with_no_zeros_in_front_keep_their_seconds_after_midnight() {
 }
 
 #[test]
-fn dates_of_six_digits_need_a_pattern_which_an_index_keeps() {
+fn ambiguous_dates_of_six_digits_need_a_format_which_an_index_keeps() {
     let scratch = files();
-    let error = scratch.fails(1, "label short --rule id --out o.xes");
-    assert!(error.contains("cannot read times such as \"250301\""), "{error}");
+    let error = scratch.fails(2, "label short --rule id --out o.xes");
+    assert!(error.contains("dates such as \"250301\" cannot be told"), "{error}");
     scratch.write("ticks.csv", "timestamp,wait_time,id\n100000,12,7\n");
     assert!(label(&scratch, "o.xes", "ticks.csv --rule id").0.contains("1970-01-02T03:46:40"));
     scratch.ok("index short/a.csv --rule id --into index --time-format '%y%m%d %H%M%S'");

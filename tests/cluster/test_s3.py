@@ -274,8 +274,9 @@ def test_folder_markers_are_no_files_and_a_stalled_reply_is_asked_for_again():
 
         def do_GET(self):
             if "list-type" in self.path:
-                entry = "<Contents><Key>{}</Key><Size>{}</Size><LastModified>{}</LastModified></Contents>"
-                entries = (entry.format(*it, "2024-03-04T08:00:00Z") for it in sizes.items())
+                date = "<LastModified>2024-03-04T08:00:00Z</LastModified>"
+                entry = "<Contents><Key>{}</Key><Size>{}</Size>{}</Contents>"
+                entries = (entry.format(key, size, date) for key, size in sizes.items())
                 return self.answer(200, f"<R>{''.join(entries)}</R>".encode())
             if not stalled.is_set():
                 stalled.set()

@@ -46,7 +46,7 @@ def test_failed_sql_exits_with_1_and_stops(tmp_path):
     script = tmp_path / "script.sql"
     script.write_text("SELECT nothing;\nSELECT 1;\n")
     assert "nothing" in message(start("sql", "-f", script))
-    assert "ParserError" in message(start("sql", "-c", "SELEC 1"))
+    assert "sql parser error: Expected: an SQL statement" in message(start("sql", "-c", "SELEC 1"))
     assert "missing.sql: no such file" in message(start("sql", "-f", tmp_path / "missing.sql"))
 
 
@@ -81,10 +81,12 @@ def test_what_a_plan_would_lose_on_its_way_stays_in_the_client(cluster, tmp_path
     ]:
         sql = f"CREATE EXTERNAL TABLE t (i INT) STORED AS {table.format(tmp_path)}; {query}"
         assert rows("--scheduler", cluster.url, "-c", sql) == rows("-c", sql) != []
-    failing = f"{TABLE}; SELECT 1 / (length(system) - 4) FROM log"
-    assert message(start("sql", "--scheduler", cluster.url, "-c", failing)).endswith(
-        "failed: DivideByZero"
-    )
+    for failing, cause in [
+        ("1 / (length(system) - 4)", "failed: divide by zero"),
+        ("CAST(system AS INT)", "' to value of Int32 type"),
+    ]:
+        sql = f"{TABLE}; SELECT {failing} FROM log"
+        assert message(start("sql", "--scheduler", cluster.url, "-c", sql)).endswith(cause)
 
 
 def test_ctrl_c_removes_what_was_staged(tmp_path):

@@ -114,7 +114,12 @@ def deflate64(path):
 
 def long_zstd(_):
     """One raw block in a frame with a window of 1 GiB, as `zstd --long=30` gives a pipe."""
-    return b"\x28\xb5\x2f\xfd\x00" + bytes([20 << 3]) + struct.pack("<I", len(TEXT) << 3 | 1)[:3] + TEXT
+    return (
+        b"\x28\xb5\x2f\xfd\x00"
+        + bytes([20 << 3])
+        + struct.pack("<I", len(TEXT) << 3 | 1)[:3]
+        + TEXT
+    )
 
 
 @pytest.mark.parametrize(

@@ -92,15 +92,30 @@ pub(crate) fn failed_job(id: String, report: &str) -> Error {
         }
         None => {
             let cause = report.trim().rsplit("execution error: ").next().unwrap_or(report);
-            Error::Job(id, without_wrappers(cause).to_owned())
+            Error::Job(id, in_words(cause))
         }
     }
 }
 
-/// `DivideByZero`, of `Shared(ArrowError(DivideByZero))`.
-fn without_wrappers(debug: &str) -> &str {
-    match debug.strip_suffix(')').and_then(|call| call.split_once('(')) {
-        Some((name, inner)) if name.chars().all(char::is_alphanumeric) => without_wrappers(inner),
-        _ => debug.trim_matches('"'),
+/// The innermost error in a `Debug` text: its message, or else its name. That is `divide by zero` for
+/// `Shared(ArrowError(DivideByZero, None))`.
+fn in_words(debug: &str) -> String {
+    let (name, rest) =
+        debug.split_at(debug.find(|c: char| !c.is_alphanumeric()).unwrap_or(debug.len()));
+    let message = || {
+        let mut strings =
+            serde_json::Deserializer::from_str(&rest[rest.find('"')?..]).into_iter::<String>();
+        strings.next()?.ok()
+    };
+    let word = |c: char| c.is_uppercase().then_some(' ').into_iter().chain(c.to_lowercase());
+    let words = || String::from_iter(name.chars().flat_map(word)).trim_start().to_owned();
+    match rest.as_bytes() {
+        [b'(', ..] => in_words(&rest[1..]),
+        [b'"', ..] if name.is_empty() => {
+            message().map_or_else(|| debug.to_owned(), |text| in_words(&text))
+        }
+        [b' ', b'{', ..] => message().map_or_else(words, |text| format!("{}: {text}", words())),
+        [] | [b',' | b')', ..] if name.starts_with(char::is_uppercase) => words(),
+        _ => debug.to_owned(),
     }
 }

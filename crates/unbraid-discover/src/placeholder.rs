@@ -46,7 +46,10 @@ impl Frequencies<'_> {
         let is_foreign = |text: &str| {
             let ids = || self.examples.iter().filter(|id| has_digit(id));
             let unseen = text.chars().filter(|&c| ids().all(|id| !id.contains(c))).count();
-            is_word(text) && 10 * self.words <= self.distinct && 2 * unseen > text.chars().count()
+            have_digits
+                && is_word(text)
+                && 10 * self.words <= self.distinct
+                && 2 * unseen > text.chars().count()
         };
         let is_placeholder = |&at: &usize| {
             let (text, count) = self.suspects[at];
@@ -57,6 +60,7 @@ impl Frequencies<'_> {
             // The count that it must pass, and the values that its column must have: among a few
             // categories, any one may be far the commonest.
             let (least, fewest) = match text {
+                _ if is_plain_null(text) => (1, 0),
                 // Two letters may be a code, such as a country's.
                 _ if is_null_marker(text) && have_digits => {
                     (if text.eq_ignore_ascii_case("na") { 2 * most } else { 1 }, 3)
@@ -73,6 +77,12 @@ impl Frequencies<'_> {
         };
         (0..self.suspects.len()).filter(is_placeholder).collect()
     }
+}
+
+/// A null marker that is no word, name or category, such as `NULL` or `#N/A`.
+fn is_plain_null(text: &str) -> bool {
+    is_null_marker(text)
+        && (text.starts_with(['#', '\\', '<']) || text.to_lowercase().contains("null"))
 }
 
 fn has_digit(text: &str) -> bool {
@@ -128,6 +138,7 @@ mod tests {
             (coded, "ease", 40),
             (coded, "00000000-0000", 60),
             (coded, "case-0", 1000),
+            (lettered, "#N/A", 1),
             (lettered, "NA", 40),
             (lettered, "AB", 300),
         ] {

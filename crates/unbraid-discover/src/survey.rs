@@ -170,7 +170,9 @@ fn described(
     others: &[&str],
     texts: &HashMap<u32, String>,
 ) -> Vec<Placeholder> {
-    let are_floats = !others.is_empty() && others.iter().all(|text| text.ends_with(".0"));
+    // Other files may have the same column without `.0`.
+    let are_floats = others.iter().any(|text| text.ends_with(".0"))
+        && others.iter().all(|text| text.ends_with(".0") || text.parse::<i128>().is_ok());
     let placeholder = |(value, cells): &(u32, u32)| Placeholder {
         attribute,
         text: texts[value].clone(),

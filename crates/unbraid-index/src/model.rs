@@ -60,13 +60,13 @@ impl Indexer {
             }
             let mut extractor = self.learn(&source, &mut peers, &mut model, summary).await?;
             extractor.clocks.extend(settled.iter().flatten().cloned());
-            if position.is_whole {
-                self.check_times(&source, &extractor).await?;
-            }
             extractors.push(extractor);
         }
         if !self.is_settled && !self.is_following {
             self.check_time_format(&log, &extractors).await?;
+        }
+        for (source, extractor) in log.sources().zip(&extractors).filter(|_| position.is_whole) {
+            self.check_times(&source, extractor).await?;
         }
         self.adopt(model, summary)?;
         Ok((log, extractors))

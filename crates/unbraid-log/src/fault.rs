@@ -120,6 +120,8 @@ pub(crate) fn reopening(error: unbraid_formats::Error, is_staged: bool) -> DataF
 pub fn root_cause(error: &DataFusionError) -> String {
     match error.find_root() {
         DataFusionError::External(cause) => cause.to_string(),
+        // DataFusion would give its `Debug` text.
+        DataFusionError::SQL(cause, _) => cause.to_string(),
         // DataFusion asks for a bug report at some wrong arguments of its functions.
         root => {
             root.to_string().split("\nThis issue was likely").next().unwrap_or_default().to_owned()

@@ -44,9 +44,13 @@ pub(super) fn is_event(cells: &[String], below: &[u8], syntax: Syntax) -> bool {
         column(at).any(|other| other == cell || has_form(other))
     };
     let cells = || cells.iter().map(|cell| cell.trim()).enumerate();
-    // pandas numbers the columns that have no name.
+    // Columns that have no name are numbered, as `0` by pandas and as `_c0` by Spark.
     let is_numbered = cells().all(|(at, cell)| {
-        cell.is_empty() || cell.parse().is_ok_and(|number: usize| number.abs_diff(at) <= 1)
+        cell.is_empty()
+            || cell
+                .trim_start_matches(|c: char| !c.is_ascii_digit())
+                .parse()
+                .is_ok_and(|number: usize| number.abs_diff(at) <= 1)
     });
     cells().any(|(at, cell)| is_time(cell) && column(at).take(4).any(|other| is_time(other)))
         || !is_numbered && cells().all(|(at, cell)| is_alike(at, cell))

@@ -81,7 +81,7 @@ fn rows_of_units_and_totals_are_noted() {
     assert!(
         notes("x,y,1", ",Total:,9").starts_with("its last row, with \"Total:\", looks like totals")
     );
-    assert!(notes("x,y,1", "(10 rows)").starts_with("its last row"));
+    assert!(notes("x,y,1", "(end of the report)").starts_with("its last row"));
     assert_eq!(notes("(none),y,1", "x,y,\"a\nb\""), "");
 }
 

@@ -13,6 +13,8 @@ use crate::{Log, Result};
 
 /// Fewer steps back than this may be chance.
 const MIN_STEPS: usize = 3;
+/// An event is compared with so many others that share a value with it.
+const NEARBY_ROWS: usize = 8;
 
 impl Roles {
     /// Finds the files that have the newest events first, unless an order was given.
@@ -77,17 +79,20 @@ async fn ties(file: &Log, clock: &Clock, activities: &[usize]) -> Ties {
         .map(|(time, name)| time.zip(name))
         .collect();
     let votes_for_keeping = |&column: &usize| {
-        let (mut last, mut follows, mut tied) =
-            (HashMap::new(), HashMap::<_, f64>::new(), Vec::new());
+        let (mut seen, mut follows, mut tied) =
+            (HashMap::<_, Vec<_>>::new(), HashMap::<_, f64>::new(), Vec::new());
         for (value, event) in
             sample.cells(column).zip(&events).filter_map(|(value, event)| value.zip(*event))
         {
-            let Some(above) = last.insert(value, event) else { continue };
-            match above.0.cmp(&event.0) {
-                Ordering::Equal => tied.push((above.1, event.1)),
-                Ordering::Less => *follows.entry((above.1, event.1)).or_default() += 1.0,
-                Ordering::Greater => *follows.entry((event.1, above.1)).or_default() += 1.0,
+            let rows: &mut Vec<(Time, &str)> = seen.entry(value).or_default();
+            for above in rows.iter().rev().take(NEARBY_ROWS) {
+                match above.0.cmp(&event.0) {
+                    Ordering::Equal => tied.push((above.1, event.1)),
+                    Ordering::Less => *follows.entry((above.1, event.1)).or_default() += 1.0,
+                    Ordering::Greater => *follows.entry((event.1, above.1)).or_default() += 1.0,
+                }
             }
+            rows.push(event);
         }
         let count = |pair| follows.get(&pair).copied().unwrap_or(0.0);
         let vote = |(a, b)| (count((a, b)) - count((b, a))) / (count((a, b)) + count((b, a)) + 1.0);

@@ -37,6 +37,9 @@ impl TimeCounter for SerialCounter {
 
 /// Fails if too many of the times that `clock` has read did not parse, for a run whose result has them.
 pub fn check_times(log: &Log, clock: &Clock, tally: &TimeTally) -> Result<()> {
+    if tally.parsed > 0 && tally.in_other_format == tally.parsed {
+        return Err(Error::UnusedTimeFormat(clock.style.format.clone()));
+    }
     let Some(example) = tally.example.clone().filter(|_| tally.has_too_many_failures()) else {
         return Ok(());
     };

@@ -29,6 +29,7 @@ use self::value::{Object, items};
 use super::readers::ByteCounter;
 use super::records::Records;
 use crate::json_lines::{is_json_lines, without_nan};
+use crate::signature::HEAD_BYTES;
 use crate::text::Kind;
 use crate::{Error, Problem, ReadOptions, Result, TextFormat};
 
@@ -51,7 +52,13 @@ pub(super) fn read(
     options: &ReadOptions,
     records: &mut Records<'_>,
 ) -> Result<()> {
-    let start = input.fill_buf().map_err(|error| records.error(error))?;
+    let mut start = Vec::new();
+    input
+        .by_ref()
+        .take(HEAD_BYTES)
+        .read_to_end(&mut start)
+        .map_err(|error| records.error(error))?;
+    let (start, input) = (&start[..], start.chain(input));
     let is_array = start.trim_ascii_start().starts_with(b"[");
     let name = records.name();
     let named_as_lines =

@@ -15,8 +15,8 @@ const RANDOM_LENGTH: usize = 6;
 /// Two files with the same form need no respelling.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Form {
-    /// Those that it has, apart from case and zeros.
-    marks: BTreeSet<Difference>,
+    /// Those that it has, apart from case and zeros, with the punctuation of each.
+    marks: BTreeSet<(Difference, Option<char>)>,
     pub(super) prefix: String,
     /// Whether any id has capitals after that, and whether any has small letters.
     letters: (bool, bool),
@@ -111,7 +111,7 @@ impl Ids {
             return None;
         }
         let mut spelling = Spelling::default();
-        spelling.ignore.extend(a.marks.symmetric_difference(&b.marks));
+        spelling.ignore.extend(a.marks.symmetric_difference(&b.marks).map(|(mark, _)| mark));
         let has_letters = |form: &Form| form.letters != (false, false);
         let prefixes = [&a.prefix, &b.prefix];
         let differ_in_case = a.prefix != b.prefix && a.prefix.eq_ignore_ascii_case(&b.prefix);
@@ -182,8 +182,9 @@ impl Form {
     fn take(&mut self, difference: Difference, ids: &mut [String]) {
         for id in ids {
             if let Some(rest) = difference.remove(id) {
+                let punctuation = id.chars().filter(|&c| !c.is_alphanumeric() && !rest.contains(c));
+                self.marks.extend(punctuation.map(Some).chain([None]).map(|c| (difference, c)));
                 *id = rest;
-                self.marks.insert(difference);
             }
         }
     }

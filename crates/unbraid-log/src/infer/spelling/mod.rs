@@ -24,8 +24,8 @@ use crate::{Error, Log, Result};
 
 /// So many candidates are counted, those with like names first.
 const MAX_CANDIDATES: usize = 64;
-/// Columns that are named alike must come to share so many more ids.
-const MIN_GAIN: u64 = 2;
+/// Columns that are named alike must come to share so many ids.
+const MIN_SHARED: u64 = 2;
 
 /// Makes a pass over the values of a log.
 #[async_trait]
@@ -267,9 +267,10 @@ async fn families<'a>(
             .max(candidate.sides[1].1.density(distinct[1]));
         let is_proven =
             is_beyond_chance(gain, distinct[0].min(distinct[1]).saturating_sub(before), density);
-        if gain >= MIN_GAIN && (is_proven || candidate.is_named) {
+        let gains = gain > 0 && after >= MIN_SHARED;
+        if gains && (is_proven || candidate.is_named) {
             agreeing.push((candidate, is_proven, after));
-        } else if gain >= MIN_GAIN && candidate.is_worth_a_warning() {
+        } else if gains && candidate.is_worth_a_warning() {
             unproven.get_or_insert(candidate);
         }
     }

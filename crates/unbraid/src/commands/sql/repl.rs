@@ -13,6 +13,7 @@ use datafusion_cli::print_options::PrintOptions;
 use rustyline::Editor;
 use rustyline::error::ReadlineError;
 use rustyline::history::DefaultHistory;
+use unbraid_engine::Error;
 use unbraid_engine::datafusion::common::exec_err;
 use unbraid_engine::datafusion::error::Result;
 
@@ -53,7 +54,7 @@ pub(super) async fn run(shell: &mut Shell, printing: &mut PrintOptions) -> rusty
             None => execute(shell, line, printing).await,
         };
         if let Err(error) = outcome {
-            error.to_string().lines().for_each(say);
+            Error::from(error).to_string().lines().for_each(say);
         }
     }
     // The current folder need not be writable.
