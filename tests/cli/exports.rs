@@ -88,6 +88,7 @@ fn the_rules_frames_and_counts_of_shells_are_no_rows() {
         rows(&format!("{HEADER}--------,--------,---------\n"), ",")
             + "\n(120 rows affected)\n\nCompletion time: 2024-03-20\n",
         rows("order_id|activity|timestamp\n", "|") + "(120 rows)\n",
+        rows(&format!("```csv\n{HEADER}"), ",") + "```\n",
     ] {
         assert!(assert_right("out.txt", &text).contains("skipped"), "{text:.300}");
     }
@@ -324,7 +325,7 @@ fn placeholders_link_nothing_under_a_given_rule() {
         ORDERS + 6
     );
     let said = scratch.ok("index log.csv --rule order_id --into index").stderr;
-    assert!(said.contains(r#"took "NOQUEUE" in "order_id" for a placeholder"#), "{said}");
+    assert!(said.contains(r#"took "NOQUEUE" as a placeholder that links nothing"#), "{said}");
 }
 
 #[test]
@@ -353,4 +354,86 @@ fn a_zero_that_starts_a_counter_is_a_value() {
         let summary = scratch.json(&format!("label log.csv {rule} --out out.csv"));
         assert_eq!([&summary["cases"], &summary["uncorrelated"]], [90, 0], "{rule}");
     }
+}
+
+#[test]
+fn a_no_break_space_makes_no_other_activity() {
+    let text = "id,activity\n1,pay\u{a0}bill\n2,pay bill\n";
+    let scratch = Scratch::with(&[("log.csv", text)]);
+    scratch.ok("label log.csv --rule id --out out.xes");
+    assert_eq!(scratch.read("out.xes").matches(r#""concept:name" value="pay bill""#).count(), 2);
+}
+
+#[test]
+fn what_a_quoted_cell_holds_is_no_frame_count_or_comment() {
+    let table = "+----+-----+\n| id | n   |\n+----+-----+\n| 1  | 2   |\n+----+-----+";
+    for note in
+        [table, "id | n\n---|---\n1 | 2", "ran\n(3 rows)\nok", "ran\n3 rows affected", "a\n# b\nc"]
+    {
+        let text = lines("order_id,activity,timestamp,note\n", &events(), |event| {
+            format!("{},\"{note}\"", event.cells().join(","))
+        });
+        assert!(!assert_right("log.csv", &text).contains("skipped"), "{note}");
+    }
+}
+
+#[test]
+fn ids_and_headers_with_a_hash_lose_no_row() {
+    let scratch = Scratch::with(&[
+        ("short.csv", "order,activity,note\n#A1,open,x\n#A1,close\n#B2,open,x\n#B2,close\n"),
+        ("numbered.csv", "#,order,note\n1,A,\n2,A,see 5\n3,B,\n4,B,\n"),
+    ]);
+    for name in ["short.csv", "numbered.csv"] {
+        let summary = scratch.json(&format!("label {name} --rule order --out out.csv"));
+        assert_eq!([&summary["events"], &summary["cases"]], [4, 2], "{name}");
+    }
+}
+
+#[test]
+fn a_row_that_was_commented_out_is_no_event_in_a_file_with_comments() {
+    let text = rows(&format!("# orders\n{HEADER}"), ",");
+    assert_right(
+        "log.csv",
+        &text.replacen("\nSO-4500114", "\n# SO-1,paid,2024-03-04\nSO-4500114", 1),
+    );
+}
+
+#[test]
+fn many_objects_behind_a_prefix_are_not_skipped() {
+    let text = lines("", &events(), |event| {
+        format!("{}{}", if event.order < 20 { "" } else { "app-1 | " }, object(event))
+    });
+    let scratch = Scratch::with(&[("app.log", &text)]);
+    assert!(scratch.fails(1, "app.log").contains("40 lines have text before their object"));
+}
+
+#[test]
+fn strings_whose_keys_are_data_give_few_columns() {
+    let line =
+        |at: usize| json!({"id": at / 2, "body": format!("{{\"k{at}\": 1}}")}).to_string() + "\n";
+    let scratch = Scratch::with(&[("log.jsonl", &String::from_iter((0..2000).map(line)))]);
+    scratch.ok("label log.jsonl --rule id --out out.csv");
+    let written = scratch.read("out.csv");
+    assert_eq!(written.lines().next().unwrap().split(',').count(), 503);
+    assert!(written.contains("k1999"));
+}
+
+#[test]
+fn records_in_each_of_several_objects_keep_its_values() {
+    let orders = by_order(|_, events| {
+        let step = |event: &Event| json!({"id": event.time, "activity": event.step, "time": event.at("%F %T")});
+        json!({"id": events[0].id(), "history": Vec::from_iter(events.iter().map(step))})
+    });
+    let scratch = Scratch::with(&[("orders.json", &json!(orders).to_string())]);
+    let (found, _) = traces(&scratch, "orders.json --records history --rule parent.id");
+    assert_eq!(found, expected(&events()));
+}
+
+#[test]
+fn a_rare_word_and_a_long_case_are_ids_of_a_given_rule() {
+    let hosts = (0..120).map(|at| format!("web{},up\n", at / 2));
+    let text = String::from_iter(hosts) + &"gateway,up\n".repeat(2) + &"web99,up\n".repeat(1200);
+    let scratch = Scratch::with(&[("log.csv", &format!("host,activity\n{text}"))]);
+    let summary = scratch.json("label log.csv --rule host --out out.csv");
+    assert_eq!([&summary["cases"], &summary["uncorrelated"]], [62, 0]);
 }

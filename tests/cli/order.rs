@@ -172,6 +172,12 @@ fn the_rows_tell_the_two_passes_of_a_repeated_hour_apart() {
     let later = all.iter().filter(|event| event.time >= CHANGE).count();
     scratch.ok(&format!("index log.csv --rule order_id --into index {zone}"));
     assert_eq!(scratch.json("search index * --rank 1 --from 2024-10-27T01:00:00Z")["total"], later);
+    scratch.write("newest.csv", &with_times(&Vec::from_iter(all.iter().rev().cloned()), local));
+    scratch.ok(&format!("index newest.csv --rule order_id --into newest {zone}"));
+    assert_eq!(
+        scratch.json("search newest * --rank 1 --from 2024-10-27T01:00:00Z")["total"],
+        later
+    );
     let derived = scratch.ok(&format!("net run copy.net --input log.csv {zone}")).stdout;
     assert_eq!(
         (
@@ -280,4 +286,59 @@ fn a_unit_may_change_and_the_order_of_day_and_month_may_not() {
         event.at(if event.order < 20 { "%d/%m/%Y %T" } else { "%m/%d/%Y %T" })
     });
     assert!(refusal(1, &text, "").contains("cannot read 40 of the 120 times"));
+}
+
+#[test]
+fn each_case_may_have_its_newest_events_first() {
+    let mut grouped = Vec::from_iter(by_day().into_iter().rev());
+    grouped.sort_by_key(|event| event.order);
+    assert_eq!(
+        of(&with_times(&grouped, |event| event.at("%F")), "--rule order_id").0,
+        expected(&by_day())
+    );
+}
+
+#[test]
+fn cases_of_one_time_each_do_not_show_their_order() {
+    let mut all = events();
+    all.iter_mut().for_each(|event| event.time = START + DAY * event.order as i64);
+    all.sort_by_key(|event| -event.time);
+    let text = with_times(&all, |event| event.at("%F %T"));
+    assert!(refusal(2, &text, "").contains("their order cannot be told; give --order rows"));
+    assert_eq!(of(&text, "--rule order_id --order rows").0, expected(&all));
+    all.reverse();
+    assert_eq!(of(&text, "--rule order_id --order reversed-ties").0, expected(&all));
+}
+
+#[test]
+fn a_repeated_hour_does_not_go_on_from_one_file_to_the_next() {
+    let file = |time: &str| format!("{HEADER}SO-1,created,2024-10-27 {time}\n");
+    let scratch = Scratch::with(&[("a.csv", &file("02:40:00")), ("b.csv", &file("02:10:00"))]);
+    scratch.ok("label a.csv b.csv --rule order_id --timezone Europe/Berlin --pm4py --out out.csv");
+    assert_eq!(scratch.read("out.csv").matches("2024-10-27T00:").count(), 2);
+}
+
+#[test]
+fn an_index_goes_on_past_new_year_from_run_to_run() {
+    let file = |day: &str| format!("{HEADER}SO-1,created,{day} 10:00:00\n");
+    let scratch = Scratch::with(&[
+        ("a.csv", &file("Dec 20")),
+        ("b.csv", &file("Jan 2")),
+        ("c.csv", &file("Dec 1")),
+    ]);
+    for name in ["a", "b", "c"] {
+        scratch.ok(&format!("index {name}.csv --rule order_id --into index"));
+    }
+    let found = scratch.json("search index created --rank 1").to_string();
+    assert!(
+        ["2000-12-20", "2001-01-02", "2000-12-01"].iter().all(|day| found.contains(day)),
+        "{found}"
+    );
+}
+
+#[test]
+fn one_day_with_a_short_year_stops_the_run_if_it_may_be_more_recent() {
+    let text = |day: &str| format!("{HEADER}SO-1,created,{day} 10:00\nSO-1,paid,{day} 11:00\n");
+    assert!(refusal(2, &text("24.03.04"), "").contains("--time-format ymd"));
+    assert_eq!(of(&text("04.03.24"), "--rule order_id").0[0][0].1, Some(START + 7200));
 }

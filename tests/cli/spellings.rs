@@ -16,6 +16,7 @@ enum Style {
     Prefix(&'static str),
     /// Of a UUID.
     Hex,
+    MarkedHex(&'static str),
     Capitals,
     Hyphens,
     Base64,
@@ -31,7 +32,14 @@ const NUMBERS: [Style; 8] = [
     Style::Prefix("Cust"),
     Style::Prefix("SO-"),
 ];
-const UUIDS: [Style; 4] = [Style::Hex, Style::Capitals, Style::Hyphens, Style::Base64];
+const UUIDS: [Style; 6] = [
+    Style::Hex,
+    Style::MarkedHex("0x"),
+    Style::MarkedHex("\\x"),
+    Style::Capitals,
+    Style::Hyphens,
+    Style::Base64,
+];
 
 impl Style {
     fn write(self, number: u64) -> String {
@@ -47,6 +55,7 @@ impl Style {
             }
             Self::Prefix(prefix) => format!("{prefix}{number}"),
             Self::Hex => hex,
+            Self::MarkedHex(mark) => format!("{mark}{hex}"),
             Self::Capitals => hex.to_uppercase(),
             Self::Hyphens => {
                 [20, 16, 12, 8].into_iter().for_each(|at| hex.insert(at, '-'));
@@ -91,9 +100,9 @@ proptest! {
         is_counter: bool,
         other_name in select(&["order_id", "OrderNo", "vbeln"][..]),
     ) {
-        // Of a counter with no gaps, only the names can tell that it is one id.
+        // Of a counter with no gaps, only the names or the rule can tell that it is one id.
         let has_two_prefixes = styles.iter().all(|style| matches!(style, Style::Prefix(_)));
-        let is_counter = is_counter && other_name != "vbeln" && !has_two_prefixes;
+        let is_counter = is_counter && !has_two_prefixes;
         let numbers = counted(first, if is_counter { &[1; ORDERS] } else { &gaps });
         let scratch = two_files(["order_id", other_name], |side, event| styles[side].write(numbers[event.order]));
         let rule = if other_name == "order_id" { String::new() } else { format!("--rule 'order_id = {other_name}'") };
@@ -111,9 +120,10 @@ proptest! {
     ) {
         let numbers = gaps.map(|gaps| counted(first, &step.map_or(gaps, |step| vec![step; ORDERS])));
         let scratch = two_files(names, |side, event| styles[side].write(numbers[side][event.order]));
-        let rule = format!("--rule '{0} OR {1} OR {0} = {1}'", names[0], names[1]);
-        let cases = |flag| scratch.json(&format!("label shop.csv erp.csv {rule} {flag} --out out.csv"))["cases"].clone();
-        prop_assert_eq!(cases(""), cases("--keep-spellings"));
+        scratch.ok("discover shop.csv erp.csv --save r.toml");
+        prop_assert!(scratch.read("r.toml").contains("\nrespell = []\n"));
+        let rule = format!("shop.csv erp.csv --rule '{} OR {}'", names[0], names[1]);
+        prop_assert_eq!(cases(&scratch, &rule), cases(&scratch, &format!("{rule} --keep-spellings")));
     }
 }
 
@@ -217,4 +227,68 @@ fn rounded_ids_stop_a_run_whose_rule_uses_them() {
         );
     }
     assert_eq!(cases(&scratch, "shop.csv --rule activity"), 2);
+}
+
+#[test]
+fn a_placeholder_that_a_spelling_changes_still_fits_the_recipe() {
+    let scratch = two_files(["order_id"; 2], |side, event| {
+        [Style::Plain, Style::Zeros(10)][side].write(5000 + event.order as u64)
+    });
+    scratch.write(
+        "erp.csv",
+        &(scratch.read("erp.csv") + &"0000000000;lost;2024-04-01 00:00:00\n".repeat(3)),
+    );
+    scratch.ok("discover shop.csv erp.csv --save r.toml");
+    for flags in ["--recipe r.toml", "--rule order_id --null order_id=0"] {
+        assert_eq!(cases(&scratch, &format!("shop.csv erp.csv {flags}")), ORDERS, "{flags}");
+    }
+}
+
+#[test]
+fn another_series_of_numbers_under_the_same_name_stays_apart() {
+    let scratch = two_files(["order_id"; 2], |side, event| {
+        [format!("{}", event.order + 1), format!("RET-{}", event.order / 3 + 1)][side].clone()
+    });
+    assert_eq!(cases(&scratch, "shop.csv erp.csv --rule order_id"), ORDERS + ORDERS / 3);
+    let scratch = two_files(["id"; 2], |side, event| {
+        format!(
+            "{}-2024{:02}{:02}",
+            ["SO", "PO"][side],
+            event.order % 12 + 1,
+            9 * (event.order / 12) + 1
+        )
+    });
+    assert_eq!(cases(&scratch, "shop.csv erp.csv --rule id"), 2 * ORDERS);
+}
+
+#[test]
+fn zeros_may_first_show_at_the_end_of_a_long_file() {
+    let file = |width: usize| {
+        let ids = (999_900..1_040_000).rev().map(|id| format!("{id:0width$},seen\n"));
+        format!("order_id,activity\n{}", String::from_iter(ids))
+    };
+    let scratch = Scratch::with(&[("shop.csv", &file(1)), ("erp.csv", &file(7))]);
+    assert_eq!(cases(&scratch, "shop.csv erp.csv --rule order_id"), 40_100);
+}
+
+#[test]
+fn an_index_learns_further_spellings_unless_it_was_told_not_to() {
+    let scratch = padded();
+    scratch.write(
+        "bank.csv",
+        scratch
+            .read("shop.csv")
+            .replace("created", "booked")
+            .replace('\n', "\n'")
+            .trim_end_matches('\''),
+    );
+    for (flag, total) in [("", ORDERS), ("--keep-spellings", 0)] {
+        scratch.ok(&format!("index shop.csv erp.csv --rule order_id {flag} --into index{flag}"));
+        scratch.ok(&format!("index shop.csv erp.csv bank.csv --into index{flag}"));
+        assert_eq!(
+            scratch.json(&format!("search index{flag} '+booked +paid'"))["total"],
+            total,
+            "{flag}"
+        );
+    }
 }

@@ -192,3 +192,16 @@ fn a_pattern_names_the_same_files_with_partition_folders_as_without() {
         }
     }
 }
+
+#[test]
+fn an_error_is_no_debug_text() {
+    let scratch = Scratch::with(&[("a.jsonl", "{\"a\": 1}\n{\"a\": {\"b\": 1}}\n")]);
+    for (sql, ending) in [
+        ("SELEC 1", "found: SELEC at Line: 1, Column: 1"),
+        ("SELECT a COLLATE x FROM (SELECT 1 AS a)", "Collate"),
+        ("SELECT * FROM 'a.jsonl'", "pass such JSON to label_cases"),
+    ] {
+        let said = query(&scratch, sql).stderr;
+        assert!(said.trim_end().ends_with(ending) && !said.contains(['(', '{']), "{said}");
+    }
+}

@@ -74,6 +74,7 @@ def test_sheets_with_one_header_are_one_log_and_a_copy_is_left_out(tmp_path):
         "February": [HEADER, event("c", "x")],
         "March": march,
         "Only b": [HEADER, *march[2:]],
+        "February (2)": [HEADER, event("c", "x")],
         "Prices": [["item", "price"], ["nut", 1]],
     }
     path = workbook(tmp_path / "log.xlsx", sheets)
@@ -126,11 +127,12 @@ def long_zstd(_):
     "pack",
     [
         lambda path: zipped(path, zipfile.ZIP_BZIP2),
+        lambda path: zipped(path, zipfile.ZIP_LZMA),
         deflate64,
         long_zstd,
         lambda _: gzip.compress(TEXT[:99]) + gzip.compress(TEXT[99:]) + bytes(100_000),
     ],
-    ids=["bzip2-zip", "deflate64-zip", "long-zstd", "padded-gzip"],
+    ids=["bzip2-zip", "lzma-zip", "deflate64-zip", "long-zstd", "padded-gzip"],
 )
 def test_valid_packings_are_read(tmp_path, pack):
     path = tmp_path / "log.bin"

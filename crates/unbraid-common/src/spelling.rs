@@ -150,6 +150,16 @@ pub fn is_rounded(text: &str) -> bool {
         && exponent.parse().is_ok_and(|exponent: u8| exponent >= 11)
 }
 
+/// The name of an activity, with plain spaces for the no-break ones that pasted text brings along.
+pub fn with_plain_spaces(name: &str) -> Cow<'_, str> {
+    const NO_BREAK: [char; 3] = ['\u{a0}', '\u{2007}', '\u{202f}'];
+    if name.is_ascii() || !name.contains(NO_BREAK) {
+        name.into()
+    } else {
+        name.replace(NO_BREAK, " ").into()
+    }
+}
+
 fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
@@ -166,6 +176,7 @@ fn without_zeros(mut text: &str) -> &str {
 fn without_thousands(id: &str) -> Option<String> {
     let separator =
         id.chars().find(|c| !c.is_ascii_digit()).filter(|&c| ",.' \u{a0}\u{202f}’".contains(c))?;
+    let id = id.strip_suffix(".00").or(id.strip_suffix(",00")).unwrap_or(id);
     let (first, rest) = id.split_once(separator)?;
     let is_grouped = is_digits(first)
         && first.len() <= 3
@@ -190,6 +201,7 @@ mod tests {
             (Base64, "1d37e952e26426a8", None),
             (Thousands, "4.500.103", Some("4500103")),
             (Thousands, "4\u{202f}500", Some("4500")),
+            (Thousands, "4,500.00", Some("4500")),
             (Thousands, "4,50", None),
             (Thousands, "0.125", None),
             (

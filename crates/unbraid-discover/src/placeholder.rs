@@ -27,6 +27,8 @@ pub(crate) struct Frequencies<'a> {
     pub(crate) words: usize,
     /// Whether it has the numbers that follow 0.
     pub(crate) counts_from_zero: bool,
+    /// Whether a user has said that it holds ids. One that looks like the others is then one, however common.
+    pub(crate) are_known_ids: bool,
 }
 
 impl Frequencies<'_> {
@@ -42,14 +44,10 @@ impl Frequencies<'_> {
             Some(spread) => spread.reaches_zero(),
             None => share(self.examples, |it| u16::from_str_radix(it, 16).is_ok()) > 0.5,
         };
-        // A word among ids that nearly all have digits, which none of them could be by chance.
-        let is_foreign = |text: &str| {
-            let ids = || self.examples.iter().filter(|id| has_digit(id));
-            let unseen = text.chars().filter(|&c| ids().all(|id| !id.contains(c))).count();
-            have_digits
-                && is_word(text)
-                && 10 * self.words <= self.distinct
-                && 2 * unseen > text.chars().count()
+        // A word that denies an id, such as `NOQUEUE` or `unassigned`, among ids that nearly all have digits.
+        let is_denial = |text: &str| {
+            let denies = ["no", "un"].iter().any(|start| text.to_lowercase().starts_with(start));
+            denies && have_digits && is_word(text) && 10 * self.words <= self.distinct
         };
         let is_placeholder = |&at: &usize| {
             let (text, count) = self.suspects[at];
@@ -68,8 +66,9 @@ impl Frequencies<'_> {
                 "0" | "-1" if !could_be_zero => (1, 3),
                 _ if is_filler(text) => (2 * rival.max(2), 10),
                 _ if is_null_marker(text) => ((2 * nearly_all).max(rival / 4), 3),
-                _ if is_foreign(text) => (1, 10),
+                _ if is_denial(text) => (1, 10),
                 _ if is_odd(text) => ((2 * nearly_all).max(rival / 4), 10),
+                _ if self.are_known_ids => return false,
                 _ if is_word(text) => (10 * rival, 50),
                 _ => ((20 * rival).max(LARGE_CASE), 50),
             };
@@ -121,6 +120,7 @@ mod tests {
             distinct: 900,
             words: 1,
             counts_from_zero: false,
+            are_known_ids: false,
         };
         column.placeholders().iter().map(|&at| column.suspects[at].0).eq([text])
     }
@@ -135,12 +135,12 @@ mod tests {
             (["90", "800"], "0", 60),
             (coded, "NA", 20),
             (coded, "NOQUEUE", 1),
-            (coded, "ease", 40),
+            (coded, "root", 40),
             (coded, "00000000-0000", 60),
             (coded, "case-0", 1000),
             (lettered, "#N/A", 1),
             (lettered, "NA", 40),
-            (lettered, "AB", 300),
+            (lettered, "XY", 300),
         ] {
             assert!(!judged(&examples, text, most_as_a_case), "{text}");
             assert!(judged(&examples, text, most_as_a_case + 1), "{text}");

@@ -129,6 +129,7 @@ struct Judged {
 fn judge(
     events: &mut Events,
     attributes: &[AttributeId],
+    are_known_ids: bool,
 ) -> Result<(Vec<Judged>, HashMap<u32, String>)> {
     let usual = events.values_of(usual_texts())?.into_iter().collect();
     let after_zero = events.values_of(["1", "2", "3"].map(String::from).into_iter())?;
@@ -151,6 +152,7 @@ fn judge(
             distinct: glance.distinct,
             words: glance.words,
             counts_from_zero: glance.counts_from_zero,
+            are_known_ids,
         };
         let placeholders =
             frequencies.placeholders().into_iter().map(|at| glance.suspects[at].0).collect();
@@ -182,7 +184,7 @@ fn described(
     found.iter().map(placeholder).collect()
 }
 
-/// Takes the placeholders out of the columns of a rule that was given, as discovery would.
+/// Takes the placeholders out of the columns of a rule that was given.
 pub fn forget_placeholders(
     events: &mut Events,
     attributes: &[AttributeId],
@@ -190,7 +192,7 @@ pub fn forget_placeholders(
     if attributes.is_empty() {
         return Ok(Vec::new());
     }
-    let ((judged, texts), mut all) = (judge(events, attributes)?, Vec::new());
+    let ((judged, texts), mut all) = (judge(events, attributes, true)?, Vec::new());
     for (&attribute, Judged { mut glance, placeholders }) in attributes.iter().zip(judged) {
         if !placeholders.is_empty() {
             events.forget(attribute, &placeholders);
@@ -204,7 +206,7 @@ pub fn forget_placeholders(
 
 pub(crate) fn survey(events: &mut Events, brief: &Brief) -> Result<Survey> {
     let hints = &brief.columns;
-    let (judged, texts) = judge(events, &Vec::from_iter(hints.keys().copied()))?;
+    let (judged, texts) = judge(events, &Vec::from_iter(hints.keys().copied()), false)?;
     // A column of few values cannot show its placeholder, but a word that is one in two others is.
     let is_known = |value: u32| {
         is_word(&texts[&value])

@@ -89,7 +89,8 @@ impl RuleFinder {
         let truth = AttributeId(log.position_of_single(truth, "the true case")? as u32);
         let resolved = rules.iter().map(|rule| log.resolve(rule)).collect::<Result<Vec<_>>>()?;
         let ids = || resolved.iter().flat_map(CaseRule::attributes).chain([&truth]);
-        let prepared = self.prepare(log, &Vec::from_iter(ids().map(|id| id.index()))).await?;
+        let prepared =
+            self.prepare(log, &[&resolved[..], &[CaseRule::key(truth)]].concat()).await?;
         let Respelled { log, mut notes, mut warnings } = prepared;
         let log = &log;
         let (mut attributes, with_placeholders) =

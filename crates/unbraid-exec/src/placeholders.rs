@@ -47,7 +47,7 @@ pub(crate) fn notes(log: &Log, found: &Found) -> Vec<String> {
             format!("{:.60}", placeholder.text),
         );
         format!(
-            "took {text:?} in {column:?} for a placeholder, which links no events (see --keep-placeholders)"
+            "took {text:?} as a placeholder that links nothing in {column:?} (see --keep-placeholders)"
         )
     };
     found.iter().map(note).collect()

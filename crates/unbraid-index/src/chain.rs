@@ -237,7 +237,8 @@ impl<'a> Deduplicator<'a> {
             event.id = extractor.id(&event).unwrap_or(by_place);
             (event.alias, event.former_id) = (None, None);
             event.source.clone_from(source);
-            event.kind = extractor.kind(&event).unwrap_or(type_by_name(&event.source)).to_owned();
+            event.kind =
+                extractor.kind(&event).as_deref().unwrap_or(type_by_name(&event.source)).to_owned();
             self.commits.counts.duplicates = self.commits.counts.duplicates.saturating_sub(1);
             self.commits.push(event).await?;
         }

@@ -5,6 +5,7 @@
 
 use std::collections::HashSet;
 
+use unbraid_common::spelling::with_plain_spaces;
 use unbraid_log::live::RepeatedHour;
 use unbraid_log::task::spawned_blocking;
 use unbraid_log::{Log, TimeColumns};
@@ -86,7 +87,8 @@ impl ExplicitSettings {
         } else if !self.time && stored.time.zip(fresh.time).is_some_and(|(old, new)| old != new) {
             Some(Conflict::Time)
         } else {
-            let differs = extractor.kind(fresh).is_some_and(|kind| kind != stored.kind);
+            let differs =
+                extractor.kind(fresh).is_some_and(|kind| kind != with_plain_spaces(&stored.kind));
             (!self.kind && differs && had_activity()).then_some(Conflict::Activity)
         }
     }

@@ -1,5 +1,8 @@
 //! Gives an event its type, its time and its id, from its attributes.
 
+use std::borrow::Cow;
+
+use unbraid_common::spelling::with_plain_spaces;
 use unbraid_log::live::{EventClock, RepeatedHour};
 use unbraid_search::{Event, EventId, Reading, TimeAttribute};
 
@@ -19,8 +22,8 @@ impl RoleExtractor {
         Ok(Self { types: reading.types.clone(), clocks, id: reading.id.clone() })
     }
 
-    pub(crate) fn kind<'a>(&self, event: &'a Event) -> Option<&'a str> {
-        self.types.iter().find_map(|name| event.values(name).next())
+    pub(crate) fn kind<'a>(&self, event: &'a Event) -> Option<Cow<'a, str>> {
+        self.types.iter().find_map(|name| event.values(name).next()).map(with_plain_spaces)
     }
 
     /// As [`EventClock::read`], by the first clock that applies.

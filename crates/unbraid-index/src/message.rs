@@ -130,8 +130,14 @@ impl Converter {
         let element =
             record.element.as_deref().filter(|element| !element.eq_ignore_ascii_case("event"));
         let named = || usual(&event, &ACTIVITY_NAMES).map(|cell| cell.text.trim());
-        event.kind =
-            self.extractor.kind(&event).or(element).or_else(named).unwrap_or("event").to_owned();
+        event.kind = self
+            .extractor
+            .kind(&event)
+            .as_deref()
+            .or(element)
+            .or_else(named)
+            .unwrap_or("event")
+            .to_owned();
         let written = self
             .extractor
             .time(&event, &mut RepeatedHour::default())

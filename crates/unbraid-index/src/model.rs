@@ -14,6 +14,7 @@ use unbraid_search::{Model, Reading, TimeAttribute};
 
 use crate::conditions::restricting;
 use crate::events::{RoleExtractor, event_clock};
+use crate::ids::spellings_for;
 use crate::recognition::with_fitting_derived;
 use crate::{IndexSummary, Indexer, Result, StreamPosition, layouts};
 
@@ -47,8 +48,7 @@ impl Indexer {
             self.find_placeholders(&respelled, &mut model, summary).await?;
         }
         if self.wants_discovery(&model) && !log.selected.is_empty() {
-            let mut spellings = Vec::from_iter(model.reading.spellings.clone());
-            spellings.retain(|(name, _)| log.position(name).is_ok());
+            let spellings = spellings_for(&log, &model);
             self.discover(&log.clone().with_found_spellings(&spellings)?, &mut model, summary)
                 .await?;
             self.options.skip_discovery = true;
@@ -159,6 +159,8 @@ impl Indexer {
             conditions,
             layouts,
             spellings,
+            are_spellings_given,
+            keeps_placeholders,
             ..
         } = &mut model.reading;
         times.splice(..0, time.attribute().filter(|time| !time.name.is_empty()));
@@ -176,6 +178,7 @@ impl Indexer {
                 timezone.clone().map(String::from).or(attribute.zone.take()).or(before.zone);
             attribute.lacks_seconds |= before.lacks_seconds;
             attribute.era.is_modern |= before.era.is_modern;
+            attribute.era.start = attribute.era.start.or(before.era.start);
         }
         keep_first(types, Clone::clone);
         keep_first(times, |time| time.name.clone());
@@ -184,6 +187,8 @@ impl Indexer {
         point_zero.extend(known.reading.point_zero);
         (*keeps_point_zero, *derived) = (known.reading.keeps_point_zero, known.reading.derived);
         (*conditions, *layouts) = (known.reading.conditions, known.reading.layouts);
+        *are_spellings_given = options.spellings.is_some() || known.reading.are_spellings_given;
+        *keeps_placeholders = options.roles.keep_placeholders || known.reading.keeps_placeholders;
         *spellings = options.spellings.clone().map_or(known.reading.spellings, BTreeMap::from_iter);
         Ok(model)
     }
@@ -195,6 +200,7 @@ impl Indexer {
         summary: &mut IndexSummary,
     ) -> Result<()> {
         let mut options = self.options.roles.clone();
+        options.keep_placeholders = model.reading.keeps_placeholders;
         options.activity =
             model.reading.types.iter().find(|kind| log.column(kind).is_ok()).cloned();
         let discovery = self.finder.discover(log, &options).await?;
@@ -262,9 +268,7 @@ impl Indexer {
             // One file of 1230 may follow those of 81230 in an earlier run; one of 0805 does not.
             let may_differ =
                 peers.are_several() || texts.compact().any(|text| text.starts_with('0'));
-            // Where times with no year start is found anew for each run.
-            let is_overridden = attribute.era.start.is_some()
-                || options.time_format.is_some()
+            let is_overridden = options.time_format.is_some()
                 || options.timezone.is_some()
                 || (may_differ && texts.lack_seconds() == Some(!attribute.lacks_seconds));
             options.time_format = options.time_format.or(clock.format.clone().filter(fits));
@@ -289,6 +293,11 @@ impl Indexer {
                 model.reading.types.push(log.columns[at].shape.name.clone());
             }
             found = roles.clock.map(|clock| time_attribute(log, &clock, zone));
+        }
+        // Times with no year stay in the year in which the index has put the earlier ones.
+        if let Some((at, found)) = known_time.zip(found.as_mut()) {
+            found.era.start =
+                found.era.start.and(model.reading.times[at].era.start).or(found.era.start);
         }
         match (known_time.map(|at| &mut model.reading.times[at]), found.clone()) {
             (Some(known), Some(found)) if known.format.is_none() => *known = found,

@@ -186,7 +186,7 @@ impl<'a> Rows<'a> {
                 rows.first().map(|first| Event::sized_like(&first.event)).unwrap_or_default();
             let cells = fill(&mut event, &mut self.columns, &views, row);
             write_content(&event, cells, &mut content);
-            event.kind = extractor.kind(&event).unwrap_or(default_type).to_owned();
+            event.kind = extractor.kind(&event).as_deref().unwrap_or(default_type).to_owned();
             event.source = file.to_owned();
             event.time = extractor.time(&event, &mut self.hour).and_then(|(text, time)| {
                 if time.is_none() {

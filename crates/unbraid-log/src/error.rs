@@ -125,6 +125,16 @@ pub enum Error {
         lacking: &'static str,
     },
 
+    /// A file has the newest events first, and all events of each case have one time.
+    #[error(
+        "{file} has the newest first, and the events of each case have one time, so their order cannot be told"
+    )]
+    #[non_exhaustive]
+    AmbiguousTies {
+        /// The file.
+        file: String,
+    },
+
     /// A column of a rule has ids that have lost their last digits.
     #[error(
         "{column:?} has ids such as {example:?} that a spreadsheet has rounded, so different ones look alike; \

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use datafusion::error::DataFusionError;
+use itertools::Itertools;
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 use unbraid_formats::Problem;
 
@@ -122,9 +123,17 @@ pub fn root_cause(error: &DataFusionError) -> String {
         DataFusionError::External(cause) => cause.to_string(),
         // DataFusion would give its `Debug` text.
         DataFusionError::SQL(cause, _) => cause.to_string(),
+        // It may go on with a whole syntax tree.
+        root @ DataFusionError::NotImplemented(_) => {
+            root.to_string().split(" { ").next().unwrap_or_default().to_owned()
+        }
         // DataFusion asks for a bug report at some wrong arguments of its functions.
         root => {
-            root.to_string().split("\nThis issue was likely").next().unwrap_or_default().to_owned()
+            let text = root.to_string().replace('\t', "  ");
+            let text = text.split("\nThis issue was likely").next().unwrap_or_default();
+            // Arrow frames the error of a regular expression, as its `Debug` text.
+            let is_frame = |line: &&str| line.starts_with("~~~") || *line == ")";
+            text.lines().filter(|line| !is_frame(line)).join("\n").replace(": Syntax(\n", ": ")
         }
     }
 }

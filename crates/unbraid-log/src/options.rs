@@ -21,8 +21,8 @@ pub struct LabelOptions {
     pub time_format: Option<TimeFormat>,
     /// The zone of times that give none, in place of UTC.
     pub timezone: Option<Zone>,
-    /// The column that orders the events of a log with no times, or breaks their ties. `rows` keeps the order of
-    /// the rows even in a file that has the newest first.
+    /// The column that orders the events of a log with no times, or breaks their ties. In a file that has the
+    /// newest first, `rows` keeps the order of rows with one time, and `reversed-ties` reverses it.
     pub order: Option<String>,
     /// The column of the activity.
     pub activity: Option<String>,

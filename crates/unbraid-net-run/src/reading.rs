@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use itertools::Itertools;
 use unbraid_common::TimeAttribute;
-use unbraid_common::spelling::Spelling;
+use unbraid_common::spelling::{Spelling, with_plain_spaces};
 use unbraid_formats::time::TimeFormat;
 use unbraid_formats::{Attributes, Flawed, Record, read_attributes};
 use unbraid_log::infer::{ACTIVITY_NAMES, Peers, TIME_NAMES, is_usual, settled_times};
@@ -140,9 +140,9 @@ impl Reading {
 
     /// Its source is read again from the start.
     pub(crate) fn restart(&self) {
-        self.hour
-            .iter()
-            .for_each(|hour| hour.lock().unwrap_or_else(PoisonError::into_inner).leave());
+        self.hour.iter().for_each(|hour| {
+            *hour.lock().unwrap_or_else(PoisonError::into_inner) = RepeatedHour::default()
+        });
     }
 
     /// Reads the times of a recipe as `source` writes them.
@@ -213,7 +213,10 @@ impl Reading {
         let named = || self.types.iter().find_map(|kind| find(attributes, kind));
         let kind =
             element.filter(|name| self.decoder.place(name).is_some()).or_else(named).or(element);
-        let place = match (kind, kind.map_or(self.default_place, |kind| self.decoder.place(kind))) {
+        let place_of = |kind| {
+            self.decoder.place(kind).or_else(|| self.decoder.place(&with_plain_spaces(kind)))
+        };
+        let place = match (kind, kind.map_or(self.default_place, place_of)) {
             (_, Some(place)) => place,
             (Some(kind), None) => return Outcome::Unknown(kind.to_owned()),
             (None, None) => return Outcome::Bad("it has no type (see --activity)".to_owned()),

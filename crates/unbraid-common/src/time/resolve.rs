@@ -93,19 +93,19 @@ impl Cycle {
         }
     }
 
-    /// The [`Era::start`] of a log that begins in this slot. It puts any 29 February in a year that has one.
-    pub fn start(self, slot: u16) -> Option<i64> {
-        let first = NaiveDateTime::from(NaiveDate::from_yo_opt(SOME_YEAR, 1)?);
-        let start = match self {
-            Self::Year if slot > Self::LEAP_DAY => {
-                (first + TimeDelta::days(slot.into())).with_year(SOME_YEAR - 1)?
-            }
-            Self::Year => first + TimeDelta::days(slot.into()),
-            Self::Day => {
-                first + TimeDelta::minutes(i64::from(slot) * i64::from(Self::SLOT_MINUTES))
-            }
+    /// The [`Era::start`] that lies so many slots `before` the `first` of a log. If the log passes the end of the
+    /// cycle, any 29 February falls in a year that has one.
+    pub fn start(self, first: u16, passes_end: bool, before: u16) -> Option<i64> {
+        let slot = match self {
+            Self::Year => TimeDelta::days(1),
+            Self::Day => TimeDelta::minutes(Self::SLOT_MINUTES.into()),
         };
-        Some(start.and_utc().timestamp())
+        let mut start =
+            NaiveDateTime::from(NaiveDate::from_yo_opt(SOME_YEAR, 1)?) + slot * first.into();
+        if self == Self::Year && passes_end && first > Self::LEAP_DAY {
+            start = start.with_year(SOME_YEAR - 1)?;
+        }
+        Some((start - slot * before.into()).and_utc().timestamp())
     }
 
     /// The first time like `local` from `start` on.

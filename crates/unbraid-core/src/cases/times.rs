@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 /// A log is seldom in perfect order. A step back of more than these microseconds is the clocks' own.
 const DISORDER: i64 = 5 * 60 * 1_000_000;
+/// After so many steps back in a row, a file is taken to have the newest events first.
+const FALLS: u8 = 2;
 
 /// How the texts of times parsed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,6 +32,8 @@ pub struct TimeTally {
     pub slots: BTreeSet<u16>,
     /// The times that clocks show twice, in the order of their events.
     pub repeated: Vec<RepeatedTime>,
+    /// Whether time also runs against the direction of a file outside such an hour.
+    pub has_disorder: bool,
 }
 
 /// A local time in the hour before clocks go back, or in the one after.
@@ -41,6 +45,8 @@ pub struct RepeatedTime {
     pub place: u64,
     /// The two instants that it may be, in microseconds.
     pub instants: [i64; 2],
+    /// A hash of the name of its file.
+    pub file: u64,
     /// Whether its file has the newest events first.
     pub is_descending: bool,
 }
@@ -62,6 +68,7 @@ impl TimeTally {
         self.checksum = self.checksum.wrapping_add(later.checksum);
         self.example = self.example.take().or(later.example);
         self.slots.extend(later.slots);
+        self.has_disorder |= later.has_disorder;
         later.range.into_iter().for_each(|(first, last)| self.cover(first, last));
     }
 
@@ -72,29 +79,27 @@ impl TimeTally {
         *range = (range.0.min(first), range.1.max(last));
     }
 
+    /// Notes a step from one row to the next, in microseconds along the direction of their file.
+    #[inline]
+    pub fn step(&mut self, micros: i64) {
+        self.has_disorder |= micros < -DISORDER;
+    }
+
     /// Whether more than one time in a hundred did not parse.
     pub fn has_too_many_failures(&self) -> bool {
         100 * self.failed > self.failed + self.parsed
     }
 
     /// The repeated times that the order of the rows puts after the change of the clocks, and whether that
-    /// order is sure: it is not if time goes back twice in one such hour.
+    /// order is sure: it is not if time goes back twice in one such hour, or elsewhere too.
     pub fn second_pass(&self) -> (Vec<RepeatedTime>, bool) {
-        let (mut later, mut is_sure) = (Vec::new(), true);
-        for run in self
-            .repeated
-            .chunk_by(|a, b| a.place + 1 == b.place && a.is_descending == b.is_descending)
-        {
-            let mut run = run.to_vec();
-            if run[0].is_descending {
-                run.reverse();
-            }
-            let (mut hour, mut was_later) = (RepeatedHour::default(), false);
+        let (mut later, mut is_sure) = (Vec::new(), self.repeated.is_empty() || !self.has_disorder);
+        for run in self.repeated.chunk_by(|a, b| a.place + 1 == b.place && a.file == b.file) {
+            let falls = if run[0].is_descending { FALLS } else { 0 };
+            let mut hour = RepeatedHour { falls, ..RepeatedHour::default() };
             for time in run {
-                let is_later = hour.is_second_pass(time.instants);
-                is_sure &= is_later || !was_later || hour.is_new;
-                was_later = is_later;
-                later.extend(is_later.then_some(time));
+                later.extend(hour.is_second_pass(time.instants).then_some(*time));
+                is_sure &= hour.turns < 2;
             }
         }
         (later, is_sure)
@@ -104,26 +109,39 @@ impl TimeTally {
 /// Follows the rows of a file through an hour that clocks show twice.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct RepeatedHour {
-    /// The earlier instant of the row before, if that was in the hour too.
+    /// The time of the row before. In the hour, that is its earlier instant.
     previous: Option<i64>,
-    is_second_pass: bool,
-    /// Whether the last row was the first in its hour.
-    is_new: bool,
+    is_inside: bool,
+    /// How many steps in a row time had gone back before the hour.
+    falls: u8,
+    /// How often it has turned round in the hour.
+    turns: usize,
 }
 
 impl RepeatedHour {
     /// For the next row that has a time, if that may be either of these instants.
     pub fn is_second_pass(&mut self, [first, second]: [i64; 2]) -> bool {
         let step = self.previous.replace(first).map(|previous| first - previous);
-        let step = step.filter(|step| step.abs() < second - first);
-        self.is_new = step.is_none();
-        self.is_second_pass = step.is_some_and(|step| self.is_second_pass != (step < -DISORDER));
-        self.is_second_pass
+        let is_descending = self.falls >= FALLS;
+        self.turns = match step.filter(|step| self.is_inside && step.abs() < second - first) {
+            Some(step) => {
+                self.turns + usize::from(if is_descending { -step } else { step } < -DISORDER)
+            }
+            None => 0,
+        };
+        self.is_inside = true;
+        is_descending != (self.turns % 2 == 1)
     }
 
     /// For the next row that has any other time.
-    pub fn leave(&mut self) {
-        self.previous = None;
+    pub fn pass(&mut self, time: i64) {
+        self.falls = match self.previous.replace(time) {
+            Some(previous) if time <= previous => {
+                self.falls.saturating_add((time < previous).into())
+            }
+            _ => 0,
+        };
+        self.is_inside = false;
     }
 }
 
@@ -136,7 +154,8 @@ mod tests {
         let mut tally = TimeTally::default();
         for minute in minutes {
             let instants = [*minute, minute + 60].map(|minute| minute * 60_000_000);
-            let repeated = vec![RepeatedTime { event: 0, place: 0, instants, is_descending }];
+            let repeated =
+                vec![RepeatedTime { event: 0, place: 0, instants, file: 0, is_descending }];
             tally.add(TimeTally { events: 1, parsed: 1, repeated, ..TimeTally::default() });
         }
         let (later, is_sure) = tally.second_pass();
@@ -146,7 +165,7 @@ mod tests {
     #[test]
     fn a_step_back_starts_the_second_pass() {
         assert_eq!(later(&[10, 50, 49, 5, 30], false), (vec![3, 4], true));
-        assert_eq!(later(&[30, 5, 50, 10], true), (vec![1, 0], true));
+        assert_eq!(later(&[30, 5, 50, 10], true), (vec![0, 1], true));
         assert_eq!(later(&[10, 20], false), (vec![], true));
         assert_eq!(later(&[50, 5, 50, 5], false), (vec![1, 2], false));
     }

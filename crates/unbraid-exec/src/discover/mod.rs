@@ -49,7 +49,7 @@ impl RuleFinder {
                 continue;
             };
             let rounded = Error::rounded_ids(column, example);
-            if first.is_some_and(|rule| rule.parsed.attributes().contains(column)) {
+            if first.map_or(is_named_id(column), |rule| rule.parsed.attributes().contains(column)) {
                 return Err(rounded);
             }
             // A measurement may well have an exponent.

@@ -82,7 +82,7 @@ impl<'a> Run<'a> {
             guess => ActivityChoice::Guess(guess.map(|(_, id)| id)),
         };
         brief.stand_ins = roles.activity_elsewhere(log).await.into_iter().map(&mut id_of).collect();
-        roles.find_descending(log).await;
+        roles.find_descending(log, &[]).await?;
         let (splits, first_events) = (&driver.jobs.scan.splits, driver.jobs.first_events(&profile));
         let mut next = 0;
         for file in splits.chunk_by(|a, b| a.file.name() == b.file.name()) {

@@ -31,15 +31,16 @@ pub(super) struct Labelling<'a> {
 }
 
 impl RuleFinder {
-    /// The log as it is read for cases by these columns.
-    pub(crate) async fn prepare(&self, log: &Log, columns: &[usize]) -> Result<Respelled> {
-        let prepared = respell(log, self, Some(columns)).await?;
-        Ok(Respelled { log: prepared.log.refusing_rounded(columns), ..prepared })
-    }
-
-    pub(super) async fn prepare_for(&self, log: &Log, rule: &CaseRule) -> Result<Respelled> {
-        self.prepare(log, &Vec::from_iter(log.resolve(rule)?.attributes().map(|id| id.index())))
-            .await
+    /// The log as it is read for the cases of these rules.
+    pub(crate) async fn prepare(
+        &self,
+        log: &Log,
+        rules: &[CaseRule<AttributeId>],
+    ) -> Result<Respelled> {
+        let pairs = rules.iter().flat_map(CaseRule::terms).flat_map(|term| &term.0);
+        let pairs = Vec::from_iter(pairs.map(|pair| pair.map(|id| id.index())));
+        let prepared = respell(log, self, Some(&pairs)).await?;
+        Ok(Respelled { log: prepared.log.refusing_rounded(pairs.as_flattened()), ..prepared })
     }
 }
 
@@ -63,7 +64,9 @@ impl<'a> Labelling<'a> {
             roles.take_stand_ins(log, found);
         }
         if for_mining || options.max_gap.is_some() {
-            roles.find_descending(log).await;
+            roles
+                .find_descending(log, &Vec::from_iter(resolved.attributes().map(|id| id.index())))
+                .await?;
         }
         if for_mining {
             roles.find_second_pass(log, finder).await?;
@@ -166,7 +169,7 @@ impl<'a> Labelling<'a> {
             && self.layout.output.format != OutputFormat::Xes
             && clock.as_ref().is_some_and(is_reversed)
         {
-            let warning = "flat output keeps the order of the rows, so pm4py will reverse events that have one time; write XES";
+            let warning = "flat output keeps the order of the rows, so pm4py will reverse any events that have one time; write XES";
             summary.warnings.push(warning.to_owned());
         }
         summary.split = split;

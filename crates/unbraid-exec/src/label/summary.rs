@@ -127,8 +127,9 @@ pub(crate) fn time_notes(Census { times, .. }: &Census) -> Vec<String> {
             times.in_other_format
         )
     });
-    let repeated = (!times.repeated.is_empty()).then(|| {
-        let (all, later) = (times.repeated.len(), times.second_pass().0.len());
+    let (later, is_sure) = times.second_pass();
+    let repeated = (is_sure && !times.repeated.is_empty()).then(|| {
+        let (all, later) = (times.repeated.len(), later.len());
         format!("{all} times lie in the hour that clocks repeat; by the order of the rows, {later} are after the change")
     });
     other.into_iter().chain(repeated).collect()

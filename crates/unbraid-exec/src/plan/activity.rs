@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::ArrayRef;
 use serde::{Deserialize, Serialize};
+use unbraid_common::spelling::with_plain_spaces;
 use unbraid_core::Normalizer;
 use unbraid_formats::text::{TextView, map_texts};
 use unbraid_formats::{ColumnRequest, TextBatch};
@@ -59,7 +60,7 @@ impl Activity {
             None => &self.outputs[0],
         };
         map_texts(&batch.columns[*at], |cell, text| {
-            normalizer.text(cell).map(|value| text.push_str(value))
+            normalizer.text(cell).map(|value| text.push_str(&with_plain_spaces(value)))
         })
     }
 }

@@ -87,6 +87,10 @@ async fn of_json_lines(
     let advice = "a table is JSON Lines with no byte order mark; pass other JSON to label_cases";
     let inferred = inferring.await.map_err(external)?;
     inferred.map_err(|why| match why {
+        // Arrow would list the two types in their `Debug` text.
+        ArrowError::JsonError(why) if why.contains("found: ") || why.starts_with("Incompatible type") => {
+            exec_datafusion_err!("a key has an object or a list in one row and another kind of value in the next; pass such JSON to label_cases")
+        }
         ArrowError::JsonError(why) => exec_datafusion_err!("{why}; {advice}"),
         other => other.into(),
     })

@@ -56,6 +56,10 @@ fn is_rule(line: &str) -> bool {
         && strokes(line).iter().any(|run| run.len() >= 3)
 }
 
+fn turns_quotes(line: &str) -> bool {
+    line.matches('"').count() % 2 == 1
+}
+
 fn strokes(rule: &str) -> Vec<Range<usize>> {
     let mut runs = Vec::<Range<usize>>::new();
     for (at, _) in rule.chars().enumerate().filter(|&(_, c)| is_stroke(c)) {
@@ -73,8 +77,11 @@ impl DrawnTable {
         let lines = unmarked(head).split(|&byte| byte == b'\n').take(MAX_LINES_ABOVE);
         let lines: Vec<_> =
             lines.map(|line| str::from_utf8(line.trim_ascii_end()).unwrap_or("?")).collect();
-        let mut rules = (0..lines.len()).filter(|&at| is_rule(lines[at]));
-        let first = rules.next().filter(|_| options.header_line != Some(0))?;
+        // A cell of CSV may hold a table that somebody has pasted.
+        let is_quoted =
+            |at: usize| lines[..at].iter().filter(|line| turns_quotes(line)).count() % 2 == 1;
+        let mut rules = (0..lines.len()).filter(|&at| is_rule(lines[at]) && !is_quoted(at));
+        let first = rules.next()?;
         let is_framed = |at: usize| {
             lines.get(at).is_some_and(|line| line.starts_with(BARS) && line.ends_with(BARS))
         };
@@ -103,7 +110,8 @@ impl DrawnTable {
         let is_whole = is_top || table.strokes.len() == table.width;
         let has_rows_above =
             lines[..header.min(first)].iter().any(is_row) || is_top && rule > header + 2;
-        (table.width > 1 && is_whole && !has_rows_above).then_some(table)
+        let is_as_given = options.header_line.is_none_or(|line| line == header as u64 + 1);
+        (table.width > 1 && is_whole && !has_rows_above && is_as_given).then_some(table)
     }
 
     /// The cells between the marks. `None` if it has none, or the line lacks its frame.
@@ -161,7 +169,7 @@ impl DrawnTable {
     ) -> Result<u64, (Option<u64>, Problem)> {
         let (mut line, mut header, mut skipped, mut rows) = (String::new(), String::new(), 0, 0);
         // Whether the table has ended, so that other text may follow.
-        let mut is_outside = true;
+        let (mut is_outside, mut is_quoted) = (true, false);
         for at in 0.. {
             line.clear();
             let read = std::io::Read::take(&mut text, MAX_ROW_BYTES).read_line(&mut line);
@@ -170,6 +178,17 @@ impl DrawnTable {
                 0 => break,
                 MAX_ROW_BYTES => return flaw(Problem::LongRow),
                 _ => {}
+            }
+            if self.keeps_lines() && at >= self.body {
+                let goes_on = is_quoted;
+                let opens =
+                    || line.split(self.separator() as char).any(|cell| cell.starts_with('"'));
+                is_quoted ^= turns_quotes(&line) && (goes_on || opens());
+                if goes_on || is_quoted {
+                    rows += u64::from(!goes_on);
+                    out.write_all(line.as_bytes()).map_err(|error| (None, error.into()))?;
+                    continue;
+                }
             }
             let line = line.trim_end_matches([' ', '\r', '\n']);
             let is_framed = matches!(self.cells, Cells::Between { is_framed: true, .. });

@@ -21,6 +21,22 @@ pub(super) fn cell_rows(text: &[u8], syntax: Syntax) -> impl Iterator<Item = Vec
     std::iter::from_fn(next).take(ROWS)
 }
 
+fn has_digit(cell: &str) -> bool {
+    cell.contains(|c: char| c.is_ascii_digit())
+}
+
+/// Whether a row has a word above a column in which nearly all cells have digits.
+pub(super) fn names_columns(cells: &[String], below: &[Vec<String>]) -> bool {
+    let is_name = |(at, cell): (usize, &String)| {
+        let with_digits =
+            below.iter().filter(|row| row.get(at).is_some_and(|cell| has_digit(cell)));
+        cell.contains(char::is_alphabetic)
+            && !has_digit(cell)
+            && 10 * with_digits.count() > 9 * below.len()
+    };
+    cells.iter().enumerate().any(is_name)
+}
+
 /// Whether a first row is an event, and no header: it has a time above other times, or each of its cells is
 /// like those `below` it.
 pub(super) fn is_event(cells: &[String], below: &[u8], syntax: Syntax) -> bool {
@@ -29,12 +45,14 @@ pub(super) fn is_event(cells: &[String], below: &[u8], syntax: Syntax) -> bool {
     if cells.iter().any(|cell| cell.contains(':') && is_time(cell.trim())) {
         return true;
     }
-    let has_digit = |cell: &str| cell.contains(|c: char| c.is_ascii_digit());
     if !cells.iter().any(|cell| has_digit(cell)) {
         return false;
     }
     let is_repeat = |row: &Vec<String>| row.iter().eq(cells.iter().map(|cell| cell.trim()));
     let rows: Vec<_> = cell_rows(below, syntax).filter(|row| !is_repeat(row)).collect();
+    if names_columns(cells, &rows) {
+        return false;
+    }
     let column = |at: usize| rows.iter().filter_map(move |row| row.get(at));
     let without_digits = |cell: &str| cell.replace(|c: char| c.is_ascii_digit(), "");
     let is_alike = |at: usize, cell: &str| {

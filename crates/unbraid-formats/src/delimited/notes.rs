@@ -1,6 +1,6 @@
 //! What a user is told about delimited text.
 
-use super::remarks::{Comments, has_comment_mark};
+use super::remarks::{Comments, has_comment_mark, row_starts};
 use super::sniff::Layout;
 use super::tokenizer::{Tokenizer, cell_text};
 use crate::ReadOptions;
@@ -43,10 +43,11 @@ pub(super) fn skipped(
     footer_lines: usize,
 ) -> impl Iterator<Item = String> {
     let Layout { syntax, comments, .. } = *layout;
-    let lines = |range| <[u8]>::split(&head[range], move |&byte| byte == syntax.newline);
+    let lines = |range| row_starts(&head[range], syntax.newline);
     let above = lines(0..layout.body).filter(|line| has_comment_mark(line)).count();
     let is_header = layout.has_header && head[layout.header..].starts_with(b"#");
     let below = lines(layout.body..head.len())
+        .take_while(|_| comments != Comments::Absent)
         .filter(|line| comments.include(line, syntax, layout.names.len()));
     let count = (above + below.count()).saturating_sub(is_header.into());
     let of_comments = match (comments, count) {
@@ -58,7 +59,7 @@ pub(super) fn skipped(
         )),
     };
     let of_footer = (footer_lines > 0)
-        .then(|| format!("skipped the count of rows at its end, in lines: {footer_lines}"));
+        .then(|| format!("skipped lines at its end that are no rows: {footer_lines}"));
     of_comments.into_iter().chain(of_footer)
 }
 

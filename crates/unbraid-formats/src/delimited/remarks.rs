@@ -21,17 +21,55 @@ pub(super) fn declared_fields(line: &[u8]) -> Option<&[u8]> {
 pub(super) enum Comments {
     /// None, since the start and the end of the file have none.
     Absent,
-    /// Those with the mark that are not as wide as the table. A row may start with `#general`.
+    /// Those that read as prose and are not as wide as the table, since rows start with `#` too.
     UnlessRows,
+    /// Those that read as prose: `# so`, or with no separator after the mark. A row may start with `#general`.
+    Prose,
     /// All that start with `#`, as in a file that declares its fields.
     All,
 }
 
+/// The lines of a text that start outside quotes.
+pub(super) fn row_starts(text: &[u8], newline: u8) -> impl Iterator<Item = &[u8]> {
+    let mut is_quoted = false;
+    text.split(move |&byte| byte == newline).filter(move |line| {
+        let starts_row = !is_quoted;
+        if is_quoted || !line.starts_with(b"#") {
+            is_quoted ^= memchr::memchr_iter(b'"', line).count() % 2 == 1;
+        }
+        starts_row
+    })
+}
+
 impl Comments {
+    /// Those of a table, given the lines above its rows and the start of those.
+    pub(super) fn of(above: &[u8], rows: &[u8], syntax: Syntax, width: usize) -> Self {
+        let has_any_above = row_starts(above, syntax.newline).any(has_comment_mark);
+        if !has_any_above && memchr::memchr(b'#', rows).is_none() {
+            return Self::Absent;
+        }
+        let marked = || row_starts(rows, syntax.newline).filter(|line| line.starts_with(b"#"));
+        let has_any =
+            has_any_above || marked().any(|line| Self::UnlessRows.include(line, syntax, width));
+        let wide = marked().filter(|line| syntax.cells(line) == Some(width)).count();
+        match (has_any, 10 * wide > row_starts(rows, syntax.newline).count()) {
+            (false, _) => Self::Absent,
+            (true, true) => Self::UnlessRows,
+            (true, false) => Self::Prose,
+        }
+    }
+
     pub(super) fn include(self, line: &[u8], syntax: Syntax, width: usize) -> bool {
         match self {
             Self::Absent => false,
-            Self::UnlessRows => has_comment_mark(line) && syntax.cells(line) != Some(width),
+            Self::UnlessRows => {
+                Self::Prose.include(line, syntax, width) && syntax.cells(line) != Some(width)
+            }
+            Self::Prose => {
+                let is_spaced = line.starts_with(b"# ") || line.starts_with(b"##");
+                has_comment_mark(line)
+                    && (is_spaced || width > 1 && syntax.cells(line).is_none_or(|cells| cells == 1))
+            }
             Self::All => line.starts_with(b"#"),
         }
     }
@@ -44,19 +82,22 @@ pub(crate) fn row_count(line: &[u8]) -> Option<u64> {
     let count = words.next()?.replace(',', "").parse().ok()?;
     let noun = words.next()?.trim_end_matches([')', '.']);
     (["row", "rows", "row(s)", "row(s", "record(s)"].contains(&noun)
-        && !line.contains(['\t', ';', '|']))
+        && !line.contains(['\t', ';', '|'])
+        && words.all(|word| !word.contains(',')))
     .then_some(count)
 }
 
-/// How many bytes and lines at the end of `tail` are a count of rows, or what a shell prints after that.
+/// How many bytes and lines at the end of `tail` are a count of rows or Markdown's closing fence, or what
+/// follows that.
 pub(super) fn footer(tail: &[u8], syntax: Syntax, width: usize) -> (usize, usize) {
     let (mut footer, mut bytes, mut lines) = ((0, 0), 0, 0);
     for line in tail.split_inclusive(|&byte| byte == syntax.newline).rev() {
         let cells = syntax.cells(line).unwrap_or(0);
         (bytes, lines) = (bytes + line.len(), lines + usize::from(cells > 0));
-        if cells >= width {
+        // A quote may close a cell of several lines.
+        if cells >= width || line.contains(&b'"') {
             break;
-        } else if row_count(line).is_some() {
+        } else if row_count(line).is_some() || line.trim_ascii() == b"```" {
             footer = (bytes, lines);
         } else if cells > 1 {
             break;

@@ -1,6 +1,6 @@
 //! Guesses the separator and the header from the start of a file.
 
-use super::first_row::{cell_rows, is_event};
+use super::first_row::{cell_rows, is_event, names_columns};
 use super::remarks::{Comments, declared_fields, has_comment_mark};
 use super::tokenizer::{Flaw, Syntax, Tokenizer, cell_text};
 use crate::{Problem, ReadOptions};
@@ -125,9 +125,7 @@ pub(super) fn sniff(text: &[u8], newline: u8, options: &ReadOptions) -> Result<L
         names = (1..=row.cells).map(|number| format!("column_{number}")).collect();
     }
 
-    let is_comment = |line| Comments::UnlessRows.include(line, syntax, row.cells);
-    let has_comments = text[..start].split(|&byte| byte == newline).any(has_comment_mark)
-        || shapes(text, start, syntax).iter().any(|row| is_comment(&text[row.start..row.end]));
+    let body = if has_header { below } else { &text[start..] };
     let events = rows.get(header + 1..).unwrap_or_default();
     let ends_with_separator =
         |other: &RowShape| other.cells == row.cells + 1 && other.extent <= row.cells;
@@ -140,7 +138,7 @@ pub(super) fn sniff(text: &[u8], newline: u8, options: &ReadOptions) -> Result<L
         trailing_separator: events.len() > 1 && events.iter().all(ends_with_separator),
         below_title: (rows[..header].iter().any(|row| row.filled > 0))
             .then(|| syntax.line_breaks(&text[..start]) + 1),
-        comments: if has_comments { Comments::UnlessRows } else { Comments::Absent },
+        comments: Comments::of(&text[..start], body, syntax, row.cells),
     })
 }
 
@@ -183,13 +181,8 @@ fn leading_comments(text: &[u8], syntax: Syntax) -> usize {
     let Some(last) = above.iter().rfind(|line| has_comment_mark(line)) else { return 0 };
     let mut rows = cell_rows(&text[length..], syntax);
     let first = rows.next().unwrap_or_default();
-    let has_digit = |cell: &String| cell.contains(|c: char| c.is_ascii_digit());
-    let is_named = |row: Vec<String>| {
-        row.iter().zip(&first).any(|(cell, name)| has_digit(cell) && !has_digit(name))
-    };
-    if first.is_empty()
-        || syntax.cells(last) == Some(first.len()) && !rows.next().is_some_and(is_named)
-    {
+    let is_header = !first.contains(&String::new()) && names_columns(&first, &Vec::from_iter(rows));
+    if first.is_empty() || syntax.cells(last) == Some(first.len()) && !is_header {
         let is_wide =
             |line: &&&[u8]| has_comment_mark(line) && syntax.cells(line) == syntax.cells(last);
         let rest =

@@ -22,8 +22,8 @@ pub(super) async fn settle(
     let Some(cycle) = cycle.filter(|_| clock.era.start.is_none()) else { return Ok(None) };
 
     let names: Vec<_> = clock.own_columns().map(|at| log.columns[at].shape.name.clone()).collect();
-    let slot = match peers.starts.get(&names[0]) {
-        Some(&slot) => slot,
+    let (slot, start) = match peers.starts.get(&names[0]) {
+        Some(&known) => known,
         None => {
             let mut timeline = Timeline { cycle, filled: BTreeSet::new(), files: Vec::new() };
             if !peers.are_several() {
@@ -41,10 +41,13 @@ pub(super) async fn settle(
             let slot = timeline
                 .start()
                 .ok_or_else(|| Error::IncompleteTimes { column: names[0].clone(), lacking })?;
-            *peers.starts.entry(names[0].clone()).or_insert(slot)
+            // Events that come later may be older, but most are newer.
+            let first = timeline.filled.range(slot..).next().copied().unwrap_or(0);
+            let start = cycle.start(first, slot != 0, timeline.gap_before(first) / 4);
+            *peers.starts.entry(names[0].clone()).or_insert((slot, start))
         }
     };
-    clock.era.start = cycle.start(slot);
+    clock.era.start = start;
     let years = if slot > Cycle::LEAP_DAY { "1999 and 2000" } else { "2000 and 2001" };
     Ok(Some(match (cycle, slot) {
         (Cycle::Year, 0) => "the times have no year, so all are put in 2000 (see --derive)".to_owned(),

@@ -24,7 +24,7 @@ pub use self::settled::settled_times;
 pub use self::spelling::{Respelled, ValueCounter, respell};
 pub use self::tally::{SerialCounter, TimeCounter, check_times};
 pub use self::texts::TimeTexts;
-use crate::log::{Clock, Sample};
+use crate::log::{Clock, Sample, Ties};
 use crate::{Error, LabelOptions, Log, Result, TimeColumns};
 
 /// What the columns of a log are for, as far as a run needs to know.
@@ -46,8 +46,8 @@ pub struct Roles {
     pub is_activity_settled: bool,
     /// The same for the time.
     is_time_settled: bool,
-    /// Whether the user has said that rows with one time are in their order.
-    keeps_row_order: bool,
+    /// How rows with one time lie in a file with the newest first, if the user has said so.
+    given_ties: Option<Ties>,
 }
 
 impl Roles {
@@ -75,11 +75,15 @@ impl Roles {
         let named = |name: &Option<String>, role| {
             name.as_ref().map(|name| log.position_of_single(name, role))
         };
-        let keeps_row_order = options.order.as_ref().is_some_and(|order| log.means_rows(order));
+        let of_rows = options.order.as_ref().filter(|order| log.means_rows(order));
+        let given_ties =
+            of_rows.map(|order| if order == "rows" { Ties::Kept } else { Ties::Reversed });
         let mut roles = Self {
-            keeps_row_order,
+            given_ties,
             activity: named(&options.activity, "the activity").transpose()?,
-            order: named(&options.order, "the order").filter(|_| !keeps_row_order).transpose()?,
+            order: named(&options.order, "the order")
+                .filter(|_| given_ties.is_none())
+                .transpose()?,
             ..Self::default()
         };
         roles.settle(log, counter, options).await?;

@@ -14,7 +14,7 @@ pub(super) const ACTIVITY_WORDS: &str =
     "activity action operation event task step name type status";
 /// Words of times that are not when the event happened, and of ids.
 const OTHER_TIME_WORDS: &str = "birth born dob due deadline planned expected expiry expires valid \
-    monotonic mono uptime up boot elapsed duration";
+    monotonic mono uptime boot elapsed duration";
 pub(super) const ID_WORDS: &str = "id no nr num number key instance";
 
 /// The words of a name in lower case: `order` and `id` for `orderId` and `ORDER_ID`.

@@ -16,8 +16,8 @@ pub struct Peers {
     files: Vec<Log>,
     seen: HashMap<String, Vec<ColumnEvidence>>,
     examples: HashMap<&'static str, String>,
-    /// For each column of times with no year, the slot of the year in which they start.
-    pub(super) starts: HashMap<String, u16>,
+    /// For each column of times with no year, the slot from which they pass New Year, and the start of their era.
+    pub(super) starts: HashMap<String, (u16, Option<i64>)>,
 }
 
 /// What a column of one file shows.

@@ -9,7 +9,7 @@ use unbraid_formats::time::Time;
 
 use super::{Roles, TimeCounter};
 use crate::log::{Clock, Sample, Ties};
-use crate::{Log, Result};
+use crate::{Error, Log, Result};
 
 /// Fewer steps back than this may be chance.
 const MIN_STEPS: usize = 3;
@@ -17,18 +17,23 @@ const MIN_STEPS: usize = 3;
 const NEARBY_ROWS: usize = 8;
 
 impl Roles {
-    /// Finds the files that have the newest events first, unless an order was given.
-    pub async fn find_descending(&mut self, log: &Log) {
-        let Some(clock) =
-            self.clock.as_mut().filter(|_| self.order.is_none() && !self.keeps_row_order)
-        else {
-            return;
+    /// Finds the files that have the newest events first, unless an order was given. It fails if one of them does
+    /// not show how it lists the events of a case, and the columns of the `rule` are known.
+    pub async fn find_descending(&mut self, log: &Log, rule: &[usize]) -> Result<()> {
+        let Some(clock) = self.clock.as_mut().filter(|_| self.order.is_none()) else {
+            return Ok(());
         };
         let activities: Vec<_> = self.activity.iter().chain(&self.stand_ins).copied().collect();
         let mut descending = Vec::new();
         for run in log.runs_of_sources() {
-            if is_descending(&times(&Sample::for_clock(&run[0], clock, &[]).await, clock)) {
-                let ties = ties(&run[0], clock, &activities).await;
+            let file = run[0].source_name().to_owned();
+            if is_descending(&Sample::for_clock(&run[0], clock, rule).await, clock, rule) {
+                let ties = match self.given_ties {
+                    Some(ties) => ties,
+                    None => ties(&run[0], clock, &activities, rule)
+                        .await
+                        .ok_or(Error::AmbiguousTies { file })?,
+                };
                 descending.extend(run.iter().map(|file| (file.source_name().to_owned(), ties)));
             }
         }
@@ -42,6 +47,7 @@ impl Roles {
             self.notes.push(format!("{files} the newest events first, so rows with one time are taken last to first (see --order)"));
         }
         clock.descending = descending.into_iter().collect();
+        Ok(())
     }
 
     /// Finds the events that lie in the second pass of an hour that clocks repeat, for a run that writes times.
@@ -58,26 +64,39 @@ fn times(sample: &Sample<'_>, clock: &Clock) -> Vec<Option<Time>> {
     sample.moments(clock).into_iter().map(|moment| Some(moment?.time)).collect()
 }
 
-/// Whether time goes back from row to row more than twice as often as it goes on.
-fn is_descending(times: &[Option<Time>]) -> bool {
-    let steps = times.iter().flatten().tuple_windows().map(|(a, b)| b.cmp(a)).counts();
+/// Whether time goes back more than twice as often as it goes on: among the rows that share a value of the `rule`
+/// or, if those have too few steps, from row to row.
+fn is_descending(sample: &Sample<'_>, clock: &Clock, rule: &[usize]) -> bool {
+    let times = times(sample, clock);
+    let in_cases = |&column: &usize| {
+        let mut last = HashMap::new();
+        let rows = sample.cells(column).zip(&times).filter_map(|(value, time)| value.zip(*time));
+        rows.filter_map(move |(value, time)| Some(time.cmp(&last.insert(value, time)?)))
+    };
+    let mut steps = rule.iter().flat_map(in_cases).filter(|step| step.is_ne()).counts();
+    if steps.values().sum::<usize>() < MIN_STEPS {
+        steps = times.iter().flatten().tuple_windows().map(|(a, b)| b.cmp(a)).counts();
+    }
     let count = |step| steps.get(&step).copied().unwrap_or(0);
     count(Ordering::Less) >= MIN_STEPS.max(2 * count(Ordering::Greater) + 1)
 }
 
 /// A file that was reversed has its ties reversed too, and one that was sorted by a spreadsheet has not. The
 /// activities tell which: among rows that share a value, those with different times show what follows what.
-async fn ties(file: &Log, clock: &Clock, activities: &[usize]) -> Ties {
+/// `None` if all rows that share a value of the `rule` have one time, so that only its cases may be in reverse.
+async fn ties(file: &Log, clock: &Clock, activities: &[usize], rule: &[usize]) -> Option<Ties> {
     let Some(&activity) = activities.iter().find(|&&at| file.has_own(&file.columns[at].shape.name))
     else {
-        return Ties::Reversed;
+        return Some(Ties::Reversed);
     };
-    let sample = Sample::for_clock(file, clock, &[&file.selected[..], &[activity]].concat()).await;
+    let columns = if rule.is_empty() { &file.selected } else { rule };
+    let sample = Sample::for_clock(file, clock, &[columns, &[activity]].concat()).await;
     let events: Vec<_> = times(&sample, clock)
         .into_iter()
         .zip(sample.cells(activity))
         .map(|(time, name)| time.zip(name))
         .collect();
+    let (mut has_steps, mut has_ties) = (false, false);
     let votes_for_keeping = |&column: &usize| {
         let (mut seen, mut follows, mut tied) =
             (HashMap::<_, Vec<_>>::new(), HashMap::<_, f64>::new(), Vec::new());
@@ -94,13 +113,16 @@ async fn ties(file: &Log, clock: &Clock, activities: &[usize]) -> Ties {
             }
             rows.push(event);
         }
+        has_steps |= !follows.is_empty();
+        has_ties |= tied.iter().any(|(a, b)| a != b);
         let count = |pair| follows.get(&pair).copied().unwrap_or(0.0);
         let vote = |(a, b)| (count((a, b)) - count((b, a))) / (count((a, b)) + count((b, a)) + 1.0);
         // A column that links unrelated events gives votes that cancel out, so the clearest column decides.
         tied.iter().copied().map(vote).sum::<f64>() / (tied.len() as f64 + 1.0).sqrt()
     };
     let time = clock.columns();
-    let ids = file.selected.iter().filter(|at| **at != activity && !time.contains(at));
+    let ids = columns.iter().filter(|at| **at != activity && !time.contains(at));
     let clearest = ids.map(votes_for_keeping).max_by(|a, b| a.abs().total_cmp(&b.abs()));
-    if clearest.is_some_and(|votes| votes > 0.0) { Ties::Kept } else { Ties::Reversed }
+    let ties = if clearest.is_some_and(|votes| votes > 0.0) { Ties::Kept } else { Ties::Reversed };
+    (has_steps || !has_ties || rule.is_empty()).then_some(ties)
 }

@@ -6,6 +6,7 @@ use unbraid_formats::time::{FormatGuess, TimeFormat};
 
 use super::differing::{File, differing_files};
 use super::{Peers, Roles, TimeCounter, TimeTexts, era};
+use crate::live::wall_clock;
 use crate::log::{Clock, Sample, TimeStyle};
 use crate::{Error, LabelOptions, Log, Result};
 
@@ -86,8 +87,8 @@ impl Roles {
         }
         let mut clock = Clock::new(log, columns, style, options.timezone.clone());
 
-        // `24.03.04` has its day first by custom, unless the log is then spread over more years than it would
-        // be with the year first.
+        // `24.03.04` has its day first by custom, unless the log would be shorter with the year first, or as long
+        // and more recent.
         let year_first = texts.read_as(&TimeFormat::YearFirst);
         let has_rival = given.is_none()
             && guess.has_short_years
@@ -104,10 +105,16 @@ impl Roles {
             let fitting = |tally: &TimeTally| tally.parsed - tally.in_other_format;
             let most = tallies.iter().map(|(_, tally)| fitting(tally)).max();
             tallies.retain(|(_, tally)| Some(fitting(tally)) == most);
-            let span = |tally: &TimeTally| tally.range.map(|(first, last)| last - first);
+            let is_likelier = |rival: &TimeTally, customary: &TimeTally| {
+                rival.range.zip(customary.range).is_some_and(|(rival, customary)| {
+                    let order = (rival.1 - rival.0).cmp(&(customary.1 - customary.0));
+                    order.is_lt()
+                        || order.is_eq() && (customary.1 + 1..wall_clock()).contains(&rival.1)
+                })
+            };
             if let [customary @ .., (TimeFormat::YearFirst, rival)] = &tallies[..]
                 && has_rival
-                && customary.iter().any(|(_, tally)| span(tally) <= span(rival))
+                && customary.iter().any(|(_, tally)| !is_likelier(rival, tally))
             {
                 tallies.pop();
             }

@@ -50,7 +50,7 @@ impl EventClock {
         };
         let first = moment.time.timestamp_micros();
         let Some(second) = moment.second_time().map(|time| time.timestamp_micros()) else {
-            hour.leave();
+            hour.pass(first);
             return Some((text, Some(first)));
         };
         Some((text, Some(if hour.is_second_pass([first, second]) { second } else { first })))

@@ -9,6 +9,7 @@ use unbraid_core::{Normalizer, is_null_marker};
 use unbraid_formats::ColumnRequest;
 use unbraid_formats::text::TextView;
 use unbraid_formats::time::{Era, Moment, Parsed, Time, TimeFormat, Zone};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::Log;
 
@@ -111,8 +112,9 @@ impl Clock {
     /// The columns that it must be given: those of the time, and then the name of the file if that matters.
     pub fn wants(&self) -> impl ExactSizeIterator<Item = ColumnRequest> {
         let mut columns = self.columns();
-        let do_files_differ =
-            self.all().any(|clock| !clock.exceptions.is_empty()) || !self.descending.is_empty();
+        let do_files_differ = self.all().any(|clock| !clock.exceptions.is_empty())
+            || !self.descending.is_empty()
+            || self.zone.is_set();
         columns.extend(do_files_differ.then_some(self.source));
         columns.into_iter().map(ColumnRequest::Written)
     }
@@ -184,6 +186,11 @@ impl Clock {
     pub fn tally(&self, arrays: &[ArrayRef], listed: bool) -> Times {
         let Times { mut micros, mut tally } = Times::default();
         let is_descending = of_file(&self.descending, arrays).is_some();
+        let names = arrays.last().filter(|names| self.zone.is_set() && !names.is_empty());
+        let file = names
+            .and_then(|names| TextView::new(names).get(0))
+            .map_or(0, |name| xxh3_64(name.as_bytes()));
+        let mut previous = None;
         for reading in self.readings(arrays) {
             let mut time = NO_TIME;
             match reading {
@@ -202,7 +209,15 @@ impl Clock {
                     if let Some(second) = moment.second_time() {
                         let (event, place, instants) =
                             (tally.events, tally.parsed, [time, second.timestamp_micros()]);
-                        tally.repeated.push(RepeatedTime { event, place, instants, is_descending });
+                        tally.repeated.push(RepeatedTime {
+                            event,
+                            place,
+                            instants,
+                            file,
+                            is_descending,
+                        });
+                    } else if let Some(previous) = previous.replace(time) {
+                        tally.step(if is_descending { previous - time } else { time - previous });
                     }
                     if let Some(cycle) = moment.cycle {
                         tally.slots.insert(cycle.slot(moment.time));
@@ -210,9 +225,9 @@ impl Clock {
                     tally.cover(time, time);
                     tally.parsed += 1;
                     tally.in_other_format += u64::from(matches!(parsed, Parsed::OtherFormat(_)));
-                    tally.checksum = tally.checksum.wrapping_add(
-                        xxhash_rust::xxh3::xxh3_64_with_seed(date.as_bytes(), time as u64),
-                    );
+                    tally.checksum = tally
+                        .checksum
+                        .wrapping_add(xxh3_64_with_seed(date.as_bytes(), time as u64));
                 }
             }
             tally.events += 1;

@@ -37,7 +37,7 @@ pub use self::reader::Reader;
 pub use self::sample::LikelyNull;
 pub use self::sample::Sample;
 pub use self::source::SourceFile;
-pub(crate) use self::spellings::Spellings;
+pub(crate) use self::spellings::{ColumnPart, Spellings};
 pub use self::split::{LogSplit, SplitSize, Splits};
 pub use self::stage::Staging;
 pub use self::stage_write::StageWrite;
@@ -80,8 +80,8 @@ pub struct LogColumn {
     pub(crate) spelling: Spelling,
     /// Whether a value that a spreadsheet has rounded fails the job that reads it.
     refuses_rounded: bool,
-    /// The only files in which it has values, if it stands for a part of another column.
-    only_in: Option<BTreeSet<String>>,
+    /// Set if it stands for a part of another column.
+    part: Option<ColumnPart>,
     sql_drops_point_zero: bool,
     /// The type that SQL sees, if it is not text. Only the driver needs it.
     #[serde(skip)]
@@ -116,7 +116,7 @@ impl LogColumn {
             normalizer: Normalizer::default(),
             spelling: Spelling::default(),
             refuses_rounded: false,
-            only_in: None,
+            part: None,
             sql_drops_point_zero: false,
             sql_type: None,
         }

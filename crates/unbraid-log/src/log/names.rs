@@ -17,10 +17,11 @@ impl Log {
         Ok(&self.columns[self.position(name)?].shape.name)
     }
 
-    /// Whether this name of an order stands for that of the rows: it is `rows`, and no column is called so.
+    /// Whether this name of an order stands for that of the rows: it is `rows` or `reversed-ties`, and no column
+    /// is called so.
     #[doc(hidden)]
     pub fn means_rows(&self, order: &str) -> bool {
-        order == "rows" && self.position(order).is_err()
+        ["rows", "reversed-ties"].contains(&order) && self.position(order).is_err()
     }
 
     /// The columns that no other has replaced.

@@ -147,7 +147,7 @@ impl Batch<'_> {
 
     fn output(&mut self, want: ColumnRequest) -> Result<ArrayRef> {
         let (column, cells) = (&self.reader.columns[&want.column()], self.column(want)?);
-        if column.only_in.as_ref().is_some_and(|files| !files.contains(self.source)) {
+        if column.part.as_ref().is_some_and(|part| !part.files.contains(self.source)) {
             return Ok(new_null_array(cells.data_type(), self.rows));
         } else if !matches!(want, ColumnRequest::Value(_)) {
             return Ok(cells);

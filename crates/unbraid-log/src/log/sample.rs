@@ -10,7 +10,7 @@ use unbraid_formats::ColumnRequest;
 use unbraid_formats::text::TextView;
 use unbraid_formats::time::Moment;
 
-use super::{Clock, Log, Reader, SourceFile, SplitSize};
+use super::{Clock, Log, LogSplit, Reader, SourceFile, SplitSize};
 
 /// So many events are taken from each place, or fewer if they have more cells than this together.
 const ROWS: usize = 512;
@@ -32,13 +32,39 @@ pub struct Sample<'a> {
 impl<'a> Sample<'a> {
     /// Takes events from at most so many `places`, which are spread evenly. What cannot be read is
     /// passed over: the job that follows will report it.
-    pub(crate) async fn new(log: &'a Log, columns: &[usize], places: usize) -> Self {
-        let rows = ROWS.min(CELLS / columns.len().max(1));
+    async fn new(log: &'a Log, columns: &[usize], places: usize) -> Self {
+        let splits = Self::splits(log);
+        let chosen = splits.iter().step_by(splits.len().div_ceil(places).max(1));
+        Self::of_splits(log, columns, chosen.collect(), ROWS.min(CELLS / columns.len().max(1)))
+            .await
+    }
+
+    /// Many events from the start of a log, and from its end.
+    pub(crate) async fn at_ends(log: &'a Log, columns: &[usize]) -> Self {
+        let splits = Self::splits(log);
+        // The last may have hardly any.
+        let chosen = splits
+            .iter()
+            .take(1)
+            .chain(&splits[splits.len().saturating_sub(2).max(splits.len().min(1))..]);
+        Self::of_splits(log, columns, chosen.collect(), CELLS / columns.len().max(1)).await
+    }
+
+    fn splits(log: &Log) -> Vec<LogSplit> {
+        SplitSize::new(&log.files, 1, Some(SPLIT_BYTES)).guess(&log.files)
+    }
+
+    /// About so many `rows` of each.
+    async fn of_splits(
+        log: &'a Log,
+        columns: &[usize],
+        splits: Vec<&LogSplit>,
+        rows: usize,
+    ) -> Self {
         let wants = columns.iter().map(|&at| ColumnRequest::Written(at)).collect();
         let reader = Arc::new(Reader::new(log, wants, Some(rows)));
-        let splits = SplitSize::new(&log.files, 1, Some(SPLIT_BYTES)).guess(&log.files);
         let mut sample = Self { log, rows: 0, columns: BTreeMap::new(), files: Vec::new() };
-        for split in splits.iter().step_by(splits.len().div_ceil(places).max(1)) {
+        for split in splits {
             let Ok(mut batches) = Arc::clone(&reader).read(split.clone()).await else { continue };
             let enough = sample.rows + rows / 2;
             while sample.rows < enough

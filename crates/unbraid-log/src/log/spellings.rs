@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use datafusion::arrow::array::{ArrayRef, AsArray};
+use serde::{Deserialize, Serialize};
 use unbraid_common::spelling::{Spelling, is_rounded};
 use unbraid_core::is_null_marker;
 use unbraid_formats::text::{TextView, map_texts};
@@ -54,18 +55,25 @@ impl Log {
     pub(crate) fn add_part(
         &mut self,
         column: usize,
-        files: &BTreeSet<String>,
         spelling: &Spelling,
+        part: ColumnPart,
     ) -> usize {
-        let (spelling, only_in) = (spelling.clone(), Some(files.clone()));
         self.columns.push(LogColumn {
-            spelling,
-            only_in,
+            spelling: spelling.clone(),
+            part: Some(part),
             refuses_rounded: false,
             ..self.columns[column].clone()
         });
         self.columns.len() - 1
     }
+}
+
+/// What a column has of another's values.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct ColumnPart {
+    pub(crate) files: BTreeSet<String>,
+    /// Whether they stay as they are written. One that is null in the column's spelling is null all the same.
+    pub(crate) is_as_written: bool,
 }
 
 impl LogColumn {
@@ -76,7 +84,10 @@ impl LogColumn {
         }
         map_texts(&cells, |cell, text| {
             let id = self.normalizer.text(cell).filter(|id| !is_null_marker(id));
-            text.push_str(&id.map_or(cell.into(), |id| self.spelling.apply(id)));
+            let respelled = id.map_or(cell.into(), |id| self.spelling.apply(id));
+            self.normalizer.text(&respelled)?;
+            let is_as_written = self.part.as_ref().is_some_and(|part| part.is_as_written);
+            text.push_str(if is_as_written { cell } else { &respelled });
             Some(())
         })
     }

@@ -59,6 +59,12 @@ pub struct Reading {
     /// What is ignored when the values of an attribute are correlated.
     #[serde(default)]
     pub spellings: BTreeMap<String, Spelling>,
+    /// Whether those were given, so that no others are looked for.
+    #[serde(default)]
+    pub are_spellings_given: bool,
+    /// Whether no placeholders are looked for.
+    #[serde(default)]
+    pub keeps_placeholders: bool,
 }
 
 /// How the files with certain columns are read.

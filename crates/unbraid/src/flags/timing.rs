@@ -31,7 +31,7 @@ pub(crate) struct Timing {
     #[command(flatten)]
     roles: Roles,
 
-    /// The column that orders events with no time or the same time, or "rows" [default: their rows, last to first in a file with the newest first]
+    /// The column that orders events with no time or the same time; for a file with the newest first, also "rows" or "reversed-ties" [default: detected]
     #[arg(long, value_name = "COL")]
     order: Option<String>,
 

@@ -25,6 +25,11 @@ pub(super) fn for_log(error: &Error) -> Option<String> {
             "raise --memory-limit, on any executors too, or read less with --columns, --ignore or --where"
         }
         Error::NoTime => "name its column by --time, or leave out --max-gap",
+        Error::UnknownTimeFormat { example, .. }
+            if example.ends_with(['T', 'Z']) && example.contains(' ') =>
+        {
+            "give their zone by --timezone, and if need be their format by --time-format"
+        }
         Error::UnknownTimeFormat { .. } => {
             "give their format by --time-format, or another column or none by --time"
         }
@@ -33,6 +38,9 @@ pub(super) fn for_log(error: &Error) -> Option<String> {
         }
         Error::IncompleteTimes { .. } => {
             "complete them by --derive, or use the order of the rows by --time none"
+        }
+        Error::AmbiguousTies { .. } => {
+            "give --order rows if a case reads from the top down, or else --order reversed-ties"
         }
         Error::UnusedTimeFormat(_) => "correct --time-format, or leave it out",
         Error::AmbiguousDates { formats, .. } => {

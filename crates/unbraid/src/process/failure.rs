@@ -79,7 +79,10 @@ impl Failure {
                 Error::UnknownExtension(_) | Error::ReplacesLog(_) | Error::ListColumn { .. },
             )
             | Self::Engine(
-                Error::NoTime | Error::AmbiguousDates { .. } | Error::UnusedTimeFormat(_),
+                Error::NoTime
+                | Error::AmbiguousDates { .. }
+                | Error::AmbiguousTies { .. }
+                | Error::UnusedTimeFormat(_),
             )
             | Self::Engine(
                 Error::Recipe(_)

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use foldhash::HashSet;
 use serde::Deserialize;
 use serde_bytes::ByteBuf;
 use serde_json::value::RawValue;
@@ -9,7 +10,7 @@ use unbraid_common::spelling::base64_as_hex;
 
 use super::value::{Object, items};
 use crate::text::Kind;
-use crate::unpack::records::Records;
+use crate::unpack::records::{MAX_NAME_BYTES, Records};
 use crate::{Error, MAX_NESTING, Problem, Result};
 
 /// Takes the values that a [`Flattener`] finds in a text that lives for `'v`.
@@ -46,22 +47,42 @@ impl<'v> Sink<'v> for Records<'_> {
     }
 }
 
-/// Takes values from a text that does not live as long as those of its sink.
-struct Copying<'s, 'v>(&'s mut dyn Sink<'v>);
+/// Takes values from the text of a string, which does not live as long as those of its sink. What it leaves out is
+/// still in that string.
+struct Embedded<'s, 'v> {
+    sink: &'s mut dyn Sink<'v>,
+    paths: &'s mut HashSet<String>,
+}
 
-impl<'w> Sink<'w> for Copying<'_, '_> {
+impl Embedded<'_, '_> {
+    fn takes(&mut self, path: &str) -> bool {
+        self.paths.contains(path)
+            || self.paths.len() < MAX_EMBEDDED_COLUMNS
+                && path.len() <= MAX_NAME_BYTES
+                && self.paths.insert(path.to_owned())
+    }
+}
+
+impl<'w> Sink<'w> for Embedded<'_, '_> {
     fn value(&mut self, path: &str, in_list: bool, kind: Kind, text: Cow<'w, str>) -> Result<()> {
-        self.0.value(path, in_list, kind, text.into_owned().into())
+        if self.takes(path) {
+            self.sink.value(path, in_list, kind, text.into_owned().into())
+        } else {
+            Ok(())
+        }
     }
 
     fn null(&mut self, path: &str, in_list: bool) -> Result<()> {
-        self.0.null(path, in_list)
+        if self.takes(path) { self.sink.null(path, in_list) } else { Ok(()) }
     }
 
     fn error(&self, problem: Problem) -> Error {
-        self.0.error(problem)
+        self.sink.error(problem)
     }
 }
+
+/// The strings of a file give no more columns than this. Their keys may be data, such as ids.
+const MAX_EMBEDDED_COLUMNS: usize = 500;
 
 /// The fields of OTLP that hold bytes.
 const OTLP_IDS: [&str; 6] =
@@ -92,6 +113,8 @@ pub(super) struct Flattener<'r, S> {
     pub(super) is_otlp: bool,
     /// Whether a string that holds a JSON object also gives the values in that.
     pub(super) opens_strings: bool,
+    /// The columns that such strings have given.
+    embedded_paths: HashSet<String>,
     path: String,
     events: u64,
 }
@@ -130,6 +153,7 @@ impl<'r, 'v, S: Sink<'v>> Flattener<'r, S> {
             pair_lists: &[],
             is_otlp: false,
             opens_strings: true,
+            embedded_paths: HashSet::default(),
             path: String::new(),
             events: 0,
         }
@@ -225,8 +249,13 @@ impl<'r, 'v, S: Sink<'v>> Flattener<'r, S> {
     /// The members of an object inside a string, as Docker keeps a program's lines.
     fn embedded(&mut self, text: &str, nesting: Nesting) -> Result<()> {
         let Ok(object) = serde_json::from_str::<Object<'_>>(text) else { return Ok(()) };
-        let mut sink = Copying(self.sink);
-        Flattener { path: self.path.clone(), ..Flattener::new(&mut sink) }.members(&object, nesting)
+        let mut sink = Embedded { sink: self.sink, paths: &mut self.embedded_paths };
+        match (Flattener { path: self.path.clone(), ..Flattener::new(&mut sink) })
+            .members(&object, nesting)
+        {
+            Err(Error { problem: Problem::TooDeep, .. }) => Ok(()),
+            outcome => outcome,
+        }
     }
 
     /// `[{"key": K, "value": V}]`, as if it were `{K: V}`.

@@ -4,7 +4,7 @@ use std::io::{self, BufRead, Cursor, Read};
 
 use super::{Documents, MAX_DOCUMENT_BYTES};
 use crate::json_lines::objects;
-use crate::{BOM, Flawed, MAX_FLAWED, Problem, Result};
+use crate::{BOM, Error, Flawed, MAX_FLAWED, Problem, Result};
 
 /// `may_be_alone` is whether a single line may be a document that wraps the events.
 pub(super) fn read(
@@ -61,6 +61,7 @@ pub(super) fn read_whole<R: BufRead>(
     documents: &mut Documents<'_, '_>,
 ) -> Result<Option<impl Read + use<R>>> {
     let (mut line, mut number, mut skipped, mut first_skipped) = (Vec::new(), 0, 0, None);
+    let mut prefixed = Vec::new();
     let rest = loop {
         line.clear();
         let read = input.by_ref().take(MAX_DOCUMENT_BYTES).read_until(b'\n', &mut line);
@@ -84,12 +85,23 @@ pub(super) fn read_whole<R: BufRead>(
                 objects.iter().try_for_each(|object| documents.add(object, alone))?;
                 documents.has_lines = true;
             }
-            _ => {
+            text => {
+                if memchr::memmem::find(text, b"{\"").is_some() {
+                    prefixed.push(number);
+                }
                 skipped += 1;
                 first_skipped.get_or_insert(number);
             }
         }
     };
+    // One remark may quote an object. Many such lines are events.
+    if prefixed.len() > 1 && 100 * prefixed.len() as u64 > number {
+        let problem = Problem::damaged(
+            "JSON",
+            format!("{} lines have text before their object", prefixed.len()),
+        );
+        return Err(Error { line: Some(prefixed[0]), ..documents.out.sink.error(problem) });
+    }
     if let Some(first) = first_skipped {
         documents
             .out

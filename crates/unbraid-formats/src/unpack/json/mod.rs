@@ -13,7 +13,6 @@ mod otlp;
 mod plain;
 mod value;
 
-use std::borrow::Cow;
 use std::fmt;
 use std::io::{BufRead, BufReader, Read};
 
@@ -140,7 +139,9 @@ impl Documents<'_, '_> {
     fn add(&mut self, value: &RawValue, alone: bool) -> Result<()> {
         let object = self.out.object(value)?;
         if let Some(key) = self.key {
-            match self.records(&object, key, "", &mut Vec::new())? {
+            // One of several objects holds its events as an item of a list does.
+            let mut context = Vec::from_iter(beside(&object, key, "").filter(|_| !alone));
+            match self.records(&object, key, "", &mut context)? {
                 true => Ok(()),
                 false => Err(self.out.flaw(format!("it has no list at {key:?}"))),
             }
@@ -179,10 +180,13 @@ impl Documents<'_, '_> {
     ) -> Result<bool> {
         if let Some(events) = object.get(&[path]).and_then(items) {
             for event in events {
-                context.iter().try_for_each(|(name, value)| {
-                    self.out.member(name, value, Nesting::default())
-                })?;
-                self.event(event, &self.out.object(event)?)?;
+                let own = self.out.object(event)?;
+                for (name, value) in &*context {
+                    let name =
+                        if own.get(&[name]).is_some() { &format!("parent.{name}") } else { name };
+                    self.out.member(name, value, Nesting::default())?;
+                }
+                self.event(event, &own)?;
             }
             return Ok(true);
         }
@@ -197,16 +201,7 @@ impl Documents<'_, '_> {
         let (outer, mut has_list) = (context.len(), holders.is_empty());
         for holder in holders {
             let holder = self.out.object(holder)?;
-            let is_context = |(name, _): &&(Cow<'_, str>, _)| {
-                rest != *name && rest.split('.').next() != Some(name)
-            };
-            context.extend(
-                holder
-                    .0
-                    .iter()
-                    .filter(is_context)
-                    .map(|(name, value)| (format!("{above}{name}"), *value)),
-            );
+            context.extend(beside(&holder, rest, &above));
             has_list |= self.records(&holder, rest, &above, context)?;
             context.truncate(outer);
         }
@@ -253,6 +248,19 @@ impl Documents<'_, '_> {
             )),
         }
     }
+}
+
+/// The members of `holder` that are not on the `path` to its events, each with `above` in front of its name.
+fn beside<'v>(
+    holder: &Object<'v>,
+    path: &str,
+    above: &str,
+) -> impl Iterator<Item = (String, &'v RawValue)> {
+    let others = holder
+        .0
+        .iter()
+        .filter(move |(name, _)| path != name && path.split('.').next() != Some(name));
+    others.map(move |(name, value)| (format!("{above}{name}"), *value))
 }
 
 impl<'de> Visitor<'de> for &mut Documents<'_, '_> {

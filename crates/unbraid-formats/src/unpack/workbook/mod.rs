@@ -3,6 +3,7 @@
 
 mod sheet;
 
+use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashSet};
 use std::io::{self, BufRead, BufReader, Read, Seek};
 
@@ -25,13 +26,14 @@ struct Table {
     survey: Survey,
     text: SpooledTempFile,
     names: BTreeSet<String>,
+    rows_before_events: usize,
 }
 
 impl Table {
-    /// A hash of each of its lines.
+    /// A hash of each of its lines below the header.
     fn lines(&mut self) -> io::Result<HashSet<u64>> {
         let state = foldhash::fast::FixedState::default();
-        let lines = BufReader::new(&mut self.text).split(b'\n');
+        let lines = BufReader::new(&mut self.text).split(b'\n').skip(self.rows_before_events);
         let lines = lines.map(|line| Ok(std::hash::BuildHasher::hash_one(&state, line?))).collect();
         self.text.rewind().and(lines)
     }
@@ -139,31 +141,29 @@ impl Unpacker<'_> {
             survey,
             text,
             names,
+            rows_before_events,
         }))
     }
 }
 
 /// The one with the most cells, a visible one before any that is hidden, and the visible ones with its header.
-/// A copy of it, whole or filtered, is left out.
-fn choose(mut tables: Vec<Table>) -> Result<Vec<Table>, Problem> {
-    let rank = |&at: &usize| (tables[at].is_visible, tables[at].survey.cells);
-    let Some(fullest) = (0..tables.len()).rev().max_by_key(rank) else { return Ok(tables) };
-    let mut main = tables.remove(fullest);
-    let (mut chosen, mut place, mut rows) = (Vec::new(), 0, None);
-    for (at, mut table) in tables.into_iter().enumerate() {
-        if table.is_visible && table.names == main.names {
-            let rows = match &mut rows {
-                Some(rows) => rows,
-                None => rows.insert(main.lines()?),
-            };
-            if !table.lines()?.is_subset(rows) {
-                place += usize::from(at < fullest);
-                chosen.push(table);
-            }
+/// A copy of a fuller one, which may be filtered or corrected, is left out.
+fn choose(tables: Vec<Table>) -> Result<Vec<Table>, Problem> {
+    let mut tables = Vec::from_iter(tables.into_iter().enumerate());
+    tables.sort_by_key(|(_, table)| Reverse((table.is_visible, table.survey.cells)));
+    if let Some((fullest, names)) = tables.first().map(|(at, table)| (*at, table.names.clone())) {
+        tables.retain(|(at, table)| *at == fullest || table.is_visible && table.names == names);
+    }
+    let (mut chosen, mut rows, are_several) = (Vec::new(), HashSet::new(), tables.len() > 1);
+    for (at, mut table) in tables {
+        let own = if are_several { table.lines()? } else { HashSet::new() };
+        if chosen.is_empty() || 2 * own.difference(&rows).count() >= own.len().max(1) {
+            rows.extend(own);
+            chosen.push((at, table));
         }
     }
-    chosen.insert(place, main);
-    Ok(chosen)
+    chosen.sort_by_key(|(at, _)| *at);
+    Ok(chosen.into_iter().map(|(_, table)| table).collect())
 }
 
 fn listed(sheets: &[Sheet]) -> String {

@@ -1,5 +1,7 @@
 //! Whether two columns that agree after a respelling are one id, or two counters that meet by chance.
 
+use unbraid_common::spelling::Spelling;
+
 use super::form::Ids;
 use crate::infer::names::subject;
 
@@ -26,10 +28,26 @@ pub(super) fn are_named_alike([(a, a_ids), (b, b_ids)]: [(&str, &Ids); 2]) -> bo
             a_prefix.contains(char::is_alphabetic) || is_same(&subject(a), &subject(b))
         }
         (false, false) => false,
-        _ => [(a, b), (a_prefix, b), (a, b_prefix)]
-            .iter()
-            .any(|(a, b)| is_same(&subject(a), &subject(b))),
+        _ => {
+            let [a, b, prefix] = [a, b, &format!("{a_prefix}{b_prefix}")].map(subject);
+            // The `INV` of an invoice is not short for an inventory.
+            let (own, other) = if b_prefix.is_empty() { (&a, &b) } else { (&b, &a) };
+            is_same(&a, &b) || is_same(&prefix, other) && !is_same(&prefix, own)
+        }
     }
+}
+
+/// Whether each prefix that would be dropped is short for the name of a column, as `ORD-` and `TKT` are, or is
+/// only punctuation.
+pub(super) fn has_telling_prefixes(spelling: &Spelling, names: [&str; 2]) -> bool {
+    spelling.prefixes.iter().all(|prefix| {
+        let short = subject(prefix).concat();
+        names.map(|name| subject(name).concat()).iter().any(|name| {
+            let mut letters = name.chars();
+            short.chars().take(1).all(|first| name.starts_with(first))
+                && short.chars().all(|letter| letters.any(|other| other == letter))
+        })
+    })
 }
 
 /// Whether a test of so many values could tell agreement from chance.

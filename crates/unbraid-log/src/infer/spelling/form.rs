@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use chrono::{Datelike, NaiveDate};
 use itertools::Itertools;
 use unbraid_common::spelling::{Difference, Spelling, base64_as_hex};
 use unbraid_core::{is_null_marker, trim_point_zero};
@@ -9,6 +10,8 @@ use unbraid_formats::time::{FormatGuess, TimeFormat};
 
 /// Fewer words than this are categories, such as statuses, and not the names of things.
 const MIN_WORDS: usize = 20;
+/// So many values are taken from each end of a sample. Neighbours show the steps of a counter.
+const AT_EACH_END: usize = 512;
 /// Texts of this length that are no numbers do not meet by chance.
 const RANDOM_LENGTH: usize = 6;
 
@@ -38,7 +41,12 @@ pub(super) struct Ids {
 
 impl Ids {
     /// `None` if the values are not like ids.
-    pub(super) fn new(values: Vec<&str>) -> Option<Self> {
+    pub(super) fn new(mut values: Vec<&str>) -> Option<Self> {
+        // Ids with zeros or an apostrophe in front sort first, however rare they are.
+        let least = values.iter().copied().filter(|id| !is_null_marker(id)).min();
+        if values.len() > 2 * AT_EACH_END {
+            values.splice(AT_EACH_END..values.len() - AT_EACH_END, least);
+        }
         let has_digit = |id: &str| id.contains(|c: char| c.is_ascii_digit());
         let values = values.into_iter().filter(|id| !is_null_marker(id)).map(trim_point_zero);
         let mut written: Vec<_> = values.sorted_unstable().dedup().collect();
@@ -151,6 +159,14 @@ impl Ids {
         let (Some(first), Some(last)) = (self.numbers.first(), self.numbers.last()) else {
             return if self.lengths.first() >= Some(&RANDOM_LENGTH) { 0.0 } else { 1.0 };
         };
+        // Two systems that name things after their days meet on those.
+        let is_day = |number: &u128| {
+            NaiveDate::parse_from_str(&number.to_string(), "%Y%m%d")
+                .is_ok_and(|day| (1980..2100).contains(&day.year()))
+        };
+        if self.numbers.iter().all(is_day) {
+            return 1.0;
+        }
         let gaps: Vec<_> =
             self.numbers.iter().tuple_windows().map(|(a, b)| b - a).sorted_unstable().collect();
         // A counter may go in steps of ten.
@@ -194,7 +210,8 @@ fn most(ids: &[String], wanted: impl Fn(&str) -> bool) -> bool {
     10 * ids.iter().filter(|id| wanted(id)).count() >= 9 * ids.len()
 }
 
-/// What nearly all of the sorted ids start with, up to a punctuation mark or to the number that ends them.
+/// What nearly all of the sorted ids start with, up to a punctuation mark or to the number that ends them. That
+/// may be hexadecimal, after `0x` or `\x`.
 fn prefix(ids: &[String]) -> String {
     let is_binary = |id: &str| {
         let is_hex = id.len() >= 16 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
@@ -208,6 +225,10 @@ fn prefix(ids: &[String]) -> String {
     let (first, last) = (&ids[ids.len() / 20], &ids[ids.len() - 1 - ids.len() / 20]);
     let shared: String =
         first.chars().zip(last.chars()).take_while(|(a, b)| a == b).map(|(a, _)| a).collect();
+    let mark = shared.trim_end_matches(|c: char| c.is_ascii_hexdigit());
+    if mark.ends_with(['x', 'X']) && most(ids, |id| id.strip_prefix(mark).is_some_and(is_binary)) {
+        return mark.to_owned();
+    }
     let name = shared.trim_end_matches(|c: char| c.is_ascii_digit());
     let is_number =
         |rest: &str| rest.parse::<u128>().is_ok() || Difference::Thousands.remove(rest).is_some();

@@ -16,10 +16,10 @@ use unbraid_common::spelling::Spelling;
 use unbraid_core::filter::Profile;
 use unbraid_formats::text::Kind;
 
-use self::evidence::{are_named_alike, is_beyond_chance, is_sparse};
+use self::evidence::{are_named_alike, has_telling_prefixes, is_beyond_chance, is_sparse};
 use self::form::Ids;
 use super::names::is_named_activity;
-use crate::log::{Sample, Spellings};
+use crate::log::{ColumnPart, Sample, Spellings};
 use crate::{Error, Log, Result};
 
 /// So many candidates are counted, those with like names first.
@@ -56,7 +56,10 @@ struct Part {
 struct Candidate<'a> {
     sides: [(&'a Part, &'a Ids); 2],
     spelling: Spelling,
+    /// Whether their names, or a rule that equates them, say that they are one id.
     is_named: bool,
+    /// Whether no prefix leaves doubt about that, as the `RET-` of an `order_id` does.
+    has_plain_prefixes: bool,
 }
 
 /// Columns that must share a spelling, since their ids are compared with each other.
@@ -66,22 +69,27 @@ struct Family {
     notes: Vec<String>,
 }
 
-/// Settles how the ids of `log` are compared. If only some columns `matter`, it looks only for differences
-/// between those and any others. Spellings that were given are checked.
+/// Settles how the ids of `log` are compared. If some pairs of columns are known to be `compared`, as in a rule, it
+/// looks only for differences between those columns and any others. Spellings that were given are checked.
 pub async fn respell(
     log: &Log,
     counter: &dyn ValueCounter,
-    matter: Option<&[usize]>,
+    compared: Option<&[[usize; 2]]>,
 ) -> Result<Respelled> {
     let mut found = Respelled { log: log.clone(), notes: Vec::new(), warnings: Vec::new() };
     found.log.spellings = Spellings::Checked;
     match log.spellings {
         Spellings::Given => check_given(log, counter).await?,
         Spellings::Open if log.source_count() > 1 => {
-            let columns =
-                log.selected.iter().chain(matter.unwrap_or_default()).copied().sorted().dedup();
+            let columns = log
+                .selected
+                .iter()
+                .chain(compared.unwrap_or_default().as_flattened())
+                .copied()
+                .sorted()
+                .dedup();
             let parts = parts(log, &Vec::from_iter(columns.filter(|&at| may_be_id(log, at)))).await;
-            let (candidates, doubt) = candidates(log, &parts, matter);
+            let (candidates, doubt) = candidates(log, &parts, compared);
             let (families, unproven) = families(log, counter, candidates).await?;
             found.warnings.extend(
                 doubt.or(unproven).filter(|_| families.is_empty()).map(|doubt| doubt.doubt(log)),
@@ -107,7 +115,7 @@ async fn parts(log: &Log, columns: &[usize]) -> Vec<Part> {
     for run in log.runs_of_sources() {
         let own: Vec<_> =
             columns.iter().copied().filter(|&at| run[0].has_own(name(log, at))).collect();
-        let sample = Sample::new(&run[0], &own, 4).await;
+        let sample = Sample::at_ends(&run[0], &own).await;
         for column in own {
             let (ids, known) = (Ids::new(sample.values(column)), parts.entry(column).or_default());
             let form = |ids: &Option<Ids>| ids.as_ref().map(|ids| ids.form.clone());
@@ -124,9 +132,10 @@ async fn parts(log: &Log, columns: &[usize]) -> Vec<Part> {
 fn candidates<'a>(
     log: &Log,
     parts: &'a [Part],
-    matter: Option<&[usize]>,
+    compared: Option<&[[usize; 2]]>,
 ) -> (Vec<Candidate<'a>>, Option<Candidate<'a>>) {
-    let matters = |part: &Part| matter.is_none_or(|columns| columns.contains(&part.column));
+    let matters =
+        |part: &Part| compared.is_none_or(|pairs| pairs.as_flattened().contains(&part.column));
     let is_activity = |part: &Part| {
         is_named_activity(name(log, part.column)) && !super::is_named_id(name(log, part.column))
     };
@@ -141,8 +150,18 @@ fn candidates<'a>(
         else {
             continue;
         };
-        let is_named = are_named_alike([a, b].map(|(part, ids)| (name(log, part.column), ids)));
-        let candidate = Candidate { sides: [a, b], spelling, is_named };
+        let columns = [a.0.column, b.0.column];
+        let is_equated = columns[0] != columns[1]
+            && compared
+                .unwrap_or_default()
+                .iter()
+                .any(|pair| columns.iter().all(|at| pair.contains(at)));
+        let is_named =
+            is_equated || are_named_alike([a, b].map(|(part, ids)| (name(log, part.column), ids)));
+        let has_plain_prefixes = is_equated
+            || a.1.form.prefix.eq_ignore_ascii_case(&b.1.form.prefix)
+            || has_telling_prefixes(&spelling, columns.map(|at| name(log, at)));
+        let candidate = Candidate { sides: [a, b], spelling, is_named, has_plain_prefixes };
         if is_named || a.1.may_meet(b.1) && is_sparse(a.1.density(0).max(b.1.density(0))) {
             candidates.push(candidate);
         } else if candidate.is_worth_a_warning() {
@@ -155,7 +174,7 @@ fn candidates<'a>(
     (candidates, doubts.into_iter().min_by_key(has_two_names))
 }
 
-impl Candidate<'_> {
+impl<'a> Candidate<'a> {
     fn columns(&self) -> BTreeSet<usize> {
         self.sides.iter().map(|(part, _)| part.column).collect()
     }
@@ -167,23 +186,27 @@ impl Candidate<'_> {
 
     /// Each side with an id, its column and a file.
     fn described(&self, log: &Log) -> String {
-        let side = |(part, ids): &(&Part, &Ids)| {
-            let changes = |id: &&String| self.spelling.apply(id) != id.as_str();
-            let example =
-                format!("{:.60}", ids.written.iter().find(changes).unwrap_or(&ids.written[0]));
+        let [a, b] = self.sides.map(|(_, ids)| &ids.written);
+        let theirs: HashMap<_, _> = b.iter().map(|id| (self.spelling.apply(id), id)).collect();
+        let pair = |id: &'a String| {
+            Some([id, *theirs.get(&self.spelling.apply(id)).filter(|&&other| other != id)?])
+        };
+        let examples = a.iter().find_map(pair).unwrap_or([&a[0], &b[0]]);
+        let side = |((part, _), example): (&(&Part, &Ids), &String)| {
+            let example = format!("{example:.60}");
             format!(
                 "{example:?} in {:?} of {}",
                 name(log, part.column),
                 part.files.first().map_or("", |file| file)
             )
         };
-        self.sides.iter().map(side).join(" and ")
+        self.sides.iter().zip(examples).map(side).join(" and ")
     }
 
     fn doubt(&self, log: &Log) -> String {
         format!(
             "ids such as {} would agree apart from {}, but so would any two counters, so they are kept apart; \
-             if they are one id, see `respell` in --recipe",
+             if they are one id, give a --recipe with [[respell]], as docs/ids.md shows",
             self.described(log),
             self.spelling
         )
@@ -194,7 +217,7 @@ impl Candidate<'_> {
 struct Counts {
     log: Log,
     /// The number of each among the selected columns.
-    known: BTreeMap<(usize, BTreeSet<String>, Spelling), usize>,
+    known: BTreeMap<(usize, ColumnPart, Spelling), usize>,
     distinct: Vec<u64>,
     shared: HashMap<(usize, usize), u64>,
 }
@@ -208,14 +231,13 @@ impl Counts {
 
     /// The numbers of a part as it is written, and in this spelling.
     fn add(&mut self, part: &Part, spelling: &Spelling) -> [usize; 2] {
-        [&Spelling::default(), spelling].map(|spelling| {
-            *self.known.entry((part.column, part.files.clone(), spelling.clone())).or_insert_with(
-                || {
-                    let column = self.log.add_part(part.column, &part.files, spelling);
-                    self.log.selected.push(column);
-                    self.log.selected.len() - 1
-                },
-            )
+        [true, false].map(|is_as_written| {
+            let own = ColumnPart { files: part.files.clone(), is_as_written };
+            *self.known.entry((part.column, own.clone(), spelling.clone())).or_insert_with(|| {
+                let column = self.log.add_part(part.column, spelling, own);
+                self.log.selected.push(column);
+                self.log.selected.len() - 1
+            })
         })
     }
 
@@ -268,9 +290,12 @@ async fn families<'a>(
         let is_proven =
             is_beyond_chance(gain, distinct[0].min(distinct[1]).saturating_sub(before), density);
         let gains = gain > 0 && after >= MIN_SHARED;
-        if gains && (is_proven || candidate.is_named) {
+        // `RET-7` is not the order `7`, unless nearly all numbers of both are in the other too.
+        let is_backed =
+            candidate.has_plain_prefixes || 10 * after >= 9 * distinct[0].max(distinct[1]);
+        if gains && (is_proven || candidate.is_named && is_backed) {
             agreeing.push((candidate, is_proven, after));
-        } else if gains && candidate.is_worth_a_warning() {
+        } else if gains && (candidate.is_named || candidate.is_worth_a_warning()) {
             unproven.get_or_insert(candidate);
         }
     }
@@ -282,7 +307,7 @@ async fn families<'a>(
             .filter(|other| !other.columns().is_disjoint(&candidate.columns()));
         let prefixes =
             others.flat_map(|other| &other.spelling.prefixes).map(|prefix| prefix.to_lowercase());
-        !candidate.spelling.prefixes.is_empty() && !prefixes.into_iter().all_equal()
+        !candidate.has_plain_prefixes && !prefixes.into_iter().all_equal()
     };
     let accepted: Vec<_> = agreeing
         .iter()
@@ -369,9 +394,11 @@ async fn apply(
             continue;
         }
         columns.into_iter().for_each(|at| found.log.columns[at].spelling.add(&spelling));
-        found.notes.extend(notes.iter().map(|note| {
-            format!("{note}, so they are compared without that (see --keep-spellings)")
-        }));
+        found.notes.extend(
+            notes.iter().map(|note| {
+                format!("{note}, so they count as the same ids (see --keep-spellings)")
+            }),
+        );
     }
     Ok(())
 }
