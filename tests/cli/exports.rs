@@ -28,6 +28,7 @@ fn comments_are_skipped_and_counted_wherever_they_stand() {
     let text =
         text.replacen("\nSO-4500114", "\n# the export went on, later\nSO-4500114", 1) + "# end\n";
     assert!(assert_right("log.csv", &text).contains("skipped lines that are comments: 4"));
+    assert_right("log.csv", &(rows(HEADER, ",") + "# rows: 120, errors: 0, done\n"));
     assert_right("log.csv", &rows(&format!("#TYPE Selected.Order\n{HEADER}"), ","));
 }
 
@@ -123,10 +124,13 @@ fn a_first_row_that_is_like_the_others_is_an_event() {
     );
     let scratch = Scratch::with(&[
         ("bare.csv", &lines("", &events(), |event| format!("{},{}", event.id(), event.step))),
+        ("gap.csv", "o1,open,\no1,close,2024-03-04 11:05\no2,open,2024-03-04 11:06\n"),
         ("pandas.csv", "0,1\n7,8\n7,9\n"),
         ("days.csv", "id,2024-03-01,2024-03-02\n1,5,6\n1,7,8\n"),
     ]);
-    for (name, count) in [("bare.csv", 4 * ORDERS), ("pandas.csv", 2), ("days.csv", 2)] {
+    for (name, count) in
+        [("bare.csv", 4 * ORDERS), ("gap.csv", 3), ("pandas.csv", 2), ("days.csv", 2)]
+    {
         assert_eq!(scratch.json(name)["events"], count, "{name}");
     }
 }

@@ -292,3 +292,19 @@ fn an_index_learns_further_spellings_unless_it_was_told_not_to() {
         );
     }
 }
+
+#[test]
+fn files_that_each_count_their_own_cases_stay_apart() {
+    let file = |width: usize| {
+        let line = |event: &Event| {
+            format!("{:0width$},{},{}", event.order + 1, event.step, event.at("%F %T"))
+        };
+        lines("order_id,activity,timestamp\n", &events(), line)
+    };
+    let scratch = Scratch::with(&[("march.csv", &file(1)), ("may.csv", &file(3))]);
+    assert_eq!(cases(&scratch, "march.csv may.csv --rule order_id"), 2 * ORDERS);
+    let scratch = two_files(["case_id"; 2], |side, event| {
+        [Style::Plain, Style::Prefix("INC")][side].write(event.order as u64)
+    });
+    assert_eq!(cases(&scratch, "shop.csv erp.csv --rule case_id"), 2 * ORDERS);
+}

@@ -59,7 +59,7 @@ pub(super) fn is_event(cells: &[String], below: &[u8], syntax: Syntax) -> bool {
         let has_form = |other: &str| {
             has_digit(cell) && has_digit(other) && without_digits(other) == without_digits(cell)
         };
-        column(at).any(|other| other == cell || has_form(other))
+        cell.is_empty() || column(at).any(|other| other == cell || has_form(other))
     };
     let cells = || cells.iter().map(|cell| cell.trim()).enumerate();
     // Columns that have no name are numbered, as `0` by pandas and as `_c0` by Spark.

@@ -105,9 +105,10 @@ impl DelimitedFile {
         let last_rows = last_rows.slice(..last_rows.len() - footer_bytes);
         let last_line = last_rows.trim_ascii_end().rsplit(|&byte| byte == newline).next();
         if layout.comments == Comments::Absent
-            && last_line.is_some_and(|line| Comments::UnlessRows.include(line, syntax, width))
+            && last_line.is_some_and(|line| Comments::Prose.include(line, syntax, width))
+            && !text[layout.body..].starts_with(b"#")
         {
-            layout.comments = Comments::UnlessRows;
+            layout.comments = Comments::Prose;
         }
         notes.extend(notes::guesses(&layout, &object.name, options));
         notes.extend(notes::odd_rows(&layout, &text, &last_rows));

@@ -16,7 +16,10 @@ use unbraid_common::spelling::Spelling;
 use unbraid_core::filter::Profile;
 use unbraid_formats::text::Kind;
 
-use self::evidence::{are_named_alike, has_telling_prefixes, is_beyond_chance, is_sparse};
+use self::evidence::{
+    are_named_alike, count_separately, has_telling_prefixes, is_beyond_chance, is_generic,
+    is_sparse,
+};
 use self::form::Ids;
 use super::names::is_named_activity;
 use crate::log::{ColumnPart, Sample, Spellings};
@@ -179,6 +182,24 @@ impl<'a> Candidate<'a> {
         self.sides.iter().map(|(part, _)| part.column).collect()
     }
 
+    /// For counters, whose agreement proves nothing. `is_whole` is whether each has nearly all numbers of the other.
+    async fn is_one_by_name(&self, log: &Log, is_whole: bool) -> bool {
+        let [a, b] = self.sides.map(|(part, _)| part.column);
+        // `RET-7` is seldom the order `7`.
+        if !self.has_plain_prefixes && (!is_whole || is_generic(name(log, a))) {
+            return false;
+        }
+        let file = |(part, _): (&Part, _)| {
+            log.sources().find(|file| part.files.contains(file.source_name()))
+        };
+        match self.sides.map(file) {
+            [Some(first), Some(second)] if a == b => {
+                !count_separately([(&first, a), (&second, b)], &self.spelling).await
+            }
+            _ => true,
+        }
+    }
+
     fn is_worth_a_warning(&self) -> bool {
         let [(_, a), (_, b)] = self.sides;
         self.spelling.prefixes.len() < 2 && a.coincide(b)
@@ -290,12 +311,10 @@ async fn families<'a>(
         let is_proven =
             is_beyond_chance(gain, distinct[0].min(distinct[1]).saturating_sub(before), density);
         let gains = gain > 0 && after >= MIN_SHARED;
-        // `RET-7` is not the order `7`, unless nearly all numbers of both are in the other too.
-        let is_backed =
-            candidate.has_plain_prefixes || 10 * after >= 9 * distinct[0].max(distinct[1]);
-        if gains && (is_proven || candidate.is_named && is_backed) {
-            agreeing.push((candidate, is_proven, after));
-        } else if gains && (candidate.is_named || candidate.is_worth_a_warning()) {
+        let is_whole = 10 * after >= 9 * distinct[0].max(distinct[1]);
+        if gains && (is_proven || candidate.is_named) {
+            agreeing.push((candidate, is_proven, is_whole, after));
+        } else if gains && candidate.is_worth_a_warning() {
             unproven.get_or_insert(candidate);
         }
     }
@@ -309,13 +328,16 @@ async fn families<'a>(
             others.flat_map(|other| &other.spelling.prefixes).map(|prefix| prefix.to_lowercase());
         !candidate.has_plain_prefixes && !prefixes.into_iter().all_equal()
     };
-    let accepted: Vec<_> = agreeing
-        .iter()
-        .map(|(candidate, is_proven, _)| *is_proven || !is_contested(candidate))
-        .collect();
+    let mut accepted = Vec::new();
+    for (candidate, is_proven, is_whole, _) in &agreeing {
+        accepted.push(
+            *is_proven
+                || !is_contested(candidate) && candidate.is_one_by_name(log, *is_whole).await,
+        );
+    }
 
     let mut families = Vec::<Family>::new();
-    for ((candidate, _, shared), is_accepted) in agreeing.into_iter().zip(accepted) {
+    for ((candidate, .., shared), is_accepted) in agreeing.into_iter().zip(accepted) {
         if !is_accepted {
             unproven.get_or_insert(candidate);
             continue;
