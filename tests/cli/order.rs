@@ -342,3 +342,14 @@ fn one_day_with_a_short_year_stops_the_run_if_it_may_be_more_recent() {
     assert!(refusal(2, &text("24.03.04"), "").contains("--time-format ymd"));
     assert_eq!(of(&text("04.03.24"), "--rule order_id").0[0][0].1, Some(START + 7200));
 }
+
+#[test]
+fn ties_between_files_follow_the_files_although_one_is_reversed() {
+    let (all, date) = (by_day(), |event: &Event| event.at("%F"));
+    let (mut early, late): (Vec<_>, Vec<_>) =
+        all.iter().cloned().partition(|event| event.step != "paid");
+    early.reverse();
+    let scratch =
+        Scratch::with(&[("a.csv", &with_times(&early, date)), ("b.csv", &with_times(&late, date))]);
+    assert_eq!(traces(&scratch, "a.csv b.csv --rule order_id").0, expected(&all));
+}

@@ -72,13 +72,31 @@ struct Glance {
     counts_from_zero: bool,
 }
 
+/// The values of a log that say something about placeholders, whatever their counts.
+struct Notable {
+    all: FixedBitSet,
+    /// The usual placeholders.
+    usual: HashSet<u32>,
+    /// 1, 2 and 3.
+    after_zero: Vec<u32>,
+    words: FixedBitSet,
+}
+
+impl Notable {
+    fn new(events: &mut Events) -> Result<Self> {
+        let mut after_zero =
+            events.values_of(["1", "2", "3"].map(String::from).into_iter().chain(usual_texts()))?;
+        let usual = HashSet::from_iter(after_zero.split_off(3));
+        let mut words = FixedBitSet::with_capacity(events.distinct());
+        words.extend(events.values_where(may_be_word).map(|value| value as usize));
+        let mut all = words.clone();
+        all.extend(usual.iter().chain(&after_zero).map(|&value| value as usize));
+        Ok(Self { all, usual, after_zero, words })
+    }
+}
+
 impl Glance {
-    fn new(
-        counts: &[(u32, u32)],
-        usual: &HashSet<u32>,
-        words: &FixedBitSet,
-        after_zero: &[u32],
-    ) -> Self {
+    fn new(counts: &[(u32, u32)], notable: &Notable) -> Self {
         let mut suspects = Vec::<(u32, u32)>::new();
         for &(value, count) in counts {
             if suspects.get(COMMONEST - 1).is_none_or(|least| least.1 < count) {
@@ -87,12 +105,15 @@ impl Glance {
                 suspects.truncate(COMMONEST);
             }
         }
+        let Notable { all, usual, after_zero, words } = notable;
+        let notable =
+            Vec::from_iter(counts.iter().filter(|(value, _)| all.contains(*value as usize)));
         let is_word = |value: u32| words.contains(value as usize);
-        let own_words = counts.iter().filter(|(value, _)| is_word(*value)).count();
+        let own_words = notable.iter().filter(|(value, _)| is_word(*value)).count();
         let is_suspect =
             |value: u32| own_words <= COMMONEST && is_word(value) || usual.contains(&value);
         let is_rarer = |it: &&(u32, u32)| it.1 > 1 && is_suspect(it.0) && !suspects.contains(it);
-        suspects.extend(counts.iter().filter(is_rarer).copied().collect::<Vec<_>>());
+        suspects.extend(notable.iter().copied().filter(is_rarer).copied().collect::<Vec<_>>());
         let some = |most: usize| counts.iter().step_by(counts.len().div_ceil(most).max(1));
         let mut sizes: Vec<_> = some(50 * EXAMPLES).map(|it| it.1).collect();
         sizes.sort_unstable();
@@ -103,7 +124,10 @@ impl Glance {
             percentiles: [90, 99].map(percentile),
             distinct: counts.len(),
             words: own_words,
-            counts_from_zero: counts.iter().filter(|(value, _)| after_zero.contains(value)).count()
+            counts_from_zero: notable
+                .iter()
+                .filter(|(value, _)| after_zero.contains(value))
+                .count()
                 == after_zero.len(),
         }
     }
@@ -131,13 +155,9 @@ fn judge(
     attributes: &[AttributeId],
     are_known_ids: bool,
 ) -> Result<(Vec<Judged>, HashMap<u32, String>)> {
-    let usual = events.values_of(usual_texts())?.into_iter().collect();
-    let after_zero = events.values_of(["1", "2", "3"].map(String::from).into_iter())?;
-    let mut words = FixedBitSet::with_capacity(events.distinct());
-    words.extend(events.values_where(may_be_word).map(|value| value as usize));
-    let glance = |scratch: &mut Vec<u32>, &id| {
-        Glance::new(&count(events.track(id), scratch), &usual, &words, &after_zero)
-    };
+    let notable = Notable::new(events)?;
+    let glance =
+        |scratch: &mut Vec<u32>, &id| Glance::new(&count(events.track(id), scratch), &notable);
     let glances: Vec<_> =
         attributes.par_iter().map_init(|| vec![0; events.distinct()], glance).collect();
     let texts = events.texts(glances.iter().flat_map(|glance| {

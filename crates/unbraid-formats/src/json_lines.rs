@@ -32,8 +32,8 @@ pub(crate) fn is_json_lines(text: &[u8]) -> bool {
 pub(crate) fn is_mostly_json_lines(text: &[u8]) -> bool {
     let lines = text.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
     let from_first = lines.skip_while(|line| !line.starts_with(b"{"));
-    let balance: isize = from_first.map(|line| if line.starts_with(b"{") { 1 } else { -1 }).sum();
-    balance > 0 && is_json_lines(text)
+    is_json_lines(text)
+        && from_first.map(|line| if line.starts_with(b"{") { 1 } else { -1 }).sum::<isize>() > 0
 }
 
 /// The values in `text`, or what is wrong with it.

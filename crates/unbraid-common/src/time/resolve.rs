@@ -51,8 +51,9 @@ pub struct Moment {
 
 impl Moment {
     /// The later of the two, if clocks show it twice.
+    #[inline]
     pub fn second_time(&self) -> Option<Time> {
-        self.time.naive_local().and_local_timezone(self.again?).single()
+        self.again.and_then(|again| self.time.naive_local().and_local_timezone(again).single())
     }
 
     /// Whether it lies in the years in which logs are written.
@@ -122,7 +123,7 @@ impl Cycle {
 
 impl TimeFormat {
     /// Like [`Self::parse`], for the time of an event in a log of this `era`.
-    #[inline]
+    #[inline(always)]
     pub fn read(&self, text: &str, time_of_day: Option<&str>, zone: &Zone, era: Era) -> Parsed {
         let written = self.written(text, time_of_day);
         let is_usual = |written: &Written| !era.is_modern || MODERN.contains(&written.local.year());
@@ -175,6 +176,7 @@ impl TimeFormat {
         (!is_rival && !is_short).then_some(other)
     }
 
+    #[inline(always)]
     pub(super) fn resolve(
         &self,
         written: Written,

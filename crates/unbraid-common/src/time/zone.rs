@@ -98,11 +98,21 @@ impl Zone {
 
     /// The offset of a local time, and the later one if the zone has that time twice. A time that it skips
     /// keeps the offset before.
+    #[inline]
     pub(super) fn offsets_at(
         &self,
         local: NaiveDateTime,
     ) -> Option<(FixedOffset, Option<FixedOffset>)> {
-        let Some((_, zone)) = &self.0 else { return Some((FixedOffset::east_opt(0)?, None)) };
+        match &self.0 {
+            Some((_, zone)) => Self::look_up(zone, local),
+            None => Some((FixedOffset::east_opt(0)?, None)),
+        }
+    }
+
+    fn look_up(
+        zone: &TimeZone,
+        local: NaiveDateTime,
+    ) -> Option<(FixedOffset, Option<FixedOffset>)> {
         let [month, day, hour, minute, second] =
             [local.month(), local.day(), local.hour(), local.minute(), local.second()]
                 .map(|field| field as i8);

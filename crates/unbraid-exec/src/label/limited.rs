@@ -10,7 +10,7 @@ use unbraid_log::{Clock, Result, Splits};
 
 use crate::jobs::Jobs;
 use crate::memory::Budget;
-use crate::plan::{self, Attribute, Census, LabelWrite, Message, Report, Work};
+use crate::plan::{self, Attribute, Census, LabelWrite, Message, Report, SplitPlace, Work};
 use crate::split::{Request, SplitRule};
 use crate::{Job, SplitStats};
 
@@ -79,7 +79,10 @@ impl Counted {
         let split = SplitRule::new(jobs, &budget, &footprint, request).await?;
 
         let most = (events / jobs.scan.partitions as u64).min(budget.each() / 32);
-        let work = runs_of_splits(&first_events, most)
+        let splits = (0..).zip(first_events.windows(2).map(|pair| pair[0] as u32..pair[1] as u32));
+        let splits = Vec::from_iter(splits.filter(|(_, events)| !events.is_empty()));
+        let places = SplitPlace::all(&splits, &jobs.scan.first_splits(), &split.times);
+        let work = runs_of_splits(places, most)
             .into_iter()
             .map(|(events, splits)| Work::Labels(split.contraction.delivery(events), splits));
         let work: Vec<_> = work.collect();
@@ -104,20 +107,17 @@ impl Counted {
     }
 }
 
-/// The events of some consecutive splits, and each of those with its own.
-type Run = (Range<u64>, Vec<(u32, Range<u64>)>);
-
-/// The splits that have events, in runs of at most so many events or of one split.
-fn runs_of_splits(first_events: &[u64], most: u64) -> Vec<Run> {
-    let mut runs = Vec::<Run>::new();
-    let splits = (0..).zip(first_events.windows(2).map(|pair| pair[0]..pair[1]));
-    for (split, events) in splits.filter(|(_, events)| !events.is_empty()) {
+/// Runs of at most so many events or of one split, each with its events.
+fn runs_of_splits(splits: Vec<SplitPlace>, most: u64) -> Vec<(Range<u64>, Vec<SplitPlace>)> {
+    let mut runs = Vec::<(Range<u64>, Vec<_>)>::new();
+    for split in splits {
+        let events = u64::from(split.events.start)..split.events.end.into();
         match runs.last_mut() {
             Some((run, splits)) if events.end - run.start <= most => {
                 run.end = events.end;
-                splits.push((split, events));
+                splits.push(split);
             }
-            _ => runs.push((events.clone(), vec![(split, events)])),
+            _ => runs.push((events, vec![split])),
         }
     }
     runs

@@ -68,9 +68,6 @@ impl<'a> Labelling<'a> {
                 .find_descending(log, &Vec::from_iter(resolved.attributes().map(|id| id.index())))
                 .await?;
         }
-        if for_mining {
-            roles.find_second_pass(log, finder).await?;
-        }
         roles.notes.splice(..0, notes.iter().cloned());
         roles.warnings.extend_from_slice(warnings);
         let order = roles.order.filter(|_| for_mining).map(|at| AttributeId(at as u32));

@@ -1,12 +1,14 @@
 //! The aggregate that gives every event its case.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
 use datafusion::error::Result;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use unbraid_core::cases::{CaseBuffer, LinkingValue, Sizes};
+use unbraid_core::cases::{CaseBuffer, LinkingValue, Sizes, TimeTally};
 use unbraid_core::{AttributeId, CaseRule};
 use unbraid_discover::{Placeholder, forget_placeholders};
 use unbraid_log::fault::kernel;
@@ -45,10 +47,43 @@ pub(crate) enum Message {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Labels {
-    pub(crate) first_event: u32,
+    pub(crate) place: SplitPlace,
     pub(crate) cases: Vec<u32>,
     /// Empty if the events are in input order.
     pub(crate) ranks: Vec<u32>,
+}
+
+/// Where the events of a split lie in their log.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct SplitPlace {
+    pub(crate) split: u32,
+    pub(crate) events: Range<u32>,
+    /// The events of its whole file.
+    pub(crate) file: Range<u32>,
+    /// Its events that happened after the clocks went back, at a local time that those showed twice. Ascending.
+    pub(crate) second_pass: Vec<u32>,
+}
+
+impl SplitPlace {
+    /// From each split that has events, with their numbers, and the first split of each file.
+    pub(crate) fn all(
+        splits: &[(u32, Range<u32>)],
+        first_splits: &[u32],
+        times: &TimeTally,
+    ) -> Vec<Self> {
+        let mut later = times.second_pass().0.into_iter().map(|time| time.event as u32).peekable();
+        let file_of = |split: u32| first_splits.partition_point(|&first| first <= split);
+        let mut places = Vec::new();
+        for file in splits.chunk_by(|a, b| file_of(a.0) == file_of(b.0)) {
+            places.extend(file.iter().map(|(split, events)| Self {
+                split: *split,
+                events: events.clone(),
+                file: file[0].1.start..file[file.len() - 1].1.end,
+                second_pass: later.peeking_take_while(|&event| event < events.end).collect(),
+            }));
+        }
+        places
+    }
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -85,10 +120,16 @@ impl CaseFunction {
                 events.linking_values(&self.rule, &cases, report.sizes.largest as u32)?;
         }
         let ranks = self.order.map(|order| events.ranks(order)).unwrap_or_default();
-        let labels = events.splits().iter().map(|(split, events)| {
+        let splits = events
+            .splits()
+            .iter()
+            .map(|(split, events)| (*split, events.start as u32..events.end as u32));
+        let places =
+            SplitPlace::all(&Vec::from_iter(splits), &self.first_splits, &report.census.times);
+        let labels = places.into_iter().map(|place| {
+            let events = place.events.start as usize..place.events.end as usize;
             let ranks = ranks.get(events.clone()).unwrap_or_default().to_vec();
-            let cases = cases.0[events.clone()].to_vec();
-            Message::Labels(*split, Labels { first_event: events.start as u32, cases, ranks })
+            Message::Labels(place.split, Labels { place, cases: cases.0[events].to_vec(), ranks })
         });
         Ok(labels.chain([Message::Report(Box::new(report))]).collect())
     }

@@ -20,6 +20,7 @@ use unbraid_log::infer::Roles;
 use unbraid_log::{Clock, LabelOptions, Log, LogSplit, Origin, Reader};
 
 use super::activity::Activity;
+use super::cases::SplitPlace;
 use super::{Labels, Scan};
 use crate::memory::Budget;
 
@@ -182,13 +183,16 @@ impl Layout {
                 return internal_err!("a split has more events than labels");
             }
             let event = |row: usize| {
-                let (number, case) = (labels.first_event + row as u32, labels.cases[row]);
-                let rank = labels.ranks.get(row).copied().unwrap_or(if is_reversed {
-                    u32::MAX - number
-                } else {
-                    number
-                });
-                Event { number, trace: case.min(number), has_case: case != NO_CASE, rank }
+                let SplitPlace { events, file, second_pass, .. } = &labels.place;
+                let (number, case) = (events.start + row as u32, labels.cases[row]);
+                let by_row =
+                    if is_reversed { file.end - 1 - (number - file.start) } else { number };
+                Event {
+                    trace: case.min(number),
+                    has_case: case != NO_CASE,
+                    rank: labels.ranks.get(row).copied().unwrap_or(by_row),
+                    is_second_pass: second_pass.binary_search(&number).is_ok(),
+                }
             };
             layout.label(&schema, &batch, &rows.map(event).collect::<Vec<_>>())
         }))
@@ -205,7 +209,7 @@ impl Layout {
             |event: &Event| DateTime::from_timestamp(event.rank.into(), 0).map(Time::from);
         let times = match &self.clock {
             Some(clock) => {
-                clock.times(&read.columns, events.first().map_or(0, |event| event.number.into()))
+                clock.times(&read.columns, events.iter().map(|event| event.is_second_pass))
             }
             None if self.for_mining => events.iter().map(made_up).collect(),
             None => Vec::new(),
@@ -269,7 +273,8 @@ impl Layout {
 }
 
 struct Event {
-    number: u32,
+    /// Whether it is the later of two instants that its local time may be.
+    is_second_pass: bool,
     /// The first event of its case, or else itself.
     trace: u32,
     has_case: bool,

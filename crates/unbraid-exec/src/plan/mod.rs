@@ -62,7 +62,7 @@ pub(crate) use self::block::{read, read_one};
 pub(crate) use self::c2mb::Verification;
 pub use self::c2mb::rules_verified;
 use self::c2mb::{C2mbFunction, HvcFunction};
-pub(crate) use self::cases::{CaseFunction, Labels, Message, Report, take_report};
+pub(crate) use self::cases::{CaseFunction, Labels, Message, Report, SplitPlace, take_report};
 pub use self::codec::{PlanCodec, WIRE_VERSION};
 use self::discover::DiscoverFunction;
 pub(crate) use self::discover::Searched;

@@ -1,7 +1,6 @@
 //! The operator that runs the tasks of a split rule.
 
 use std::fmt;
-use std::ops::Range;
 use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
@@ -17,7 +16,7 @@ use unbraid_log::Scratch;
 use unbraid_log::operator::{Batches, Operator, OperatorExec, Task};
 
 use super::block;
-use super::cases::{Labels, Message};
+use super::cases::{Labels, Message, SplitPlace};
 use super::shuffle_files::with_shuffle_files;
 use crate::result::{instance_batches, write_instances};
 
@@ -27,8 +26,8 @@ pub(crate) enum Work {
     Step(split::Task),
     /// Lists members, or writes them to a folder as those of a rule.
     Members(Delivery, Option<(Scratch, String)>),
-    /// Gives a [`Message::Labels`] for each of some splits, which come with their events.
-    Labels(Delivery, Vec<(u32, Range<u64>)>),
+    /// Gives a [`Message::Labels`] for each of some splits.
+    Labels(Delivery, Vec<SplitPlace>),
 }
 
 /// One row of output, for all but labels. Each `u64` is the number of a first event.
@@ -82,13 +81,14 @@ impl Round {
                 let first = delivery.events().start;
                 let cases =
                     with_shuffle_files(&self.folder, move |store| delivery.read(store)).await?;
-                let labels = splits.into_iter().map(|(split, events)| {
-                    let cases =
-                        &cases[(events.start - first) as usize..(events.end - first) as usize];
+                let labels = splits.into_iter().map(|place| {
+                    let cases = &cases[(u64::from(place.events.start) - first) as usize..]
+                        [..place.events.len()];
                     let cases = cases.iter().map(|&case| case.min(NO_CASE.into()) as u32).collect();
-                    let labels =
-                        Labels { first_event: events.start as u32, cases, ranks: Vec::new() };
-                    block::message(&Message::Labels(split, labels))
+                    block::message(&Message::Labels(
+                        place.split,
+                        Labels { place, cases, ranks: Vec::new() },
+                    ))
                 });
                 return Ok(labels.collect());
             }

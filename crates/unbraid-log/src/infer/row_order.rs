@@ -1,5 +1,4 @@
-//! What the order of its rows says about the times of a file: which of two events with one time came first,
-//! and on which side of a change of the clocks an event lies.
+//! What the order of its rows says about a file: which of two events with one time came first.
 
 use std::cmp::Ordering;
 use std::collections::HashMap;
@@ -7,7 +6,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use unbraid_formats::time::Time;
 
-use super::{Roles, TimeCounter};
+use super::Roles;
 use crate::log::{Clock, Sample, Ties};
 use crate::{Error, Log, Result};
 
@@ -47,15 +46,6 @@ impl Roles {
             self.notes.push(format!("{files} the newest events first, so rows with one time are taken last to first (see --order)"));
         }
         clock.descending = descending.into_iter().collect();
-        Ok(())
-    }
-
-    /// Finds the events that lie in the second pass of an hour that clocks repeat, for a run that writes times.
-    pub async fn find_second_pass(&mut self, log: &Log, counter: &dyn TimeCounter) -> Result<()> {
-        if let Some(clock) = self.clock.as_mut().filter(|clock| clock.zone.is_set()) {
-            let (later, _) = counter.tally(log, clock).await?.second_pass();
-            clock.second_pass = later.iter().map(|time| time.event).collect();
-        }
         Ok(())
     }
 }

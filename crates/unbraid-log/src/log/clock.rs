@@ -1,6 +1,6 @@
 //! The time of each event.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use datafusion::arrow::array::ArrayRef;
 use serde::{Deserialize, Serialize};
@@ -28,8 +28,6 @@ pub struct Clock {
     pub era: Era,
     /// The files that have the newest events first, by name.
     pub(crate) descending: BTreeMap<String, Ties>,
-    /// The events that happened after the clocks went back, at a local time that they showed twice.
-    pub(crate) second_pass: BTreeSet<u64>,
     /// Those that are asked in turn where it has no text. They have no others of their own.
     pub others: Vec<Self>,
 }
@@ -76,7 +74,6 @@ impl Clock {
             zone: zone.unwrap_or_default(),
             era: Era::default(),
             descending: BTreeMap::new(),
-            second_pass: BTreeSet::new(),
             others: Vec::new(),
         }
     }
@@ -173,13 +170,17 @@ impl Clock {
         self.readings(arrays).map(|reading| reading?.1.moment()).collect()
     }
 
-    /// The same for rows whose place in the log is known.
-    pub fn times(&self, arrays: &[ArrayRef], first_event: u64) -> Vec<Option<Time>> {
-        let time = |(event, reading): (u64, Reading<'_>)| {
+    /// The same for rows of which it is known whether each is in the second pass of an hour that clocks repeat.
+    pub fn times(
+        &self,
+        arrays: &[ArrayRef],
+        second_pass: impl Iterator<Item = bool>,
+    ) -> Vec<Option<Time>> {
+        let time = |(reading, is_second_pass): (Reading<'_>, bool)| {
             let moment = reading?.1.moment()?;
-            moment.second_time().filter(|_| self.second_pass.contains(&event)).or(Some(moment.time))
+            if is_second_pass { moment.second_time() } else { Some(moment.time) }
         };
-        (first_event..).zip(self.readings(arrays)).map(time).collect()
+        self.readings(arrays).zip(second_pass).map(time).collect()
     }
 
     /// Counts the times, and lists them too if `listed`.

@@ -16,6 +16,7 @@ use super::{Clock, Log, LogSplit, Reader, SourceFile, SplitSize};
 const ROWS: usize = 512;
 const CELLS: usize = 1 << 17;
 const SPLIT_BYTES: u64 = 256 << 10;
+const MIN_SPLIT_BYTES: u64 = 4 << 10;
 /// Of a log with many files about so many are sampled, or up to the second number if they are of many kinds.
 const SAMPLED_FILES: usize = 32;
 const MAX_SAMPLED_FILES: usize = 256;
@@ -33,25 +34,32 @@ impl<'a> Sample<'a> {
     /// Takes events from at most so many `places`, which are spread evenly. What cannot be read is
     /// passed over: the job that follows will report it.
     async fn new(log: &'a Log, columns: &[usize], places: usize) -> Self {
-        let splits = Self::splits(log);
+        let splits = Self::splits(log, SPLIT_BYTES);
         let chosen = splits.iter().step_by(splits.len().div_ceil(places).max(1));
         Self::of_splits(log, columns, chosen.collect(), ROWS.min(CELLS / columns.len().max(1)))
             .await
     }
 
-    /// Many events from the start of a log, and from its end.
-    pub(crate) async fn at_ends(log: &'a Log, columns: &[usize]) -> Self {
-        let splits = Self::splits(log);
+    /// Events from the start of a file and from its end: the more, the fewer `files` are sampled so.
+    pub(crate) async fn at_ends(log: &'a Log, columns: &[usize], files: usize) -> Self {
+        let splits =
+            Self::splits(log, (2 * SPLIT_BYTES / files.pow(2) as u64).max(MIN_SPLIT_BYTES));
         // The last may have hardly any.
         let chosen = splits
             .iter()
             .take(1)
             .chain(&splits[splits.len().saturating_sub(2).max(splits.len().min(1))..]);
-        Self::of_splits(log, columns, chosen.collect(), CELLS / columns.len().max(1)).await
+        Self::of_splits(
+            log,
+            columns,
+            chosen.collect(),
+            (CELLS / columns.len().max(1) / files).max(ROWS / 8),
+        )
+        .await
     }
 
-    fn splits(log: &Log) -> Vec<LogSplit> {
-        SplitSize::new(&log.files, 1, Some(SPLIT_BYTES)).guess(&log.files)
+    fn splits(log: &Log, bytes: u64) -> Vec<LogSplit> {
+        SplitSize::new(&log.files, 1, Some(bytes)).guess(&log.files)
     }
 
     /// About so many `rows` of each.

@@ -11,7 +11,7 @@ use unbraid_formats::time::{FormatGuess, TimeFormat};
 /// Fewer words than this are categories, such as statuses, and not the names of things.
 const MIN_WORDS: usize = 20;
 /// So many values are taken from each end of a sample. Neighbours show the steps of a counter.
-const AT_EACH_END: usize = 512;
+const AT_EACH_END: usize = 256;
 /// Texts of this length that are no numbers do not meet by chance.
 const RANDOM_LENGTH: usize = 6;
 

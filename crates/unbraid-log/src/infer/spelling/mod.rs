@@ -5,37 +5,26 @@
 //! one job counts how many more ids each candidate shares once it is respelled, and a second job makes sure that no
 //! two ids of a file have become one. A spelling then applies to its column in all files.
 
+mod candidate;
+mod counts;
 mod evidence;
 mod form;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
-use async_trait::async_trait;
 use itertools::Itertools;
 use unbraid_common::spelling::Spelling;
-use unbraid_core::filter::Profile;
 use unbraid_formats::text::Kind;
 
-use self::evidence::{
-    are_named_alike, count_separately, has_telling_prefixes, is_beyond_chance, is_generic,
-    is_sparse,
-};
-use self::form::Ids;
-use super::names::is_named_activity;
-use crate::log::{ColumnPart, Sample, Spellings};
+use self::candidate::{Candidate, Part, candidates, name, parts};
+use self::counts::Counts;
+pub use self::counts::ValueCounter;
+use self::evidence::is_beyond_chance;
+use crate::log::Spellings;
 use crate::{Error, Log, Result};
 
-/// So many candidates are counted, those with like names first.
-const MAX_CANDIDATES: usize = 64;
 /// Columns that are named alike must come to share so many ids.
 const MIN_SHARED: u64 = 2;
-
-/// Makes a pass over the values of a log.
-#[async_trait]
-pub trait ValueCounter: Sync {
-    /// The distinct values of its selected columns, and their overlaps.
-    async fn count(&self, log: &Log) -> Result<Profile>;
-}
 
 /// A log whose spellings are settled.
 pub struct Respelled {
@@ -45,24 +34,6 @@ pub struct Respelled {
     pub notes: Vec<String>,
     /// What could have been, and is not.
     pub warnings: Vec<String>,
-}
-
-/// One column in the files that spell it alike.
-struct Part {
-    column: usize,
-    files: BTreeSet<String>,
-    /// Those of the first of them. `None` if they are not like ids.
-    ids: Option<Ids>,
-}
-
-/// Two parts, each with its ids, and what they differ in.
-struct Candidate<'a> {
-    sides: [(&'a Part, &'a Ids); 2],
-    spelling: Spelling,
-    /// Whether their names, or a rule that equates them, say that they are one id.
-    is_named: bool,
-    /// Whether no prefix leaves doubt about that, as the `RET-` of an `order_id` does.
-    has_plain_prefixes: bool,
 }
 
 /// Columns that must share a spelling, since their ids are compared with each other.
@@ -104,185 +75,9 @@ pub async fn respell(
     Ok(found)
 }
 
-fn name(log: &Log, column: usize) -> &str {
-    &log.columns[column].shape.name
-}
-
 fn may_be_id(log: &Log, column: usize) -> bool {
     let is_typed_otherwise = matches!(log.columns[column].shape.kind, Kind::Time | Kind::Boolean);
     column != log.source() && !is_typed_otherwise
-}
-
-async fn parts(log: &Log, columns: &[usize]) -> Vec<Part> {
-    let mut parts = BTreeMap::<usize, Vec<Part>>::new();
-    for run in log.runs_of_sources() {
-        let own: Vec<_> =
-            columns.iter().copied().filter(|&at| run[0].has_own(name(log, at))).collect();
-        let sample = Sample::at_ends(&run[0], &own).await;
-        for column in own {
-            let (ids, known) = (Ids::new(sample.values(column)), parts.entry(column).or_default());
-            let form = |ids: &Option<Ids>| ids.as_ref().map(|ids| ids.form.clone());
-            let at =
-                known.iter().position(|part| form(&part.ids) == form(&ids)).unwrap_or(known.len());
-            known.extend((at == known.len()).then(|| Part { column, files: BTreeSet::new(), ids }));
-            known[at].files.extend(run.iter().map(|file| file.source_name().to_owned()));
-        }
-    }
-    parts.into_values().flatten().collect()
-}
-
-/// Those that counts could prove, and one that they could not although its samples coincide.
-fn candidates<'a>(
-    log: &Log,
-    parts: &'a [Part],
-    compared: Option<&[[usize; 2]]>,
-) -> (Vec<Candidate<'a>>, Option<Candidate<'a>>) {
-    let matters =
-        |part: &Part| compared.is_none_or(|pairs| pairs.as_flattened().contains(&part.column));
-    let is_activity = |part: &Part| {
-        is_named_activity(name(log, part.column)) && !super::is_named_id(name(log, part.column))
-    };
-    let sides = parts
-        .iter()
-        .filter(|part| !is_activity(part))
-        .filter_map(|part| Some((part, part.ids.as_ref()?)));
-    let (mut candidates, mut doubts) = (Vec::new(), Vec::new());
-    for (a, b) in sides.tuple_combinations().filter(|(a, b)| matters(a.0) || matters(b.0)) {
-        // Two columns of one system are spelled as that system means them.
-        let Some(spelling) = a.1.differences(b.1).filter(|_| a.0.files.is_disjoint(&b.0.files))
-        else {
-            continue;
-        };
-        let columns = [a.0.column, b.0.column];
-        let is_equated = columns[0] != columns[1]
-            && compared
-                .unwrap_or_default()
-                .iter()
-                .any(|pair| columns.iter().all(|at| pair.contains(at)));
-        let is_named =
-            is_equated || are_named_alike([a, b].map(|(part, ids)| (name(log, part.column), ids)));
-        let has_plain_prefixes = is_equated
-            || a.1.form.prefix.eq_ignore_ascii_case(&b.1.form.prefix)
-            || has_telling_prefixes(&spelling, columns.map(|at| name(log, at)));
-        let candidate = Candidate { sides: [a, b], spelling, is_named, has_plain_prefixes };
-        if is_named || a.1.may_meet(b.1) && is_sparse(a.1.density(0).max(b.1.density(0))) {
-            candidates.push(candidate);
-        } else if candidate.is_worth_a_warning() {
-            doubts.push(candidate);
-        }
-    }
-    candidates.sort_by_key(|candidate| !candidate.is_named);
-    candidates.truncate(MAX_CANDIDATES);
-    let has_two_names = |doubt: &Candidate<'_>| doubt.sides[0].0.column != doubt.sides[1].0.column;
-    (candidates, doubts.into_iter().min_by_key(has_two_names))
-}
-
-impl<'a> Candidate<'a> {
-    fn columns(&self) -> BTreeSet<usize> {
-        self.sides.iter().map(|(part, _)| part.column).collect()
-    }
-
-    /// For counters, whose agreement proves nothing. `is_whole` is whether each has nearly all numbers of the other.
-    async fn is_one_by_name(&self, log: &Log, is_whole: bool) -> bool {
-        let [a, b] = self.sides.map(|(part, _)| part.column);
-        // `RET-7` is seldom the order `7`.
-        if !self.has_plain_prefixes && (!is_whole || is_generic(name(log, a))) {
-            return false;
-        }
-        let file = |(part, _): (&Part, _)| {
-            log.sources().find(|file| part.files.contains(file.source_name()))
-        };
-        match self.sides.map(file) {
-            [Some(first), Some(second)] if a == b => {
-                !count_separately([(&first, a), (&second, b)], &self.spelling).await
-            }
-            _ => true,
-        }
-    }
-
-    fn is_worth_a_warning(&self) -> bool {
-        let [(_, a), (_, b)] = self.sides;
-        self.spelling.prefixes.len() < 2 && a.coincide(b)
-    }
-
-    /// Each side with an id, its column and a file.
-    fn described(&self, log: &Log) -> String {
-        let [a, b] = self.sides.map(|(_, ids)| &ids.written);
-        let theirs: HashMap<_, _> = b.iter().map(|id| (self.spelling.apply(id), id)).collect();
-        let pair = |id: &'a String| {
-            Some([id, *theirs.get(&self.spelling.apply(id)).filter(|&&other| other != id)?])
-        };
-        let examples = a.iter().find_map(pair).unwrap_or([&a[0], &b[0]]);
-        let side = |((part, _), example): (&(&Part, &Ids), &String)| {
-            let example = format!("{example:.60}");
-            format!(
-                "{example:?} in {:?} of {}",
-                name(log, part.column),
-                part.files.first().map_or("", |file| file)
-            )
-        };
-        self.sides.iter().zip(examples).map(side).join(" and ")
-    }
-
-    fn doubt(&self, log: &Log) -> String {
-        format!(
-            "ids such as {} would agree apart from {}, but so would any two counters, so they are kept apart; \
-             if they are one id, give a --recipe with [[respell]], as docs/ids.md shows",
-            self.described(log),
-            self.spelling
-        )
-    }
-}
-
-/// Parts of a log in some spellings, to be counted in one job.
-struct Counts {
-    log: Log,
-    /// The number of each among the selected columns.
-    known: BTreeMap<(usize, ColumnPart, Spelling), usize>,
-    distinct: Vec<u64>,
-    shared: HashMap<(usize, usize), u64>,
-}
-
-impl Counts {
-    fn new(log: &Log) -> Self {
-        let mut log = log.clone();
-        log.selected.clear();
-        Self { log, known: BTreeMap::new(), distinct: Vec::new(), shared: HashMap::new() }
-    }
-
-    /// The numbers of a part as it is written, and in this spelling.
-    fn add(&mut self, part: &Part, spelling: &Spelling) -> [usize; 2] {
-        [true, false].map(|is_as_written| {
-            let own = ColumnPart { files: part.files.clone(), is_as_written };
-            *self.known.entry((part.column, own.clone(), spelling.clone())).or_insert_with(|| {
-                let column = self.log.add_part(part.column, spelling, own);
-                self.log.selected.push(column);
-                self.log.selected.len() - 1
-            })
-        })
-    }
-
-    async fn run(&mut self, counter: &dyn ValueCounter) -> Result<()> {
-        if !self.known.is_empty() {
-            let profile = counter.count(&self.log).await?;
-            self.distinct = profile.attributes().iter().map(|counts| counts.distinct).collect();
-            for pair in profile.candidates() {
-                if let Some((a, b)) = pair.rule.attributes().map(|id| id.index()).collect_tuple() {
-                    self.shared.extend([(a, b), (b, a)].map(|both| (both, pair.overlap.shared)));
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn shared(&self, a: usize, b: usize) -> u64 {
-        self.shared.get(&(a, b)).copied().unwrap_or(0)
-    }
-
-    /// Whether two ids of a part become one.
-    fn merges(&self, [written, respelled]: [usize; 2]) -> bool {
-        self.distinct[respelled] < self.distinct[written]
-    }
 }
 
 /// The candidates that counts bear out, joined where they have a column in common. With them comes one that

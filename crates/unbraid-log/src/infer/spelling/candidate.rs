@@ -1,0 +1,161 @@
+//! The pairs of columns whose samples may be one id in two spellings.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use itertools::Itertools;
+use unbraid_common::spelling::Spelling;
+
+use super::evidence::{
+    are_named_alike, count_separately, has_telling_prefixes, is_generic, is_sparse,
+};
+use super::form::Ids;
+use crate::Log;
+use crate::infer::names::{is_named_activity, is_named_id};
+use crate::log::Sample;
+
+/// So many candidates are counted, those with like names first.
+const MAX_CANDIDATES: usize = 64;
+
+/// One column in the files that spell it alike.
+pub(super) struct Part {
+    pub(super) column: usize,
+    pub(super) files: BTreeSet<String>,
+    /// Those of the first of them. `None` if they are not like ids.
+    pub(super) ids: Option<Ids>,
+}
+
+/// Two parts, each with its ids, and what they differ in.
+pub(super) struct Candidate<'a> {
+    pub(super) sides: [(&'a Part, &'a Ids); 2],
+    pub(super) spelling: Spelling,
+    /// Whether their names, or a rule that equates them, say that they are one id.
+    pub(super) is_named: bool,
+    /// Whether no prefix leaves doubt about that, as the `RET-` of an `order_id` does.
+    pub(super) has_plain_prefixes: bool,
+}
+
+pub(super) fn name(log: &Log, column: usize) -> &str {
+    &log.columns[column].shape.name
+}
+
+pub(super) async fn parts(log: &Log, columns: &[usize]) -> Vec<Part> {
+    let mut parts = BTreeMap::<usize, Vec<Part>>::new();
+    let runs = log.runs_of_sources();
+    for run in &runs {
+        let own: Vec<_> =
+            columns.iter().copied().filter(|&at| run[0].has_own(name(log, at))).collect();
+        let sample = Sample::at_ends(&run[0], &own, runs.len()).await;
+        for column in own {
+            let (ids, known) = (Ids::new(sample.values(column)), parts.entry(column).or_default());
+            let form = |ids: &Option<Ids>| ids.as_ref().map(|ids| ids.form.clone());
+            let at =
+                known.iter().position(|part| form(&part.ids) == form(&ids)).unwrap_or(known.len());
+            known.extend((at == known.len()).then(|| Part { column, files: BTreeSet::new(), ids }));
+            known[at].files.extend(run.iter().map(|file| file.source_name().to_owned()));
+        }
+    }
+    parts.into_values().flatten().collect()
+}
+
+/// Those that counts could prove, and one that they could not although its samples coincide.
+pub(super) fn candidates<'a>(
+    log: &Log,
+    parts: &'a [Part],
+    compared: Option<&[[usize; 2]]>,
+) -> (Vec<Candidate<'a>>, Option<Candidate<'a>>) {
+    let matters =
+        |part: &Part| compared.is_none_or(|pairs| pairs.as_flattened().contains(&part.column));
+    let is_activity = |part: &Part| {
+        is_named_activity(name(log, part.column)) && !is_named_id(name(log, part.column))
+    };
+    let sides = parts
+        .iter()
+        .filter(|part| !is_activity(part))
+        .filter_map(|part| Some((part, part.ids.as_ref()?)));
+    let (mut candidates, mut doubts) = (Vec::new(), Vec::new());
+    for (a, b) in sides.tuple_combinations().filter(|(a, b)| matters(a.0) || matters(b.0)) {
+        // Two columns of one system are spelled as that system means them.
+        let Some(spelling) = a.1.differences(b.1).filter(|_| a.0.files.is_disjoint(&b.0.files))
+        else {
+            continue;
+        };
+        let columns = [a.0.column, b.0.column];
+        let is_equated = columns[0] != columns[1]
+            && compared
+                .unwrap_or_default()
+                .iter()
+                .any(|pair| columns.iter().all(|at| pair.contains(at)));
+        let is_named =
+            is_equated || are_named_alike([a, b].map(|(part, ids)| (name(log, part.column), ids)));
+        let has_plain_prefixes = is_equated
+            || a.1.form.prefix.eq_ignore_ascii_case(&b.1.form.prefix)
+            || has_telling_prefixes(&spelling, columns.map(|at| name(log, at)));
+        let candidate = Candidate { sides: [a, b], spelling, is_named, has_plain_prefixes };
+        if is_named || a.1.may_meet(b.1) && is_sparse(a.1.density(0).max(b.1.density(0))) {
+            candidates.push(candidate);
+        } else if candidate.is_worth_a_warning() {
+            doubts.push(candidate);
+        }
+    }
+    candidates.sort_by_key(|candidate| !candidate.is_named);
+    candidates.truncate(MAX_CANDIDATES);
+    let has_two_names = |doubt: &Candidate<'_>| doubt.sides[0].0.column != doubt.sides[1].0.column;
+    (candidates, doubts.into_iter().min_by_key(has_two_names))
+}
+
+impl<'a> Candidate<'a> {
+    pub(super) fn columns(&self) -> BTreeSet<usize> {
+        self.sides.iter().map(|(part, _)| part.column).collect()
+    }
+
+    /// For counters, whose agreement proves nothing. `is_whole` is whether each has nearly all numbers of the other.
+    pub(super) async fn is_one_by_name(&self, log: &Log, is_whole: bool) -> bool {
+        let [a, b] = self.sides.map(|(part, _)| part.column);
+        // `RET-7` is seldom the order `7`.
+        if !self.has_plain_prefixes && (!is_whole || is_generic(name(log, a))) {
+            return false;
+        }
+        let file = |(part, _): (&Part, _)| {
+            log.sources().find(|file| part.files.contains(file.source_name()))
+        };
+        match self.sides.map(file) {
+            [Some(first), Some(second)] if a == b => {
+                !count_separately([(&first, a), (&second, b)], &self.spelling).await
+            }
+            _ => true,
+        }
+    }
+
+    pub(super) fn is_worth_a_warning(&self) -> bool {
+        let [(_, a), (_, b)] = self.sides;
+        self.spelling.prefixes.len() < 2 && a.coincide(b)
+    }
+
+    /// Each side with an id, its column and a file.
+    pub(super) fn described(&self, log: &Log) -> String {
+        let [a, b] = self.sides.map(|(_, ids)| &ids.written);
+        let theirs: HashMap<_, _> = b.iter().map(|id| (self.spelling.apply(id), id)).collect();
+        let pair = |id: &'a String| {
+            Some([id, *theirs.get(&self.spelling.apply(id)).filter(|&&other| other != id)?])
+        };
+        let examples = a.iter().find_map(pair).unwrap_or([&a[0], &b[0]]);
+        let side = |((part, _), example): (&(&Part, &Ids), &String)| {
+            let example = format!("{example:.60}");
+            format!(
+                "{example:?} in {:?} of {}",
+                name(log, part.column),
+                part.files.first().map_or("", |file| file)
+            )
+        };
+        self.sides.iter().zip(examples).map(side).join(" and ")
+    }
+
+    pub(super) fn doubt(&self, log: &Log) -> String {
+        format!(
+            "ids such as {} would agree apart from {}, but so would any two counters, so they are kept apart; \
+             if they are one id, give a --recipe with [[respell]], as docs/ids.md shows",
+            self.described(log),
+            self.spelling
+        )
+    }
+}
