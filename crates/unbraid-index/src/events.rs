@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 
 use unbraid_common::spelling::with_plain_spaces;
+use unbraid_log::Log;
+use unbraid_log::infer::{TimeCounter, check_times};
 use unbraid_log::live::{EventClock, RepeatedHour};
 use unbraid_search::{Event, EventId, Reading, TimeAttribute};
 
@@ -35,6 +37,13 @@ impl RoleExtractor {
         let written =
             |name: &str| event.filled().find(|cell| cell.name == name).map(|cell| cell.text.trim());
         self.clocks.iter().find_map(|clock| clock.read(written, hour))
+    }
+
+    /// Fails if too many times of a file cannot be read.
+    pub(crate) async fn check_times(&self, file: &Log, counter: &dyn TimeCounter) -> Result<()> {
+        let own = self.clocks.iter().find(|clock| file.has_own(&clock.attribute.name));
+        let Some(clock) = own.and_then(|clock| clock.for_log(file)) else { return Ok(()) };
+        Ok(check_times(file, &clock, &counter.tally(file, &clock).await?)?)
     }
 
     /// The id that the event declares.

@@ -208,7 +208,11 @@ impl Indexer {
             }
             let mut rows = Rows::new(source, extractor, start);
             deduplicator.resume(&mut position.chain);
+            let mut is_unchecked = position.is_whole;
             while let Some(batch) = rows.next().await? {
+                if rows.has_unreadable_time() && std::mem::take(&mut is_unchecked) {
+                    extractor.check_times(source, &self.finder).await?;
+                }
                 let record = position.selections.get_mut(at).and_then(|own| own.record.take());
                 deduplicator.commits.sources.filtered.extend(record);
                 position.point_zero.update(rows.endings(), &self.target)?;

@@ -5,9 +5,7 @@ use std::mem::take;
 
 use itertools::Itertools;
 use unbraid_formats::time::TimeFormat;
-use unbraid_log::infer::{
-    Peers, Roles, TimeCounter, TimeTexts, check_times, settled_times, time_warning,
-};
+use unbraid_log::infer::{Peers, Roles, TimeTexts, settled_times, time_warning};
 use unbraid_log::live::{EventClock, time_attribute, type_note};
 use unbraid_log::{Error, LabelOptions, Log, Sample, Settled, TimeColumns};
 use unbraid_search::{Model, Reading, TimeAttribute};
@@ -65,9 +63,6 @@ impl Indexer {
         if !self.is_settled && !self.is_following {
             self.check_time_format(&log, &extractors).await?;
         }
-        for (source, extractor) in log.sources().zip(&extractors).filter(|_| position.is_whole) {
-            self.check_times(&source, extractor).await?;
-        }
         self.adopt(model, summary)?;
         Ok((log, extractors))
     }
@@ -85,13 +80,6 @@ impl Indexer {
             event_clock(&attribute)
         };
         settled_times(file, peers, &self.options.roles).await?.into_iter().map(clock).collect()
-    }
-
-    /// Fails if too many times of a file cannot be read, before any of its events is stored without one.
-    async fn check_times(&self, file: &Log, extractor: &RoleExtractor) -> Result<()> {
-        let own = extractor.clocks.iter().find(|clock| file.has_own(&clock.attribute.name));
-        let Some(clock) = own.and_then(|clock| clock.for_log(file)) else { return Ok(()) };
-        Ok(check_times(file, &clock, &self.finder.tally(file, &clock).await?)?)
     }
 
     /// Fails if a format of times was given, and every file with times has them in another.

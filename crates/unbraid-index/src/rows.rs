@@ -208,6 +208,11 @@ impl<'a> Rows<'a> {
         self.columns.iter().map(|column| (column.name, column.endings))
     }
 
+    /// Whether any row so far has a time that cannot be read.
+    pub(crate) fn has_unreadable_time(&self) -> bool {
+        self.unreadable > 0
+    }
+
     /// What is wrong with the times of the rows so far.
     pub(crate) fn warnings(&self) -> impl Iterator<Item = String> + use<> {
         let (unreadable, lacking) = (self.unreadable, self.timeless - self.unreadable);
