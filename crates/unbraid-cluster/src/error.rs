@@ -97,25 +97,31 @@ pub(crate) fn failed_job(id: String, report: &str) -> Error {
     }
 }
 
-/// The innermost error in a `Debug` text: its message, or else its name. That is `divide by zero` for
+/// The innermost error in a `Debug` text: its messages, or else its name. That is `divide by zero` for
 /// `Shared(ArrowError(DivideByZero, None))`.
 fn in_words(debug: &str) -> String {
     let (name, rest) =
         debug.split_at(debug.find(|c: char| !c.is_alphanumeric()).unwrap_or(debug.len()));
-    let message = || {
-        let mut strings =
-            serde_json::Deserializer::from_str(&rest[rest.find('"')?..]).into_iter::<String>();
-        strings.next()?.ok()
-    };
     let word = |c: char| c.is_uppercase().then_some(' ').into_iter().chain(c.to_lowercase());
     let words = || String::from_iter(name.chars().flat_map(word)).trim_start().to_owned();
     match rest.as_bytes() {
         [b'(', ..] => in_words(&rest[1..]),
         [b'"', ..] if name.is_empty() => {
-            message().map_or_else(|| debug.to_owned(), |text| in_words(&text))
+            strings(rest).next().map_or_else(|| debug.to_owned(), |text| in_words(&text))
         }
-        [b' ', b'{', ..] => message().map_or_else(words, |text| format!("{}: {text}", words())),
+        [b' ', b'{', ..] => strings(rest).fold(words(), |all, text| format!("{all}: {text}")),
         [] | [b',' | b')', ..] if name.starts_with(char::is_uppercase) => words(),
         _ => debug.to_owned(),
     }
+}
+
+/// The quoted texts in a `Debug` text, whose escapes are nearly those of JSON.
+fn strings(mut debug: &str) -> impl Iterator<Item = String> {
+    std::iter::from_fn(move || {
+        debug = &debug[debug.find('"')?..];
+        let mut values = serde_json::Deserializer::from_str(debug).into_iter();
+        let text = values.next()?.ok()?;
+        debug = &debug[values.byte_offset()..];
+        Some(text)
+    })
 }

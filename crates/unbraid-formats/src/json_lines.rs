@@ -12,6 +12,9 @@ pub(crate) const MAX_LEADING_LINES: usize = 32;
 
 /// Whether its first lines are whole objects, as none are in an array, a document or a table.
 pub(crate) fn is_json_lines(text: &[u8]) -> bool {
+    if memchr::memchr(b'{', text).is_none() {
+        return false;
+    }
     let text = text.strip_prefix(BOM).unwrap_or(text).trim_ascii_start();
     let lines = || text.split(|&byte| byte == b'\n').take(MAX_LEADING_LINES);
     let is_object = |line: &[u8]| line.starts_with(b"{") && objects(line).is_ok();
