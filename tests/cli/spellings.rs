@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::orders::{Event, ORDERS, events, expected, lines, traces};
+use crate::orders::{Event, ORDERS, START, events, expected, lines, traces, utc};
 use crate::scratch::Scratch;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -125,6 +125,27 @@ proptest! {
         let rule = format!("shop.csv erp.csv --rule '{} OR {}'", names[0], names[1]);
         prop_assert_eq!(cases(&scratch, &rule), cases(&scratch, &format!("{rule} --keep-spellings")));
     }
+
+    #[test]
+    fn counters_of_one_name_are_joined_only_if_their_events_keep_step(
+        styles in select(&[["", "000"], ["", "RET-"], ["a", "A"], ["'", "ORD-"]][..]),
+        name in select(&["order_id", "case_id"][..]),
+        pauses in [prop::collection::vec(1..7200_i64, 100), prop::collection::vec(1..7200_i64, 100)],
+        delay in select(&[0, 90 * 86_400][..]),
+        are_one: bool,
+    ) {
+        let ticks = |pauses: &[i64]| Vec::from_iter((1..=pauses.len()).map(|count| START + pauses[..count].iter().sum::<i64>()));
+        let created = ticks(&pauses[0]);
+        let waited = created.iter().zip(&pauses[1]).map(|(time, pause)| time + 10 * pause);
+        let shipped = if are_one { waited.collect() } else { ticks(&pauses[1]) };
+        let file = |times: &[i64], delay: i64, mark: &str, step: &str| {
+            let rows = times.iter().zip(100..).map(|(time, id)| format!("{mark}{id},{step},{}\n", utc(time + delay)));
+            format!("{name},activity,timestamp\n{}", String::from_iter(rows))
+        };
+        let (shop, erp) = (file(&created, 0, styles[0], "created"), file(&shipped, delay, styles[1], "shipped"));
+        let scratch = Scratch::with(&[("shop.csv", &shop), ("erp.csv", &erp)]);
+        prop_assert_eq!(cases(&scratch, &format!("shop.csv erp.csv --rule {name}")), if are_one { 100 } else { 200 });
+    }
 }
 
 fn padded() -> Scratch {
@@ -206,7 +227,8 @@ fn a_column_that_refers_to_a_respelled_one_still_does() {
 fn two_prefixes_cannot_both_be_one_bare_counter() {
     let scratch =
         two_files(["doc"; 2], |side, event| format!("{}{}", ["SO-", "PO-"][side], event.order + 1));
-    scratch.write("bare.csv", &scratch.read("erp.csv").replace("PO-", ""));
+    scratch
+        .write("bare.csv", &scratch.read("erp.csv").replace("PO-", "").replace("shipped", "filed"));
     let summary = scratch.json("label shop.csv erp.csv bare.csv --rule doc --out out.csv");
     assert_eq!(summary["cases"], 3 * ORDERS);
     assert!(summary["warnings"][0].as_str().unwrap().contains("but so would any two counters"));
@@ -303,8 +325,17 @@ fn files_that_each_count_their_own_cases_stay_apart() {
     };
     let scratch = Scratch::with(&[("march.csv", &file(1)), ("may.csv", &file(3))]);
     assert_eq!(cases(&scratch, "march.csv may.csv --rule order_id"), 2 * ORDERS);
-    let scratch = two_files(["case_id"; 2], |side, event| {
-        [Style::Plain, Style::Prefix("INC")][side].write(event.order as u64)
-    });
-    assert_eq!(cases(&scratch, "shop.csv erp.csv --rule case_id"), 2 * ORDERS);
+}
+
+#[test]
+fn with_no_times_a_prefix_must_be_short_for_the_name_of_its_column() {
+    let file = |prefix: &str, step: &str| {
+        let rows = (1..=ORDERS).map(|id| format!("{prefix}{id},{step}\n"));
+        format!("order_id,activity\n{}", String::from_iter(rows))
+    };
+    for (prefix, count) in [("ORD-", ORDERS), ("RET-", 2 * ORDERS)] {
+        let scratch =
+            Scratch::with(&[("a.csv", &file("", "created")), ("b.csv", &file(prefix, "seen"))]);
+        assert_eq!(cases(&scratch, "a.csv b.csv --rule order_id"), count, "{prefix}");
+    }
 }

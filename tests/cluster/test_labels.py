@@ -52,6 +52,21 @@ def test_files_with_their_own_formats_of_time_and_their_own_activities(cluster, 
         assert sorted(events) == sorted(zip(times, table["activity"], strict=True))
 
 
+def test_counters_are_respelled_by_their_events_as_they_are_embedded(cluster, tmp_path):
+    def write(name, prefix, minute):
+        rows = (f"{prefix}{n},{name},{1_700_000_000 + 60 * minute(n)}\n" for n in range(1, 201))
+        (tmp_path / name).write_text("order_id,activity,timestamp\n" + "".join(rows))
+        return tmp_path / name
+
+    shop = write("shop.csv", "", lambda n: 10 * n)
+    erp = write("erp.csv", "X-", lambda n: 10 * n + n * n % 47)
+    other = write("other.csv", "X-", lambda n: 17 * n)
+    flags = ["--rule=order_id", "--out", tmp_path / "out.csv", "--format=json"]
+    for where in ([], ["--scheduler", cluster.url, "--partitions=3"]):
+        assert json.loads(succeeds("label", shop, erp, *flags, *where))["cases"] == 200
+        assert json.loads(succeeds("label", shop, other, *flags, *where))["cases"] == 400
+
+
 def test_evaluation_equals_the_embedded_one(cluster):
     command = ["evaluate", EXAMPLE, "--truth=customer", *FLAGS, "--rule=order_id", "--format=json"]
     expected = json.loads(succeeds(*command))

@@ -10,7 +10,7 @@ use unbraid_core::AttributeId;
 use unbraid_core::cases::TimeTally;
 use unbraid_core::filter::Profile;
 use unbraid_log::fault::FaultKind;
-use unbraid_log::infer::{TimeCounter, ValueCounter};
+use unbraid_log::infer::{Histories, HistoryReader, TimeCounter, ValueCounter};
 use unbraid_log::{Clock, Error, Log, Result, SplitSize};
 
 use crate::memory::Budget;
@@ -158,5 +158,15 @@ impl ValueCounter for RuleFinder {
             .await?
             .profile(Job::Spellings, &mut Vec::from_iter(attributes))
             .await
+    }
+
+    async fn histories(&self, log: &Log, reader: &HistoryReader) -> Result<Histories> {
+        let is_read = |at: usize| reader.wants().any(|want| want.column() == at);
+        let plan = |scan: &Scan<'_>| Ok(plan::histories(scan, reader.clone()));
+        let batches =
+            Jobs::reading(self, log, is_read).await?.run(Job::Spellings, Vec::new(), plan).await?;
+        let mut histories = Histories::default();
+        plan::read(&batches)?.into_iter().for_each(|part| histories.add(part));
+        Ok(histories)
     }
 }

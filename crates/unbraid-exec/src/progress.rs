@@ -27,7 +27,7 @@ pub enum Job {
     Times,
     /// Looks for values such as `NULL` in the columns of a rule.
     Placeholders,
-    /// Counts the ids that files would share if they were spelled alike.
+    /// Counts the ids that files would share if they were spelled alike, or compares their events.
     Spellings,
     /// Searches for the rules that give the best cases.
     Discover,

@@ -20,14 +20,14 @@ use super::send::Sender;
 use super::source::{NumberedSplit, Reading, scan_exec, scan_parts};
 use super::tally::TallyFunction;
 use super::{
-    CaseFunction, CellScatter, CensusFunction, DiscoverFunction, InstanceWrite, LabelRoute,
-    LabelWrite, PlaceholderFunction, QualityFunction, Round,
+    CaseFunction, CellScatter, CensusFunction, DiscoverFunction, HistorySample, InstanceWrite,
+    LabelRoute, LabelWrite, PlaceholderFunction, QualityFunction, Round,
 };
 use crate::memory::MemoryShare;
 
 /// Processes can work together only if they agree on this. The number after `wire` changes with
 /// any change to the bytes of a plan, a block or a tally.
-pub const WIRE_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+wire.10");
+pub const WIRE_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+wire.11");
 
 /// Tells our nodes from those of the codec that we extend. No protobuf message starts with 0.
 const MAGIC: &[u8] = b"\0unbraid";
@@ -47,6 +47,7 @@ enum Node {
     WriteLabels(LabelWrite),
     Scatter(CellScatter),
     Round(Round),
+    Histories(HistorySample),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -96,7 +97,8 @@ impl PhysicalExtensionCodec for PlanCodec {
                 .or_else(|| operator(plan.as_ref()).map(Node::RouteLabels))
                 .or_else(|| operator(plan.as_ref()).map(Node::WriteLabels))
                 .or_else(|| operator(plan.as_ref()).map(Node::Scatter))
-                .or_else(|| operator(plan.as_ref()).map(Node::Round)),
+                .or_else(|| operator(plan.as_ref()).map(Node::Round))
+                .or_else(|| operator(plan.as_ref()).map(Node::Histories)),
         };
         match node {
             Some(node) => encode(&node, buf),
@@ -123,6 +125,7 @@ impl PhysicalExtensionCodec for PlanCodec {
             Node::WriteLabels(write) => write.over(input()?),
             Node::Scatter(scatter) => OperatorExec::<CellScatter>::over(input()?, scatter),
             Node::Round(round) => OperatorExec::<Round>::over(input()?, round),
+            Node::Histories(sample) => OperatorExec::<HistorySample>::over(input()?, sample),
             Node::Scan { reading, splits, groups } => {
                 let mut splits = splits.0.into_iter();
                 let mut split = |index| Some(NumberedSplit { index, split: splits.next()? });

@@ -29,6 +29,7 @@ mod codec;
 mod discover;
 mod evaluate;
 mod events;
+mod histories;
 mod label;
 mod layout;
 mod options;
@@ -55,6 +56,7 @@ use datafusion::physical_plan::{ExecutionPlan, Partitioning};
 use datafusion::prelude::SessionConfig;
 use unbraid_discover::Brief;
 use unbraid_log::Clock;
+use unbraid_log::infer::HistoryReader;
 use unbraid_log::operator::OperatorExec;
 
 use self::aggregate::{BlockAggregate, BlockFunction};
@@ -69,6 +71,7 @@ pub(crate) use self::discover::Searched;
 pub(crate) use self::evaluate::{Measured, QualityFunction};
 pub(crate) use self::events::Census;
 use self::events::{CensusFunction, PlaceholderFunction};
+use self::histories::HistorySample;
 use self::label::LabelRoute;
 pub(crate) use self::label::LabelWrite;
 pub(crate) use self::layout::{Layout, NO_ACTIVITY};
@@ -153,6 +156,11 @@ pub(crate) fn placeholders(scan: &Scan<'_>) -> Result<Arc<dyn ExecutionPlan>> {
     let attributes = scan.attributes.iter().map(|attribute| attribute.id).collect();
     let function = PlaceholderFunction { attributes, first_splits: scan.first_splits() };
     shuffle(scan, Routing::Events { clock: None, with_times: false }, function)
+}
+
+/// The job that follows a sample of ids through a log. Each partition gives one row, of its histories.
+pub(crate) fn histories(scan: &Scan<'_>, reader: HistoryReader) -> Arc<dyn ExecutionPlan> {
+    OperatorExec::<HistorySample>::over(scan.plan(reader.wants()), HistorySample(reader))
 }
 
 /// Goes on from [`cases`] to write the labelled events. Its rows are messages too.

@@ -21,7 +21,7 @@ pub use self::names::{
 };
 pub use self::peers::Peers;
 pub use self::settled::settled_times;
-pub use self::spelling::{Respelled, ValueCounter, respell};
+pub use self::spelling::{Histories, HistoryReader, Respelled, ValueCounter, respell};
 pub use self::tally::{SerialCounter, TimeCounter, check_times};
 pub use self::texts::TimeTexts;
 use crate::log::{Clock, Sample, Ties};

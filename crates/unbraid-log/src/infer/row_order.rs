@@ -25,15 +25,15 @@ impl Roles {
         let activities: Vec<_> = self.activity.iter().chain(&self.stand_ins).copied().collect();
         let mut descending = Vec::new();
         for run in log.runs_of_sources() {
-            let file = run[0].source_name().to_owned();
-            if is_descending(&Sample::for_clock(&run[0], clock, rule).await, clock, rule) {
+            let file = run.first.source_name().to_owned();
+            if is_descending(&Sample::for_clock(&run.first, clock, rule).await, clock, rule) {
                 let ties = match self.given_ties {
                     Some(ties) => ties,
-                    None => ties(&run[0], clock, &activities, rule)
+                    None => ties(&run.first, clock, &activities, rule)
                         .await
                         .ok_or(Error::AmbiguousTies { file })?,
                 };
-                descending.extend(run.iter().map(|file| (file.source_name().to_owned(), ties)));
+                descending.extend(run.names.into_iter().map(|name| (name, ties)));
             }
         }
         let mut reversed =

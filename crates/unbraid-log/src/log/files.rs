@@ -147,6 +147,11 @@ impl Files {
         Self { files: files.to_vec(), columns, notes, flawed, inputs, work }
     }
 
+    /// The pieces of each file that the user gave.
+    pub(super) fn sources(&self) -> impl Iterator<Item = &[Opened]> {
+        self.files.chunk_by(|a, b| a.1.name() == b.1.name())
+    }
+
     /// Whether the events come from more than one file.
     pub fn has_several_sources(&self) -> bool {
         self.files.windows(2).any(|pair| pair[0].1.name() != pair[1].1.name())

@@ -262,22 +262,26 @@ impl Log {
     /// Each file that the user gave as a log of its own, in which only its columns are selected.
     #[doc(hidden)]
     pub fn sources(&self) -> impl Iterator<Item = Self> {
-        self.files.files.chunk_by(|a, b| a.1.name() == b.1.name()).map(|files| {
-            let own: HashSet<_> = files
-                .iter()
-                .flat_map(|(_, file)| file.columns())
-                .map(|column| &column.name)
-                .collect();
-            let mut log = Self { files: Arc::new(self.files.only(files)), ..self.clone() };
-            log.selected
-                .retain(|&at| at > self.source() || own.contains(&self.columns[at].shape.name));
-            log
-        })
+        self.files.sources().map(|files| self.only(files))
+    }
+
+    /// The sources with these names, as one such log.
+    pub(crate) fn only_sources(&self, names: &BTreeSet<String>) -> Self {
+        let files = self.files.files.iter().filter(|(_, file)| names.contains(file.name()));
+        self.only(&Vec::from_iter(files.cloned()))
+    }
+
+    fn only(&self, files: &[Opened]) -> Self {
+        let own: HashSet<_> =
+            files.iter().flat_map(|(_, file)| file.columns()).map(|column| &column.name).collect();
+        let mut log = Self { files: Arc::new(self.files.only(files)), ..self.clone() };
+        log.selected.retain(|&at| at > self.source() || own.contains(&self.columns[at].shape.name));
+        log
     }
 
     #[doc(hidden)]
     pub fn source_count(&self) -> usize {
-        self.files.files.chunk_by(|a, b| a.1.name() == b.1.name()).count()
+        self.files.sources().count()
     }
 
     /// Whether this column is in its own files, or made for all.

@@ -10,7 +10,7 @@ use unbraid_formats::ColumnRequest;
 use unbraid_formats::text::TextView;
 use unbraid_formats::time::Moment;
 
-use super::{Clock, Log, LogSplit, Reader, SourceFile, SplitSize};
+use super::{Clock, Log, LogSplit, Opened, Reader, SourceFile, SplitSize};
 
 /// So many events are taken from each place, or fewer if they have more cells than this together.
 const ROWS: usize = 512;
@@ -169,22 +169,28 @@ pub struct LikelyNull {
     pub columns: Vec<String>,
 }
 
+/// Sources of a log, of which the first can be sampled for all.
+pub(crate) struct Run {
+    pub(crate) first: Log,
+    pub(crate) names: Vec<String>,
+}
+
 impl Log {
-    /// Its sources in runs, of which the first can be sampled for all. With few sources, each is a run. With
-    /// many, a run has files with the same columns, whose paths differ only in their numbers.
-    pub(crate) fn runs_of_sources(&self) -> Vec<Vec<Self>> {
-        let kind = |file: &Self| {
-            let path = file.source_name().replace(|c: char| c.is_ascii_hexdigit() || c == '-', "");
-            (path, file.file_columns())
-        };
-        let (mut runs, mut last) = (Vec::<Vec<Self>>::new(), None);
+    /// With few sources, each is a run. With many, a run has files with the same columns, whose paths differ only in
+    /// their numbers.
+    pub(crate) fn runs_of_sources(&self) -> Vec<Run> {
+        fn kind(pieces: &[Opened]) -> (String, Vec<&String>) {
+            let path = pieces[0].1.name().replace(|c: char| c.is_ascii_hexdigit() || c == '-', "");
+            (path, pieces[0].1.columns().iter().map(|column| &column.name).collect())
+        }
+        let (mut runs, mut last) = (Vec::<Run>::new(), None);
         let longest = self.source_count().div_ceil(SAMPLED_FILES);
-        for file in self.sources() {
-            let kind = (longest > 1).then(|| kind(&file));
+        for pieces in self.files.sources() {
+            let (name, kind) = (pieces[0].1.name().to_owned(), (longest > 1).then(|| kind(pieces)));
             let is_alike = kind == last || runs.len() >= MAX_SAMPLED_FILES;
-            match runs.last_mut().filter(|run| is_alike && run.len() < longest) {
-                Some(run) => run.push(file),
-                None => runs.push(vec![file]),
+            match runs.last_mut().filter(|run| is_alike && run.names.len() < longest) {
+                Some(run) => run.names.push(name),
+                None => runs.push(Run { first: self.only(pieces), names: vec![name] }),
             }
             last = kind;
         }

@@ -5,9 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use itertools::Itertools;
 use unbraid_common::spelling::Spelling;
 
-use super::evidence::{
-    are_named_alike, count_separately, has_telling_prefixes, is_generic, is_sparse,
-};
+use super::evidence::{are_named_alike, has_telling_prefixes, is_sparse};
 use super::form::Ids;
 use crate::Log;
 use crate::infer::names::{is_named_activity, is_named_id};
@@ -28,6 +26,8 @@ pub(super) struct Part {
 pub(super) struct Candidate<'a> {
     pub(super) sides: [(&'a Part, &'a Ids); 2],
     pub(super) spelling: Spelling,
+    /// Whether a rule equates two columns, which leaves no doubt.
+    pub(super) is_equated: bool,
     /// Whether their names, or a rule that equates them, say that they are one id.
     pub(super) is_named: bool,
     /// Whether no prefix leaves doubt about that, as the `RET-` of an `order_id` does.
@@ -43,15 +43,15 @@ pub(super) async fn parts(log: &Log, columns: &[usize]) -> Vec<Part> {
     let runs = log.runs_of_sources();
     for run in &runs {
         let own: Vec<_> =
-            columns.iter().copied().filter(|&at| run[0].has_own(name(log, at))).collect();
-        let sample = Sample::at_ends(&run[0], &own, runs.len()).await;
+            columns.iter().copied().filter(|&at| run.first.has_own(name(log, at))).collect();
+        let sample = Sample::at_ends(&run.first, &own, runs.len()).await;
         for column in own {
             let (ids, known) = (Ids::new(sample.values(column)), parts.entry(column).or_default());
             let form = |ids: &Option<Ids>| ids.as_ref().map(|ids| ids.form.clone());
             let at =
                 known.iter().position(|part| form(&part.ids) == form(&ids)).unwrap_or(known.len());
             known.extend((at == known.len()).then(|| Part { column, files: BTreeSet::new(), ids }));
-            known[at].files.extend(run.iter().map(|file| file.source_name().to_owned()));
+            known[at].files.extend(run.names.iter().cloned());
         }
     }
     parts.into_values().flatten().collect()
@@ -87,10 +87,10 @@ pub(super) fn candidates<'a>(
                 .any(|pair| columns.iter().all(|at| pair.contains(at)));
         let is_named =
             is_equated || are_named_alike([a, b].map(|(part, ids)| (name(log, part.column), ids)));
-        let has_plain_prefixes = is_equated
-            || a.1.form.prefix.eq_ignore_ascii_case(&b.1.form.prefix)
+        let has_plain_prefixes = a.1.form.prefix.eq_ignore_ascii_case(&b.1.form.prefix)
             || has_telling_prefixes(&spelling, columns.map(|at| name(log, at)));
-        let candidate = Candidate { sides: [a, b], spelling, is_named, has_plain_prefixes };
+        let candidate =
+            Candidate { sides: [a, b], spelling, is_equated, is_named, has_plain_prefixes };
         if is_named || a.1.may_meet(b.1) && is_sparse(a.1.density(0).max(b.1.density(0))) {
             candidates.push(candidate);
         } else if candidate.is_worth_a_warning() {
@@ -106,24 +106,6 @@ pub(super) fn candidates<'a>(
 impl<'a> Candidate<'a> {
     pub(super) fn columns(&self) -> BTreeSet<usize> {
         self.sides.iter().map(|(part, _)| part.column).collect()
-    }
-
-    /// For counters, whose agreement proves nothing. `is_whole` is whether each has nearly all numbers of the other.
-    pub(super) async fn is_one_by_name(&self, log: &Log, is_whole: bool) -> bool {
-        let [a, b] = self.sides.map(|(part, _)| part.column);
-        // `RET-7` is seldom the order `7`.
-        if !self.has_plain_prefixes && (!is_whole || is_generic(name(log, a))) {
-            return false;
-        }
-        let file = |(part, _): (&Part, _)| {
-            log.sources().find(|file| part.files.contains(file.source_name()))
-        };
-        match self.sides.map(file) {
-            [Some(first), Some(second)] if a == b => {
-                !count_separately([(&first, a), (&second, b)], &self.spelling).await
-            }
-            _ => true,
-        }
     }
 
     pub(super) fn is_worth_a_warning(&self) -> bool {

@@ -8,6 +8,7 @@ use unbraid_common::spelling::Spelling;
 use unbraid_core::filter::Profile;
 
 use super::candidate::Part;
+use super::history::{Histories, HistoryReader};
 use crate::log::ColumnPart;
 use crate::{Log, Result};
 
@@ -16,6 +17,9 @@ use crate::{Log, Result};
 pub trait ValueCounter: Sync {
     /// The distinct values of its selected columns, and their overlaps.
     async fn count(&self, log: &Log) -> Result<Profile>;
+
+    /// What `reader` finds in all its events.
+    async fn histories(&self, log: &Log, reader: &HistoryReader) -> Result<Histories>;
 }
 
 /// Parts of a log in some spellings, to be counted in one job.

@@ -1,14 +1,9 @@
 //! Whether two columns that agree after a respelling are one id, or two counters that meet by chance.
 
-use std::collections::{BTreeSet, HashMap};
-
 use unbraid_common::spelling::Spelling;
 
 use super::form::Ids;
-use crate::Log;
-use crate::infer::guess;
 use crate::infer::names::subject;
-use crate::log::Sample;
 
 /// Agreement that is less likely than one in a million is no chance. This is the logarithm of that.
 const SURPRISE: f64 = 13.8;
@@ -53,29 +48,6 @@ pub(super) fn has_telling_prefixes(spelling: &Spelling, names: [&str; 2]) -> boo
                 && short.chars().all(|letter| letters.any(|other| other == letter))
         })
     })
-}
-
-/// Whether a name is what any log may call its id, as `case_id` and `case:concept:name` are.
-pub(super) fn is_generic(name: &str) -> bool {
-    subject(name).iter().all(|word| ["case", "concept", "name"].contains(&word.as_str()))
-}
-
-/// Whether most ids that two files share go through the same activities in both. Each file then has whole cases,
-/// and counts for itself.
-pub(super) async fn count_separately(files: [(&Log, usize); 2], spelling: &Spelling) -> bool {
-    let mut cases = [(); 2].map(|()| HashMap::<String, BTreeSet<String>>::new());
-    for ((file, column), cases) in files.into_iter().zip(&mut cases) {
-        let sample = Sample::with_values(file, &file.selected).await;
-        let others = Vec::from_iter(file.selected.iter().copied().filter(|&at| at != column));
-        let Some(activity) = guess::activity(file, &sample, &others) else { return false };
-        for (id, step) in
-            sample.cells(column).zip(sample.cells(activity)).filter_map(|(id, step)| id.zip(step))
-        {
-            cases.entry(spelling.apply(id).into_owned()).or_default().insert(step.to_owned());
-        }
-    }
-    let shared = cases[0].iter().filter_map(|(id, steps)| Some((steps, cases[1].get(id)?)));
-    2 * shared.clone().filter(|(a, b)| a.intersection(b).count() > 1).count() > shared.count()
 }
 
 /// Whether a test of so many values could tell agreement from chance.

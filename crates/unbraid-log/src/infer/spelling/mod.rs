@@ -2,15 +2,19 @@
 //!
 //! A sample of each file shows the *form* of each column. Two columns whose forms differ, and whose ids are
 //! otherwise alike, are a candidate. Most logs have none, and cost no more than that sample. For the others,
-//! one job counts how many more ids each candidate shares once it is respelled, and a second job makes sure that no
-//! two ids of a file have become one. A spelling then applies to its column in all files.
+//! one job counts how many more ids each candidate shares once it is respelled. Any two counters share theirs, so
+//! for those a job on each side shows whether their events fit together. A last job makes sure that no two ids of a
+//! file have become one. A spelling then applies to its column in all files.
 
 mod candidate;
 mod counts;
 mod evidence;
+mod fit;
 mod form;
+mod history;
 
-use std::collections::BTreeSet;
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use unbraid_common::spelling::Spelling;
@@ -20,6 +24,8 @@ use self::candidate::{Candidate, Part, candidates, name, parts};
 use self::counts::Counts;
 pub use self::counts::ValueCounter;
 use self::evidence::is_beyond_chance;
+use self::fit::fit_as_cases;
+pub use self::history::{Histories, HistoryReader};
 use crate::log::Spellings;
 use crate::{Error, Log, Result};
 
@@ -94,7 +100,7 @@ async fn families<'a>(
         .collect();
     counts.run(counter).await?;
 
-    let (mut agreeing, mut unproven) = (Vec::new(), None);
+    let (mut agreeing, mut unproven, mut known) = (Vec::new(), None, BTreeMap::new());
     for (candidate, [a, b]) in candidates.into_iter().zip(numbers) {
         let (before, after) = (counts.shared(a[0], b[0]), counts.shared(a[1], b[1]));
         let (gain, distinct) =
@@ -105,11 +111,19 @@ async fn families<'a>(
             .max(candidate.sides[1].1.density(distinct[1]));
         let is_proven =
             is_beyond_chance(gain, distinct[0].min(distinct[1]).saturating_sub(before), density);
-        let gains = gain > 0 && after >= MIN_SHARED;
-        let is_whole = 10 * after >= 9 * distinct[0].max(distinct[1]);
-        if gains && (is_proven || candidate.is_named) {
-            agreeing.push((candidate, is_proven, is_whole, after));
-        } else if gains && candidate.is_worth_a_warning() {
+        if gain == 0 || after < MIN_SHARED {
+            continue;
+        }
+        // Where the events do not tell, `RET-7` is seldom the order `7`.
+        let is_one_id = is_proven
+            || candidate.is_equated
+            || candidate.is_named
+                && fit(log, counter, &candidate, &mut known)
+                    .await?
+                    .unwrap_or(candidate.has_plain_prefixes);
+        if is_one_id {
+            agreeing.push((candidate, is_proven, after));
+        } else if candidate.is_named || candidate.is_worth_a_warning() {
             unproven.get_or_insert(candidate);
         }
     }
@@ -121,15 +135,11 @@ async fn families<'a>(
             .filter(|other| !other.columns().is_disjoint(&candidate.columns()));
         let prefixes =
             others.flat_map(|other| &other.spelling.prefixes).map(|prefix| prefix.to_lowercase());
-        !candidate.has_plain_prefixes && !prefixes.into_iter().all_equal()
+        !candidate.is_equated && !candidate.has_plain_prefixes && !prefixes.into_iter().all_equal()
     };
-    let mut accepted = Vec::new();
-    for (candidate, is_proven, is_whole, _) in &agreeing {
-        accepted.push(
-            *is_proven
-                || !is_contested(candidate) && candidate.is_one_by_name(log, *is_whole).await,
-        );
-    }
+    let accepted =
+        agreeing.iter().map(|(candidate, is_proven, _)| *is_proven || !is_contested(candidate));
+    let accepted = Vec::from_iter(accepted);
 
     let mut families = Vec::<Family>::new();
     for ((candidate, .., shared), is_accepted) in agreeing.into_iter().zip(accepted) {
@@ -156,6 +166,25 @@ async fn families<'a>(
         families.push(family);
     }
     Ok((families, unproven))
+}
+
+/// Whether the events of a candidate's two sides fit together, if they tell. Sides that are `known` are not read again.
+async fn fit<'a>(
+    log: &Log,
+    counter: &dyn ValueCounter,
+    candidate: &Candidate<'a>,
+    known: &mut BTreeMap<(usize, &'a BTreeSet<String>, Spelling), Histories>,
+) -> Result<Option<bool>> {
+    let sides =
+        candidate.sides.map(|(part, _)| (part.column, &part.files, candidate.spelling.clone()));
+    for side @ (column, files, spelling) in &sides {
+        if let Entry::Vacant(entry) = known.entry(side.clone()) {
+            let mut own = log.only_sources(files);
+            own.columns[*column].spelling.clone_from(spelling);
+            entry.insert(counter.histories(&own, &HistoryReader::new(&own, *column).await).await?);
+        }
+    }
+    Ok(fit_as_cases(&known[&sides[0]].shared_with(&known[&sides[1]])))
 }
 
 /// Gives each family its spelling, unless that would make two ids of a file one. A column that had ids in common

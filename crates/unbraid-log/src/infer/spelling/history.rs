@@ -1,0 +1,138 @@
+//! When some of the ids of a column first occur, and with which activities.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use datafusion::arrow::array::ArrayRef;
+use serde::{Deserialize, Serialize};
+use unbraid_core::{Normalizer, is_null_marker, trim_point_zero};
+use unbraid_formats::ColumnRequest;
+use unbraid_formats::text::TextView;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::Log;
+use crate::infer::{TimeTexts, guess};
+use crate::log::{Clock, Sample, TimeStyle};
+
+/// So many ids are kept.
+const MAX_IDS: usize = 1 << 14;
+
+/// What the events of one id show.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct History {
+    /// The earliest time, in microseconds.
+    pub(super) start: Option<i64>,
+    /// A hash of each activity.
+    pub(super) activities: BTreeSet<u64>,
+}
+
+/// The histories of the ids with the least hashes. So two files keep the same ids, however they are split.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Histories(BTreeMap<u64, (String, History)>);
+
+impl Histories {
+    /// Adds those of other events.
+    pub fn add(&mut self, other: Self) {
+        for (id, History { start, activities }) in other.0.into_values() {
+            self.record(&id, start, activities);
+        }
+    }
+
+    fn record(&mut self, id: &str, time: Option<i64>, activities: impl IntoIterator<Item = u64>) {
+        let hash = xxh3_64(id.as_bytes());
+        if self.0.len() == MAX_IDS && self.0.last_key_value().is_some_and(|(&last, _)| hash > last)
+        {
+            return;
+        }
+        let (_, history) =
+            self.0.entry(hash).or_insert_with(|| (id.to_owned(), History::default()));
+        history.start = history.start.into_iter().chain(time).min();
+        history.activities.extend(activities);
+        if self.0.len() > MAX_IDS {
+            self.0.pop_last();
+        }
+    }
+
+    /// The two histories of each id that `other` has too, in the order in which a counter gives the ids.
+    pub(super) fn shared_with<'a>(&'a self, other: &'a Self) -> Vec<[&'a History; 2]> {
+        let shared = self
+            .0
+            .iter()
+            .filter_map(|(hash, (id, own))| Some(((id.len(), id), [own, &other.0.get(hash)?.1])));
+        BTreeMap::from_iter(shared).into_values().collect()
+    }
+}
+
+/// Reads [`Histories`] from batches of events.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct HistoryReader {
+    id: (usize, Normalizer),
+    activity: Option<usize>,
+    clock: Option<Clock>,
+}
+
+impl HistoryReader {
+    /// For the ids in `column`. It guesses the activity and the time, and has no time if that reads in two ways.
+    pub(super) async fn new(log: &Log, column: usize) -> Self {
+        let others = log.visible().filter(|&(at, other)| {
+            at != column
+                && at != log.source()
+                && !other.shape.is_list
+                && log.has_own(&other.shape.name)
+        });
+        let mut others = Vec::from_iter(others.map(|(at, _)| at));
+        let sample = Sample::with_values(log, &others).await;
+        let time = guess::time(log, &sample, &others, &[]);
+        let clock = (!time.is_empty())
+            .then(|| TimeTexts::new(&sample, &time).guess())
+            .flatten()
+            .filter(|guess| guess.formats.len() == 1 && !guess.has_short_years)
+            .map(|guess| Clock::new(log, &time, TimeStyle::new(guess.formats[0].clone()), None));
+        others.retain(|at| !time.contains(at));
+        let activity = guess::activity(log, &sample, &others);
+        Self { id: (column, log.columns[column].normalizer.clone()), activity, clock }
+    }
+
+    /// The columns that it must be given.
+    pub fn wants(&self) -> impl Iterator<Item = ColumnRequest> {
+        [ColumnRequest::Value(self.id.0)]
+            .into_iter()
+            .chain(self.activity.map(ColumnRequest::Written))
+            .chain(self.clock.iter().flat_map(Clock::wants))
+    }
+
+    /// Adds the events of one batch. `arrays` are the columns that it [wants](Self::wants).
+    pub fn read(&self, arrays: &[ArrayRef], histories: &mut Histories) {
+        let (ids, activities) =
+            (TextView::new(&arrays[0]), self.activity.map(|_| TextView::new(&arrays[1])));
+        let mut moments = self.clock.iter().flat_map(|clock| clock.moments(arrays));
+        for row in 0..arrays[0].len() {
+            let time = moments.next().flatten().map(|moment| moment.time.timestamp_micros());
+            let id = ids.get(row).and_then(|cell| self.id.1.text(cell));
+            if let Some(id) = id.filter(|id| !is_null_marker(id)) {
+                let activity = activities.as_ref().and_then(|activities| activities.get(row));
+                let activity = activity.map(|name| xxh3_64(name.trim().as_bytes()));
+                histories.record(trim_point_zero(id), time, activity);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_sample_does_not_depend_on_how_events_are_split() {
+        let events = || (0..3 * MAX_IDS as i64).map(|at| ((at % 40_000).to_string(), at));
+        let (mut whole, mut parts) = (Histories::default(), <[Histories; 3]>::default());
+        for (id, time) in events() {
+            whole.record(&id, Some(time), [time as u64 % 7]);
+            parts[time as usize % 3].record(&id, Some(time), [time as u64 % 7]);
+        }
+        let mut merged = Histories::default();
+        parts.into_iter().rev().for_each(|part| merged.add(part));
+        assert_eq!(merged.0.len(), MAX_IDS);
+        assert_eq!(merged, whole);
+        assert!(whole.0.values().all(|(id, history)| history.start == id.parse().ok()));
+    }
+}
