@@ -7,6 +7,10 @@ use crate::form::{Spread, share};
 /// A value of an id's own form is taken for a case up to this size, however rare that is.
 const LARGE_CASE: u32 = 1000;
 
+/// What follows `no`, `not` or `un` in one word that stands for a missing id.
+const DENIED: &str =
+    "id queue session trace case ref value set assigned defined known specified available";
+
 /// The texts that are looked for in every column, however rare they are there.
 pub(crate) fn usual_texts() -> impl Iterator<Item = String> {
     let cases =
@@ -44,11 +48,7 @@ impl Frequencies<'_> {
             Some(spread) => spread.reaches_zero(),
             None => share(self.examples, |it| u16::from_str_radix(it, 16).is_ok()) > 0.5,
         };
-        // A word that denies an id, such as `NOQUEUE` or `unassigned`, among ids that nearly all have digits.
-        let is_denial = |text: &str| {
-            let denies = ["no", "un"].iter().any(|start| text.to_lowercase().starts_with(start));
-            denies && have_digits && is_word(text) && 10 * self.words <= self.distinct
-        };
+        let have_few_words = have_digits && 10 * self.words <= self.distinct;
         let is_placeholder = |&at: &usize| {
             let (text, count) = self.suspects[at];
             let mut others = self.suspects.iter().filter(|it| it.0 != text && !is_odd(it.0));
@@ -66,7 +66,7 @@ impl Frequencies<'_> {
                 "0" | "-1" if !could_be_zero => (1, 3),
                 _ if is_filler(text) => (2 * rival.max(2), 10),
                 _ if is_null_marker(text) => ((2 * nearly_all).max(rival / 4), 3),
-                _ if is_denial(text) => (1, 10),
+                _ if have_few_words && is_word(text) && denies_an_id(text) => (1, 10),
                 _ if is_odd(text) => ((2 * nearly_all).max(rival / 4), 10),
                 _ if self.are_known_ids => return false,
                 _ if is_word(text) => (10 * rival, 50),
@@ -82,6 +82,14 @@ impl Frequencies<'_> {
 fn is_plain_null(text: &str) -> bool {
     is_null_marker(text)
         && (text.starts_with(['#', '\\', '<']) || text.to_lowercase().contains("null"))
+}
+
+/// Such as `NOQUEUE`, `no order` or `unassigned`, and not such as `Nokia` or `noah`.
+fn denies_an_id(word: &str) -> bool {
+    let word = word.to_lowercase();
+    ["not", "no", "un"].iter().filter_map(|denial| word.strip_prefix(denial)).any(|rest| {
+        rest.starts_with([' ', '_', '-']) || DENIED.split(' ').any(|denied| denied == rest)
+    })
 }
 
 fn has_digit(text: &str) -> bool {
@@ -135,6 +143,9 @@ mod tests {
             (["90", "800"], "0", 60),
             (coded, "NA", 20),
             (coded, "NOQUEUE", 1),
+            (coded, "no order", 1),
+            (coded, "Unassigned", 1),
+            (coded, "Nokia", 40),
             (coded, "root", 40),
             (coded, "00000000-0000", 60),
             (coded, "case-0", 1000),
