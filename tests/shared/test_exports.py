@@ -86,6 +86,16 @@ def test_sheets_with_one_header_are_one_log_and_a_copy_is_left_out(tmp_path):
     assert [row.split(",")[0] for row in rows] == ["b", "b", "c"]
 
 
+def test_a_sheet_that_repeats_only_some_rows_stops_the_run(tmp_path):
+    march = [HEADER, event("a", "x"), event("b", "x"), event("b", "y"), ["Confidential"]]
+    april = [HEADER, event("c", "x"), ["Confidential"]]
+    assert len(label(workbook(tmp_path / "a.xlsx", {"March": march, "April": april}))[0]) == 6
+    path = workbook(tmp_path / "b.xlsx", {"March": march, "April": [*april, march[3]]})
+    said = label(path, status=1)[1]
+    assert '1 of the 2 rows of the sheet "April" are in other sheets too' in said
+    assert "--sheet" in said
+
+
 def test_a_formula_with_no_value_is_reported(tmp_path):
     path = workbook(tmp_path / "log.xlsx", {"Log": [HEADER, event("a", "x"), event("=A2", "y")]})
     assert "formulas with no stored value are read as empty: 1, from row 3" in label(path)[1]

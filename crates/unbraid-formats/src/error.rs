@@ -158,6 +158,16 @@ pub enum Problem {
         /// The sheets that it has.
         names: String,
     },
+    /// A sheet is neither a copy of others with its header, nor a further part of their log.
+    #[error("{repeated} of the {rows} rows of the sheet {sheet:?} are in other sheets too")]
+    OverlappingSheets {
+        /// Its name.
+        sheet: String,
+        /// Its rows that others have.
+        repeated: usize,
+        /// All its distinct rows.
+        rows: usize,
+    },
     /// The file is not the one that was opened.
     #[error("the file changed while it was being read")]
     Changed,

@@ -21,37 +21,28 @@ impl Roles {
         options: &LabelOptions,
         matters: bool,
     ) -> Result<Clock> {
-        let mut clock = self.styled_clock(log, counter, peers, columns, options, matters).await?;
+        let files = differing_files(log, columns, options.time_format.as_ref()).await;
+        let mut clock = if files.is_empty() {
+            self.common_clock(log, counter, peers, columns, options, matters).await?
+        } else {
+            let (mut parts, mut styles) = (Peers::new(log.sources()), Vec::new());
+            for File { log: part, columns: own, .. } in &files {
+                let style = self
+                    .common_clock(part, counter, &mut parts, own, options, matters)
+                    .await?
+                    .style;
+                styles.push(TimeStyle { lacks_date: own.len() < columns.len(), ..style });
+            }
+            let usual = TimeStyle { lacks_date: false, ..styles[0].clone() };
+            let mut clock = Clock::new(log, columns, usual, options.timezone.clone());
+            files.iter().zip(styles).for_each(|(file, style)| clock.set_style_of(&file.log, style));
+            for said in [&mut self.notes, &mut self.warnings] {
+                *said = said.drain(..).unique().collect();
+            }
+            clock
+        };
         if matters {
             self.notes.extend(era::settle(&mut clock, log, peers, counter).await?);
-        }
-        Ok(clock)
-    }
-
-    async fn styled_clock(
-        &mut self,
-        log: &Log,
-        counter: &dyn TimeCounter,
-        peers: &mut Peers,
-        columns: &[usize],
-        options: &LabelOptions,
-        matters: bool,
-    ) -> Result<Clock> {
-        let files = differing_files(log, columns, options.time_format.as_ref()).await;
-        if files.is_empty() {
-            return self.common_clock(log, counter, peers, columns, options, matters).await;
-        }
-        let (mut parts, mut styles) = (Peers::new(log.sources()), Vec::new());
-        for File { log: part, columns: own, .. } in &files {
-            let style =
-                self.common_clock(part, counter, &mut parts, own, options, matters).await?.style;
-            styles.push(TimeStyle { lacks_date: own.len() < columns.len(), ..style });
-        }
-        let usual = TimeStyle { lacks_date: false, ..styles[0].clone() };
-        let mut clock = Clock::new(log, columns, usual, options.timezone.clone());
-        files.iter().zip(styles).for_each(|(file, style)| clock.set_style_of(&file.log, style));
-        for said in [&mut self.notes, &mut self.warnings] {
-            *said = said.drain(..).unique().collect();
         }
         Ok(clock)
     }

@@ -25,13 +25,8 @@ pub(super) fn for_log(error: &Error) -> Option<String> {
             "raise --memory-limit, on any executors too, or read less with --columns, --ignore or --where"
         }
         Error::NoTime => "name its column by --time, or leave out --max-gap",
-        Error::UnknownTimeFormat { example, .. }
-            if example.ends_with(['T', 'Z']) && example.contains(' ') =>
-        {
-            "give their zone by --timezone, and if need be their format by --time-format"
-        }
         Error::UnknownTimeFormat { .. } => {
-            "give their format by --time-format, or another column or none by --time"
+            "give their format by --time-format and any zone by --timezone, or another column or none by --time"
         }
         Error::UnreadTimes { .. } => {
             "give their format by --time-format, rewrite them by --derive, or read a text as no time by --null"
@@ -66,6 +61,7 @@ fn for_file(problem: &Problem) -> Option<&'static str> {
         Problem::UnknownEncoding(_) => "see --encoding",
         Problem::Binary => "UTF-16 with no byte order mark needs --encoding utf-16le or utf-16be",
         Problem::SeveralLists(..) => "name the one with the events by --records",
+        Problem::OverlappingSheets { .. } => "name each sheet to read by --sheet",
         Problem::Staging(_) => "see --work-dir",
         _ => return None,
     })

@@ -5,6 +5,7 @@ mod sheet;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashSet};
+use std::hash::BuildHasher;
 use std::io::{self, BufRead, BufReader, Read, Seek};
 
 use calamine::{Dimensions, Reader, Sheet, SheetType, SheetVisible, Xlsx};
@@ -30,12 +31,16 @@ struct Table {
 }
 
 impl Table {
-    /// A hash of each of its lines below the header.
-    fn lines(&mut self) -> io::Result<HashSet<u64>> {
+    /// A hash of each of its rows below the header. A line with one cell, such as a footer, is none.
+    fn rows(&mut self) -> io::Result<HashSet<u64>> {
         let state = foldhash::fast::FixedState::default();
-        let lines = BufReader::new(&mut self.text).split(b'\n').skip(self.rows_before_events);
-        let lines = lines.map(|line| Ok(std::hash::BuildHasher::hash_one(&state, line?))).collect();
-        self.text.rewind().and(lines)
+        let mut rows = HashSet::new();
+        for line in BufReader::new(&mut self.text).split(b'\n').skip(self.rows_before_events) {
+            let line = line?;
+            let cells = line.split(|&byte| byte == b',').filter(|cell| !cell.is_empty()).count();
+            rows.extend((cells >= self.names.len().min(2)).then(|| state.hash_one(line)));
+        }
+        self.text.rewind().and(Ok(rows))
     }
 }
 
@@ -147,7 +152,8 @@ impl Unpacker<'_> {
 }
 
 /// The one with the most cells, a visible one before any that is hidden, and the visible ones with its header.
-/// A copy of a fuller one, which may be filtered or corrected, is left out.
+/// One whose rows are all in fuller ones is a copy, and is left out. One that has only some of theirs may correct
+/// those or go on from them, which only the user knows.
 fn choose(tables: Vec<Table>) -> Result<Vec<Table>, Problem> {
     let mut tables = Vec::from_iter(tables.into_iter().enumerate());
     tables.sort_by_key(|(_, table)| Reverse((table.is_visible, table.survey.cells)));
@@ -156,10 +162,17 @@ fn choose(tables: Vec<Table>) -> Result<Vec<Table>, Problem> {
     }
     let (mut chosen, mut rows, are_several) = (Vec::new(), HashSet::new(), tables.len() > 1);
     for (at, mut table) in tables {
-        let own = if are_several { table.lines()? } else { HashSet::new() };
-        if chosen.is_empty() || 2 * own.difference(&rows).count() >= own.len().max(1) {
+        let own = if are_several { table.rows()? } else { HashSet::new() };
+        let repeated = own.intersection(&rows).count();
+        if chosen.is_empty() || repeated == 0 && !own.is_empty() {
             rows.extend(own);
             chosen.push((at, table));
+        } else if repeated < own.len() {
+            return Err(Problem::OverlappingSheets {
+                sheet: table.name,
+                repeated,
+                rows: own.len(),
+            });
         }
     }
     chosen.sort_by_key(|(at, _)| *at);
