@@ -231,7 +231,7 @@ fn two_prefixes_cannot_both_be_one_bare_counter() {
         .write("bare.csv", &scratch.read("erp.csv").replace("PO-", "").replace("shipped", "filed"));
     let summary = scratch.json("label shop.csv erp.csv bare.csv --rule doc --out out.csv");
     assert_eq!(summary["cases"], 3 * ORDERS);
-    assert!(summary["warnings"][0].as_str().unwrap().contains("but so would any two counters"));
+    assert!(summary["warnings"][0].as_str().unwrap().contains("so they are kept apart"));
 }
 
 #[test]
@@ -338,4 +338,82 @@ fn with_no_times_a_prefix_must_be_short_for_the_name_of_its_column() {
             Scratch::with(&[("a.csv", &file("", "created")), ("b.csv", &file(prefix, "seen"))]);
         assert_eq!(cases(&scratch, "a.csv b.csv --rule order_id"), count, "{prefix}");
     }
+}
+
+/// A file in which each id has one event, at these minutes.
+fn ticking(
+    step: &str,
+    id: impl Fn(i64) -> String,
+    minute: impl Fn(i64) -> i64,
+    pattern: &str,
+) -> String {
+    let line =
+        |n: i64| format!("{},{step},{}\n", id(n), utc(START + 60 * minute(n)).format(pattern));
+    format!("order_id,activity,timestamp\n{}", String::from_iter((1..=100).map(line)))
+}
+
+#[test]
+fn a_third_counter_is_not_joined_by_the_spelling_of_two_others() {
+    let scratch = Scratch::with(&[
+        ("shop.csv", &ticking("created", |n| format!("{n}"), |n| 10 * n, "%F %T")),
+        ("erp.csv", &ticking("shipped", |n| format!("{n:08}"), |n| 10 * n + n * n % 47, "%F %T")),
+        ("repair.csv", &ticking("mended", |n| format!("{n:05}"), |n| 23 * n, "%F %T")),
+    ]);
+    assert_eq!(cases(&scratch, "shop.csv erp.csv --rule order_id"), 100);
+    let summary = scratch.json("label shop.csv erp.csv repair.csv --rule order_id --out out.csv");
+    assert_eq!(summary["cases"], 300);
+    assert!(summary["warnings"].to_string().contains("since that would also join"), "{summary}");
+}
+
+#[test]
+fn the_events_of_counters_are_read_as_the_flags_say() {
+    let scratch = Scratch::with(&[
+        ("shop.csv", &ticking("created", |n| format!("{n}"), |n| 10 * n, "%d/%m/%Y %T")),
+        ("repair.csv", &ticking("mended", |n| format!("{n:05}"), |n| 23 * n, "%d/%m/%Y %T")),
+    ]);
+    assert_eq!(cases(&scratch, "shop.csv repair.csv --rule order_id --time-format dmy"), 200);
+    // With no time, only the names speak.
+    let summary =
+        scratch.json("label shop.csv repair.csv --rule order_id --time none --out out.csv");
+    assert_eq!(summary["cases"], 100);
+    assert!(summary["warnings"].to_string().contains("but their names agree"), "{summary}");
+}
+
+#[test]
+fn a_check_digit_does_not_make_a_counter_random() {
+    let id = |n: i64| 10 * (1000 + n) + n * n % 10;
+    let scratch = Scratch::with(&[
+        ("shop.csv", &ticking("created", |n| format!("{}", id(n)), |n| 10 * n, "%F %T")),
+        ("repair.csv", &ticking("mended", |n| format!("{:08}", id(n)), |n| 23 * n, "%F %T")),
+    ]);
+    assert_eq!(cases(&scratch, "shop.csv repair.csv --rule order_id"), 200);
+}
+
+#[test]
+fn one_file_among_many_may_have_its_own_spelling_and_order() {
+    let (scratch, all) = (Scratch::with(&[]), events());
+    for day in 0..70 {
+        let filler = (0..4)
+            .map(|n| format!("{},idle,2020-01-01 00:00:0{n}\n", 9_000_000 + 977 * (4 * day + n)));
+        scratch.write(
+            &format!("days/{day:02}.csv"),
+            &format!("order_id,activity,timestamp\n{}", String::from_iter(filler)),
+        );
+    }
+    let is_early = |event: &Event| ["created", "approved"].contains(&event.step);
+    let (early, mut late): (Vec<_>, Vec<_>) = all.iter().cloned().partition(is_early);
+    late.reverse();
+    for (day, events, width) in [(4, early, 1), (5, late, 10)] {
+        let line = |event: &Event| {
+            format!("{:0width$},{},{}", 5000 + event.order, event.step, event.at("%F %T"))
+        };
+        scratch.write(
+            &format!("days/{day:02}.csv"),
+            &lines("order_id,activity,timestamp\n", &events, line),
+        );
+    }
+    let (mut found, said) = traces(&scratch, "days --rule order_id");
+    found.retain(|trace| trace[0].0 != "idle");
+    assert_eq!(found, expected(&all), "{said}");
+    assert!(said.contains("days/05.csv has the newest events first"), "{said}");
 }

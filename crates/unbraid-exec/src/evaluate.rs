@@ -90,7 +90,7 @@ impl RuleFinder {
         let resolved = rules.iter().map(|rule| log.resolve(rule)).collect::<Result<Vec<_>>>()?;
         let ids = || resolved.iter().flat_map(CaseRule::attributes).chain([&truth]);
         let prepared =
-            self.prepare(log, &[&resolved[..], &[CaseRule::key(truth)]].concat()).await?;
+            self.prepare(log, &[&resolved[..], &[CaseRule::key(truth)]].concat(), options).await?;
         let Respelled { log, mut notes, mut warnings } = prepared;
         let log = &log;
         let (mut attributes, with_placeholders) =

@@ -26,7 +26,13 @@ impl Indexer {
             let pairs = Vec::from_iter(
                 columns_in_sets(log, model).into_iter().map(|at| [at; 2]).chain(equated),
             );
-            let found = respell(log, &self.finder, (!model.is_empty()).then_some(&pairs)).await?;
+            let found = respell(
+                log,
+                &self.finder,
+                &self.options.roles,
+                (!model.is_empty()).then_some(&pairs),
+            )
+            .await?;
             for (column, spelling) in found.log.spellings() {
                 model.reading.spellings.entry(column).or_default().add(&spelling);
             }
@@ -37,7 +43,11 @@ impl Indexer {
             });
         }
         let log = log.clone().with_spellings(&spellings_for(log, model))?;
-        Ok(if is_checked { log } else { respell(&log, &self.finder, None).await?.log })
+        Ok(if is_checked {
+            log
+        } else {
+            respell(&log, &self.finder, &self.options.roles, None).await?.log
+        })
     }
 
     /// Keeps values such as `NULL` in the columns of the index's sets from linking events.

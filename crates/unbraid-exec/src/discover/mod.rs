@@ -37,7 +37,7 @@ impl RuleFinder {
         options: &LabelOptions,
         detail: bool,
     ) -> Result<Discovery> {
-        let Respelled { log, notes, warnings } = respell(log, self, None).await?;
+        let Respelled { log, notes, warnings } = respell(log, self, options, None).await?;
         let mut discovery = self.search(&log, options, detail).await?;
         discovery.notes.splice(..0, notes);
         discovery.warnings.splice(..0, warnings);

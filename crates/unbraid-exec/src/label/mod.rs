@@ -41,7 +41,7 @@ impl RuleFinder {
                 Output { spreadsheet_safe: options.spreadsheet_safe, zone, ..target.output() };
             let folder = target.scratch(log)?;
             folder.open().await?;
-            let prepared = self.prepare(log, &[log.resolve(rule)?]).await?;
+            let prepared = self.prepare(log, &[log.resolve(rule)?], options).await?;
             let mut run = Labelling::new(self, &prepared, rule, options, output).await?;
             let (layout, schema) = (run.layout.clone(), run.layout.schema());
             let write = |splits| {
@@ -90,7 +90,7 @@ impl RuleFinder {
         rule: &CaseRule,
         options: &LabelOptions,
     ) -> Result<(LabelSummary, SendableRecordBatchStream)> {
-        let prepared = self.prepare(log, &[log.resolve(rule)?]).await?;
+        let prepared = self.prepare(log, &[log.resolve(rule)?], options).await?;
         let mut run =
             Labelling::new(self, &prepared, rule, options, Output::new(OutputFormat::Parquet))
                 .await?;

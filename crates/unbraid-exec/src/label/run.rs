@@ -36,10 +36,11 @@ impl RuleFinder {
         &self,
         log: &Log,
         rules: &[CaseRule<AttributeId>],
+        options: &LabelOptions,
     ) -> Result<Respelled> {
         let pairs = rules.iter().flat_map(CaseRule::terms).flat_map(|term| &term.0);
         let pairs = Vec::from_iter(pairs.map(|pair| pair.map(|id| id.index())));
-        let prepared = respell(log, self, Some(&pairs)).await?;
+        let prepared = respell(log, self, options, Some(&pairs)).await?;
         Ok(Respelled { log: prepared.log.refusing_rounded(pairs.as_flattened()), ..prepared })
     }
 }

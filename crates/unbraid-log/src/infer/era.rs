@@ -69,8 +69,8 @@ struct Timeline {
 impl Timeline {
     async fn add(&mut self, log: &Log, clock: &Clock, counter: &dyn TimeCounter) -> Result<()> {
         self.filled.extend(counter.tally(log, clock).await?.slots);
-        for run in log.runs_of_sources() {
-            let moments = Sample::for_clock(&run.first, clock, &[]).await.moments(clock);
+        for file in log.sources() {
+            let moments = Sample::for_clock(&file, clock, &[]).await.moments(clock);
             let own =
                 moments.into_iter().flatten().filter(|moment| moment.cycle == Some(self.cycle));
             self.files.push(own.map(|moment| self.cycle.slot(moment.time)).dedup().collect());

@@ -2,7 +2,9 @@
 
 use std::cmp::Ordering;
 use std::collections::HashMap;
+use std::sync::Arc;
 
+use futures::TryStreamExt;
 use itertools::Itertools;
 use unbraid_formats::time::Time;
 
@@ -23,18 +25,26 @@ impl Roles {
             return Ok(());
         };
         let activities: Vec<_> = self.activity.iter().chain(&self.stand_ins).copied().collect();
-        let mut descending = Vec::new();
-        for run in log.runs_of_sources() {
-            let file = run.first.source_name().to_owned();
-            if is_descending(&Sample::for_clock(&run.first, clock, rule).await, clock, rule) {
-                let ties = match self.given_ties {
-                    Some(ties) => ties,
-                    None => ties(&run.first, clock, &activities, rule)
-                        .await
-                        .ok_or(Error::AmbiguousTies { file })?,
-                };
-                descending.extend(run.names.into_iter().map(|name| (name, ties)));
+        let shared = Arc::new((clock.clone(), rule.to_vec()));
+        let mut files = log.for_each_source(|file| {
+            let shared = Arc::clone(&shared);
+            async move {
+                let (clock, rule) = &*shared;
+                let sample = Sample::for_clock(&file, clock, rule).await;
+                is_descending(&sample, clock, rule).then_some(file)
             }
+        });
+        let mut descending = Vec::new();
+        while let Some(file) = files.try_next().await? {
+            let Some(file) = file else { continue };
+            let name = file.source_name().to_owned();
+            let ties = match self.given_ties {
+                Some(ties) => ties,
+                None => ties(&file, clock, &activities, rule)
+                    .await
+                    .ok_or_else(|| Error::AmbiguousTies { file: name.clone() })?,
+            };
+            descending.push((name, ties));
         }
         let mut reversed =
             descending.iter().filter(|(_, ties)| *ties == Ties::Reversed).map(|(name, _)| name);

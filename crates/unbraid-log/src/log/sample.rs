@@ -4,22 +4,25 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use datafusion::arrow::array::ArrayRef;
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryFutureExt};
 use itertools::Itertools;
 use unbraid_core::is_null_marker;
 use unbraid_formats::ColumnRequest;
 use unbraid_formats::text::TextView;
 use unbraid_formats::time::Moment;
 
-use super::{Clock, Log, LogSplit, Opened, Reader, SourceFile, SplitSize};
+use super::{Clock, Log, LogSplit, Reader, SourceFile, SplitSize};
+use crate::Result;
+use crate::task::spawned;
 
 /// So many events are taken from each place, or fewer if they have more cells than this together.
 const ROWS: usize = 512;
 const CELLS: usize = 1 << 17;
 const SPLIT_BYTES: u64 = 256 << 10;
 const MIN_SPLIT_BYTES: u64 = 4 << 10;
-/// Of a log with many files about so many are sampled, or up to the second number if they are of many kinds.
-const SAMPLED_FILES: usize = 32;
-const MAX_SAMPLED_FILES: usize = 256;
+/// So many files are sampled at once.
+const FILES_AT_ONCE: usize = 16;
 
 /// Events from several places in a log, in order.
 pub struct Sample<'a> {
@@ -169,32 +172,18 @@ pub struct LikelyNull {
     pub columns: Vec<String>,
 }
 
-/// Sources of a log, of which the first can be sampled for all.
-pub(crate) struct Run {
-    pub(crate) first: Log,
-    pub(crate) names: Vec<String>,
-}
-
 impl Log {
-    /// With few sources, each is a run. With many, a run has files with the same columns, whose paths differ only in
-    /// their numbers.
-    pub(crate) fn runs_of_sources(&self) -> Vec<Run> {
-        fn kind(pieces: &[Opened]) -> (String, Vec<&String>) {
-            let path = pieces[0].1.name().replace(|c: char| c.is_ascii_hexdigit() || c == '-', "");
-            (path, pieces[0].1.columns().iter().map(|column| &column.name).collect())
-        }
-        let (mut runs, mut last) = (Vec::<Run>::new(), None);
-        let longest = self.source_count().div_ceil(SAMPLED_FILES);
-        for pieces in self.files.sources() {
-            let (name, kind) = (pieces[0].1.name().to_owned(), (longest > 1).then(|| kind(pieces)));
-            let is_alike = kind == last || runs.len() >= MAX_SAMPLED_FILES;
-            match runs.last_mut().filter(|run| is_alike && run.names.len() < longest) {
-                Some(run) => run.names.push(name),
-                None => runs.push(Run { first: self.only(pieces), names: vec![name] }),
-            }
-            last = kind;
-        }
-        runs
+    /// What `look` finds in each of its [sources](Self::sources), in their order. Each runs as a task of its own.
+    pub(crate) fn for_each_source<'a, T, F>(
+        &'a self,
+        mut look: impl FnMut(Self) -> F + Send + 'a,
+    ) -> BoxStream<'a, Result<T>>
+    where
+        T: Send + 'static,
+        F: Future<Output = T> + Send + 'static,
+    {
+        let tasks = self.sources().map(move |file| spawned(look(file)).err_into());
+        stream::iter(tasks).buffered(FILES_AT_ONCE).boxed()
     }
 
     /// Looks at a few events for texts that may need [`with_null`](Self::with_null): a usual marker

@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use futures::TryStreamExt;
 use itertools::Itertools;
 use unbraid_common::spelling::Spelling;
 
 use super::evidence::{are_named_alike, has_telling_prefixes, is_sparse};
 use super::form::Ids;
-use crate::Log;
 use crate::infer::names::{is_named_activity, is_named_id};
 use crate::log::Sample;
+use crate::{Log, Result};
 
 /// So many candidates are counted, those with like names first.
 const MAX_CANDIDATES: usize = 64;
@@ -20,6 +21,12 @@ pub(super) struct Part {
     pub(super) files: BTreeSet<String>,
     /// Those of the first of them. `None` if they are not like ids.
     pub(super) ids: Option<Ids>,
+}
+
+impl Part {
+    pub(super) fn file(&self) -> &str {
+        self.files.first().map_or("", |file| file)
+    }
 }
 
 /// Two parts, each with its ids, and what they differ in.
@@ -38,23 +45,32 @@ pub(super) fn name(log: &Log, column: usize) -> &str {
     &log.columns[column].shape.name
 }
 
-pub(super) async fn parts(log: &Log, columns: &[usize]) -> Vec<Part> {
+pub(super) async fn parts(log: &Log, columns: &[usize]) -> Result<Vec<Part>> {
+    let files = log.source_count();
+    let mut sampled = log.for_each_source(|file| {
+        let own = columns.iter().copied().filter(|&at| file.has_own(name(log, at)));
+        let own = Vec::from_iter(own);
+        async move {
+            let sample = Sample::at_ends(&file, &own, files).await;
+            let ids = own.iter().map(|&column| (column, Ids::new(sample.values(column))));
+            (file.source_name().to_owned(), Vec::from_iter(ids))
+        }
+    });
     let mut parts = BTreeMap::<usize, Vec<Part>>::new();
-    let runs = log.runs_of_sources();
-    for run in &runs {
-        let own: Vec<_> =
-            columns.iter().copied().filter(|&at| run.first.has_own(name(log, at))).collect();
-        let sample = Sample::at_ends(&run.first, &own, runs.len()).await;
-        for column in own {
-            let (ids, known) = (Ids::new(sample.values(column)), parts.entry(column).or_default());
-            let form = |ids: &Option<Ids>| ids.as_ref().map(|ids| ids.form.clone());
-            let at =
-                known.iter().position(|part| form(&part.ids) == form(&ids)).unwrap_or(known.len());
-            known.extend((at == known.len()).then(|| Part { column, files: BTreeSet::new(), ids }));
-            known[at].files.extend(run.names.iter().cloned());
+    while let Some((file, columns)) = sampled.try_next().await? {
+        for (column, ids) in columns {
+            let (known, form) =
+                (parts.entry(column).or_default(), ids.as_ref().map(|ids| &ids.form));
+            match known.iter_mut().find(|part| part.ids.as_ref().map(|ids| &ids.form) == form) {
+                Some(part) => {
+                    part.files.insert(file.clone());
+                    part.ids.iter_mut().zip(ids).for_each(|(known, ids)| known.cover(ids));
+                }
+                None => known.push(Part { column, files: [file.clone()].into(), ids }),
+            }
         }
     }
-    parts.into_values().flatten().collect()
+    Ok(parts.into_values().flatten().collect())
 }
 
 /// Those that counts could prove, and one that they could not although its samples coincide.
@@ -123,18 +139,14 @@ impl<'a> Candidate<'a> {
         let examples = a.iter().find_map(pair).unwrap_or([&a[0], &b[0]]);
         let side = |((part, _), example): (&(&Part, &Ids), &String)| {
             let example = format!("{example:.60}");
-            format!(
-                "{example:?} in {:?} of {}",
-                name(log, part.column),
-                part.files.first().map_or("", |file| file)
-            )
+            format!("{example:?} in {:?} of {}", name(log, part.column), part.file())
         };
         self.sides.iter().zip(examples).map(side).join(" and ")
     }
 
-    pub(super) fn doubt(&self, log: &Log) -> String {
+    pub(super) fn doubt(&self, log: &Log, reason: &str) -> String {
         format!(
-            "ids such as {} would agree apart from {}, but so would any two counters, so they are kept apart; \
+            "ids such as {} would agree apart from {}, but {reason}, so they are kept apart; \
              if they are one id, give a --recipe with [[respell]], as docs/ids.md shows",
             self.described(log),
             self.spelling

@@ -9,12 +9,13 @@ use unbraid_core::filter::Profile;
 
 use super::candidate::Part;
 use super::history::{Histories, HistoryReader};
+use crate::infer::TimeCounter;
 use crate::log::ColumnPart;
 use crate::{Log, Result};
 
 /// Makes a pass over the values of a log.
 #[async_trait]
-pub trait ValueCounter: Sync {
+pub trait ValueCounter: TimeCounter {
     /// The distinct values of its selected columns, and their overlaps.
     async fn count(&self, log: &Log) -> Result<Profile>;
 

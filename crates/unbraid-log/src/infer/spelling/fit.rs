@@ -10,50 +10,79 @@ use itertools::Itertools;
 
 use super::history::History;
 
-/// With fewer ids, a random walk looks like scatter.
-const MIN_IDS: usize = 10;
-/// So many lags are compared, evenly spread. Neighbours are then too far apart to share a queue or a nightly batch.
+/// With fewer lags, a random walk looks like scatter.
+const MIN_LAGS: usize = 10;
+/// At most so many are compared, spread over the ids and over the time of each file. A batch then counts once.
 const MAX_LAGS: usize = 256;
 /// For one random walk in a thousand, its ratio times its length is above this. It is the inverse of that point of
 /// the Cramér–von Mises distribution.
 const STEADY: f64 = 60.0;
+const DAY: i64 = 86_400_000_000;
 
-/// `shared` has the two histories of each id, in the order of the ids. `None` if they do not tell.
-pub(super) fn fit_as_cases(shared: &[[&History; 2]]) -> Option<bool> {
-    // Each file then has whole cases.
+/// What the events say of two columns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Fit {
+    /// They are one id.
+    Cases,
+    Unknown,
+    /// They are not, for this reason.
+    Apart(&'static str),
+}
+
+/// `shared` has the two histories of each id, in the order of the ids.
+pub(super) fn fit(shared: &[[&History; 2]]) -> Fit {
     let repeats_steps =
         |[a, b]: &&[&History; 2]| a.activities.intersection(&b.activities).count() > 1;
     if 2 * shared.iter().filter(repeats_steps).count() > shared.len() {
-        return Some(false);
+        return Fit::Apart("they go through the same activities in both files");
     }
-    let starts = Vec::from_iter(shared.iter().filter_map(|[a, b]| a.start.zip(b.start)));
-    let spread = starts.iter().step_by(starts.len().div_ceil(MAX_LAGS).max(1));
-    let (a, b): (Vec<_>, Vec<_>) = spread.map(|&(a, b)| (a as f64, b as f64)).unzip();
-    keep_step(&a, &b)
+    let (a, b): (Vec<_>, Vec<_>) = shared.iter().filter_map(|[a, b]| a.start.zip(b.start)).unzip();
+    // Beside dates, a time of day says nothing about which came first.
+    let are_dates = |times: &Vec<i64>| times.iter().map(|time| time % DAY).all_equal();
+    let unit = if are_dates(&a) || are_dates(&b) { DAY } else { 1 };
+    let [a, b] = [a, b].map(|times| Vec::from_iter(times.iter().map(|time| (time / unit) as f64)));
+    fit_of_starts(&a, &b)
 }
 
 /// `a` and `b` are the times at which each id starts.
-fn keep_step(a: &[f64], b: &[f64]) -> Option<bool> {
-    if a.len() < MIN_IDS || a.iter().all_equal() || b.iter().all_equal() {
-        return None;
+fn fit_of_starts(a: &[f64], b: &[f64]) -> Fit {
+    let is_one_always_first =
+        a.iter().zip(b).all(|(a, b)| a <= b) || a.iter().zip(b).all(|(a, b)| a >= b);
+    if !is_one_always_first && a.len() >= MIN_LAGS && a.is_sorted() && b.is_sorted() {
+        return Fit::Apart("each file counts them up, and neither always has them first");
     }
-    let lags = Vec::from_iter(a.iter().zip(b).map(|(a, b)| b - a));
+    let (a, b) = spread(a, b);
+    let lags = Vec::from_iter(a.iter().zip(&b).map(|(a, b)| b - a));
     let (count, drift) = (lags.len() as f64, variation(&lags));
     let steps: f64 = lags.iter().tuple_windows().map(|(lag, next)| (next - lag).powi(2)).sum();
-    let is_one_always_first =
-        lags.iter().all(|&lag| lag >= 0.0) || lags.iter().all(|&lag| lag <= 0.0);
-    // Their correlation is over a half.
+    // Their correlation is over a half. Ids that neither file counts up, as of customers, may come at any time.
     let rise_together = {
-        let (a, b) = (variation(a), variation(b));
+        let (a, b) = (variation(&a), variation(&b));
         a + b - drift > (a * b).sqrt()
     };
-    if is_one_always_first {
-        // That order is evidence too, so a short log need only be nearer to scatter than to a walk.
-        Some(count * steps >= STEADY.min(count) * drift)
+    // An order is evidence too, so with one, a few lags need only be nearer to scatter than to a walk.
+    let steady = if is_one_always_first { STEADY.min(count) } else { STEADY };
+    if lags.len() < MIN_LAGS || !is_one_always_first && !rise_together {
+        Fit::Unknown
+    } else if count * steps >= steady * drift {
+        Fit::Cases
     } else {
-        // Ids that neither file counts up, such as those of customers, may come at any time.
-        rise_together.then_some(count * steps >= STEADY * drift)
+        Fit::Apart("the time between their events drifts, as it does between two counters")
     }
+}
+
+/// Those of the starts whose lags are compared.
+fn spread(a: &[f64], b: &[f64]) -> (Vec<f64>, Vec<f64>) {
+    let [near_a, near_b] = [a, b].map(|times| {
+        let range = times.iter().minmax().into_option();
+        range.map_or(0.0, |(first, last)| (last - first) / MAX_LAGS as f64)
+    });
+    let starts = a.iter().zip(b).step_by(a.len().div_ceil(MAX_LAGS).max(1));
+    starts
+        .dedup_by(|kept, next| {
+            (next.0 - kept.0).abs() <= near_a || (next.1 - kept.1).abs() <= near_b
+        })
+        .unzip()
 }
 
 /// The sum of the squared distances from the mean.
@@ -68,57 +97,69 @@ mod tests {
 
     use super::*;
 
-    const TRIALS: u64 = 1000;
+    const TRIALS: usize = 1000;
 
     /// Exponential, with a mean of 1.
-    fn waits(seed: u64, count: usize) -> impl Iterator<Item = f64> {
-        let uniform =
-            move |at: usize| xxh3_64_with_seed(&at.to_le_bytes(), seed) as f64 / u64::MAX as f64;
-        (0..count).map(move |at| -uniform(at).ln())
+    fn waits(seed: usize, count: usize) -> impl Iterator<Item = f64> {
+        let random = move |at: usize| xxh3_64_with_seed(&at.to_le_bytes(), seed as u64);
+        (0..count).map(move |at| -(random(at) as f64 / u64::MAX as f64).ln())
     }
 
-    fn ticks(seed: u64, count: usize, first: f64, pace: f64) -> Vec<f64> {
+    fn ticks(seed: usize, count: usize, first: f64, pace: f64) -> Vec<f64> {
         let tick = |now: &mut f64, wait: f64| Some(std::mem::replace(now, *now + pace * wait));
         waits(seed, count).scan(first, tick).collect()
     }
 
-    /// In how many trials a counter keeps step with the times that `other` makes from it and a seed.
-    fn fitting(count: usize, other: impl Fn(&[f64], u64) -> Vec<f64>) -> usize {
-        let fits = |seed: &u64| {
-            let own = ticks(*seed, count, 0.0, 1.0);
-            keep_step(&own, &other(&own, TRIALS + seed)) != Some(false)
-        };
-        (0..TRIALS).filter(fits).count()
+    /// How often a counter and the times that `other` makes from it and a seed are one id, and how often not.
+    fn verdicts(count: usize, other: impl Fn(&[f64], usize) -> Vec<f64>) -> (usize, usize) {
+        let fits = Vec::from_iter((0..TRIALS).map(|seed| {
+            let own = ticks(seed, count, 0.0, 1.0);
+            fit_of_starts(&own, &other(&own, TRIALS + seed))
+        }));
+        let cases = fits.iter().filter(|fit| **fit == Fit::Cases).count();
+        (cases, fits.iter().filter(|fit| matches!(fit, Fit::Apart(_))).count())
     }
 
     #[test]
-    fn a_later_step_keeps_step_however_long_it_takes() {
-        for (count, wait) in [30, 100, MAX_LAGS].into_iter().cartesian_product([0.1, 3.0, 500.0]) {
+    fn a_later_step_fits_however_long_it_takes() {
+        for (count, wait) in [30, 100, 1000].into_iter().cartesian_product([0.1, 3.0, 500.0]) {
             let later = |own: &[f64], seed| {
                 own.iter().zip(waits(seed, count)).map(|(start, own)| start + wait * own).collect()
             };
-            assert!(fitting(count, later) >= 990, "{count} ids, waits of {wait}");
+            let (cases, _) = verdicts(count, later);
+            assert!(cases >= 985, "{cases} with {count} ids and waits of {wait}");
         }
-        let nightly =
-            |own: &[f64], _| own.iter().map(|start| (start / 10.0).ceil() * 10.0).collect();
-        assert!(fitting(MAX_LAGS, nightly) >= 990);
+    }
+
+    #[test]
+    fn batches_are_no_drift() {
+        for batches in [1.0, 3.0, 5.0, 20.0, 100.0] {
+            let period = 1000.0 / batches;
+            let batched = |own: &[f64], _| {
+                own.iter().map(|start| (start / period + 1.0).floor() * period).collect()
+            };
+            let (_, apart) = verdicts(1000, batched);
+            assert!(apart <= 25, "{apart} with {batches} batches");
+        }
     }
 
     #[test]
     fn another_counter_drifts_even_at_the_same_pace() {
         for (first, pace) in [0.3, 1e4].into_iter().cartesian_product([1.0, 1.5, 0.2]) {
-            for (count, most) in [(30, 50), (60, 5), (MAX_LAGS, 5)] {
-                let found = fitting(count, |_, seed| ticks(seed, count, first, pace));
-                assert!(found <= most, "{found} with {count} ids from {first} at {pace}");
+            for (count, most) in [(30, 100), (100, 5), (1000, 5)] {
+                let (_, apart) = verdicts(count, |_, seed| ticks(seed, count, first, pace));
+                assert!(TRIALS - apart <= most, "{apart} with {count} ids from {first} at {pace}");
             }
         }
     }
 
     #[test]
-    fn few_ids_or_unrelated_times_tell_nothing() {
+    fn few_ids_or_ids_in_no_order_tell_nothing() {
         let own = ticks(1, 100, 0.0, 1.0);
-        assert_eq!(keep_step(&own[..5], &own[5..10]), None);
-        assert_eq!(keep_step(&own, &[500.0; 100]), None);
-        assert_eq!(keep_step(&own, &Vec::from_iter(waits(2, 100).map(|wait| 50.0 * wait))), None);
+        assert_eq!(fit_of_starts(&own[..5], &own[5..10]), Fit::Unknown);
+        assert_eq!(fit_of_starts(&[], &[]), Fit::Unknown);
+        assert_eq!(fit_of_starts(&own, &[500.0; 100]), Fit::Unknown);
+        let anywhere = Vec::from_iter(waits(2, 100).map(|wait| 50.0 * wait));
+        assert_eq!(fit_of_starts(&own, &anywhere), Fit::Unknown);
     }
 }

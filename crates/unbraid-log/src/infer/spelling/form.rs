@@ -37,6 +37,8 @@ pub(super) struct Ids {
     lengths: BTreeSet<usize>,
     /// The numbers that they count by, ascending. None if they are not numbers.
     numbers: Vec<u128>,
+    /// The least and the greatest of those, in any file of this form.
+    range: Option<(u128, u128)>,
 }
 
 impl Ids {
@@ -96,13 +98,21 @@ impl Ids {
                 .fold(id, |id, difference| difference.remove(&id).unwrap_or(id))
         };
         let bare: BTreeSet<_> = ids.into_iter().map(bare).collect();
+        let numbers = numbers(&bare);
         Some(Self {
             form,
             written,
             lengths: bare.iter().map(String::len).collect(),
-            numbers: numbers(&bare),
+            range: numbers.first().copied().zip(numbers.last().copied()),
+            numbers,
             bare,
         })
+    }
+
+    /// Widens its lengths and its range to those of a further file.
+    pub(super) fn cover(&mut self, other: Self) {
+        self.lengths.extend(other.lengths);
+        self.range = self.range.zip(other.range).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1)));
     }
 
     /// What must be ignored for these and `other` to be spelled alike. `None` if they are so already, or
@@ -167,6 +177,16 @@ impl Ids {
         if self.numbers.iter().all(is_day) {
             return 1.0;
         }
+        // A counter may have one or two check digits after it.
+        let is_counter = |unit: u128| {
+            let steps =
+                self.numbers.iter().tuple_windows().map(|(a, b)| b / unit - a / unit).counts();
+            !steps.contains_key(&0)
+                && steps.get(&1).is_some_and(|&ones| 2 * ones > self.numbers.len())
+        };
+        if is_counter(10) || is_counter(100) {
+            return 1.0;
+        }
         let gaps: Vec<_> =
             self.numbers.iter().tuple_windows().map(|(a, b)| b - a).sorted_unstable().collect();
         // A counter may go in steps of ten.
@@ -179,7 +199,7 @@ impl Ids {
     /// Whether the columns may have any number in common. A sample may not reach the end of its column.
     pub(super) fn may_meet(&self, other: &Self) -> bool {
         let reach = |ids: &Self| {
-            let (first, last) = (*ids.numbers.first()?, *ids.numbers.last()?);
+            let (first, last) = ids.range?;
             let beyond = (last - first).saturating_mul(8);
             Some((first.saturating_sub(beyond), last.saturating_add(beyond)))
         };

@@ -9,9 +9,8 @@ use unbraid_formats::ColumnRequest;
 use unbraid_formats::text::TextView;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::Log;
-use crate::infer::{TimeTexts, guess};
-use crate::log::{Clock, Sample, TimeStyle};
+use crate::infer::{Roles, TimeCounter};
+use crate::{Clock, LabelOptions, Log, TimeColumns};
 
 /// So many ids are kept.
 const MAX_IDS: usize = 1 << 14;
@@ -71,25 +70,23 @@ pub struct HistoryReader {
 }
 
 impl HistoryReader {
-    /// For the ids in `column`. It guesses the activity and the time, and has no time if that reads in two ways.
-    pub(super) async fn new(log: &Log, column: usize) -> Self {
-        let others = log.visible().filter(|&(at, other)| {
-            at != column
-                && at != log.source()
-                && !other.shape.is_list
-                && log.has_own(&other.shape.name)
-        });
-        let mut others = Vec::from_iter(others.map(|(at, _)| at));
-        let sample = Sample::with_values(log, &others).await;
-        let time = guess::time(log, &sample, &others, &[]);
-        let clock = (!time.is_empty())
-            .then(|| TimeTexts::new(&sample, &time).guess())
-            .flatten()
-            .filter(|guess| guess.formats.len() == 1 && !guess.has_short_years)
-            .map(|guess| Clock::new(log, &time, TimeStyle::new(guess.formats[0].clone()), None));
-        others.retain(|at| !time.contains(at));
-        let activity = guess::activity(log, &sample, &others);
-        Self { id: (column, log.columns[column].normalizer.clone()), activity, clock }
+    /// For the ids in `column`. It has no time if that cannot be read, which the run that follows will report.
+    pub(super) async fn new(
+        log: &Log,
+        column: usize,
+        counter: &dyn TimeCounter,
+        options: &LabelOptions,
+    ) -> Self {
+        let mut roles =
+            Roles::new(log, counter, options, true, &[column]).await.unwrap_or_default();
+        let is_own = |at: &usize| log.has_own(&log.columns[*at].shape.name);
+        // What the user has named may be in other files only.
+        if roles.clock.as_ref().is_some_and(|clock| !clock.columns().iter().any(is_own)) {
+            let options = LabelOptions { time: TimeColumns::Guess, ..options.clone() };
+            roles = Roles::new(log, counter, &options, true, &[column]).await.unwrap_or_default();
+        }
+        let activity = roles.activity.into_iter().chain(roles.stand_ins).find(is_own);
+        Self { id: (column, log.columns[column].normalizer.clone()), activity, clock: roles.clock }
     }
 
     /// The columns that it must be given.

@@ -12,25 +12,23 @@ mod evidence;
 mod fit;
 mod form;
 mod history;
+mod verdict;
 
-use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+use std::ptr;
 
 use itertools::Itertools;
 use unbraid_common::spelling::Spelling;
 use unbraid_formats::text::Kind;
 
-use self::candidate::{Candidate, Part, candidates, name, parts};
+use self::candidate::{Part, candidates, name, parts};
 use self::counts::Counts;
 pub use self::counts::ValueCounter;
-use self::evidence::is_beyond_chance;
-use self::fit::fit_as_cases;
+use self::fit::Fit;
 pub use self::history::{Histories, HistoryReader};
+use self::verdict::{ANY_COUNTERS, Verdict, verdicts};
 use crate::log::Spellings;
-use crate::{Error, Log, Result};
-
-/// Columns that are named alike must come to share so many ids.
-const MIN_SHARED: u64 = 2;
+use crate::{Error, LabelOptions, Log, Result};
 
 /// A log whose spellings are settled.
 pub struct Respelled {
@@ -43,17 +41,20 @@ pub struct Respelled {
 }
 
 /// Columns that must share a spelling, since their ids are compared with each other.
-struct Family {
+struct Family<'a> {
     columns: BTreeSet<usize>,
     spelling: Spelling,
-    notes: Vec<String>,
+    /// What it rests on.
+    verdicts: Vec<&'a Verdict<'a>>,
 }
 
 /// Settles how the ids of `log` are compared. If some pairs of columns are known to be `compared`, as in a rule, it
 /// looks only for differences between those columns and any others. Spellings that were given are checked.
+/// Of the `options`, those of the time and the activity apply.
 pub async fn respell(
     log: &Log,
     counter: &dyn ValueCounter,
+    options: &LabelOptions,
     compared: Option<&[[usize; 2]]>,
 ) -> Result<Respelled> {
     let mut found = Respelled { log: log.clone(), notes: Vec::new(), warnings: Vec::new() };
@@ -68,13 +69,13 @@ pub async fn respell(
                 .copied()
                 .sorted()
                 .dedup();
-            let parts = parts(log, &Vec::from_iter(columns.filter(|&at| may_be_id(log, at)))).await;
+            let parts =
+                parts(log, &Vec::from_iter(columns.filter(|&at| may_be_id(log, at)))).await?;
             let (candidates, doubt) = candidates(log, &parts, compared);
-            let (families, unproven) = families(log, counter, candidates).await?;
-            found.warnings.extend(
-                doubt.or(unproven).filter(|_| families.is_empty()).map(|doubt| doubt.doubt(log)),
-            );
-            apply(&mut found, counter, &parts, families).await?;
+            let verdicts = verdicts(log, counter, options, candidates).await?;
+            apply(&mut found, counter, &parts, &verdicts).await?;
+            let doubt = doubt.filter(|_| verdicts.is_empty());
+            found.warnings.extend(doubt.map(|doubt| doubt.doubt(log, ANY_COUNTERS)));
         }
         Spellings::Open | Spellings::Checked => {}
     }
@@ -86,117 +87,61 @@ fn may_be_id(log: &Log, column: usize) -> bool {
     column != log.source() && !is_typed_otherwise
 }
 
-/// The candidates that counts bear out, joined where they have a column in common. With them comes one that
-/// agrees well, but no better than chance would.
-async fn families<'a>(
-    log: &Log,
-    counter: &dyn ValueCounter,
-    candidates: Vec<Candidate<'a>>,
-) -> Result<(Vec<Family>, Option<Candidate<'a>>)> {
-    let mut counts = Counts::new(log);
-    let numbers: Vec<_> = candidates
-        .iter()
-        .map(|candidate| candidate.sides.map(|(part, _)| counts.add(part, &candidate.spelling)))
-        .collect();
-    counts.run(counter).await?;
-
-    let (mut agreeing, mut unproven, mut known) = (Vec::new(), None, BTreeMap::new());
-    for (candidate, [a, b]) in candidates.into_iter().zip(numbers) {
-        let (before, after) = (counts.shared(a[0], b[0]), counts.shared(a[1], b[1]));
-        let (gain, distinct) =
-            (after.saturating_sub(before), [a[1], b[1]].map(|at| counts.distinct[at]));
-        let density = candidate.sides[0]
-            .1
-            .density(distinct[0])
-            .max(candidate.sides[1].1.density(distinct[1]));
-        let is_proven =
-            is_beyond_chance(gain, distinct[0].min(distinct[1]).saturating_sub(before), density);
-        if gain == 0 || after < MIN_SHARED {
-            continue;
+impl<'a> Family<'a> {
+    /// Those that are one id, joined where they have a column in common.
+    fn all(verdicts: &'a [Verdict<'a>]) -> Vec<Self> {
+        let mut families = Vec::<Self>::new();
+        for verdict in verdicts.iter().filter(|verdict| verdict.is_one_id()) {
+            let (own, spelling) = (verdict.candidate.columns(), verdict.candidate.spelling.clone());
+            let mut family = Self { columns: own.clone(), spelling, verdicts: vec![verdict] };
+            for other in families.extract_if(.., |other| !other.columns.is_disjoint(&own)) {
+                family.columns.extend(other.columns);
+                family.spelling.add(&other.spelling);
+                family.verdicts.splice(..0, other.verdicts);
+            }
+            families.push(family);
         }
-        // Where the events do not tell, `RET-7` is seldom the order `7`.
-        let is_one_id = is_proven
-            || candidate.is_equated
-            || candidate.is_named
-                && fit(log, counter, &candidate, &mut known)
-                    .await?
-                    .unwrap_or(candidate.has_plain_prefixes);
-        if is_one_id {
-            agreeing.push((candidate, is_proven, after));
-        } else if candidate.is_named || candidate.is_worth_a_warning() {
-            unproven.get_or_insert(candidate);
-        }
+        families
     }
-    // Where only names speak for them, `SO-1` and `PO-1` cannot both be the `1` of a third file.
-    let is_contested = |candidate: &Candidate<'_>| {
-        let others = agreeing
-            .iter()
-            .map(|(other, ..)| other)
-            .filter(|other| !other.columns().is_disjoint(&candidate.columns()));
-        let prefixes =
-            others.flat_map(|other| &other.spelling.prefixes).map(|prefix| prefix.to_lowercase());
-        !candidate.is_equated && !candidate.has_plain_prefixes && !prefixes.into_iter().all_equal()
-    };
-    let accepted =
-        agreeing.iter().map(|(candidate, is_proven, _)| *is_proven || !is_contested(candidate));
-    let accepted = Vec::from_iter(accepted);
 
-    let mut families = Vec::<Family>::new();
-    for ((candidate, .., shared), is_accepted) in agreeing.into_iter().zip(accepted) {
-        if !is_accepted {
-            unproven.get_or_insert(candidate);
-            continue;
-        }
-        let note = format!(
-            "{shared} ids such as {} agree apart from {}",
-            candidate.described(log),
-            candidate.spelling
-        );
-        let mut family = Family {
-            columns: candidate.columns(),
-            spelling: candidate.spelling,
-            notes: vec![note],
-        };
-        let own = family.columns.clone();
-        for other in families.extract_if(.., |other| !other.columns.is_disjoint(&own)) {
-            family.columns.extend(other.columns);
-            family.spelling.add(&other.spelling);
-            family.notes.splice(..0, other.notes);
-        }
-        families.push(family);
+    /// Whether both sides of another verdict are among its own.
+    fn has_sides_of(&self, other: &Verdict<'_>) -> bool {
+        let sides = || self.verdicts.iter().flat_map(|verdict| verdict.candidate.sides);
+        other.candidate.sides.iter().all(|(part, _)| sides().any(|(own, _)| ptr::eq(own, *part)))
     }
-    Ok((families, unproven))
+
+    /// Whether its spelling would also join the sides of another verdict, which it has no evidence for.
+    fn would_join(&self, other: &Verdict<'_>) -> bool {
+        let Spelling { ignore, prefixes, .. } = &other.candidate.spelling;
+        !self.has_sides_of(other)
+            && other.candidate.columns().is_subset(&self.columns)
+            && ignore.is_subset(&self.spelling.ignore)
+            && prefixes.is_subset(&self.spelling.prefixes)
+    }
 }
 
-/// Whether the events of a candidate's two sides fit together, if they tell. Sides that are `known` are not read again.
-async fn fit<'a>(
-    log: &Log,
-    counter: &dyn ValueCounter,
-    candidate: &Candidate<'a>,
-    known: &mut BTreeMap<(usize, &'a BTreeSet<String>, Spelling), Histories>,
-) -> Result<Option<bool>> {
-    let sides =
-        candidate.sides.map(|(part, _)| (part.column, &part.files, candidate.spelling.clone()));
-    for side @ (column, files, spelling) in &sides {
-        if let Entry::Vacant(entry) = known.entry(side.clone()) {
-            let mut own = log.only_sources(files);
-            own.columns[*column].spelling.clone_from(spelling);
-            entry.insert(counter.histories(&own, &HistoryReader::new(&own, *column).await).await?);
-        }
-    }
-    Ok(fit_as_cases(&known[&sides[0]].shared_with(&known[&sides[1]])))
-}
-
-/// Gives each family its spelling, unless that would make two ids of a file one. A column that had ids in common
-/// with a member before takes the spelling too, so that it still has.
+/// Gives each family its spelling, unless that would make two ids of a file one, or join a file that must stay
+/// apart. A column that had ids in common with a member before takes the spelling too, so that it still has.
 async fn apply(
     found: &mut Respelled,
     counter: &dyn ValueCounter,
     parts: &[Part],
-    families: Vec<Family>,
+    verdicts: &[Verdict<'_>],
 ) -> Result<()> {
+    let families = Family::all(verdicts);
+    let apart = || verdicts.iter().filter(|verdict| !verdict.is_one_id());
+    let doubts = apart()
+        .filter(|verdict| verdict.candidate.is_named || families.is_empty())
+        .filter(|verdict| !families.iter().any(|family| family.has_sides_of(verdict)))
+        .unique_by(|verdict| verdict.candidate.columns());
+    for Verdict { candidate, fit, .. } in doubts {
+        if let Fit::Apart(reason) = fit {
+            found.warnings.push(candidate.doubt(&found.log, reason));
+        }
+    }
+
     let mut counts = Counts::new(&found.log);
-    let mut count = |family: &Family| {
+    let mut count = |family: &Family<'_>| {
         let is_changed = |part: &&Part| {
             part.ids
                 .iter()
@@ -215,7 +160,8 @@ async fn apply(
     let counted: Vec<_> = families.iter().map(&mut count).collect();
     counts.run(counter).await?;
 
-    for (Family { mut columns, spelling, notes }, counted) in families.into_iter().zip(counted) {
+    for (family, counted) in families.iter().zip(counted) {
+        let mut columns = family.columns.clone();
         let is_linked = |columns: &BTreeSet<usize>, own: usize| {
             counted.iter().any(|(member, other)| {
                 columns.contains(&member.column) && counts.shared(own, other[0]) > 0
@@ -230,21 +176,34 @@ async fn apply(
         let merged = counted
             .iter()
             .find(|(part, own)| columns.contains(&part.column) && counts.merges(*own));
-        if let Some((part, _)) = merged {
-            found.warnings.push(format!(
-                "{}, but are kept apart, since that would make two ids in {:?} of {} one",
-                notes[0],
-                name(&found.log, part.column),
-                part.files.first().map_or("", |file| file)
-            ));
+        let log = &mut found.log;
+        let merged = merged.map(|(part, _)| {
+            format!("make two ids in {:?} of {} one", name(log, part.column), part.file())
+        });
+        let joined = apart().find(|verdict| family.would_join(verdict));
+        let joined =
+            joined.map(|verdict| format!("also join {}", verdict.candidate.described(log)));
+        if let Some(harm) = merged.or(joined) {
+            let agreement = family.verdicts[0].agreement(log);
+            found
+                .warnings
+                .push(format!("{agreement}, but are kept apart, since that would {harm}"));
             continue;
         }
-        columns.into_iter().for_each(|at| found.log.columns[at].spelling.add(&spelling));
-        found.notes.extend(
-            notes.iter().map(|note| {
-                format!("{note}, so they count as the same ids (see --keep-spellings)")
-            }),
-        );
+        columns.into_iter().for_each(|at| log.columns[at].spelling.add(&family.spelling));
+        for verdict in &family.verdicts {
+            let (said, reason) = match verdict.fit {
+                Fit::Unknown => (
+                    &mut found.warnings,
+                    "; their events do not show whether that is chance, but their names agree",
+                ),
+                _ => (&mut found.notes, ""),
+            };
+            let agreement = verdict.agreement(log);
+            said.push(format!(
+                "{agreement}{reason}, so they count as the same ids (see --keep-spellings)"
+            ));
+        }
     }
     Ok(())
 }
@@ -256,15 +215,14 @@ async fn check_given(log: &Log, counter: &dyn ValueCounter) -> Result<()> {
     if columns.is_empty() {
         return Ok(());
     }
-    let (parts, mut counts) = (parts(log, &columns).await, Counts::new(log));
+    let (parts, mut counts) = (parts(log, &columns).await?, Counts::new(log));
     let numbers: Vec<_> =
         parts.iter().map(|part| counts.add(part, &log.columns[part.column].spelling)).collect();
     counts.run(counter).await?;
     let Some((part, _)) = parts.iter().zip(numbers).find(|(_, own)| counts.merges(*own)) else {
         return Ok(());
     };
-    let (column, file) =
-        (&log.columns[part.column], part.files.first().cloned().unwrap_or_default());
+    let (column, file) = (&log.columns[part.column], part.file().to_owned());
     let change = format!(
         "it has ids in {:?} that differ only in {}, which `respell` ignores",
         column.shape.name, column.spelling
