@@ -1,7 +1,7 @@
 //! Texts that commonly stand for a missing value.
 
 /// What programs and people commonly write for a missing value, in lower case.
-pub const NULL_MARKERS: [&str; 22] = [
+pub const NULL_MARKERS: [&str; 23] = [
     "null",
     "\\n",
     "-",
@@ -19,6 +19,7 @@ pub const NULL_MARKERS: [&str; 22] = [
     "nil",
     "?",
     "(null)",
+    "(blank)",
     "<null>",
     "undefined",
     "unknown",

@@ -7,10 +7,6 @@ use crate::form::{Spread, share};
 /// A value of an id's own form is taken for a case up to this size, however rare that is.
 const LARGE_CASE: u32 = 1000;
 
-/// What follows `no`, `not` or `un` in one word that stands for a missing id.
-const DENIED: &str =
-    "id queue session trace case ref value set assigned defined known specified available";
-
 /// The texts that are looked for in every column, however rare they are there.
 pub(crate) fn usual_texts() -> impl Iterator<Item = String> {
     let cases =
@@ -43,12 +39,17 @@ impl Frequencies<'_> {
         let is_odd =
             |text: &str| is_null_marker(text) || is_filler(text) || have_digits && is_word(text);
         // Whether the column's ids could come to 0 by counting.
-        let could_be_zero = match Spread::of(self.examples) {
+        let spread = Spread::of(self.examples);
+        let could_be_zero = match spread {
             _ if self.counts_from_zero => true,
             Some(spread) => spread.reaches_zero(),
             None => share(self.examples, |it| u16::from_str_radix(it, 16).is_ok()) > 0.5,
         };
-        let have_few_words = have_digits && 10 * self.words <= self.distinct;
+        // Whether its few words are no names of things, as `noah` is beside `root`.
+        let mut words = self.suspects.iter().map(|it| it.0).filter(|text| is_word(text));
+        let has_no_names = have_digits
+            && 10 * self.words <= self.distinct
+            && (spread.is_some() || words.all(|word| is_null_marker(word) || denies_an_id(word)));
         let is_placeholder = |&at: &usize| {
             let (text, count) = self.suspects[at];
             let mut others = self.suspects.iter().filter(|it| it.0 != text && !is_odd(it.0));
@@ -63,10 +64,10 @@ impl Frequencies<'_> {
                 _ if is_null_marker(text) && have_digits => {
                     (if text.eq_ignore_ascii_case("na") { 2 * most } else { 1 }, 3)
                 }
-                "0" | "-1" if !could_be_zero => (1, 3),
+                _ if !could_be_zero && matches!(text.parse(), Ok(0 | -1)) => (1, 3),
                 _ if is_filler(text) => (2 * rival.max(2), 10),
                 _ if is_null_marker(text) => ((2 * nearly_all).max(rival / 4), 3),
-                _ if have_few_words && is_word(text) && denies_an_id(text) => (1, 10),
+                _ if has_no_names && is_word(text) => (1, 10),
                 _ if is_odd(text) => ((2 * nearly_all).max(rival / 4), 10),
                 _ if self.are_known_ids => return false,
                 _ if is_word(text) => (10 * rival, 50),
@@ -84,12 +85,9 @@ fn is_plain_null(text: &str) -> bool {
         && (text.starts_with(['#', '\\', '<']) || text.to_lowercase().contains("null"))
 }
 
-/// Such as `NOQUEUE`, `no order` or `unassigned`, and not such as `Nokia` or `noah`.
+/// Such as `NOQUEUE`, `no order` or `unassigned`.
 fn denies_an_id(word: &str) -> bool {
-    let word = word.to_lowercase();
-    ["not", "no", "un"].iter().filter_map(|denial| word.strip_prefix(denial)).any(|rest| {
-        rest.starts_with([' ', '_', '-']) || DENIED.split(' ').any(|denied| denied == rest)
-    })
+    ["no", "un"].iter().any(|start| word.to_lowercase().starts_with(start))
 }
 
 fn has_digit(text: &str) -> bool {
@@ -134,6 +132,20 @@ mod tests {
     }
 
     #[test]
+    fn a_word_that_starts_like_a_denial_is_a_name_beside_other_names() {
+        let column = Frequencies {
+            suspects: vec![("u17", 30), ("root", 9), ("noah", 5)],
+            examples: &["u17", "u18"],
+            percentiles: [10, 20],
+            distinct: 900,
+            words: 2,
+            counts_from_zero: false,
+            are_known_ids: true,
+        };
+        assert_eq!(column.placeholders(), [0; 0]);
+    }
+
+    #[test]
     fn the_odder_a_value_the_less_it_must_stand_out() {
         let (coded, lettered) = (["case-17", "case-18"], ["MA", "NB"]);
         for (examples, text, most_as_a_case) in [
@@ -145,7 +157,8 @@ mod tests {
             (coded, "NOQUEUE", 1),
             (coded, "no order", 1),
             (coded, "Unassigned", 1),
-            (coded, "Nokia", 40),
+            (["4000", "5000"], "TBD", 1),
+            (["4000", "5000"], "0000", 1),
             (coded, "root", 40),
             (coded, "00000000-0000", 60),
             (coded, "case-0", 1000),
