@@ -394,12 +394,67 @@ fn ids_and_headers_with_a_hash_lose_no_row() {
 }
 
 #[test]
-fn a_row_that_was_commented_out_is_no_event_in_a_file_with_comments() {
-    let text = rows(&format!("# orders\n{HEADER}"), ",");
+fn a_line_as_wide_as_the_table_is_a_row_whatever_it_starts_with() {
+    let line = |event: &Event| {
+        let note =
+            if event.step == "paid" && event.order.is_multiple_of(29) { "# of items" } else { "" };
+        format!("{note},{}", event.cells().join(","))
+    };
+    for banner in ["", "# orders\n"] {
+        assert_right("log.csv", &lines(&format!("{banner}note,{HEADER}"), &events(), line));
+    }
+}
+
+#[test]
+fn a_title_may_hold_a_date_and_dos_may_end_the_file() {
     assert_right(
         "log.csv",
-        &text.replacen("\nSO-4500114", "\n# SO-1,paid,2024-03-04\nSO-4500114", 1),
+        &rows(&format!("Orders,,\nExported:,2024-04-01 10:00:00,\n{HEADER}"), ","),
     );
+    assert_right("log.csv", &(rows(HEADER, ",") + "\x1a"));
+}
+
+#[test]
+fn a_backslash_before_a_quote_and_a_comma_escapes_it_only_if_the_cell_goes_on() {
+    let text = "id,a,b\n1,\"disk 5\\\", bad\",x\n1,\"C:\\\",\",y\"\n";
+    let scratch = Scratch::with(&[("log.csv", text)]);
+    scratch.ok("label log.csv --rule id --out out.csv");
+    assert_eq!(
+        scratch.read("out.csv"),
+        "id,a,b,case_id\n1,\"disk 5\"\", bad\",x,case-0\n1,C:\\,\",y\",case-0\n"
+    );
+}
+
+#[test]
+fn a_time_of_day_may_have_lost_its_zero() {
+    let line = |event: &Event| {
+        let time = event.at("%H%M%S").parse::<u32>().unwrap();
+        format!("{},{},{},{time}", event.id(), event.step, event.at("%Y%m%d"))
+    };
+    assert_right("log.csv", &lines("order_id,activity,UDATE,UTIME\n", &events(), line));
+}
+
+#[test]
+fn day_and_month_that_change_places_stop_an_index_as_they_stop_labelling() {
+    let line = |row: i64| {
+        let pattern = if row < 30_000 { "%m/%d/%Y %T" } else { "%d/%m/%Y %T" };
+        format!(
+            "{},seen,{}\n",
+            row / 3,
+            crate::orders::utc(1_705_104_000 + 55 * row).format(pattern)
+        )
+    };
+    let scratch = Scratch::with(&[(
+        "log.csv",
+        &(HEADER.to_owned() + &String::from_iter((0..54_000).map(line))),
+    )]);
+    for command in ["label log.csv --out out.xes", "index log.csv --into index"] {
+        let output = scratch.run(&format!("{command} --rule order_id"));
+        assert!(
+            output.code == Some(1) && output.stderr.contains("of the 54000 times"),
+            "{output:?}"
+        );
+    }
 }
 
 #[test]

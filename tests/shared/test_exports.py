@@ -87,13 +87,24 @@ def test_sheets_with_one_header_are_one_log_and_a_copy_is_left_out(tmp_path):
 
 
 def test_a_sheet_that_repeats_only_some_rows_stops_the_run(tmp_path):
-    march = [HEADER, event("a", "x"), event("b", "x"), event("b", "y"), ["Confidential"]]
-    april = [HEADER, event("c", "x"), ["Confidential"]]
+    march = [HEADER, event("a", "x"), event("b", "x"), event("b", "y"), ["Acme, Inc.", "secret"]]
+    april = [HEADER, event("c", "x"), ["Acme, Inc.", "secret"]]
     assert len(label(workbook(tmp_path / "a.xlsx", {"March": march, "April": april}))[0]) == 6
     path = workbook(tmp_path / "b.xlsx", {"March": march, "April": [*april, march[3]]})
     said = label(path, status=1)[1]
-    assert '1 of the 2 rows of the sheet "April" are in other sheets too' in said
+    assert '1 of the 3 rows of the sheet "April" are in other sheets too' in said
     assert "--sheet" in said
+
+
+def test_a_sheet_may_add_a_column_or_go_on_with_no_header(tmp_path):
+    sheets = {
+        "March": [HEADER, event("a", "x"), event("b", "x"), event("b", "y")],
+        "Overflow": [event("c", "x"), event("c", "y")],
+        "Turned": [HEADER[::-1], event("a", "x")[::-1]],
+        "April": [[*HEADER, "clerk"], [*event("d", "x"), "u1"]],
+    }
+    rows, _ = label(workbook(tmp_path / "log.xlsx", sheets))
+    assert [row.split(",")[0] for row in rows] == ["a", "b", "b", "c", "c", "d"]
 
 
 def test_a_formula_with_no_value_is_reported(tmp_path):

@@ -165,7 +165,7 @@ pub enum Problem {
         sheet: String,
         /// Its rows that others have.
         repeated: usize,
-        /// All its distinct rows.
+        /// All its rows.
         rows: usize,
     },
     /// The file is not the one that was opened.

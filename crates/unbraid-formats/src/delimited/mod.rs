@@ -106,7 +106,6 @@ impl DelimitedFile {
         let last_line = last_rows.trim_ascii_end().rsplit(|&byte| byte == newline).next();
         if layout.comments == Comments::Absent
             && last_line.is_some_and(|line| Comments::Prose.include(line, syntax, width))
-            && !text[layout.body..].starts_with(b"#")
         {
             layout.comments = Comments::Prose;
         }

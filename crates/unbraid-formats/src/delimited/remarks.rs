@@ -21,9 +21,7 @@ pub(super) fn declared_fields(line: &[u8]) -> Option<&[u8]> {
 pub(super) enum Comments {
     /// None, since the start and the end of the file have none.
     Absent,
-    /// Those that read as prose and are not as wide as the table, since rows start with `#` too.
-    UnlessRows,
-    /// Those that read as prose: `# so`, or with no separator after the mark. A row may start with `#general`.
+    /// Those that start as prose does, with `# ` or with no separator after the mark, and are no row of the table.
     Prose,
     /// All that start with `#`, as in a file that declares its fields.
     All,
@@ -48,27 +46,25 @@ impl Comments {
         if !has_any_above && memchr::memchr(b'#', rows).is_none() {
             return Self::Absent;
         }
-        let marked = || row_starts(rows, syntax.newline).filter(|line| line.starts_with(b"#"));
-        let has_any =
-            has_any_above || marked().any(|line| Self::UnlessRows.include(line, syntax, width));
-        let wide = marked().filter(|line| syntax.cells(line) == Some(width)).count();
-        match (has_any, 10 * wide > row_starts(rows, syntax.newline).count()) {
-            (false, _) => Self::Absent,
-            (true, true) => Self::UnlessRows,
-            (true, false) => Self::Prose,
+        let is_comment = |line: &[u8]| Self::Prose.include(line, syntax, width);
+        match has_any_above || row_starts(rows, syntax.newline).any(is_comment) {
+            true => Self::Prose,
+            false => Self::Absent,
         }
     }
 
     pub(super) fn include(self, line: &[u8], syntax: Syntax, width: usize) -> bool {
         match self {
             Self::Absent => false,
-            Self::UnlessRows => {
-                Self::Prose.include(line, syntax, width) && syntax.cells(line) != Some(width)
-            }
+            Self::Prose if !has_comment_mark(line) => false,
             Self::Prose => {
+                let (cells, mut parts) =
+                    (syntax.cells(line), line.split(|&byte| byte == syntax.separator).skip(1));
                 let is_spaced = line.starts_with(b"# ") || line.starts_with(b"##");
-                has_comment_mark(line)
-                    && (is_spaced || width > 1 && syntax.cells(line).is_none_or(|cells| cells == 1))
+                // A sentence may have as many commas as a row, each with a space after it.
+                let is_row = cells == Some(width)
+                    && (width == 1 || !parts.all(|part| part.starts_with(b" ")));
+                !is_row && (is_spaced || cells.is_none_or(|cells| cells == 1))
             }
             Self::All => line.starts_with(b"#"),
         }
@@ -87,7 +83,8 @@ pub(crate) fn row_count(line: &[u8]) -> Option<u64> {
     .then_some(count)
 }
 
-/// How many bytes and lines at the end of `tail` are a count of rows or Markdown's closing fence, or what
+/// How many bytes and lines at the end of `tail` are a count of rows, Markdown's closing fence or the
+/// end-of-file byte of DOS, or what
 /// follows that.
 pub(super) fn footer(tail: &[u8], syntax: Syntax, width: usize) -> (usize, usize) {
     let (mut footer, mut bytes, mut lines) = ((0, 0), 0, 0);
@@ -97,7 +94,7 @@ pub(super) fn footer(tail: &[u8], syntax: Syntax, width: usize) -> (usize, usize
         // A quote may close a cell of several lines.
         if cells >= width || line.contains(&b'"') {
             break;
-        } else if row_count(line).is_some() || line.trim_ascii() == b"```" {
+        } else if row_count(line).is_some() || matches!(line.trim_ascii(), b"```" | b"\x1a") {
             footer = (bytes, lines);
         } else if cells > 1 {
             break;

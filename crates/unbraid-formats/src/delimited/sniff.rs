@@ -32,19 +32,21 @@ pub(super) struct Layout {
 #[derive(Default)]
 pub(crate) struct Header {
     pub(crate) names: Vec<String>,
+    pub(crate) has_header: bool,
     pub(crate) rows_before_events: usize,
 }
 
 impl Header {
     /// From the start of its text. What cannot be read is left for the reader to report.
     pub(crate) fn of(text: &[u8], options: &ReadOptions) -> Self {
-        let Ok(Layout { names, body, .. }) = sniff(text, b'\n', options) else {
+        let Ok(Layout { names, has_header, body, .. }) = sniff(text, b'\n', options) else {
             return Self::default();
         };
         // A line break in a cell has an odd number of quotes before it.
         let outside_quotes = text[..body].split(|&byte| byte == b'"').step_by(2);
         Self {
             names,
+            has_header,
             rows_before_events: outside_quotes.flatten().filter(|&&byte| byte == b'\n').count(),
         }
     }
@@ -222,7 +224,7 @@ fn shapes(text: &[u8], skip: usize, syntax: Syntax) -> Vec<RowShape> {
 
 /// The first row that is not a title. A title has text in its first cell only, or is one of
 /// several slight rows that a blank row sets apart from a fuller one, or labels groups of the
-/// names below it.
+/// names below it, or has a number and is above the first full row, which has none.
 fn header_row(rows: &[RowShape]) -> usize {
     let rows = &rows[..rows.len().min(MAX_TITLE_ROWS + 1)];
     let set_apart = |index: &usize| {
@@ -241,10 +243,23 @@ fn header_row(rows: &[RowShape]) -> usize {
             && row.cells > 3
             && names.is_some_and(|name| name.wordy == row.cells)
     };
-    (from..rows.len())
-        .find(|&index| rows[index].extent > 1 && !labels_groups(index))
-        .filter(|&index| 2 * rows[index].wordy >= rows[index].filled)
-        .unwrap_or(0)
+    let first = (from..rows.len()).find(|&index| rows[index].extent > 1 && !labels_groups(index));
+    let has_number = |row: &RowShape| row.wordy < row.filled;
+    let full =
+        rows.iter().position(|row| row.cells > 2 && row.filled == row.cells).filter(|&index| {
+            let below = &rows[index + 1..];
+            !has_number(&rows[index]) && !below.is_empty() && below.iter().all(has_number)
+        });
+    match (first, full) {
+        (Some(first), Some(full))
+            if first < full
+                && has_number(&rows[first])
+                && rows[first].filled < rows[full].filled =>
+        {
+            full
+        }
+        _ => first.filter(|&index| 2 * rows[index].wordy >= rows[index].filled).unwrap_or(0),
+    }
 }
 
 /// How well a separator fits: the rows that are as wide as the header, and then that width.

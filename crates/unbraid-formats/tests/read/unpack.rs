@@ -107,7 +107,7 @@ fn a_null_keeps_its_place_in_a_list_and_half_a_character_is_no_error() {
     let pages =
         unpacked(br#"{"e": [{"a": 1}]} {"e": []}"#, &ReadOptions::default(), ColumnRequest::Value)
             .unwrap();
-    assert!(pages.notes[0].contains("not as a page of \"e\" (see --records)"));
+    assert!(pages.notes[0].contains("not each item of its list \"e\" (see --records)"));
 }
 
 #[test]

@@ -97,8 +97,13 @@ pub(super) fn time(
             sample.by_file(at).into_iter().zip(&dates).filter(|(_, dates)| !dates.is_empty());
         let values: Vec<_> = with_dates.flat_map(|(values, _)| values).collect();
         let named = hint(name(at), TIME_WORDS);
+        // A spreadsheet drops the zeros in front of `081500`.
+        let lost_zeros = values.iter().any(|text| text.len() == 6)
+            && values.iter().all(|text| is_time_of_day(&format!("{text:0>6}")));
         let is_short = |text: &str| {
-            named > 0.0 && text.len() <= 6 && text.bytes().all(|byte| byte.is_ascii_digit())
+            (named > 0.0 || lost_zeros)
+                && text.len() <= 6
+                && text.bytes().all(|byte| byte.is_ascii_digit())
         };
         let fitting = values
             .iter()

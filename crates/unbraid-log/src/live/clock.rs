@@ -70,21 +70,18 @@ impl EventClock {
 
     /// A time that need not be that of an event, in its format or else in any that is evident.
     pub fn parse(&self, text: &str, time_of_day: Option<&str>) -> Option<i64> {
-        let placeholder = || self.format.as_ref()?.parse(text, time_of_day, &self.zone);
-        let time = self.parsed(text, time_of_day).moment().map(|moment| moment.time);
-        time.or_else(placeholder).map(|time| time.timestamp_micros())
+        let own = || self.format.as_ref()?.parse(text, time_of_day, &self.zone);
+        let time = self.parsed(text, time_of_day).moment().map(|moment| moment.time).or_else(own);
+        time.map(|time| time.timestamp_micros())
+            .or_else(|| evident_time(text, time_of_day, &self.zone))
     }
 
     fn parsed(&self, text: &str, time_of_day: Option<&str>) -> Parsed {
         let read =
             |format: &TimeFormat| format.read(text, time_of_day, &self.zone, self.attribute.era);
-        let parsed = match self.format.as_ref().map(read) {
-            None | Some(Parsed::Unreadable) => {
-                evident_format(text).as_ref().map_or(Parsed::Unreadable, read)
-            }
-            Some(parsed) => parsed,
-        };
-        or_placeholder(parsed, text)
+        let parsed =
+            self.format.as_ref().map(read).or_else(|| evident_format(text).as_ref().map(read));
+        or_placeholder(parsed.unwrap_or(Parsed::Unreadable), text)
     }
 }
 

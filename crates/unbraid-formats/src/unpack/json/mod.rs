@@ -160,7 +160,7 @@ impl Documents<'_, '_> {
                 && let [(key, _)] = &object.lists_of_objects(1)[..]
             {
                 let note = format!(
-                    "took each object as one event, and not as a page of {key:?} (see --records)"
+                    "took each object as one event, and not each item of its list {key:?} (see --records)"
                 );
                 self.out.sink.note(note);
             }

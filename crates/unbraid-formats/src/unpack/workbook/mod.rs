@@ -1,16 +1,14 @@
 //! Excel workbooks. A sheet is staged as delimited text, whose title and header are then found
 //! as in any other.
 
+mod choice;
 mod sheet;
 
-use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashSet};
-use std::hash::BuildHasher;
-use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::io::{Read, Seek};
 
 use calamine::{Dimensions, Reader, Sheet, SheetType, SheetVisible, Xlsx};
-use tempfile::SpooledTempFile;
 
+use self::choice::{Table, choose};
 use self::sheet::{Survey, damaged};
 use super::Unpacker;
 use crate::delimited::Header;
@@ -19,30 +17,6 @@ use crate::{Problem, ReadOptions, Result, TextFormat};
 
 /// So much of a sheet's text is searched for its header.
 const HEAD_BYTES: u64 = 1 << 20;
-
-/// A sheet that has cells.
-struct Table {
-    name: String,
-    is_visible: bool,
-    survey: Survey,
-    text: SpooledTempFile,
-    names: BTreeSet<String>,
-    rows_before_events: usize,
-}
-
-impl Table {
-    /// A hash of each of its rows below the header. A line with one cell, such as a footer, is none.
-    fn rows(&mut self) -> io::Result<HashSet<u64>> {
-        let state = foldhash::fast::FixedState::default();
-        let mut rows = HashSet::new();
-        for line in BufReader::new(&mut self.text).split(b'\n').skip(self.rows_before_events) {
-            let line = line?;
-            let cells = line.split(|&byte| byte == b',').filter(|cell| !cell.is_empty()).count();
-            rows.extend((cells >= self.names.len().min(2)).then(|| state.hash_one(line)));
-        }
-        self.text.rewind().and(Ok(rows))
-    }
-}
 
 impl Unpacker<'_> {
     /// `has_merged_cells` is whether any sheet may have such.
@@ -91,10 +65,10 @@ impl Unpacker<'_> {
         };
         note.into_iter().for_each(|note| self.stager.note(name, note));
         let are_several = tables.len() > 1;
-        for mut table in tables {
+        for table in tables {
             let name = if are_several { format!("{name}/{}", table.name) } else { name.to_owned() };
             table.survey.notes().for_each(|note| self.stager.note(&name, note));
-            self.stager.add(&name, &mut table.text, &options)?;
+            self.stager.add(&name, &mut table.lent_header().chain(table.text), &options)?;
         }
         Ok(())
     }
@@ -124,7 +98,7 @@ impl Unpacker<'_> {
         }
         let (mut text, mut head) = (survey.text(book, &name, &[], &self.expansion)?, Vec::new());
         (&mut text).take(HEAD_BYTES).read_to_end(&mut head).and_then(|_| text.rewind())?;
-        let Header { names, rows_before_events } = Header::of(&head, options);
+        let Header { names, has_header, rows_before_events } = Header::of(&head, options);
         if has_merged_cells {
             // A title that filled its range would look like the header. A name may reach down to that row.
             let body = rows_before_events as u32;
@@ -146,37 +120,11 @@ impl Unpacker<'_> {
             survey,
             text,
             names,
+            has_header,
+            lent_names: false,
             rows_before_events,
         }))
     }
-}
-
-/// The one with the most cells, a visible one before any that is hidden, and the visible ones with its header.
-/// One whose rows are all in fuller ones is a copy, and is left out. One that has only some of theirs may correct
-/// those or go on from them, which only the user knows.
-fn choose(tables: Vec<Table>) -> Result<Vec<Table>, Problem> {
-    let mut tables = Vec::from_iter(tables.into_iter().enumerate());
-    tables.sort_by_key(|(_, table)| Reverse((table.is_visible, table.survey.cells)));
-    if let Some((fullest, names)) = tables.first().map(|(at, table)| (*at, table.names.clone())) {
-        tables.retain(|(at, table)| *at == fullest || table.is_visible && table.names == names);
-    }
-    let (mut chosen, mut rows, are_several) = (Vec::new(), HashSet::new(), tables.len() > 1);
-    for (at, mut table) in tables {
-        let own = if are_several { table.rows()? } else { HashSet::new() };
-        let repeated = own.intersection(&rows).count();
-        if chosen.is_empty() || repeated == 0 && !own.is_empty() {
-            rows.extend(own);
-            chosen.push((at, table));
-        } else if repeated < own.len() {
-            return Err(Problem::OverlappingSheets {
-                sheet: table.name,
-                repeated,
-                rows: own.len(),
-            });
-        }
-    }
-    chosen.sort_by_key(|(at, _)| *at);
-    Ok(chosen.into_iter().map(|(_, table)| table).collect())
 }
 
 fn listed(sheets: &[Sheet]) -> String {
