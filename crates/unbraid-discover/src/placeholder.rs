@@ -64,7 +64,7 @@ impl Frequencies<'_> {
                 _ if is_null_marker(text) && have_digits => {
                     (if text.eq_ignore_ascii_case("na") { 2 * most } else { 1 }, 3)
                 }
-                _ if !could_be_zero && matches!(text.parse(), Ok(0 | -1)) => (1, 3),
+                _ if !could_be_zero && (text == "-1" || text.parse() == Ok(0)) => (1, 3),
                 _ if is_filler(text) => (2 * rival.max(2), 10),
                 _ if is_null_marker(text) => ((2 * nearly_all).max(rival / 4), 3),
                 _ if has_no_names && is_word(text) => (1, 10),
@@ -102,6 +102,14 @@ pub(crate) fn is_word(text: &str) -> bool {
 #[inline]
 pub(crate) fn may_be_word(text: &[u8]) -> bool {
     text.len() <= 32 && !text.iter().rev().any(u8::is_ascii_digit)
+}
+
+/// Whether a text can be a placeholder among ids that are known to be ids.
+#[inline]
+pub(crate) fn may_be_odd(text: &[u8]) -> bool {
+    let has_other_digit = text.iter().rev().any(|byte| matches!(byte, b'1'..=b'8'));
+    text == b"-1"
+        || !has_other_digit && (may_be_word(text) || str::from_utf8(text).is_ok_and(is_filler))
 }
 
 /// All zeros, all nines or -1: what a program writes where it must write a number.

@@ -12,7 +12,7 @@ use unbraid_core::cases::{EventColumn, Events};
 use unbraid_core::{AttributeId, Result};
 
 use crate::form::{Form, Spread, looks_random, share};
-use crate::placeholder::{Frequencies, is_word, may_be_word, usual_texts};
+use crate::placeholder::{Frequencies, is_word, may_be_odd, may_be_word, usual_texts};
 use crate::{Brief, Hint, Placeholder};
 
 /// A column with more distinct values is not the activity.
@@ -212,7 +212,18 @@ pub fn forget_placeholders(
     if attributes.is_empty() {
         return Ok(Vec::new());
     }
-    let ((judged, texts), mut all) = (judge(events, attributes, true)?, Vec::new());
+    // Counting every value would take a third as long as labelling does, and most columns repeat no odd one.
+    let odd = FixedBitSet::from_iter(events.values_where(may_be_odd).map(|value| value as usize));
+    let repeats_one = |id: &AttributeId| {
+        let (values, mut seen) = (events.track(*id).values(), HashSet::default());
+        !odd.is_clear()
+            && values.iter().any(|&value| odd.contains(value as usize) && !seen.insert(value))
+    };
+    let attributes = Vec::from_iter(attributes.iter().copied().filter(repeats_one));
+    if attributes.is_empty() {
+        return Ok(Vec::new());
+    }
+    let ((judged, texts), mut all) = (judge(events, &attributes, true)?, Vec::new());
     for (&attribute, Judged { mut glance, placeholders }) in attributes.iter().zip(judged) {
         if !placeholders.is_empty() {
             events.forget(attribute, &placeholders);
