@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use unbraid_core::AttributeId;
+use unbraid_core::footprint::Footprint;
 use unbraid_log::{LabelOptions, Log, Result};
 
 use crate::jobs::Jobs;
@@ -54,20 +55,20 @@ pub(crate) fn notes(log: &Log, found: &Found) -> Vec<String> {
 }
 
 impl Jobs<'_> {
-    /// Finds them in a job of its own. Under a memory limit, that reads only as many of the splits as fit one task.
-    pub(crate) async fn placeholders(&mut self, attributes: Vec<Attribute>) -> Result<Found> {
+    /// Finds them in a job of its own. Under a memory limit, that reads only as many of the splits as fit one task,
+    /// by a `footprint` that has these attributes.
+    pub(crate) async fn placeholders(
+        &mut self,
+        attributes: Vec<Attribute>,
+        footprint: Option<&Footprint>,
+    ) -> Result<Found> {
         if attributes.is_empty() {
             return Ok(Vec::new());
         }
-        let mut one_in = 1;
-        if let Some(room) = self.scan.budget.as_ref().map(|budget| budget.each()) {
-            let profile = self.profile(Job::Filter, &mut attributes.clone()).await?;
-            let ids = attributes.iter().map(|attribute| attribute.id).collect();
-            one_in = Attribute::footprint(&attributes, &profile)
-                .discovering(&ids)
-                .div_ceil(room.max(1))
-                .max(1) as usize;
-        }
+        let ids = attributes.iter().map(|attribute| attribute.id).collect();
+        let one_in = self.scan.budget.as_ref().zip(footprint).map_or(1, |(budget, footprint)| {
+            footprint.discovering(&ids).div_ceil(budget.each().max(1)).max(1) as usize
+        });
         let plan = |scan: &plan::Scan<'_>| {
             let splits = scan.splits.iter().step_by(one_in).cloned().collect();
             plan::placeholders(&plan::Scan { splits, ..scan.clone() })
@@ -92,7 +93,12 @@ impl RuleFinder {
         );
         let attributes = Attribute::each(log, searched(log, ids.iter(), options).iter());
         let mut jobs = Jobs::reading(self, log, |at| columns.contains(&at)).await?;
-        let found = jobs.placeholders(attributes).await?;
+        let mut footprint = None;
+        if jobs.scan.budget.is_some() && !attributes.is_empty() {
+            let profile = jobs.profile(Job::Filter, &mut attributes.clone()).await?;
+            footprint = Some(Attribute::footprint(&attributes, &profile));
+        }
+        let found = jobs.placeholders(attributes, footprint.as_ref()).await?;
         let named = |placeholder: &unbraid_discover::Placeholder| {
             (
                 log.columns[placeholder.attribute.index()].shape.name.clone(),

@@ -17,7 +17,7 @@ use crate::{Job, SplitStats};
 /// Some rules' columns, once they have been counted.
 pub(crate) struct Counted {
     budget: Budget,
-    footprint: Footprint,
+    pub(super) footprint: Footprint,
     /// With any `.0` settled.
     attributes: Vec<Attribute>,
     first_events: Vec<u64>,

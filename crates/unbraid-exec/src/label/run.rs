@@ -102,8 +102,8 @@ impl<'a> Labelling<'a> {
             if work.has_times || work.sorts {
                 counted.require("labelling with a longest gap or a column of the order")?;
             }
-            let placeholders =
-                jobs.placeholders(Attribute::each(jobs.scan.log, searched.iter())).await?;
+            let searched = Attribute::each(jobs.scan.log, searched.iter());
+            let placeholders = jobs.placeholders(searched, Some(&counted.footprint)).await?;
             if !placeholders.is_empty() {
                 placeholders::read_as_null(attributes, &placeholders);
                 counted = Counted::new(jobs, attributes, rules, work).await?.unwrap_or(counted);
