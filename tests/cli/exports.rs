@@ -406,6 +406,13 @@ fn a_line_as_wide_as_the_table_is_a_row_whatever_it_starts_with() {
 }
 
 #[test]
+fn a_row_with_a_hash_may_have_several_lines_or_spaces() {
+    let line = |event: &Event| format!("#general,\"a\nb\",{}", event.cells().join(","));
+    assert_right("log.csv", &lines(&format!("channel,text,{HEADER}"), &events(), line));
+    assert_right("log.csv", &rows("order_id, activity, timestamp\n", ", ").replace("SO-", "# "));
+}
+
+#[test]
 fn a_title_may_hold_a_date_and_dos_may_end_the_file() {
     assert_right(
         "log.csv",
@@ -432,6 +439,20 @@ fn a_time_of_day_may_have_lost_its_zero() {
         format!("{},{},{},{time}", event.id(), event.step, event.at("%Y%m%d"))
     };
     assert_right("log.csv", &lines("order_id,activity,UDATE,UTIME\n", &events(), line));
+    let with_amount = |event: &Event| {
+        format!(
+            "{},{},{},{}",
+            event.id(),
+            event.step,
+            event.at("%F"),
+            [120_000, 5000, 2500][event.order % 3]
+        )
+    };
+    let scratch = Scratch::with(&[(
+        "log.csv",
+        &lines("order_id,activity,date,amount\n", &events(), with_amount),
+    )]);
+    assert_eq!(scratch.json("discover log.csv")["time"], json!(["date"]));
 }
 
 #[test]

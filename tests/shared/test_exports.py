@@ -100,6 +100,7 @@ def test_a_sheet_may_add_a_column_or_go_on_with_no_header(tmp_path):
     sheets = {
         "March": [HEADER, event("a", "x"), event("b", "x"), event("b", "y")],
         "Overflow": [event("c", "x"), event("c", "y")],
+        "Totals": [["a", 3, datetime.datetime(2024, 3, 5, 8)]],
         "Turned": [HEADER[::-1], event("a", "x")[::-1]],
         "April": [[*HEADER, "clerk"], [*event("d", "x"), "u1"]],
     }

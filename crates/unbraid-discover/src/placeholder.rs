@@ -45,11 +45,13 @@ impl Frequencies<'_> {
             Some(spread) => spread.reaches_zero(),
             None => share(self.examples, |it| u16::from_str_radix(it, 16).is_ok()) > 0.5,
         };
-        // Whether its few words are no names of things, as `noah` is beside `root`.
-        let mut words = self.suspects.iter().map(|it| it.0).filter(|text| is_word(text));
+        // Whether its few words are no names of things, as `noah` is beside `root`. One such as `TBD` among integers is none.
+        let may_be_name =
+            |text: &str| is_word(text) && !is_null_marker(text) && !denies_an_id(text);
+        let names = self.suspects.iter().filter(|(text, _)| may_be_name(text)).count();
         let has_no_names = have_digits
             && 10 * self.words <= self.distinct
-            && (spread.is_some() || words.all(|word| is_null_marker(word) || denies_an_id(word)));
+            && names <= usize::from(spread.is_some());
         let is_placeholder = |&at: &usize| {
             let (text, count) = self.suspects[at];
             let mut others = self.suspects.iter().filter(|it| it.0 != text && !is_odd(it.0));

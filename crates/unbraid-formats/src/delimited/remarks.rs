@@ -61,10 +61,11 @@ impl Comments {
                 let (cells, mut parts) =
                     (syntax.cells(line), line.split(|&byte| byte == syntax.separator).skip(1));
                 let is_spaced = line.starts_with(b"# ") || line.starts_with(b"##");
-                // A sentence may have as many commas as a row, each with a space after it.
-                let is_row = cells == Some(width)
-                    && (width == 1 || !parts.all(|part| part.starts_with(b" ")));
-                !is_row && (is_spaced || cells.is_none_or(|cells| cells == 1))
+                // A sentence may have as many commas as a row, each with a space and a word after it.
+                let is_prose =
+                    |part: &[u8]| matches!(part, [b' ', first, ..] if !first.is_ascii_digit());
+                let is_row = cells == Some(width) && (width == 1 || !parts.all(is_prose));
+                !is_row && (is_spaced || !line.contains(&syntax.separator))
             }
             Self::All => line.starts_with(b"#"),
         }

@@ -224,7 +224,7 @@ fn shapes(text: &[u8], skip: usize, syntax: Syntax) -> Vec<RowShape> {
 
 /// The first row that is not a title. A title has text in its first cell only, or is one of
 /// several slight rows that a blank row sets apart from a fuller one, or labels groups of the
-/// names below it, or has a number and is above the first full row, which has none.
+/// names below it, or is a label with a number above the first full row, which has none.
 fn header_row(rows: &[RowShape]) -> usize {
     let rows = &rows[..rows.len().min(MAX_TITLE_ROWS + 1)];
     let set_apart = |index: &usize| {
@@ -252,9 +252,7 @@ fn header_row(rows: &[RowShape]) -> usize {
         });
     match (first, full) {
         (Some(first), Some(full))
-            if first < full
-                && has_number(&rows[first])
-                && rows[first].filled < rows[full].filled =>
+            if first < full && has_number(&rows[first]) && rows[first].extent == 2 =>
         {
             full
         }

@@ -197,12 +197,15 @@ impl<'a> Tokenizer<'a> {
         Ok((&self.unescaped, end))
     }
 
-    /// Whether the line goes on to a quote that opens no cell, as `"5\", bad"` does and `"C:\","x"` does not.
+    /// Whether the line goes on, with a space as in prose, to a quote that opens no cell, as `"5\", bad"` does and `"C:\","x"` does not.
     #[cold]
     fn has_stray_quote_after(&self, end: usize) -> bool {
         let (rest, Syntax { separator, newline }) = (&self.text[end..], self.syntax);
         let quote = memchr::memchr2(QUOTE, newline, rest).filter(|&at| rest[at] == QUOTE);
-        quote.is_some_and(|at| rest[..at].iter().rfind(|&&byte| byte != b' ') != Some(&separator))
+        rest.get(1) == Some(&b' ')
+            && quote.is_some_and(|at| {
+                rest[..at].iter().rfind(|&&byte| byte != b' ') != Some(&separator)
+            })
     }
 
     /// Reads the cell whose quote is at `open` as Spark and MySQL write it, and moves past its end, which

@@ -97,8 +97,10 @@ pub(super) fn time(
             sample.by_file(at).into_iter().zip(&dates).filter(|(_, dates)| !dates.is_empty());
         let values: Vec<_> = with_dates.flat_map(|(values, _)| values).collect();
         let named = hint(name(at), TIME_WORDS);
-        // A spreadsheet drops the zeros in front of `081500`.
-        let lost_zeros = values.iter().any(|text| text.len() == 6)
+        // A spreadsheet drops the zeros in front of `081500`. Round amounts and counters have few minutes.
+        let minutes = values.iter().filter_map(|text| Some(text.parse::<u32>().ok()? / 100 % 100));
+        let lost_zeros = minutes.unique().count() >= 10
+            && values.iter().any(|text| text.len() == 6)
             && values.iter().all(|text| is_time_of_day(&format!("{text:0>6}")));
         let is_short = |text: &str| {
             (named > 0.0 || lost_zeros)

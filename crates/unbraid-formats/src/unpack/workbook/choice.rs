@@ -3,8 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::hash::BuildHasher;
-use std::io::{self, Cursor, Seek};
+use std::io::{self, BufRead, BufReader, Cursor, Seek};
 
+use csv::{ReaderBuilder, StringRecord};
 use tempfile::SpooledTempFile;
 
 use super::sheet::Survey;
@@ -34,33 +35,65 @@ impl Table {
         })
     }
 
-    /// Whether it has the columns of `other`, or one of the two adds a few.
-    fn is_like(&self, other: &Self) -> bool {
-        let shared = self.names.iter().filter(|name| other.names.contains(name)).count();
-        let (own, others) = (self.names.len(), other.names.len());
-        shared == own.min(others) && 3 * shared > 2 * own.max(others)
+    /// Whether a `later` sheet has its columns, in any order, or adds a few at their end.
+    fn is_like(&self, later: &Self) -> bool {
+        let (own, all) = (&self.names, &later.names);
+        own.len() == all.len() && own.iter().all(|name| all.contains(name))
+            || all.starts_with(own) && 3 * own.len() > 2 * all.len()
+    }
+
+    /// Whether it has no header, and its first row is like the first of the sheet `before`.
+    fn goes_on_from(&mut self, before: &mut Self) -> io::Result<bool> {
+        if self.has_header
+            || self.names.len() != before.names.len()
+            || !before.has_header && !before.lent_names
+        {
+            return Ok(false);
+        }
+        let (own, other) = (
+            self.with_rows(|rows| rows.next().transpose())?,
+            before.with_rows(|rows| rows.next().transpose())?,
+        );
+        let is_number = |cell: &str| cell.starts_with(|c: char| c.is_ascii_digit());
+        let are_alike =
+            |(a, b): (&str, &str)| a.is_empty() || b.is_empty() || is_number(a) == is_number(b);
+        Ok(own.zip(other).is_some_and(|(own, other)| own.iter().zip(&other).all(are_alike)))
     }
 
     /// For each row of events, a hash of its cells in the columns `names`, and how many of those it fills.
     fn rows(&mut self, names: &[String]) -> io::Result<Vec<(u64, usize)>> {
         let state = foldhash::fast::FixedState::default();
         let columns = names.iter().filter_map(|name| self.names.iter().position(|own| own == name));
-        let (columns, mut rows) = (Vec::from_iter(columns), Vec::new());
-        let mut reader =
-            csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(&mut self.text);
-        for record in reader.records() {
-            let record = record?;
-            let cells =
-                Vec::from_iter(columns.iter().map(|&at| record.get(at).unwrap_or_default().trim()));
-            let filled = cells.iter().filter(|cell| !cell.is_empty()).count();
-            let is_title =
-                record.position().is_some_and(|at| at.line() <= self.rows_before_events as u64);
-            rows.extend(
-                (filled > 0 && !is_title && cells != names)
-                    .then(|| (state.hash_one(&cells), filled)),
-            );
+        let columns = Vec::from_iter(columns);
+        self.with_rows(|rows| {
+            let mut hashed = Vec::new();
+            for row in rows {
+                let row = row?;
+                let cells = Vec::from_iter(
+                    columns.iter().map(|&at| row.get(at).unwrap_or_default().trim()),
+                );
+                let filled = cells.iter().filter(|cell| !cell.is_empty()).count();
+                hashed.extend(
+                    (filled > 0 && cells != names).then(|| (state.hash_one(&cells), filled)),
+                );
+            }
+            Ok(hashed)
+        })
+    }
+
+    /// What `read` makes of the rows below its header.
+    fn with_rows<T>(
+        &mut self,
+        read: impl FnOnce(&mut dyn Iterator<Item = csv::Result<StringRecord>>) -> csv::Result<T>,
+    ) -> io::Result<T> {
+        let mut text = BufReader::new(&mut self.text);
+        for _ in 0..self.rows_before_events {
+            text.skip_until(b'\n')?;
         }
-        self.text.rewind().and(Ok(rows))
+        let found = read(
+            &mut ReaderBuilder::new().has_headers(false).flexible(true).from_reader(text).records(),
+        )?;
+        self.text.rewind().and(Ok(found))
     }
 }
 
@@ -71,9 +104,7 @@ impl Table {
 pub(super) fn choose(mut tables: Vec<Table>) -> Result<Vec<Table>, Problem> {
     for at in 1..tables.len() {
         if let [.., before, table] = &mut tables[..=at]
-            && (before.has_header || before.lent_names)
-            && !table.has_header
-            && table.names.len() == before.names.len()
+            && table.goes_on_from(before)?
         {
             (table.names, table.lent_names) = (before.names.clone(), true);
         }
@@ -82,8 +113,10 @@ pub(super) fn choose(mut tables: Vec<Table>) -> Result<Vec<Table>, Problem> {
     tables.sort_by_key(|(_, table)| Reverse((table.is_visible, table.survey.cells)));
     let mut tables = tables.into_iter();
     let mut chosen = Vec::from_iter(tables.next());
-    let others = tables.filter(|(_, table)| table.is_visible && table.is_like(&chosen[0].1));
-    let others = Vec::from_iter(others);
+    let others = Vec::from_iter(tables.filter(|(at, table)| {
+        let (first, fullest) = &chosen[0];
+        table.is_visible && if at < first { table.is_like(fullest) } else { fullest.is_like(table) }
+    }));
     if others.is_empty() {
         return Ok(chosen.into_iter().map(|(_, table)| table).collect());
     }
