@@ -207,6 +207,17 @@ fn a_wide_log_is_searched_in_part() {
 }
 
 #[test]
+fn amounts_do_not_take_the_places_of_the_ids() {
+    let names = Vec::from_iter((0..140).map(|column| format!("m{column}")));
+    let row = |case: usize, step: usize| {
+        let amount = |column: usize| format!("{}.5,", 100 * column + (3 * case + step) % 89);
+        format!("{}c{case}", String::from_iter((0..140).map(amount)))
+    };
+    let scratch = Scratch::with(&[("log.csv", &log(&format!("{},key", names.join(",")), row))]);
+    assert_eq!(scratch.json("discover log.csv")["rules"][0]["rule"], "key");
+}
+
+#[test]
 fn an_activity_is_no_placeholder() {
     let text = log("id", |case, _| format!("c{case}"));
     let lines =

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use unbraid_core::filter::{AttributeProfile, Candidate, Profile};
 use unbraid_core::{AttributeId, Rule, RuleKind};
 
+use crate::Form;
+
 /// The most columns that are searched as ids, and the most others as activities and qualifiers.
 const MAX_COLUMNS: usize = 64;
 /// The most pairs of columns that are searched as references.
@@ -15,8 +17,8 @@ const MAX_PAIRS: usize = 128;
 /// What the driver knows of a column, from its type, its name and a few of its texts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Hint {
-    /// It holds times.
-    pub is_time: bool,
+    /// What it seems to hold.
+    pub form: Form,
     /// It is, or is part of, the time of the event.
     pub is_clock: bool,
     /// It is named like an id, which decides only between rules that give the same cases.
@@ -63,9 +65,8 @@ impl Brief {
         let counts = profile.attributes();
         let is_close = |Candidate { rule, overlap }: &Candidate| {
             let fewer = rule.attributes().map(|id| counts[id.index()].distinct).min();
-            let are_times = rule.attributes().any(|id| hints[id.index()].is_time);
             rule.kind() == RuleKind::Reference
-                && !are_times
+                && rule.attributes().all(|id| hints[id.index()].form == Form::Id)
                 && overlap.shared >= fewer.unwrap_or(0).div_ceil(10).max(2)
         };
         let mut pairs = Vec::new();
@@ -90,9 +91,11 @@ impl Brief {
             rule.attributes().for_each(|id| cases[id.index()] = shared.max(cases[id.index()]));
         }
         let mut ids: Vec<_> = (0..counts.len()).filter(|&at| cases[at] > 0).collect();
-        ids.sort_by_key(|&at| Reverse(cases[at]));
+        // In a long log amounts repeat too, and would take the places of the ids.
+        let is_amount = |at: usize| hints[at].form == Form::Amount;
+        ids.sort_by_key(|&at| (is_amount(at), Reverse(cases[at])));
         if let Some(rest) = ids.get_mut(MAX_COLUMNS..) {
-            rest.sort_by_key(|&at| Reverse(counts[at].occurrences));
+            rest.sort_by_key(|&at| (is_amount(at), Reverse(counts[at].occurrences)));
         }
         ids.truncate(2 * MAX_COLUMNS);
 

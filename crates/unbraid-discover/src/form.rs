@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 /// What a column seems to hold. All but ids repeat for reasons other than a case.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Form {
     /// Anything that could be an id.
+    #[default]
     Id,
     /// Sentences.
     Prose,
@@ -16,7 +17,8 @@ pub enum Form {
 }
 
 impl Form {
-    pub(crate) fn of(examples: &[&str]) -> Self {
+    /// For values that are not times.
+    pub fn of(examples: &[&str]) -> Self {
         let share = |wanted: fn(&str) -> bool| share(examples, wanted);
         if share(is_number) > 0.9 && share(|it| it.contains(['.', ','])) > 0.1 {
             Self::Amount

@@ -264,7 +264,7 @@ pub(crate) fn survey(events: &mut Events, brief: &Brief) -> Result<Survey> {
         survey.placeholders.extend(described(attribute, &found, &examples, &texts));
         let column = Traits {
             hint,
-            form: if hint.is_time { Form::Time } else { Form::of(&examples) },
+            form: if hint.form == Form::Time { Form::Time } else { Form::of(&examples) },
             cells: events.track(attribute).values().len() as u64,
             distinct: (glance.distinct - nulls.len()) as u64,
             spread: Spread::of(&examples),

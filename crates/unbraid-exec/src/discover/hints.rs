@@ -1,6 +1,6 @@
 //! What a sample and the names say of each column.
 
-use unbraid_discover::Hint;
+use unbraid_discover::{Form, Hint};
 use unbraid_formats::time::{FormatGuess, TimeFormat};
 use unbraid_log::infer::{is_named_id, is_named_time};
 use unbraid_log::{Log, Sample};
@@ -17,7 +17,8 @@ pub(super) async fn hints(log: &Log, clock: &[usize]) -> Vec<Hint> {
             Some(it) if matches!(it.formats[0], TimeFormat::Epoch(_)) => is_named_time(name),
             time => time.is_some() || clock.contains(&at),
         };
-        Hint { is_time, is_clock: clock.contains(&at), is_named_id: is_named_id(name) }
+        let form = if is_time { Form::Time } else { Form::of(&values) };
+        Hint { form, is_clock: clock.contains(&at), is_named_id: is_named_id(name) }
     };
     log.selected.iter().map(hint).collect()
 }
