@@ -6,21 +6,27 @@ Exits with 1 if an answer is wrong or a target is missed.
 import statistics
 import tempfile
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 import make_process
+import make_traps
 from harness import Options, conclude, generated, measure, options
 
-LOGS = 200
-LEAST_RIGHT = 0.95
+LOGS, TRAPS_OF_A_SHAPE, CASELESS_LOGS = 200, 10, 1000
+LEAST_RIGHT, MOST_INVENTED = 0.95, 0.01
 # The first rule is right if its F1 is at most this far below that of the rule which was planted.
 SLACK = 0.01
 # For each log: the most time, as a multiple of that of `rules` and some seconds more, and flags.
 SPEED = {"scm": (3, 1, []), "spans": (3, 1, ["--ignore=trace"]), "dense": (5, 0, [])}
 
+Writer = Callable[[int, Path], make_process.Planted]
 
-def is_right(binary: Path, seed: int, log: Path) -> tuple[make_process.Planted, bool]:
-    planted = make_process.write(seed, log)
+
+def is_right(
+    binary: Path, seed: int, log: Path, write: Writer = make_process.write
+) -> tuple[make_process.Planted, bool]:
+    planted = write(seed, log)
     evaluate = (binary, "evaluate", log, "--truth=truth", "--format=json")
     nulls = (f"--null={it}" for it in planted.nulls)
     (wanted,) = measure(*evaluate, f"--rule={planted.rule}", *nulls).answer["rules"]
@@ -37,19 +43,35 @@ def is_right(binary: Path, seed: int, log: Path) -> tuple[make_process.Planted, 
     return planted, right
 
 
-def quality(args: Options) -> dict[str, bool]:
+def quality(args: Options, write: Writer, logs: int) -> dict[str, bool]:
     tried: Counter[str] = Counter()
     right: Counter[str] = Counter()
     with tempfile.TemporaryDirectory(dir=args.folder) as scratch:
-        for seed in range((args.seed - 1) * LOGS, args.seed * LOGS):
-            planted, holds = is_right(args.binary, seed, Path(scratch) / "log.csv")
+        for seed in range((args.seed - 1) * logs, args.seed * logs):
+            planted, holds = is_right(args.binary, seed, Path(scratch) / "log.csv", write)
             group = planted.kind + (", 5% missing" if planted.missing else "")
             tried[group] += 1
             right[group] += holds
     for group in sorted(tried):
         print(f"{group:<20}{right[group]:>4} of {tried[group]}")
-    print(f"{'all':<20}{right.total():>4} of {LOGS}\n")
-    return {f"right on under {LEAST_RIGHT:.0%}": right.total() >= LEAST_RIGHT * LOGS}
+    print(f"{'all':<20}{right.total():>4} of {logs}\n")
+    return {f"right on under {LEAST_RIGHT:.0%}": right.total() >= LEAST_RIGHT * logs}
+
+
+def caseless(args: Options) -> dict[str, bool]:
+    found: dict[str, list[str]] = {shape.__name__: [] for shape in make_traps.CASELESS}
+    with tempfile.TemporaryDirectory(dir=args.folder) as scratch:
+        log = Path(scratch) / "log.csv"
+        for seed in range((args.seed - 1) * CASELESS_LOGS, args.seed * CASELESS_LOGS):
+            shape = make_traps.write_caseless(seed, log)
+            answer = measure(args.binary, "discover", log, "--format=json").answer
+            if answer["found"]:
+                found[shape].append(answer["rules"][0]["rule"])
+    for shape, rules in found.items():
+        print(f"{shape:<20}{len(rules):>4} found", *Counter(rules).most_common(3))
+    invented = sum(map(len, found.values()))
+    print(f"{'all':<20}{invented:>4} found in {CASELESS_LOGS} logs with no case\n")
+    return {f"finds a case in over {MOST_INVENTED:.0%}": invented <= MOST_INVENTED * CASELESS_LOGS}
 
 
 def speed(args: Options, name: str) -> dict[str, bool]:
@@ -74,9 +96,15 @@ def speed(args: Options, name: str) -> dict[str, bool]:
 
 
 def main() -> None:
-    args, problems = options("tests/bench/run discover", __doc__, ["quality", *SPEED]), []
+    traps = TRAPS_OF_A_SHAPE * len(make_traps.TRAPS)
+    parts: dict[str, Callable[[Options], dict[str, bool]]] = {
+        "quality": lambda args: quality(args, make_process.write, LOGS),
+        "traps": lambda args: quality(args, make_traps.write_trap, traps),
+        "caseless": caseless,
+    }
+    args, problems = options("tests/bench/run discover", __doc__, [*parts, *SPEED]), []
     for name in args.only:
-        checks = quality(args) if name == "quality" else speed(args, name)
+        checks = parts[name](args) if name in parts else speed(args, name)
         problems += [f"{name}: {problem}" for problem, holds in checks.items() if not holds]
     conclude(problems)
 
