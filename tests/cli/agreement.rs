@@ -35,6 +35,8 @@ struct Log {
     /// `None` for JSON Lines.
     separator: Option<&'static str>,
     column_order: Vec<usize>,
+    /// Whether every third case of JSON Lines has other names for its time and its activity.
+    is_mixed: bool,
 }
 
 fn logs() -> impl Strategy<Value = Log> {
@@ -43,16 +45,15 @@ fn logs() -> impl Strategy<Value = Log> {
         select(&["time", "timestamp", "created_at", "Zeitpunkt"][..]),
         select(&FORMATS[..]),
         select(&["activity", "type", "op", "Vorgang"][..]),
-        select(&[Some(","), Some(";"), Some("\t"), None][..]),
+        select(&[Some(","), Some(";"), Some("\t"), None, None][..]),
         Just(vec![0, 1, 2, 3]).prop_shuffle(),
+        any::<bool>(),
     );
-    parts.prop_map(|(pauses, time, format, activity, separator, column_order)| Log {
-        pauses,
-        time,
-        format,
-        activity,
-        separator,
-        column_order,
+    parts.prop_map(|(pauses, time, format, activity, separator, column_order, is_mixed)| {
+        let is_mixed = is_mixed && separator.is_none();
+        // Only a column with a telling name stands in for another.
+        let (time, activity) = if is_mixed { ("timestamp", "type") } else { (time, activity) };
+        Log { pauses, time, format, activity, separator, column_order, is_mixed }
     })
 }
 
@@ -77,8 +78,14 @@ impl Log {
             [time.format(pattern).to_string(), activity, format!("T{}", row / 3), format!("r{row}")]
         });
         let Some(separator) = self.separator else {
-            let object = |row| Value::from_iter(ordered(names.clone()).zip(ordered(row)));
-            return rows.map(|row| format!("{}\n", object(row))).collect();
+            let object = |(number, row): (usize, _)| {
+                let mut names = names.clone();
+                if self.is_mixed && number / 3 % 3 == 2 {
+                    (names[0], names[1]) = ("logged_time".to_owned(), "action".to_owned());
+                }
+                format!("{}\n", Value::from_iter(ordered(names).zip(ordered(row))))
+            };
+            return rows.enumerate().map(object).collect();
         };
         let line = |row| ordered(row).collect::<Vec<_>>().join(separator) + "\n";
         [names].into_iter().chain(rows).map(line).collect()
@@ -138,8 +145,10 @@ proptest! {
     fn all_commands_see_the_same_events(log in logs()) {
         let (scratch, events) = (Scratch::with(&[("log", &log.text())]), log.events());
         let discovery = scratch.json("discover log --save recipe.toml");
-        prop_assert_eq!(&discovery["time"], &json!([log.time]));
-        prop_assert_eq!(&discovery["activity"], log.activity);
+        if !log.is_mixed {
+            prop_assert_eq!(&discovery["time"], &json!([log.time]));
+            prop_assert_eq!(&discovery["activity"], log.activity);
+        }
         prop_assert_eq!(&discovery["rules"][0]["sequence"], &json!(STEPS));
         for flags in ["", "--recipe recipe.toml"] {
             prop_assert_eq!(&labelled(&scratch, flags), &events, "label {}", flags);
@@ -200,4 +209,35 @@ fn a_net_takes_the_activity_of_label_where_two_columns_name_its_inputs() {
     let text = "type,activity,time,n\n".to_owned() + &String::from_iter((0..6).map(row));
     let scratch = Scratch::with(&[("log", &text)]);
     assert_eq!(taken_by_a_net(&scratch, ""), labelled(&scratch, "--rule n"));
+}
+
+#[test]
+fn a_file_with_no_activity_gives_all_commands_its_name() {
+    let file = |turn: usize| {
+        let rows =
+            (0..20).map(|n| format!("T{n},r{},{}\n", 3 * n + turn, START as usize + 3 * n + turn));
+        format!("ticket,n,timestamp\n{}", String::from_iter(rows))
+    };
+    let scratch =
+        Scratch::with(&[("log/checked.csv", &file(1)), ("log/closed.2025.csv", &file(2))]);
+    scratch
+        .write("log/a.csv", &file(0).replace('\n', ",opened\n").replacen("opened", "activity", 1));
+    let events = Vec::from_iter((0..60).map(|n| (START + n as i64, STEPS[n % 3].to_owned(), n)));
+    assert_eq!(scratch.json("discover log")["rules"][0]["sequence"], json!(STEPS));
+    for mut seen in [labelled(&scratch, ""), indexed(&scratch, ""), taken_by_a_net(&scratch, "")] {
+        seen.sort();
+        assert_eq!(seen, events);
+    }
+}
+
+#[test]
+fn a_recipe_keeps_the_title_above_a_table_with_no_header() {
+    let rows = (0..30).map(|n| format!("T{},{},2025-03-12 10:00:{n:02}\n", n / 3, STEPS[n % 3]));
+    let scratch = Scratch::with(&[(
+        "log",
+        &format!("Tickets of March\n{}", String::from_iter(rows).replace(" 10:00", "T10:00")),
+    )]);
+    scratch.ok("discover log --save recipe.toml");
+    assert!(scratch.read("recipe.toml").contains("header_line = 0\nskip_lines = 1\n"));
+    assert_eq!(scratch.json("label log --recipe recipe.toml --out out.csv")["events"], 30);
 }

@@ -275,5 +275,5 @@ fn each_system_has_its_own_time_and_activity() {
     let answer = scratch.json("discover bills.csv orders.csv trips.csv");
     let first = &answer["rules"][0];
     assert_eq!((&first["cases"], &answer["warnings"]), (&json!(50), &json!([])));
-    assert_eq!(first["sequence"], json!(["place", "sent", "bills.csv"]));
+    assert_eq!(first["sequence"], json!(["place", "sent", "bills"]));
 }

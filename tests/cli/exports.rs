@@ -517,3 +517,33 @@ fn a_rare_word_and_a_long_case_are_ids_of_a_given_rule() {
     let summary = scratch.json("label log.csv --rule host --out out.csv");
     assert_eq!([&summary["cases"], &summary["uncorrelated"]], [62, 0]);
 }
+
+#[test]
+fn json_in_the_cells_of_a_table_gives_columns() {
+    let line = |event: &Event| {
+        let payload =
+            format!(r#"{{"order":{{"id":"{}"}},"tags":[1,2]}}"#, event.id()).replace('"', "\"\"");
+        format!("{},\"{payload}\",{}", event.at("%F %T"), event.step)
+    };
+    let text = lines("timestamp,payload,activity\n", &events(), line);
+    let scratch = Scratch::with(&[("log.csv", &text)]);
+    assert_eq!(traces(&scratch, "log.csv --rule payload.order.id").0, expected(&events()));
+    scratch.ok("label log.csv --rule payload.order.id --out out.csv");
+    scratch.ok("label out.csv --rule payload.order.id --out again.csv");
+    let header = "timestamp,payload,activity,payload.order.id,payload.tags,";
+    assert!(scratch.read("again.csv").starts_with(&format!("{header}original:case_id,case_id\n")));
+    scratch.ok("index log.csv --rule payload.order.id --into index");
+    assert_eq!(scratch.json("search index '+created +paid'")["total"], 30);
+}
+
+#[test]
+fn the_width_of_a_table_tells_what_a_backslash_means() {
+    let text = "id,a,b\n1,\"C:\\\",5\"\n2,\"5\\\",bad\",x\n";
+    let scratch = Scratch::with(&[("log.csv", text)]);
+    scratch.ok("label log.csv --rule id --out out.jsonl");
+    let out = scratch.read("out.jsonl");
+    assert!(
+        out.contains(r#""a":"C:\\","b":"5\"""#) && out.contains(r#""a":"5\",bad","b":"x""#),
+        "{out}"
+    );
+}

@@ -167,6 +167,9 @@ fn the_rows_tell_the_two_passes_of_a_repeated_hour_apart() {
         expected(&all)
     );
 
+    assert!(refusal(2, &text, "").contains("as clocks do when summer time ends"));
+    assert_ne!(of(&text, "--timezone UTC").0, expected(&all));
+
     let net = "CREATE INPUT seen(order_id TEXT, activity TEXT); CREATE OUTPUT again(id TEXT); CREATE TRANSITION pass TAKE seen s EMIT again(s.order_id);";
     let scratch = Scratch::with(&[("log.csv", &text), ("copy.net", net)]);
     let later = all.iter().filter(|event| event.time >= CHANGE).count();
@@ -352,4 +355,47 @@ fn ties_between_files_follow_the_files_although_one_is_reversed() {
     let scratch =
         Scratch::with(&[("a.csv", &with_times(&early, date)), ("b.csv", &with_times(&late, date))]);
     assert_eq!(traces(&scratch, "a.csv b.csv --rule order_id").0, expected(&all));
+}
+
+#[test]
+fn each_case_keeps_its_order_through_a_repeated_hour() {
+    let rows = (1..=4).flat_map(|order| {
+        [("created", 50 + order), ("paid", 10 + order)]
+            .map(|(step, minute)| format!("SO-{order},{step},2024-10-27 02:{minute}\n"))
+    });
+    let text = with_times(&events(), |event| event.at("%F %R"))
+        + "SO-0,created,2024-11-01 10:00\n"
+        + &String::from_iter(rows);
+    let (found, _) = of(&text, "--rule order_id --order rows --timezone Europe/Berlin");
+    let steps = found.iter().map(|trace| Vec::from_iter(trace.iter().map(|(step, _)| &**step)));
+    assert_eq!(steps.filter(|steps| *steps == ["created", "paid"]).count(), 4);
+    assert!(refusal(2, &text, "").contains("--timezone"));
+    // Between cases, time may go back at any hour.
+    let apart =
+        text.replace("SO-1,paid", "SO-5,paid").lines().take(124).collect::<Vec<_>>().join("\n");
+    assert_eq!(of(&apart, "--rule order_id").0.len(), 33);
+}
+
+#[test]
+fn a_tie_between_rotated_files_goes_to_the_older() {
+    let (all, date) = (by_day(), |event: &Event| event.at("%F"));
+    let is_tie = |at: &usize| {
+        all[..*at].iter().any(|other| (other.order, other.time) == (all[*at].order, all[*at].time))
+    };
+    let (older, newer) = all.split_at((60..).find(is_tie).unwrap());
+    for is_reversed in [false, true] {
+        let file = |events: &[Event]| {
+            let mut events = events.to_vec();
+            if is_reversed {
+                events.reverse();
+            }
+            with_times(&events, date)
+        };
+        let scratch = Scratch::with(&[("a.csv", &file(newer)), ("b.csv", &file(older))]);
+        assert_eq!(
+            traces(&scratch, "a.csv b.csv --rule order_id").0,
+            expected(&all),
+            "{is_reversed}"
+        );
+    }
 }

@@ -290,7 +290,7 @@ fn zeros_may_first_show_at_the_end_of_a_long_file() {
         format!("order_id,activity\n{}", String::from_iter(ids))
     };
     let scratch = Scratch::with(&[("shop.csv", &file(1)), ("erp.csv", &file(7))]);
-    assert_eq!(cases(&scratch, "shop.csv erp.csv --rule order_id"), 40_100);
+    assert_eq!(cases(&scratch, "shop.csv erp.csv --rule order_id --join-spellings"), 40_100);
 }
 
 #[test]
@@ -328,16 +328,31 @@ fn files_that_each_count_their_own_cases_stay_apart() {
 }
 
 #[test]
-fn with_no_times_a_prefix_must_be_short_for_the_name_of_its_column() {
-    let file = |prefix: &str, step: &str| {
-        let rows = (1..=ORDERS).map(|id| format!("{prefix}{id},{step}\n"));
+fn like_names_alone_join_nothing() {
+    let file = |prefix: &str, steps: [&str; 2]| {
+        let rows = (1..=ORDERS).flat_map(|id| steps.map(|step| format!("{prefix}{id},{step}\n")));
         format!("order_id,activity\n{}", String::from_iter(rows))
     };
-    for (prefix, count) in [("ORD-", ORDERS), ("RET-", 2 * ORDERS)] {
-        let scratch =
-            Scratch::with(&[("a.csv", &file("", "created")), ("b.csv", &file(prefix, "seen"))]);
-        assert_eq!(cases(&scratch, "a.csv b.csv --rule order_id"), count, "{prefix}");
+    let first = file("", ["created", "approved"]);
+    let with =
+        |prefix| Scratch::with(&[("a.csv", &first), ("b.csv", &file(prefix, ["shipped", "paid"]))]);
+    assert_eq!(cases(&with("RET-"), "a.csv b.csv --rule order_id"), 2 * ORDERS);
+    let scratch = with("ORD-");
+    for command in [
+        "label --rule order_id --out out.csv",
+        "label --out out.csv",
+        "discover",
+        "index --into index",
+    ] {
+        assert!(
+            scratch.fails(2, &format!("{command} a.csv b.csv")).contains("give --join-spellings")
+        );
     }
+    assert_eq!(cases(&scratch, "a.csv b.csv --rule activity"), 4);
+    assert_eq!(cases(&scratch, "a.csv b.csv --rule order_id --keep-spellings"), 2 * ORDERS);
+    assert_eq!(cases(&scratch, "a.csv b.csv --join-spellings"), ORDERS);
+    scratch.ok("discover a.csv b.csv --join-spellings --save r.toml");
+    assert_eq!(cases(&scratch, "a.csv b.csv --recipe r.toml"), ORDERS);
 }
 
 /// A file in which each id has one event, at these minutes.
@@ -372,11 +387,8 @@ fn the_events_of_counters_are_read_as_the_flags_say() {
         ("repair.csv", &ticking("mended", |n| format!("{n:05}"), |n| 23 * n, "%d/%m/%Y %T")),
     ]);
     assert_eq!(cases(&scratch, "shop.csv repair.csv --rule order_id --time-format dmy"), 200);
-    // With no time, only the names speak.
-    let summary =
-        scratch.json("label shop.csv repair.csv --rule order_id --time none --out out.csv");
-    assert_eq!(summary["cases"], 100);
-    assert!(summary["warnings"].to_string().contains("but their names agree"), "{summary}");
+    let untimed = "label shop.csv repair.csv --rule order_id --time none --out out.csv";
+    assert!(scratch.fails(2, untimed).contains("their events do not show whether that is chance"));
 }
 
 #[test]

@@ -30,7 +30,7 @@ fn files_may_name_their_time_and_activity_differently() {
 fn only_a_file_with_no_activity_gives_its_name() {
     let scratch = Scratch::with(&[("a.csv", "activity,id\nopen,7\n,7\n"), ("b.csv", "id\n7\n")]);
     let (xes, output) = label(&scratch, "o.xes", "a.csv b.csv --rule id --activity activity");
-    assert!(values(&xes, "concept:name").ends_with("case-0 open b.csv"), "{xes}");
+    assert!(values(&xes, "concept:name").ends_with("case-0 open b"), "{xes}");
     assert!(output.stderr.contains("1 events have no activity"), "{output:?}");
 }
 

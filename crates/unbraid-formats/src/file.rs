@@ -7,6 +7,7 @@ use object_store::path::Path;
 use object_store::{ObjectMeta, ObjectStore};
 
 use crate::delimited::{DelimitedFile, DrawnTable};
+use crate::embedded::Member;
 use crate::encoding::encoding_of;
 use crate::object::Object;
 use crate::parquet::ParquetFile;
@@ -14,7 +15,7 @@ use crate::signature::{HEAD_BYTES, Signature, signature};
 use crate::text::{TextColumn, constant};
 use crate::{
     Batches, ColumnRequest, Flawed, Location, MAX_COLUMNS, Problem, ReadCost, ReadOptions, Result,
-    Split, TextBatch, TextFormat, TypedField, hive, object_lists,
+    Split, TableLayout, TextBatch, TextFormat, TypedField, hive, object_lists,
 };
 
 /// A file whose format and columns are known.
@@ -70,7 +71,13 @@ impl LogFile {
             Signature::Text(TextFormat::Delimited)
                 if is_utf8 && DrawnTable::of(&head, options).is_none() =>
             {
-                let (file, names) = DelimitedFile::open(&object, head, options, &mut notes).await?;
+                let (mut file, mut names) =
+                    DelimitedFile::open(&object, head, options, &mut notes).await?;
+                // An export of ours has these columns already.
+                let name =
+                    |member: &Member| format!("{}.{}", names[member.column].trim(), member.path);
+                file.members.retain(|member| !names.contains(&name(member)));
+                names.extend(Vec::from_iter(file.members.iter().map(name)));
                 let column = |name: String| TextColumn {
                     is_list: object_lists::is_list(&name),
                     ..TextColumn::plain(name)
@@ -108,6 +115,13 @@ impl LogFile {
         &self.columns
     }
 
+    /// Whether the column at this position has values from inside the cells of another.
+    pub fn is_embedded(&self, column: usize) -> bool {
+        let Format::Delimited(file) = &self.format else { return false };
+        let stored = self.columns.len() - self.partitions.len();
+        (stored - file.members.len()..stored).contains(&column)
+    }
+
     /// The fields that can also be read with their own type.
     pub fn typed_fields(&self) -> Vec<TypedField> {
         let Format::Parquet(file) = &self.format else { return Vec::new() };
@@ -127,10 +141,10 @@ impl LogFile {
         &self.notes
     }
 
-    /// Of delimited text, the separator and the line of the header, as [`ReadOptions`] would state them.
-    pub fn layout(&self) -> Option<(u8, u64)> {
+    /// Of delimited text, where its table lies.
+    pub fn layout(&self) -> Option<TableLayout> {
         let Format::Delimited(file) = &self.format else { return None };
-        Some(file.layout())
+        Some(file.layout)
     }
 
     /// The rows that were set aside, under [`ReadOptions::keeps_everything`].

@@ -10,6 +10,7 @@
 
 mod batch;
 mod delimited;
+mod embedded;
 mod encoding;
 mod error;
 mod file;
@@ -44,7 +45,7 @@ pub use limits::{MAX_COLUMNS, MAX_NESTING};
 pub use locate::{Located, RESULT_MANIFEST, STANDARD_INPUT, is_stream, locate, locate_once};
 pub use location::{Location, S3_SCHEMES};
 pub use omission::{is_hidden, is_log_extension, is_marker};
-pub use options::{ReadOptions, TextFormat};
+pub use options::{ReadOptions, TableLayout, TextFormat};
 pub use piece::PieceWriter;
 pub use s3::{bucket_store, s3_settings};
 pub use table_format::TableGuard;

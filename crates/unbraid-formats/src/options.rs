@@ -10,6 +10,8 @@ pub struct ReadOptions {
     pub separator: Option<u8>,
     /// The line that names the columns, counted from 1, or 0 for none. Lines above it are skipped.
     pub header_line: Option<u64>,
+    /// How many lines stand above a table, if its header is left open or it has none.
+    pub skip_lines: Option<u64>,
     /// The format of a file that is text.
     pub format: Option<TextFormat>,
     /// The encoding of text that has no byte order mark, by one of its names on the web.
@@ -37,6 +39,7 @@ impl ReadOptions {
             ("records", self.records.clone()),
             ("separator", self.separator.map(separator)),
             ("header_line", self.header_line.map(|line| line.to_string())),
+            ("skip_lines", self.skip_lines.map(|lines| lines.to_string())),
         ];
         all.into_iter().filter_map(|(key, value)| Some((key, value?)))
     }
@@ -68,6 +71,7 @@ impl ReadOptions {
             "records" => self.records = Some(value.to_owned()),
             "separator" => self.separator = Some(Self::parse_separator(value).ok()?),
             "header_line" => self.header_line = Some(value.parse().ok()?),
+            "skip_lines" => self.skip_lines = Some(value.parse().ok()?),
             _ => return None,
         }
         Some(self)
@@ -121,4 +125,15 @@ impl FromStr for TextFormat {
             _ => Err("must be csv, json, jsonl or xes"),
         }
     }
+}
+
+/// Where the table of a delimited file lies, as [`ReadOptions`] would state it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TableLayout {
+    /// The byte between cells.
+    pub separator: u8,
+    /// The line of the header, or 0 if it has none.
+    pub header_line: u64,
+    /// The lines above the rows, if it has a title and no header.
+    pub skip_lines: Option<u64>,
 }

@@ -12,13 +12,14 @@
 use std::collections::{HashMap, HashSet};
 
 use unbraid_log::Log;
+use unbraid_log::infer::activity_of_file;
 use unbraid_search::{Event, EventId, Extent, OpenRow, Writer};
 
 use crate::commits::Commits;
 use crate::correct::{Corrector, ExplicitSettings};
 use crate::events::RoleExtractor;
 use crate::paths::full_path;
-use crate::rows::{Row, content, copies, former_id, type_by_name};
+use crate::rows::{Row, content, copies, former_id};
 use crate::{IndexSummary, IndexTarget, Result};
 
 /// The first rows of a log are held up to this size. Copies of later ones are made from stored events.
@@ -237,8 +238,11 @@ impl<'a> Deduplicator<'a> {
             event.id = extractor.id(&event).unwrap_or(by_place);
             (event.alias, event.former_id) = (None, None);
             event.source.clone_from(source);
-            event.kind =
-                extractor.kind(&event).as_deref().unwrap_or(type_by_name(&event.source)).to_owned();
+            event.kind = extractor
+                .kind(&event)
+                .as_deref()
+                .unwrap_or(activity_of_file(&event.source))
+                .to_owned();
             self.commits.counts.duplicates = self.commits.counts.duplicates.saturating_sub(1);
             self.commits.push(event).await?;
         }

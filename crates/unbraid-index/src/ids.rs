@@ -18,16 +18,17 @@ impl Indexer {
     ) -> Result<Log> {
         let are_given = model.reading.are_spellings_given;
         let is_checked = !are_given && model.reading.spellings.is_empty();
+        let mut log = log.clone();
         if !are_given {
             let terms =
                 self.options.rules.iter().flat_map(CaseRule::terms).flat_map(|term| &term.0);
             let equated =
                 terms.filter_map(|[a, b]| Some([log.position(a).ok()?, log.position(b).ok()?]));
             let pairs = Vec::from_iter(
-                columns_in_sets(log, model).into_iter().map(|at| [at; 2]).chain(equated),
+                columns_in_sets(&log, model).into_iter().map(|at| [at; 2]).chain(equated),
             );
             let found = respell(
-                log,
+                &log,
                 &self.finder,
                 &self.options.roles,
                 (!model.is_empty()).then_some(&pairs),
@@ -41,8 +42,10 @@ impl Indexer {
                 warnings: found.warnings,
                 ..IndexSummary::default()
             });
+            log = found.log;
         }
-        let log = log.clone().with_spellings(&spellings_for(log, model))?;
+        let spellings = spellings_for(&log, model);
+        let log = log.with_spellings(&spellings)?;
         Ok(if is_checked {
             log
         } else {

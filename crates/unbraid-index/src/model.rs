@@ -5,9 +5,9 @@ use std::mem::take;
 
 use itertools::Itertools;
 use unbraid_formats::time::TimeFormat;
-use unbraid_log::infer::{Peers, Roles, TimeTexts, settled_times, time_warning};
+use unbraid_log::infer::{Peers, Roles, TimeTexts, activity_columns, settled_times, time_warning};
 use unbraid_log::live::{EventClock, time_attribute, type_note};
-use unbraid_log::{Error, LabelOptions, Log, Sample, Settled, TimeColumns};
+use unbraid_log::{Clock, Error, LabelOptions, Log, Sample, TimeColumns};
 use unbraid_search::{Model, Reading, TimeAttribute};
 
 use crate::conditions::restricting;
@@ -41,16 +41,18 @@ impl Indexer {
         }
         let log = with_derived(log, &mut model.reading, summary).await;
         let log = log.with_fitting_nulls(&model.reading.nulls);
+        let mut respelled = log.clone();
         if !position.has_begun {
-            let respelled = self.respell(&log, &mut model, summary).await?;
+            respelled = self.respell(&log, &mut model, summary).await?;
             self.find_placeholders(&respelled, &mut model, summary).await?;
         }
         if self.wants_discovery(&model) && !log.selected.is_empty() {
             let spellings = spellings_for(&log, &model);
-            self.discover(&log.clone().with_found_spellings(&spellings)?, &mut model, summary)
+            self.discover(&respelled.with_found_spellings(&spellings)?, &mut model, summary)
                 .await?;
             self.options.skip_discovery = true;
         }
+        self.learn_types(&log, &mut model, summary).await?;
         let (mut extractors, mut peers) = (Vec::new(), Peers::new(log.sources()));
         for source in log.sources() {
             if settled.is_none() || log.source_count() > 1 {
@@ -212,8 +214,33 @@ impl Indexer {
         Ok(())
     }
 
-    /// How to read one file. If it has none of the index's columns of the type or the time, those that
-    /// it seems to have are added to them.
+    /// Adds the columns that labelling would take for the activity of `log` to those of the index's type.
+    async fn learn_types(
+        &self,
+        log: &Log,
+        model: &mut Model,
+        summary: &mut IndexSummary,
+    ) -> Result<()> {
+        let (given, types) = (&self.options.roles, &model.reading.types);
+        let has_type = |file: Log| types.iter().any(|name| file.has_own(name));
+        if given.settled.activities.is_some() || self.is_settled && log.sources().all(has_type) {
+            return Ok(());
+        }
+        let known = types.iter().find(|name| log.has_own(name)).cloned();
+        let in_sets =
+            Vec::from_iter(model.mentions()[1].iter().filter_map(|name| log.position(name).ok()));
+        for at in activity_columns(log, known.as_deref(), &in_sets).await? {
+            let name = &log.columns[at].shape.name;
+            if !model.reading.types.contains(name) {
+                summary.notes.push(type_note(name));
+                model.reading.types.push(name.clone());
+            }
+        }
+        Ok(())
+    }
+
+    /// How to read one file. If it has none of the index's columns of the time, those that it seems to have are
+    /// added to them.
     async fn learn(
         &self,
         log: &Log,
@@ -229,14 +256,13 @@ impl Indexer {
                 "{name} has none of the columns in the index's rules, so its events are in no case"
             ));
         }
-        let known_type = model.reading.types.iter().find(|kind| own(kind).is_some()).cloned();
         let known_time = model.reading.times.iter().position(|time| own(&time.name).is_some());
         let mut options = self.options.roles.clone();
         (options.activity, options.order, options.max_gap) = (None, None, None);
         // What a recipe has settled is not looked for.
-        let Settled { times, activities } = take(&mut options.settled);
+        let times = options.settled.times.take();
+        options.settled.activities = Some(Vec::new());
         let has_time = options.time != TimeColumns::None && times.is_none();
-        let lacks_type = known_type.is_none() && activities.is_none();
         options.time = if has_time { TimeColumns::Guess } else { TimeColumns::None };
 
         let mut known_clock = None;
@@ -272,15 +298,14 @@ impl Indexer {
             };
             known_clock = Some(at);
         }
-        let (mut found, zone) = (None, options.timezone.clone().map(String::from));
-        if lacks_type || options.time != TimeColumns::None {
+        let (mut found, mut others) = (None, Vec::new());
+        let zone = options.timezone.clone().map(String::from);
+        if options.time != TimeColumns::None {
             let taken = [&in_sets[..], known_clock.as_slice()].concat();
             let roles = self.roles(log, peers, options, &taken, summary).await?;
-            if let Some(at) = roles.activity.filter(|_| lacks_type) {
-                summary.notes.push(type_note(&log.columns[at].shape.name));
-                model.reading.types.push(log.columns[at].shape.name.clone());
-            }
-            found = roles.clock.map(|clock| time_attribute(log, &clock, zone));
+            let clocks = roles.clock.iter().flat_map(Clock::all);
+            let mut times = clocks.map(|clock| time_attribute(log, clock, zone.clone()));
+            (found, others) = (times.next(), times.collect());
         }
         // Times with no year stay in the year in which the index has put the earlier ones.
         if let Some((at, found)) = known_time.zip(found.as_mut()) {
@@ -302,6 +327,8 @@ impl Indexer {
             (None, Some(found)) => model.reading.times.push(found),
             _ => {}
         }
+        others.retain(|other| model.reading.times.iter().all(|known| known.name != other.name));
+        model.reading.times.append(&mut others);
         let mut extractor = RoleExtractor::new(&model.reading)?;
         extractor.clocks.splice(..0, found.as_ref().map(event_clock).transpose()?);
         extractor.clocks.retain(|_| has_time);
@@ -335,10 +362,6 @@ impl Indexer {
             }
             roles => roles?,
         };
-        let activity = roles.activity;
-        // Its note would call the type an activity.
-        roles.guess_again(log, None, &options);
-        roles.activity = activity;
         let (notes, warnings) = (take(&mut roles.notes), take(&mut roles.warnings));
         summary.add(IndexSummary { notes, warnings, ..IndexSummary::default() });
         Ok(roles)

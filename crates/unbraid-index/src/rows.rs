@@ -2,12 +2,13 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::iter::Peekable;
-use std::path::Path;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use unbraid_core::Normalizer;
 use unbraid_formats::text::{Kind, TextView};
 use unbraid_formats::{ColumnRequest, LogFile, ORIGINAL_COLUMN, Split, TextBatch};
+use unbraid_log::infer::activity_of_file;
 use unbraid_log::live::RepeatedHour;
 use unbraid_log::{Log, LogSplit, Reader, SplitSize};
 use unbraid_search::{Attribute, Event, EventId, Value, Writer};
@@ -72,12 +73,6 @@ fn write_content(event: &Event, cells: usize, content: &mut Vec<u8>) {
     for Attribute { name, text, .. } in event.attributes().take(cells) {
         [name, "\0", text, "\0"].iter().for_each(|part| content.extend(part.as_bytes()));
     }
-}
-
-/// The type of the events of a file that has no activity.
-pub(crate) fn type_by_name(file: &str) -> &str {
-    let name = Path::new(file).file_name().and_then(|name| name.to_str()).unwrap_or_default();
-    name.split('.').find(|part| !part.is_empty()).unwrap_or("event")
 }
 
 /// Reads one of the sources of a log.
@@ -180,7 +175,7 @@ impl<'a> Rows<'a> {
     fn rows(&mut self, batch: &TextBatch, file: &str, ends_open: bool) -> Vec<Row> {
         let views: Vec<_> = batch.columns.iter().map(|column| TextView::new(column)).collect();
         let (mut rows, mut content) = (Vec::<Row>::with_capacity(batch.rows), Vec::new());
-        let (extractor, default_type) = (self.extractor, type_by_name(file));
+        let (extractor, default_type) = (self.extractor, activity_of_file(file));
         for row in 0..batch.rows {
             let mut event =
                 rows.first().map(|first| Event::sized_like(&first.event)).unwrap_or_default();
@@ -235,29 +230,34 @@ impl<'a> Rows<'a> {
 fn columns<'a>(log: &'a Log, file: &LogFile) -> (Vec<Column<'a>>, Vec<ColumnRequest>) {
     let position_of: HashMap<_, _> =
         log.files.columns.iter().map(|column| &column.name).zip(0..).collect();
-    let stored = file.columns().iter().map(|column| (position_of[&column.name], column.kind));
-    let derived = (log.source() + 1..log.columns.len()).map(|at| (at, log.columns[at].shape.kind));
+    let own = file.columns().iter().enumerate();
+    let own =
+        own.map(|(at, column)| (position_of[&column.name], column.kind, file.is_embedded(at)));
+    let derived =
+        (log.source() + 1..log.columns.len()).map(|at| (at, log.columns[at].shape.kind, true));
     let mut wants = Vec::new();
     let mut want = |want| {
         wants.push(want);
         wants.len() - 1
     };
-    let columns = stored.chain(derived).map(|(position, kind)| {
-        let (column, later) =
-            (&log.columns[position], &log.columns[position.max(log.source()) + 1..]);
-        let name = column.shape.name.as_str();
-        let role = match name {
-            ORIGINAL_COLUMN => Role::Original,
-            _ if later.iter().any(|column| column.shape.name == name) => Role::Replaced,
-            _ if position > log.source() => Role::Derived,
-            _ => Role::Stored,
-        };
-        let written = want(ColumnRequest::Written(position));
-        let value =
-            matches!(kind, Kind::Float | Kind::Time).then(|| want(ColumnRequest::Value(position)));
-        let (normalizer, endings) = (&column.normalizer, Endings::default());
-        Column { name, normalizer, role, written, value, endings }
-    });
+    let columns = own.chain(derived).sorted_by_key(|(.., is_derived)| *is_derived).map(
+        |(position, kind, is_derived)| {
+            let (column, later) =
+                (&log.columns[position], &log.columns[position.max(log.source()) + 1..]);
+            let name = column.shape.name.as_str();
+            let role = match name {
+                ORIGINAL_COLUMN => Role::Original,
+                _ if later.iter().any(|column| column.shape.name == name) => Role::Replaced,
+                _ if is_derived => Role::Derived,
+                _ => Role::Stored,
+            };
+            let written = want(ColumnRequest::Written(position));
+            let value = matches!(kind, Kind::Float | Kind::Time)
+                .then(|| want(ColumnRequest::Value(position)));
+            let (normalizer, endings) = (&column.normalizer, Endings::default());
+            Column { name, normalizer, role, written, value, endings }
+        },
+    );
     (columns.collect(), wants)
 }
 

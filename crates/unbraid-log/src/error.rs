@@ -135,6 +135,26 @@ pub enum Error {
         file: String,
     },
 
+    /// Two files have like ids in different spellings, which may be one id or two counters.
+    #[error("{agreement}, but their events do not show whether that is chance")]
+    #[non_exhaustive]
+    AmbiguousIds {
+        /// The ids, their files, and what they differ in.
+        agreement: String,
+    },
+
+    /// Times with no zone go back within an hour that clocks repeat somewhere.
+    #[error(
+        "the times in {column:?} go back at {time}, as clocks do when summer time ends, and they have no zone"
+    )]
+    #[non_exhaustive]
+    RepeatedHour {
+        /// The column.
+        column: String,
+        /// The time that they go back to.
+        time: String,
+    },
+
     /// A column of a rule has ids that have lost their last digits.
     #[error(
         "{column:?} has ids such as {example:?} that a spreadsheet has rounded, so different ones look alike; \

@@ -28,6 +28,8 @@ pub struct LabelOptions {
     pub activity: Option<String>,
     /// Takes no value for a placeholder. By default, one such as `NULL` links no events.
     pub keep_placeholders: bool,
+    /// Takes ids that files spell differently for one id even where only the names of their columns say so.
+    pub join_spellings: bool,
     /// Writes `case:concept:name`, `concept:name` and `time:timestamp` in place of `case_id`.
     pub pm4py: bool,
     /// Leaves out the events that have no case.
@@ -49,6 +51,7 @@ impl Default for LabelOptions {
             order: None,
             activity: None,
             keep_placeholders: false,
+            join_spellings: false,
             pm4py: false,
             drop_uncorrelated: false,
             spreadsheet_safe: true,

@@ -1,7 +1,6 @@
 //! Makes an event for a net of the attributes of a record.
 
 use std::borrow::Cow;
-use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use itertools::Itertools;
@@ -9,7 +8,9 @@ use unbraid_common::TimeAttribute;
 use unbraid_common::spelling::{Spelling, with_plain_spaces};
 use unbraid_formats::time::TimeFormat;
 use unbraid_formats::{Attributes, Flawed, Record, read_attributes};
-use unbraid_log::infer::{ACTIVITY_NAMES, Peers, TIME_NAMES, is_usual, settled_times};
+use unbraid_log::infer::{
+    ACTIVITY_NAMES, Peers, TIME_NAMES, activity_of_file, is_usual, settled_times,
+};
 use unbraid_log::live::{EventClock, Nulls, RepeatedHour, wall_clock};
 use unbraid_log::{LabelOptions, Log, RecipeTime, TimeColumns};
 use unbraid_net::stream::{Attribute, Decoder, Event};
@@ -48,7 +49,7 @@ pub(crate) struct Reading {
     default_place: Option<PlaceId>,
     /// `None` if events have the time of their arrival.
     clock: Option<EventClock>,
-    /// Those of a recipe. If there are any, the first that applies reads the time.
+    /// Those of a recipe, or of a source with several. If there are any, the first that applies reads the time.
     settled_clocks: Vec<EventClock>,
     /// Where the source is in an hour that clocks repeat. Messages come in no order, and have none.
     hour: Option<Arc<Mutex<RepeatedHour>>>,
@@ -90,12 +91,11 @@ impl Reading {
         let decoder = decoder(net, settled_clocks.first().unwrap_or(&clock), &nulls);
         let types = roles.activity.iter().chain(roles.settled.activities.iter().flatten());
 
-        let file = Path::new(source).file_name().unwrap_or_default().to_string_lossy();
         let inputs = net
             .places()
             .filter(|(_, place)| place.role == Role::Input && place.is_fed_from_outside());
         let only = inputs.map(|(id, _)| id).exactly_one().ok();
-        let default_place = file.split('.').next().and_then(|stem| decoder.place(stem)).or(only);
+        let default_place = decoder.place(activity_of_file(source)).or(only);
 
         let columns = net
             .places()
@@ -130,7 +130,15 @@ impl Reading {
         reading
     }
 
-    pub(crate) fn set_clock(&mut self, clock: EventClock) {
+    /// The first that applies reads the time.
+    pub(crate) fn set_clocks(&mut self, clocks: Vec<EventClock>) {
+        clocks.iter().rev().for_each(|clock| self.set_clock(clock.clone()));
+        if clocks.len() > 1 {
+            self.settled_clocks = clocks;
+        }
+    }
+
+    fn set_clock(&mut self, clock: EventClock) {
         self.decoder = decoder(&self.net, &clock, &self.nulls);
         self.is_nested |= clock.attribute.name.contains('.')
             || clock.attribute.time_of_day.as_ref().is_some_and(|name| name.contains('.'));

@@ -15,8 +15,8 @@ use serde::{Deserialize, Serialize};
 
 pub use self::guess::{FormatGuess, is_on_day_zero, is_time_of_day};
 pub use self::resolve::{Cycle, Era, Moment, Parsed, is_zero};
-pub use self::zone::Zone;
 use self::zone::ZoneName;
+pub use self::zone::{Zone, is_repeated_somewhere};
 
 /// An instant, with the offset at which it was written.
 pub type Time = DateTime<FixedOffset>;

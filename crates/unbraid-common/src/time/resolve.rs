@@ -45,6 +45,8 @@ pub struct Moment {
     pub time: Time,
     /// The offset with which they show it again, after they have gone back.
     pub again: Option<FixedOffset>,
+    /// Whether its text has no zone of its own.
+    pub is_local: bool,
     /// What its text comes round in, if it has no year.
     pub cycle: Option<Cycle>,
 }
@@ -193,6 +195,7 @@ impl TimeFormat {
             local = cycle.next(local, DateTime::from_timestamp(start, 0)?.naive_utc())?;
         }
         let named = name.and_then(|name| zone.offset_named(local, name).or(name.usual_offset()));
+        let is_local = offset.or(named).is_none();
         let (offset, again) = match offset.or(named) {
             Some(offset) => (offset, None),
             // With both a pattern and a zone, a user has said what an unknown name means.
@@ -201,7 +204,7 @@ impl TimeFormat {
             }
             None => zone.offsets_at(local)?,
         };
-        Some(Moment { time: local.and_local_timezone(offset).single()?, again, cycle })
+        Some(Moment { time: local.and_local_timezone(offset).single()?, again, is_local, cycle })
     }
 
     /// Whether the text names a zone, other than UTC, that is not `zone`.

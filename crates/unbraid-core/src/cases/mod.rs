@@ -17,7 +17,7 @@ pub use self::events::Events;
 pub use self::link::{Forest, Holders, Sides};
 pub use self::quality::Quality;
 pub use self::summary::{LinkingValue, Sizes};
-pub use self::times::{RepeatedHour, RepeatedTime, TimeTally};
+pub use self::times::{RepeatedHour, RepeatedTime, Setback, TimeTally};
 pub use self::track::{Cell, EventColumn};
 
 /// The case of an event that has no value in the rule's columns.

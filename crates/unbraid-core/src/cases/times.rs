@@ -4,8 +4,11 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::{Cases, NO_CASE};
+
 /// A log is seldom in perfect order. A step back of more than these microseconds is the clocks' own.
 const DISORDER: i64 = 5 * 60 * 1_000_000;
+const HOUR: i64 = 3600 * 1_000_000;
 /// After so many steps back in a row, a file is taken to have the newest events first.
 const FALLS: u8 = 2;
 
@@ -34,6 +37,33 @@ pub struct TimeTally {
     pub repeated: Vec<RepeatedTime>,
     /// Whether time also runs against the direction of a file outside such an hour.
     pub has_disorder: bool,
+    /// The steps back that may be the clocks' own, among times whose zone is not known.
+    pub setbacks: Vec<Setback>,
+    /// The first and the last of those times, if their file has the oldest events first.
+    pub ends: Option<[i64; 2]>,
+}
+
+/// A step from one row to the next that goes back within an hour.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Setback {
+    /// The number of the event that it leads to.
+    pub event: u64,
+    /// The time that it goes back to, in microseconds.
+    pub time: i64,
+    /// Whether both rows are known to be of one case.
+    pub is_in_case: bool,
+}
+
+impl Setback {
+    /// `None` unless `time` is well before the `previous` one, and in its hour.
+    #[inline]
+    pub fn new(event: u64, previous: i64, time: i64) -> Option<Self> {
+        (time - previous < -DISORDER && time / HOUR == previous / HOUR).then_some(Self {
+            event,
+            time,
+            is_in_case: false,
+        })
+    }
 }
 
 /// A local time in the hour before clocks go back, or in the one after.
@@ -49,6 +79,8 @@ pub struct RepeatedTime {
     pub file: u64,
     /// Whether its file has the newest events first.
     pub is_descending: bool,
+    /// Its case, once that is known.
+    pub case: Option<u32>,
 }
 
 impl TimeTally {
@@ -60,6 +92,12 @@ impl TimeTally {
             ..time
         };
         self.repeated.extend(Vec::from_iter(later.repeated.into_iter().map(renumbered)));
+        let between =
+            self.ends.zip(later.ends).and_then(|(own, later)| Setback::new(0, own[1], later[0]));
+        let setbacks = between.into_iter().chain(later.setbacks);
+        self.setbacks
+            .extend(setbacks.map(|step| Setback { event: self.events + step.event, ..step }));
+        self.ends = later.ends.map(|[first, last]| [self.ends.map_or(first, |own| own[0]), last]);
         self.events += later.events;
         self.parsed += later.parsed;
         self.in_other_format += later.in_other_format;
@@ -90,20 +128,51 @@ impl TimeTally {
         100 * self.failed > self.failed + self.parsed
     }
 
+    /// Tells it the cases of the events.
+    pub fn set_cases(&mut self, Cases(cases): &Cases) {
+        let case = |event: u64| cases.get(event as usize).copied().filter(|&case| case != NO_CASE);
+        self.repeated.iter_mut().for_each(|time| time.case = case(time.event));
+        for step in &mut self.setbacks {
+            step.is_in_case =
+                case(step.event).is_some() && case(step.event) == case(step.event - 1);
+        }
+    }
+
+    /// The setbacks that put events out of order: those within a case, or all if the rows are otherwise sorted.
+    pub fn telling_setbacks(&self) -> impl Iterator<Item = &Setback> {
+        self.setbacks.iter().filter(|step| step.is_in_case || !self.has_disorder)
+    }
+
     /// The repeated times that the order of the rows puts after the change of the clocks, and whether that
-    /// order is sure: it is not if time goes back twice in one such hour, or elsewhere too.
+    /// order is sure. It is not if time goes back elsewhere too, or twice in one such hour. The rows of each case
+    /// are then taken by themselves, so that those stay in their order.
     pub fn second_pass(&self) -> (Vec<RepeatedTime>, bool) {
         let (mut later, mut is_sure) = (Vec::new(), self.repeated.is_empty() || !self.has_disorder);
         for run in self.repeated.chunk_by(|a, b| a.place + 1 == b.place && a.file == b.file) {
-            let falls = if run[0].is_descending { FALLS } else { 0 };
-            let mut hour = RepeatedHour { falls, ..RepeatedHour::default() };
-            for time in run {
-                later.extend(hour.is_second_pass(time.instants).then_some(*time));
-                is_sure &= hour.turns < 2;
+            match second_pass(run) {
+                (own, true) => later.extend(own),
+                (_, false) => {
+                    later.extend(
+                        run.chunk_by(|a, b| a.case == b.case).flat_map(|case| second_pass(case).0),
+                    );
+                    is_sure = false;
+                }
             }
         }
         (later, is_sure)
     }
+}
+
+/// The same for rows that follow each other.
+fn second_pass(run: &[RepeatedTime]) -> (Vec<RepeatedTime>, bool) {
+    let falls = if run[0].is_descending { FALLS } else { 0 };
+    let (mut hour, mut is_sure) = (RepeatedHour { falls, ..RepeatedHour::default() }, true);
+    let later = run.iter().copied().filter(|time| {
+        let is_later = hour.is_second_pass(time.instants);
+        is_sure &= hour.turns < 2;
+        is_later
+    });
+    (later.collect(), is_sure)
 }
 
 /// Follows the rows of a file through an hour that clocks show twice.
@@ -154,8 +223,14 @@ mod tests {
         let mut tally = TimeTally::default();
         for minute in minutes {
             let instants = [*minute, minute + 60].map(|minute| minute * 60_000_000);
-            let repeated =
-                vec![RepeatedTime { event: 0, place: 0, instants, file: 0, is_descending }];
+            let repeated = vec![RepeatedTime {
+                event: 0,
+                place: 0,
+                instants,
+                file: 0,
+                is_descending,
+                case: None,
+            }];
             tally.add(TimeTally { events: 1, parsed: 1, repeated, ..TimeTally::default() });
         }
         let (later, is_sure) = tally.second_pass();

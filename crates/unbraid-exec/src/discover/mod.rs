@@ -38,11 +38,14 @@ impl RuleFinder {
         detail: bool,
     ) -> Result<Discovery> {
         let Respelled { log, notes, warnings } = respell(log, self, options, None).await?;
-        let mut discovery = self.search(&log, options, detail).await?;
+        let mut discovery =
+            self.search(&log.clone().with_source_as_activity(), options, detail).await?;
         discovery.notes.splice(..0, notes);
         discovery.warnings.splice(..0, warnings);
 
         let first = discovery.rules.first().filter(|_| discovery.found);
+        let ruled = first.into_iter().flat_map(|rule| rule.parsed.attributes());
+        log.check_ambiguity(ruled.filter_map(|name| log.position(name).ok()))?;
         let sample = Sample::with_values(&log, &log.selected).await;
         for (at, column) in log.selected.iter().map(|&at| (at, &log.columns[at].shape.name)) {
             let Some(example) = sample.values(at).into_iter().find(|text| is_rounded(text)) else {

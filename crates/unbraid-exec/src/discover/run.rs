@@ -69,9 +69,9 @@ impl<'a> Run<'a> {
         let is_given = options.activity.is_some() || roles.is_activity_settled;
         let is_known = |at: usize| is_given || is_named_activity(&log.columns[at].shape.name);
         // The nulls of a sparse column would stand in for activities.
-        let is_full = |id: AttributeId| {
-            5 * profile.attributes()[id.index()].occurrences >= 4 * profile.events()
-        };
+        let cells = |id: AttributeId| profile.attributes()[id.index()].occurrences;
+        let stood_in: u64 = roles.stand_ins.iter().map(|&at| cells(id_of(at))).sum();
+        let is_full = |id| 5 * (cells(id) + stood_in) >= 4 * profile.events();
         let activity = roles
             .activity
             .map(|at| (at, id_of(at)))
@@ -123,6 +123,9 @@ impl<'a> Run<'a> {
         let of_times = time_warnings(&census, roles.clock.is_some());
         let unreadable =
             roles.clock.as_ref().and_then(|clock| check_times(log, clock, &census.times).err());
+        let lacks_zone =
+            unreadable.as_ref().filter(|error| matches!(error, Error::RepeatedHour { .. }));
+        warnings.extend(lacks_zone.map(|error| format!("{error} (see --timezone)")));
         time_doubt = unreadable.map(Arc::new).or(time_doubt);
         roles.notes.extend(time_notes(&census));
         warnings.extend(of_times);

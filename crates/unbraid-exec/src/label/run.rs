@@ -63,6 +63,7 @@ impl<'a> Labelling<'a> {
         if for_mining && roles.activity.is_some() {
             let found = roles.activity_elsewhere(log).await;
             roles.take_stand_ins(log, found);
+            roles.assign_stand_ins(log).await;
         }
         if for_mining || options.max_gap.is_some() {
             roles
@@ -122,6 +123,7 @@ impl<'a> Labelling<'a> {
                     max_gap: self.max_gap,
                     with_placeholders: searched.clone(),
                     first_splits: scan.first_splits(),
+                    are_older: scan.are_older(clock.as_ref()),
                 };
                 let cases = plan::cases(scan, clock.clone(), function)?;
                 match write(Splits(scan.splits.clone())) {

@@ -1,66 +1,66 @@
-//! The activity of each event, where files keep it in different columns.
+//! The activity of each event, where events keep it in different columns.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::fmt::Write;
 
 use datafusion::arrow::array::ArrayRef;
 use serde::{Deserialize, Serialize};
 use unbraid_common::spelling::with_plain_spaces;
 use unbraid_core::Normalizer;
-use unbraid_formats::text::{TextView, map_texts};
+use unbraid_formats::text::{TextView, from_runs, map_texts};
 use unbraid_formats::{ColumnRequest, TextBatch};
 use unbraid_log::Log;
+use unbraid_log::infer::{Roles, activity_of_file};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Activity {
-    /// Outputs of the reader, the activity first. Their cells are trimmed, and have their nulls.
-    outputs: Vec<(usize, Normalizer)>,
-    /// The output with the name of the file, and which of `outputs` stands in for the activity in each
-    /// file that lacks it. Where none does, that name is the activity.
-    stand_ins: Option<(usize, BTreeMap<String, Option<usize>>)>,
+    /// The output of the reader for each column, and how its cells are trimmed and have their nulls.
+    outputs: BTreeMap<usize, (usize, Normalizer)>,
+    /// The column of the activity, and that with the name of the file.
+    usual: usize,
+    source: usize,
+    /// As [`Roles::activities_by_file`].
+    by_file: BTreeMap<String, Vec<usize>>,
 }
 
 impl Activity {
     /// Adds what it needs to `wants`.
     pub(super) fn new(
         log: &Log,
-        column: usize,
-        stand_ins: &[usize],
+        usual: usize,
+        roles: &Roles,
         wants: &mut Vec<ColumnRequest>,
     ) -> Self {
-        let mut want = |at: usize| {
-            wants.push(ColumnRequest::Written(at));
-            wants.len() - 1
-        };
-        let others = stand_ins.iter().copied().filter(|&at| at != log.source());
-        let columns: Vec<_> = [column].into_iter().chain(others).collect();
-        let stand_ins = (!stand_ins.is_empty()).then(|| {
-            let choice = |file: Log| {
-                let has = |&at: &usize| file.files.has_column(&log.columns[at].shape.name);
-                (file.source_name().to_owned(), columns.iter().position(has))
-            };
-            (
-                want(log.source()),
-                log.sources().map(choice).filter(|(_, choice)| *choice != Some(0)).collect(),
-            )
-        });
-        let outputs = columns.iter().map(|&at| (want(at), log.columns[at].normalizer.clone()));
-        Self { outputs: outputs.collect(), stand_ins }
+        let (by_file, source, mut outputs) =
+            (roles.activities_by_file.clone(), log.source(), BTreeMap::new());
+        for &at in by_file.values().flatten().chain([&usual, &source]) {
+            outputs.entry(at).or_insert_with(|| {
+                wants.push(ColumnRequest::Written(at));
+                (wants.len() - 1, log.columns[at].normalizer.clone())
+            });
+        }
+        Self { outputs, usual, source, by_file }
     }
 
     /// `batch` has rows of one file.
     pub(super) fn read(&self, batch: &TextBatch) -> ArrayRef {
-        let stand_in = self.stand_ins.as_ref().and_then(|(at, files)| {
-            let names = &batch.columns[*at];
-            Some((names, *files.get(TextView::new(names).get(0)?)?))
-        });
-        let (at, normalizer) = match stand_in {
-            Some((names, None)) => return Arc::clone(names),
-            Some((_, Some(output))) => &self.outputs[output],
-            None => &self.outputs[0],
+        let file = TextView::new(&batch.columns[self.outputs[&self.source].0]).get(0);
+        let columns = match file.and_then(|file| self.by_file.get(file)).map(Vec::as_slice) {
+            None => return self.column(self.usual, batch),
+            Some(&[only]) => return self.column(only, batch),
+            Some(several) => Vec::from_iter(several.iter().map(|&at| self.column(at, batch))),
         };
+        let views = Vec::from_iter(columns.iter().map(|column| TextView::new(column)));
+        let names = (0..batch.rows).map(|row| views.iter().find_map(|view| view.get(row)));
+        from_runs(names, |name, text| text.write_str(name))
+    }
+
+    fn column(&self, column: usize, batch: &TextBatch) -> ArrayRef {
+        let (at, normalizer) = &self.outputs[&column];
         map_texts(&batch.columns[*at], |cell, text| {
-            normalizer.text(cell).map(|value| text.push_str(&with_plain_spaces(value)))
+            let value = normalizer.text(cell)?;
+            let name = if column == self.source { activity_of_file(value) } else { value };
+            text.write_str(&with_plain_spaces(name)).ok()
         })
     }
 }

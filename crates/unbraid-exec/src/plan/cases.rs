@@ -27,6 +27,8 @@ pub(crate) struct CaseFunction {
     pub(crate) with_placeholders: Vec<AttributeId>,
     /// The first split of each file.
     pub(crate) first_splits: Vec<u32>,
+    /// Whether each ends before the one before it starts.
+    pub(crate) are_older: Vec<bool>,
 }
 
 /// What the later operators of the job, and then the driver, are told.
@@ -60,27 +62,36 @@ pub(crate) struct SplitPlace {
     pub(crate) events: Range<u32>,
     /// The events of its whole file.
     pub(crate) file: Range<u32>,
+    /// How many events of other files come before those that have the same time.
+    pub(crate) first_rank: u32,
     /// Its events that happened after the clocks went back, at a local time that those showed twice. Ascending.
     pub(crate) second_pass: Vec<u32>,
 }
 
 impl SplitPlace {
-    /// From each split that has events, with their numbers, and the first split of each file.
+    /// From each split that has events, with their numbers, and the first split of each file. Files that `are_older`
+    /// than the one before them, as rotated ones are, rank before it.
     pub(crate) fn all(
         splits: &[(u32, Range<u32>)],
         first_splits: &[u32],
+        are_older: &[bool],
         times: &TimeTally,
     ) -> Vec<Self> {
         let mut later = times.second_pass().0.into_iter().map(|time| time.event as u32).peekable();
-        let file_of = |split: u32| first_splits.partition_point(|&first| first <= split);
+        let file_of = |split: u32| first_splits.partition_point(|&first| first <= split) - 1;
+        let is_one_file = |a: &(u32, _), b: &(u32, _)| file_of(a.0) == file_of(b.0);
+        let span = |splits: &[(u32, Range<u32>)]| splits[0].1.start..splits[splits.len() - 1].1.end;
         let mut places = Vec::new();
-        for file in splits.chunk_by(|a, b| file_of(a.0) == file_of(b.0)) {
-            places.extend(file.iter().map(|(split, events)| Self {
-                split: *split,
-                events: events.clone(),
-                file: file[0].1.start..file[file.len() - 1].1.end,
-                second_pass: later.peeking_take_while(|&event| event < events.end).collect(),
-            }));
+        for run in splits.chunk_by(|a, b| is_one_file(a, b) || are_older[file_of(b.0)]) {
+            for file in run.chunk_by(is_one_file) {
+                places.extend(file.iter().map(|(split, events)| Self {
+                    split: *split,
+                    events: events.clone(),
+                    file: span(file),
+                    first_rank: span(run).start + (span(run).end - span(file).end),
+                    second_pass: later.peeking_take_while(|&event| event < events.end).collect(),
+                }));
+            }
         }
         places
     }
@@ -112,7 +123,8 @@ impl CaseFunction {
     fn label(&self, buffer: &mut CaseBuffer) -> unbraid_core::Result<Vec<Message>> {
         let mut events = buffer.finish(Some(&self.first_splits))?;
         let placeholders = forget_placeholders(&mut events, &self.with_placeholders)?;
-        let (census, cases) = (Census::of(&events), events.cases(&self.rule, self.max_gap)?);
+        let (mut census, cases) = (Census::of(&events), events.cases(&self.rule, self.max_gap)?);
+        census.times.set_cases(&cases);
         let mut report =
             Report { census, sizes: cases.sizes(), linking_values: Vec::new(), placeholders };
         if report.sizes.has_giant() {
@@ -124,8 +136,12 @@ impl CaseFunction {
             .splits()
             .iter()
             .map(|(split, events)| (*split, events.start as u32..events.end as u32));
-        let places =
-            SplitPlace::all(&Vec::from_iter(splits), &self.first_splits, &report.census.times);
+        let places = SplitPlace::all(
+            &Vec::from_iter(splits),
+            &self.first_splits,
+            &self.are_older,
+            &report.census.times,
+        );
         let labels = places.into_iter().map(|place| {
             let events = place.events.start as usize..place.events.end as usize;
             let ranks = ranks.get(events.clone()).unwrap_or_default().to_vec();

@@ -102,7 +102,7 @@ impl Layout {
                     own
                 }
                 (_, Some(column)) => {
-                    Content::Activity(Activity::new(log, column, &roles.stand_ins, &mut wants))
+                    Content::Activity(Activity::new(log, column, roles, &mut wants))
                 }
                 (_, None) => Content::NoActivity,
             };
@@ -183,10 +183,10 @@ impl Layout {
                 return internal_err!("a split has more events than labels");
             }
             let event = |row: usize| {
-                let SplitPlace { events, file, second_pass, .. } = &labels.place;
+                let SplitPlace { events, file, first_rank, second_pass, .. } = &labels.place;
                 let (number, case) = (events.start + row as u32, labels.cases[row]);
-                let by_row =
-                    if is_reversed { file.end - 1 - (number - file.start) } else { number };
+                let by_row = first_rank
+                    + if is_reversed { file.end - 1 - number } else { number - file.start };
                 Event {
                     trace: case.min(number),
                     has_case: case != NO_CASE,

@@ -13,7 +13,7 @@ use unbraid_core::footprint::Footprint;
 use unbraid_core::{AttributeId, Column, Normalizer};
 use unbraid_formats::ColumnRequest;
 use unbraid_formats::text::TextColumn;
-use unbraid_log::{Log, LogSplit, Reader};
+use unbraid_log::{Clock, Log, LogSplit, Reader};
 
 use super::source::{NumberedSplit, Reading, scan_exec};
 use crate::memory::Budget;
@@ -80,6 +80,12 @@ impl Scan<'_> {
         files
             .scan(0, |next, file| Some(std::mem::replace(next, *next + file.len() as u32)))
             .collect()
+    }
+
+    /// For each of those files, whether it ends before the one before it starts.
+    pub(crate) fn are_older(&self, clock: Option<&Clock>) -> Vec<bool> {
+        let files = self.splits.chunk_by(|a, b| a.file.name() == b.file.name());
+        files.map(|file| clock.is_some_and(|clock| clock.is_older(file[0].file.name()))).collect()
     }
 
     /// The plan, in which `more` columns follow the attributes.

@@ -15,6 +15,7 @@ mod sniff;
 mod tokenizer;
 
 use bytes::Bytes;
+use itertools::Itertools;
 
 pub(crate) use self::drawn::DrawnTable;
 pub(crate) use self::preamble::{AfterTruncation, Preamble};
@@ -23,10 +24,13 @@ use self::rows::{RowBatches, Table, not_utf8, valid_length};
 pub(crate) use self::sniff::Header;
 use self::sniff::{Layout, SAMPLE_ROWS};
 use self::tokenizer::Flaw;
+use crate::embedded::{self, Member};
 use crate::encoding::unmarked;
 use crate::limits::MAX_ROW_BYTES;
 use crate::object::Object;
-use crate::{Batches, Error, Flawed, MAX_FLAWED, Problem, ReadOptions, Result, Split};
+use crate::{
+    Batches, Error, Flawed, MAX_FLAWED, Problem, ReadOptions, Result, Split, TableLayout, TextBatch,
+};
 
 /// The sample grows no further than this for the sake of more rows.
 const MAX_SAMPLE_BYTES: usize = 1 << 20;
@@ -47,8 +51,9 @@ pub(crate) struct DelimitedFile {
     body_line: u64,
     /// The offset at which they end.
     end: u64,
-    /// The line of the header, or 0 if it has none.
-    header_line: u64,
+    pub(crate) layout: TableLayout,
+    /// The values of the JSON objects in its first rows. They are columns that follow its own.
+    pub(crate) members: Vec<Member>,
     /// If flawed rows are set aside, those and the splits that hold all others.
     pub(crate) flawed: Vec<Flawed>,
     sound: Option<Vec<Split>>,
@@ -65,7 +70,8 @@ impl DelimitedFile {
         notes: &mut Vec<String>,
     ) -> Result<(Self, Vec<String>)> {
         let mark = head.len() - unmarked(&head).len();
-        let wanted = SAMPLE_ROWS as u64 + options.header_line.unwrap_or(0).min(1 << 20);
+        let wanted = SAMPLE_ROWS as u64
+            + options.header_line.max(options.skip_lines).unwrap_or(0).min(1 << 20);
         let (text, newline) = loop {
             let text = head.slice(mark..);
             let newline = sniff::newline(&text);
@@ -104,16 +110,16 @@ impl DelimitedFile {
         let (footer_bytes, footer_lines) = remarks::footer(&last_rows, syntax, width);
         let last_rows = last_rows.slice(..last_rows.len() - footer_bytes);
         let last_line = last_rows.trim_ascii_end().rsplit(|&byte| byte == newline).next();
+        let prose = Comments::prose(&text[layout.body..], syntax);
         if layout.comments == Comments::Absent
-            && last_line.is_some_and(|line| Comments::Prose.include(line, syntax, width))
+            && last_line.is_some_and(|line| prose.include(line, syntax, width))
         {
-            layout.comments = Comments::Prose;
+            layout.comments = prose;
         }
         notes.extend(notes::guesses(&layout, &object.name, options));
         notes.extend(notes::odd_rows(&layout, &text, &last_rows));
         notes.extend(notes::skipped(&layout, &text, is_whole, footer_lines));
-        let lines_above = layout.syntax.line_breaks(&text[..layout.header]) as u64;
-        let header_line = if layout.has_header { lines_above + 1 } else { 0 };
+        let stated = layout.stated(&text);
         let Layout { names, header, body, trailing_separator, comments, .. } = layout;
         // In a file of one column, a value may well equal the name.
         let header = match comments {
@@ -124,12 +130,14 @@ impl DelimitedFile {
             _ => &[],
         };
         let header = Bytes::copy_from_slice(header);
+        let table = Table { syntax, width, trailing_separator, header, comments };
         let mut file = Self {
-            table: Table { syntax, width, trailing_separator, header, comments },
+            members: embedded::members(&table.braced_cells(&text[body..])),
+            table,
             end: object.size() - footer_bytes as u64,
             body: (mark + body) as u64,
             body_line: 1 + syntax.line_breaks(&text[..body]) as u64,
-            header_line,
+            layout: stated,
             flawed: Vec::new(),
             sound: None,
             has_open_row: false,
@@ -142,10 +150,6 @@ impl DelimitedFile {
             (file.sound, file.flawed) = (Some(sound), flawed);
         }
         Ok((file, names))
-    }
-
-    pub(crate) fn layout(&self) -> (u8, u64) {
-        (self.table.syntax.separator, self.header_line)
     }
 
     pub(crate) fn splits(&self, bytes: u64) -> Vec<Split> {
@@ -229,6 +233,7 @@ impl DelimitedFile {
         Ok(splits)
     }
 
+    /// The `columns` are ascending.
     pub(crate) async fn read(
         &self,
         object: &Object,
@@ -238,8 +243,30 @@ impl DelimitedFile {
     ) -> Result<Batches> {
         let text = self.lines(object, split).await?;
         let object = object.clone();
-        let batches = RowBatches::new(self.table.clone(), text, columns, batch_rows);
-        Ok(Box::new(batches.map(move |batch| batch.map_err(|problem| object.error(problem)))))
+        let (own, inner) = columns.split_at(columns.partition_point(|&at| at < self.table.width));
+        let members =
+            Vec::from_iter(inner.iter().map(|at| self.members[at - self.table.width].clone()));
+        let read = Vec::from_iter(
+            own.iter().copied().chain(members.iter().map(|member| member.column)).unique(),
+        );
+        let (batches, own) =
+            (RowBatches::new(self.table.clone(), text, &read, batch_rows), own.len());
+        let with_members = move |batch: Result<TextBatch, Problem>| {
+            let TextBatch { rows, mut columns } = batch?;
+            for of_column in members.chunk_by(|a, b| a.column == b.column) {
+                let place =
+                    read.iter().position(|&at| at == of_column[0].column).unwrap_or_default();
+                let paths = Vec::from_iter(of_column.iter().map(|member| &*member.path));
+                columns.extend(embedded::extract(&columns[place], &paths)?);
+            }
+            columns.drain(own..read.len());
+            Ok(TextBatch { rows, columns })
+        };
+        Ok(Box::new(
+            batches
+                .map(with_members)
+                .map(move |batch| batch.map_err(|problem| object.error(problem))),
+        ))
     }
 
     /// The offset of the first line that starts after `from`, or else the size of the file.

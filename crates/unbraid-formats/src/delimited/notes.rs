@@ -9,8 +9,11 @@ const TOTALS: [&str; 7] = ["total", "totals", "grand total", "sum", "summe", "ge
 
 /// The guesses that a user might not expect.
 pub(super) fn guesses(layout: &Layout, name: &str, options: &ReadOptions) -> Vec<String> {
-    let title = layout.below_title.map(|line| {
-        format!("took line {line} as the header and the text above as a title (see --header-line)")
+    let title = layout.below_title.map(|line| match layout.has_header {
+        true => format!(
+            "took line {line} as the header and the text above as a title (see --header-line)"
+        ),
+        false => format!("took the text above line {line} as a title (see --skip-lines)"),
     });
     let is_number = |name: &String| name.trim().parse::<f64>().is_ok();
     let header = options.header_line.is_none().then(|| match layout.has_header {

@@ -4,7 +4,7 @@ use super::MAX_SAMPLE_BYTES;
 use super::sniff::sniff;
 use super::tokenizer::{Syntax, Tokenizer, cell_text};
 use crate::encoding::unmarked;
-use crate::{Problem, ReadOptions, TextFormat};
+use crate::{Problem, ReadOptions, TableLayout, TextFormat};
 
 /// All that comes before the first event, and what was guessed from it.
 #[derive(Debug)]
@@ -14,7 +14,7 @@ pub(crate) struct Preamble {
     /// The first line after it.
     pub(crate) first_row: Vec<u8>,
     syntax: Syntax,
-    header_line: u64,
+    layout: TableLayout,
 }
 
 /// What a file starts with after it has been truncated.
@@ -34,8 +34,6 @@ impl Preamble {
         let mark = lines.len() - unmarked(lines).len();
         let layout = sniff(&lines[mark..], b'\n', options).ok()?;
         let (bytes, rows) = lines.split_at(mark + layout.body);
-        let above = layout.syntax.line_breaks(&lines[..mark + layout.header]) as u64;
-        let header_line = if layout.has_header { above + 1 } else { 0 };
         let preamble = Self {
             bytes: bytes.to_vec(),
             first_row: rows
@@ -43,15 +41,15 @@ impl Preamble {
                 .split_inclusive(|&byte| byte == b'\n')
                 .next()?
                 .to_vec(),
+            layout: layout.stated(&lines[mark..]),
             names: layout.names,
             syntax: layout.syntax,
-            header_line,
         };
         Some(preamble)
     }
 
     pub(crate) fn has_header(&self) -> bool {
-        self.header_line > 0
+        self.layout.header_line > 0
     }
 
     /// Judges the whole `lines` that a file with this preamble has since it was truncated. `was_cut` is
@@ -59,7 +57,7 @@ impl Preamble {
     pub(crate) fn after_truncation(&self, lines: &[u8], was_cut: bool) -> Option<AfterTruncation> {
         let lines = unmarked(lines).split_inclusive(|&byte| byte == b'\n');
         // A title may stand above the header.
-        let lines: Vec<_> = lines.take(self.header_line as usize + 1).collect();
+        let lines: Vec<_> = lines.take(self.layout.header_line as usize + 1).collect();
         let is_header = |line: &&[u8]| {
             let texts = self.texts(line);
             let is_name = |text: &&String| self.names.iter().any(|name| name.trim() == *text);
@@ -73,27 +71,15 @@ impl Preamble {
         Some(if lines.iter().any(is_header) {
             AfterTruncation::Header
         } else if was_cut || !fits(cells) {
-            let is_row = self.syntax.cells(lines.get(self.header_line as usize)?).is_none_or(fits);
+            let is_row =
+                self.syntax.cells(lines.get(self.layout.header_line as usize)?).is_none_or(fits);
             if is_row { AfterTruncation::Fragment } else { AfterTruncation::Header }
-        } else if self.is_unlike_a_row(first) {
+        } else if self.syntax.digits(first).is_unlike(self.syntax.digits(&self.first_row)) {
+            // With no such sign a line is a row, since taking it for a header would lose it.
             AfterTruncation::Header
         } else {
             AfterTruncation::Rows
         })
-    }
-
-    /// Whether `line` lacks digits in most of the columns in which the first row has them. With no such
-    /// sign a line is a row, since taking it for a header would lose it.
-    fn is_unlike_a_row(&self, line: &[u8]) -> bool {
-        let with_digits = |line| {
-            let mut columns = Vec::new();
-            let _ = Tokenizer::new(line, self.syntax).next_row(|column, cell| {
-                columns.extend(cell.iter().any(u8::is_ascii_digit).then_some(column));
-            });
-            columns
-        };
-        let (usual, own) = (with_digits(&self.first_row), with_digits(line));
-        2 * usual.iter().filter(|column| !own.contains(column)).count() > usual.len()
     }
 
     /// Takes `line` as the first row of a file that has started again, if it is a whole row.
@@ -115,7 +101,8 @@ impl Preamble {
     pub(crate) fn pin(&self, options: &mut ReadOptions) {
         options.format = Some(TextFormat::Delimited);
         options.separator = Some(self.syntax.separator);
-        options.header_line = Some(self.header_line);
+        options.header_line = Some(self.layout.header_line);
+        options.skip_lines = self.layout.skip_lines.or(options.skip_lines);
     }
 
     /// The length of the rows at the start of `text` that a line break ends. `is_overdue` is whether

@@ -1,6 +1,6 @@
 //! Lines that stand among the rows of a table and are none: comments, and a shell's count of rows.
 
-use super::tokenizer::Syntax;
+use super::tokenizer::{Digits, Syntax};
 
 /// The errors of a spreadsheet, with which a row may start.
 const CELL_ERRORS: [&[u8]; 6] = [b"#N/A", b"#REF!", b"#VALUE!", b"#NAME?", b"#DIV/0!", b"#NUM!"];
@@ -21,8 +21,9 @@ pub(super) fn declared_fields(line: &[u8]) -> Option<&[u8]> {
 pub(super) enum Comments {
     /// None, since the start and the end of the file have none.
     Absent,
-    /// Those that start as prose does, with `# ` or with no separator after the mark, and are no row of the table.
-    Prose,
+    /// Those that start as prose does, with `# ` or with no separator after the mark, and are unlike the first row
+    /// of the table in their width or their digits.
+    Prose(Digits),
     /// All that start with `#`, as in a file that declares its fields.
     All,
 }
@@ -40,31 +41,36 @@ pub(super) fn row_starts(text: &[u8], newline: u8) -> impl Iterator<Item = &[u8]
 }
 
 impl Comments {
-    /// Those of a table, given the lines above its rows and the start of those.
+    /// Those of a table, given the lines above its rows and some of those.
     pub(super) fn of(above: &[u8], rows: &[u8], syntax: Syntax, width: usize) -> Self {
         let has_any_above = row_starts(above, syntax.newline).any(has_comment_mark);
         if !has_any_above && memchr::memchr(b'#', rows).is_none() {
             return Self::Absent;
         }
-        let is_comment = |line: &[u8]| Self::Prose.include(line, syntax, width);
+        let prose = Self::prose(rows, syntax);
+        let is_comment = |line: &[u8]| prose.include(line, syntax, width);
         match has_any_above || row_starts(rows, syntax.newline).any(is_comment) {
-            true => Self::Prose,
+            true => prose,
             false => Self::Absent,
         }
+    }
+
+    /// For a table whose `rows` start so.
+    pub(super) fn prose(rows: &[u8], syntax: Syntax) -> Self {
+        let is_row = |line: &&[u8]| !has_comment_mark(line) && !line.trim_ascii().is_empty();
+        Self::Prose(
+            syntax.digits(row_starts(rows, syntax.newline).find(is_row).unwrap_or_default()),
+        )
     }
 
     pub(super) fn include(self, line: &[u8], syntax: Syntax, width: usize) -> bool {
         match self {
             Self::Absent => false,
-            Self::Prose if !has_comment_mark(line) => false,
-            Self::Prose => {
-                let (cells, mut parts) =
-                    (syntax.cells(line), line.split(|&byte| byte == syntax.separator).skip(1));
+            Self::Prose(_) if !has_comment_mark(line) => false,
+            Self::Prose(row) => {
                 let is_spaced = line.starts_with(b"# ") || line.starts_with(b"##");
-                // A sentence may have as many commas as a row, each with a space and a word after it.
-                let is_prose =
-                    |part: &[u8]| matches!(part, [b' ', first, ..] if !first.is_ascii_digit());
-                let is_row = cells == Some(width) && (width == 1 || !parts.all(is_prose));
+                let is_row = syntax.cells(line) == Some(width)
+                    && (width == 1 || !syntax.digits(line).is_unlike(row));
                 !is_row && (is_spaced || !line.contains(&syntax.separator))
             }
             Self::All => line.starts_with(b"#"),
@@ -84,10 +90,10 @@ pub(crate) fn row_count(line: &[u8]) -> Option<u64> {
     .then_some(count)
 }
 
-/// How many bytes and lines at the end of `tail` are a count of rows, Markdown's closing fence or the
-/// end-of-file byte of DOS, or what
+/// How many bytes and lines at the end of `tail` are a count of rows or a mark with no letter or digit, or what
 /// follows that.
 pub(super) fn footer(tail: &[u8], syntax: Syntax, width: usize) -> (usize, usize) {
+    let is_no_text = |byte: &u8| byte.is_ascii() && !byte.is_ascii_alphanumeric();
     let (mut footer, mut bytes, mut lines) = ((0, 0), 0, 0);
     for line in tail.split_inclusive(|&byte| byte == syntax.newline).rev() {
         let cells = syntax.cells(line).unwrap_or(0);
@@ -95,7 +101,7 @@ pub(super) fn footer(tail: &[u8], syntax: Syntax, width: usize) -> (usize, usize
         // A quote may close a cell of several lines.
         if cells >= width || line.contains(&b'"') {
             break;
-        } else if row_count(line).is_some() || matches!(line.trim_ascii(), b"```" | b"\x1a") {
+        } else if row_count(line).is_some() || cells == 1 && line.iter().all(is_no_text) {
             footer = (bytes, lines);
         } else if cells > 1 {
             break;

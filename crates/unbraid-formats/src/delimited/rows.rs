@@ -33,7 +33,7 @@ impl Table {
         limit: usize,
         mut visit: impl FnMut(usize, usize, &[u8]),
     ) -> Result<(usize, usize), Flaw> {
-        let mut tokenizer = Tokenizer::new(text, self.syntax);
+        let mut tokenizer = Tokenizer::new(text, self.syntax).with_width(self.width);
         let (mut rows, expected) = (0, self.width);
         while rows < limit {
             if self.comments != Comments::Absent && self.skip_comment(text, &mut tokenizer)? {
@@ -71,6 +71,18 @@ impl Table {
             rows += 1;
         }
         Ok((rows, tokenizer.position()))
+    }
+
+    /// The cells of these rows that start as a JSON object does, each with its column, up to any flaw.
+    pub(super) fn braced_cells(&self, text: &[u8]) -> Vec<(usize, String)> {
+        let mut cells = Vec::new();
+        if memchr::memchr(b'{', text).is_some() {
+            let _ = self.read(text, text.len(), usize::MAX, |_, column, cell| {
+                let cell = cell.trim_ascii();
+                cells.extend(cell.starts_with(b"{").then(|| (column, cell_text(cell))));
+            });
+        }
+        cells
     }
 
     /// Moves past the next line that is not blank if that is a comment, and tells whether it was.

@@ -3,7 +3,7 @@
 use super::first_row::{cell_rows, is_event, names_columns};
 use super::remarks::{Comments, declared_fields, has_comment_mark};
 use super::tokenizer::{Flaw, Syntax, Tokenizer, cell_text};
-use crate::{Problem, ReadOptions};
+use crate::{Problem, ReadOptions, TableLayout};
 
 /// Where two fit equally well, the earlier one wins.
 const SEPARATORS: [u8; 4] = *b"\t;,|";
@@ -23,9 +23,21 @@ pub(super) struct Layout {
     pub(super) body: usize,
     /// Whether every row, but not the header, ends with a separator.
     pub(super) trailing_separator: bool,
-    /// The line of the header, if it was guessed to lie below a title.
+    /// The first line of the table, if it was guessed to lie below a title.
     pub(super) below_title: Option<usize>,
     pub(super) comments: Comments,
+}
+
+impl Layout {
+    /// `text` is what it was guessed from.
+    pub(super) fn stated(&self, text: &[u8]) -> TableLayout {
+        let above = self.syntax.line_breaks(&text[..self.header]) as u64;
+        TableLayout {
+            separator: self.syntax.separator,
+            header_line: if self.has_header { above + 1 } else { 0 },
+            skip_lines: self.below_title.filter(|_| !self.has_header).map(|_| above),
+        }
+    }
 }
 
 /// Where the events of a worksheet start.
@@ -33,7 +45,9 @@ pub(super) struct Layout {
 pub(crate) struct Header {
     pub(crate) names: Vec<String>,
     pub(crate) has_header: bool,
+    /// The rows above the first event, and their bytes.
     pub(crate) rows_before_events: usize,
+    pub(crate) body: u64,
 }
 
 impl Header {
@@ -47,6 +61,7 @@ impl Header {
         Self {
             names,
             has_header,
+            body: body as u64,
             rows_before_events: outside_quotes.flatten().filter(|&&byte| byte == b'\n').count(),
         }
     }
@@ -75,15 +90,16 @@ pub(super) fn newline(text: &[u8]) -> u8 {
 /// Guesses the layout of a file from its first whole lines.
 pub(super) fn sniff(text: &[u8], newline: u8, options: &ReadOptions) -> Result<Layout, Flaw> {
     let failed = |problem| Flaw { problem, row: 0, at: 0 };
-    let mut lines = text.split_inclusive(|&byte| byte == newline);
+    let lines = text.split_inclusive(|&byte| byte == newline);
     let first_line = lines.clone().next().unwrap_or_default();
     let declared = declared_separator(first_line);
     if let Some(layout) = with_declared_fields(text, newline, options) {
         return Ok(layout);
     }
-    let skip = match options.header_line {
-        Some(line @ 1..) => lines.by_ref().take(line as usize - 1).map(<[u8]>::len).sum(),
-        _ => declared.map_or(0, |_| first_line.len()),
+    let above = options.header_line.and_then(|line| line.checked_sub(1)).or(options.skip_lines);
+    let skip = match above {
+        Some(above) => lines.take(above as usize).map(<[u8]>::len).sum(),
+        None => declared.map_or(0, |_| first_line.len()),
     };
     let below_comments = |syntax| match options.header_line {
         Some(1..) => skip,
@@ -93,7 +109,7 @@ pub(super) fn sniff(text: &[u8], newline: u8, options: &ReadOptions) -> Result<L
     let sample = |separator| {
         let syntax = Syntax { separator, newline };
         let rows = shapes(text, below_comments(syntax), syntax);
-        let header = if options.header_line.is_some() { 0 } else { header_row(&rows) };
+        let header = if options.header_line.or(above).is_some() { 0 } else { header_row(&rows) };
         (separator, header, rows)
     };
     let (separator, header, rows) = match options.separator.or(declared) {
@@ -224,7 +240,7 @@ fn shapes(text: &[u8], skip: usize, syntax: Syntax) -> Vec<RowShape> {
 
 /// The first row that is not a title. A title has text in its first cell only, or is one of
 /// several slight rows that a blank row sets apart from a fuller one, or labels groups of the
-/// names below it, or is a label with a number above the first full row, which has none.
+/// names below it, or has a number and is narrower than the first full row, which has none.
 fn header_row(rows: &[RowShape]) -> usize {
     let rows = &rows[..rows.len().min(MAX_TITLE_ROWS + 1)];
     let set_apart = |index: &usize| {
@@ -252,7 +268,9 @@ fn header_row(rows: &[RowShape]) -> usize {
         });
     match (first, full) {
         (Some(first), Some(full))
-            if first < full && has_number(&rows[first]) && rows[first].extent == 2 =>
+            if first < full
+                && has_number(&rows[first])
+                && rows[first].extent < rows[full].cells =>
         {
             full
         }

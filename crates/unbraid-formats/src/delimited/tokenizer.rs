@@ -29,6 +29,14 @@ impl Syntax {
         Some(Tokenizer::new(line, self).next_row(|_, _| {}).ok()??.cells)
     }
 
+    pub(super) fn digits(self, line: &[u8]) -> Digits {
+        let mut digits = 0;
+        let _ = Tokenizer::new(line, self).next_row(|column, cell| {
+            digits |= u64::from(cell.iter().any(u8::is_ascii_digit)).unbounded_shl(column as u32);
+        });
+        Digits(digits)
+    }
+
     /// Whether any whole line of `text` after the first has `width` cells or more. If the first opens a
     /// quote that is not closed, such lines are more likely rows than the text of a cell.
     pub(super) fn has_later_row(self, text: &[u8], width: usize) -> bool {
@@ -44,6 +52,17 @@ impl Syntax {
             Ok(_) => tokenizer.position().min(text.len()),
             Err(_) => memchr::memchr(self.newline, text).map_or(text.len(), |at| at + 1),
         }
+    }
+}
+
+/// A bit for each of the first 64 cells of a line that has a digit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Digits(u64);
+
+impl Digits {
+    /// Whether a line lacks some digits that a `row` of its table has, and the two differ in most cells with any.
+    pub(super) fn is_unlike(self, row: Self) -> bool {
+        row.0 & !self.0 != 0 && 2 * (row.0 ^ self.0).count_ones() > (row.0 | self.0).count_ones()
     }
 }
 
@@ -75,12 +94,29 @@ pub(super) struct Tokenizer<'a> {
     marks: u64,
     window: usize,
     unescaped: Vec<u8>,
+    /// The cells of a row, if those are known.
+    width: Option<usize>,
+    /// Whether `\"` may be a quote even where RFC 4180 finds the end of a cell.
+    doubts_ends: bool,
 }
 
 impl<'a> Tokenizer<'a> {
     pub(super) fn new(text: &'a [u8], syntax: Syntax) -> Self {
-        let marks = marks(text, syntax);
-        Self { text, syntax, position: 0, marks, window: 0, unescaped: Vec::new() }
+        let (marks, unescaped) = (marks(text, syntax), Vec::new());
+        Self {
+            text,
+            syntax,
+            position: 0,
+            marks,
+            window: 0,
+            unescaped,
+            width: None,
+            doubts_ends: true,
+        }
+    }
+
+    pub(super) fn with_width(self, width: usize) -> Self {
+        Self { width: Some(width), ..self }
     }
 
     pub(super) fn position(&self) -> usize {
@@ -177,7 +213,7 @@ impl<'a> Tokenizer<'a> {
             return Ok((without_return(cell), end));
         };
         if text[close - 1] == b'\\'
-            && self.has_stray_quote_after(end)
+            && self.is_false_end(end)
             && let Some(end) = self.unescape_backslashes(open)
         {
             return Ok((&self.unescaped, end));
@@ -197,15 +233,19 @@ impl<'a> Tokenizer<'a> {
         Ok((&self.unescaped, end))
     }
 
-    /// Whether the line goes on, with a space as in prose, to a quote that opens no cell, as `"5\", bad"` does and `"C:\","x"` does not.
+    /// Whether a cell that seems to `end` here goes on. The line then has a quote that opens no cell, as
+    /// `"5\", bad"` has and `"C:\","x"` has not, and the row would have too many cells.
     #[cold]
-    fn has_stray_quote_after(&self, end: usize) -> bool {
+    fn is_false_end(&self, end: usize) -> bool {
         let (rest, Syntax { separator, newline }) = (&self.text[end..], self.syntax);
         let quote = memchr::memchr2(QUOTE, newline, rest).filter(|&at| rest[at] == QUOTE);
-        rest.get(1) == Some(&b' ')
-            && quote.is_some_and(|at| {
-                rest[..at].iter().rfind(|&&byte| byte != b' ') != Some(&separator)
-            })
+        let is_stray = |at| rest[..at].iter().rfind(|&&byte| byte != b' ') != Some(&separator);
+        let fits = |width| {
+            let mut plain =
+                Self { doubts_ends: false, ..Self::new(&self.text[self.position..], self.syntax) };
+            matches!(plain.next_row(ignore), Ok(Some(row)) if row.cells <= width)
+        };
+        self.doubts_ends && quote.is_some_and(is_stray) && !self.width.is_some_and(fits)
     }
 
     /// Reads the cell whose quote is at `open` as Spark and MySQL write it, and moves past its end, which
@@ -259,6 +299,8 @@ impl<'a> Tokenizer<'a> {
         mark
     }
 }
+
+fn ignore(_: usize, _: &[u8]) {}
 
 #[inline]
 fn without_return(cell: &[u8]) -> &[u8] {

@@ -1,4 +1,4 @@
-//! Files from different systems call their time and their activity by different names.
+//! Different systems call their time and their activity by different names, in their own files or in one.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use itertools::Itertools;
 use unbraid_formats::time::TimeFormat;
 
 use super::{Peers, Roles, TimeCounter, guess, listed, names};
-use crate::log::{Origin, Sample};
+use crate::log::{Clock, Origin, Sample};
 use crate::{Error, LabelOptions, Log, Result};
 
 /// So many more columns are guessed for each role.
@@ -24,6 +24,16 @@ impl<'a> Schemas<'a> {
                 .map(|(_, file)| file.columns().iter().map(|column| &*column.name).collect())
                 .collect(),
         )
+    }
+
+    /// Those of the `candidates` that are in a set with this column.
+    fn beside(&self, column: usize, candidates: &[usize]) -> Vec<usize> {
+        let Self(log, schemas) = self;
+        let name = |at: usize| &*log.columns[at].shape.name;
+        let is_beside = |&at: &usize| {
+            schemas.iter().any(|schema| schema.contains(name(column)) && schema.contains(name(at)))
+        };
+        candidates.iter().copied().filter(is_beside).collect()
     }
 
     /// For each set with none of the columns `known`, those of its columns that are in no set with any.
@@ -45,7 +55,75 @@ impl<'a> Schemas<'a> {
     }
 }
 
+/// What `guess` finds, again and again, for the events that lack the `known` columns although their file has
+/// those. It is given the `candidates` of such files that no event fills beside a known one.
+fn in_other_rows(
+    log: &Log,
+    sample: &Sample<'_>,
+    candidates: &[usize],
+    known: &[usize],
+    guess: impl Fn(&[usize]) -> Vec<usize>,
+) -> Vec<Vec<usize>> {
+    let (mut found, mut served) = (Vec::new(), vec![false; sample.rows()]);
+    let mut latest = known.to_vec();
+    while !latest.is_empty() && found.len() < MOST {
+        for &at in &latest {
+            served.iter_mut().zip(sample.cells(at)).for_each(|(is, cell)| *is |= cell.is_some());
+        }
+        if !served.contains(&false) {
+            break;
+        }
+        let mut own = Schemas::new(log).beside(known[0], candidates);
+        own.retain(|&at| sample.cells(at).zip(&served).all(|(cell, is)| cell.is_none() || !is));
+        latest = guess(&own);
+        found.extend((!latest.is_empty()).then(|| latest.clone()));
+    }
+    found
+}
+
+/// The columns that stand in for the `time`, in turn, in files that have it for only some of their events.
+pub(super) fn times_in_other_rows(
+    log: &Log,
+    sample: &Sample<'_>,
+    candidates: &[usize],
+    time: &[usize],
+) -> Vec<Vec<usize>> {
+    let is_named = |&at: &usize| {
+        let name = &log.columns[at].shape.name;
+        names::is_named_time(name) && !names::is_named_other_time(name)
+    };
+    let named = Vec::from_iter(candidates.iter().copied().filter(is_named));
+    in_other_rows(log, sample, &named, time, |own| guess::time(log, sample, own, &[]))
+}
+
+/// The same for the `activity`.
+pub fn activities_in_other_rows(
+    log: &Log,
+    sample: &Sample<'_>,
+    candidates: &[usize],
+    activity: Option<usize>,
+) -> Vec<usize> {
+    let mut named = candidates.to_vec();
+    named.retain(|&at| names::may_be_named_activity(&log.columns[at].shape.name));
+    let guess = |own: &[usize]| Vec::from_iter(guess::activity(log, sample, own));
+    in_other_rows(log, sample, &named, activity.as_slice(), guess).concat()
+}
+
 impl Roles {
+    /// For the events that lack the time that is known.
+    pub(super) async fn other_clock(
+        &mut self,
+        log: &Log,
+        counter: &dyn TimeCounter,
+        time: &[usize],
+        options: &LabelOptions,
+    ) -> Result<Clock> {
+        let clock = self.clock(log, counter, &mut Peers::default(), time, options, true).await?;
+        self.notes.push(stand_in_note(log, time, "time"));
+        self.notes = self.notes.drain(..).unique().collect();
+        Ok(clock)
+    }
+
     /// Guesses a time for the files that lack the one that is known. Returns why any could not be read.
     pub async fn time_elsewhere(
         &mut self,
@@ -68,15 +146,12 @@ impl Roles {
                 skipped += 1;
                 continue;
             }
-            match self.clock(log, counter, &mut Peers::default(), &time, options, true).await {
+            match self.other_clock(log, counter, &time, options).await {
                 Err(error) if error.is_about_times() => {
                     unread.push(error);
                     skipped += 1;
                 }
-                other => {
-                    clock.others.push(other?);
-                    self.notes.push(stand_in_note(log, &time, "time"));
-                }
+                other => clock.others.push(other?),
             }
         }
         let is_unused = |format: &TimeFormat| unread.is_empty() && !clock.uses(format);
@@ -111,14 +186,35 @@ impl Roles {
         self.notes.extend(self.stand_ins.iter().map(|&at| stand_in_note(log, &[at], "activity")));
     }
 
-    /// For the files that lack the activity, the columns that are named like one. Where any has none,
+    /// Fills [`Self::activities_by_file`]. A column that events have beside their activity says something else in
+    /// that file. A file with none of the columns has its name.
+    pub async fn assign_stand_ins(&mut self, log: &Log) {
+        for file in log.sources().filter(|_| !self.stand_ins.is_empty()) {
+            let is_own =
+                |&at: &usize| at != log.source() && file.has_own(&log.columns[at].shape.name);
+            let mut own =
+                Vec::from_iter(self.activity.iter().chain(&self.stand_ins).copied().filter(is_own));
+            if let [first, _, ..] = own[..] {
+                let sample = Sample::with_values(&file, &own).await;
+                let are_apart =
+                    |at| sample.cells(first).zip(sample.cells(at)).all(|(a, b)| a.and(b).is_none());
+                own.retain(|&at| at == first || are_apart(at));
+            }
+            own.extend(own.is_empty().then(|| log.source()));
+            if own != self.activity.as_slice() {
+                self.activities_by_file.insert(file.source_name().to_owned(), own);
+            }
+        }
+    }
+
+    /// For the events that lack the activity, the columns that are named like one. Where a file has none,
     /// the last is the name of the file.
     pub async fn activity_elsewhere(&self, log: &Log) -> Vec<usize> {
         if self.is_activity_settled {
             return self.stand_ins.clone();
         }
-        let (schemas, mut known) = (Schemas::new(log), Vec::from_iter(self.activity));
-        let mut skipped = 0;
+        let mut known = Vec::from_iter(self.activity.iter().chain(&self.stand_ins).copied());
+        let (schemas, mut skipped) = (Schemas::new(log), 0);
         for _ in (0..MOST).filter(|_| schemas.1.len() > 1) {
             let Some(mut own) = schemas.without(&known).into_iter().nth(skipped) else { break };
             own.retain(|&at| names::may_be_named_activity(&log.columns[at].shape.name));
@@ -142,5 +238,5 @@ impl Roles {
 }
 
 fn stand_in_note(log: &Log, columns: &[usize], role: &str) -> String {
-    format!("took {} as the {role} in files that lack it (see --derive)", listed(log, columns))
+    format!("took {} as the {role} for events that lack it (see --derive)", listed(log, columns))
 }

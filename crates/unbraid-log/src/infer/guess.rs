@@ -12,6 +12,9 @@ use super::names::{
 use crate::Log;
 use crate::log::Sample;
 
+/// Six in ten numbers of two digits can be minutes, so this many different ones are by chance once in 165 times.
+const TELLING_MINUTES: usize = 10;
+
 /// The first of the candidates that score highest.
 fn best(candidates: &[usize], score: impl Fn(usize) -> Option<f64>) -> Option<usize> {
     let scored = candidates.iter().rev().filter_map(|&at| Some((score(at)?, at)));
@@ -97,9 +100,9 @@ pub(super) fn time(
             sample.by_file(at).into_iter().zip(&dates).filter(|(_, dates)| !dates.is_empty());
         let values: Vec<_> = with_dates.flat_map(|(values, _)| values).collect();
         let named = hint(name(at), TIME_WORDS);
-        // A spreadsheet drops the zeros in front of `081500`. Round amounts and counters have few minutes.
+        // A spreadsheet drops the zeros in front of `081500`.
         let minutes = values.iter().filter_map(|text| Some(text.parse::<u32>().ok()? / 100 % 100));
-        let lost_zeros = minutes.unique().count() >= 10
+        let lost_zeros = minutes.unique().count() >= TELLING_MINUTES
             && values.iter().any(|text| text.len() == 6)
             && values.iter().all(|text| is_time_of_day(&format!("{text:0>6}")));
         let is_short = |text: &str| {

@@ -13,11 +13,15 @@ mod tally;
 mod texts;
 mod time;
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 
+pub use self::elsewhere::activities_in_other_rows;
 pub use self::guess::activity_with_values;
 pub use self::names::{
-    ACTIVITY_NAMES, TIME_NAMES, is_named_activity, is_named_id, is_named_time, is_usual,
+    ACTIVITY_NAMES, TIME_NAMES, activity_of_file, is_named_activity, is_named_id, is_named_time,
+    is_usual,
 };
 pub use self::peers::Peers;
 pub use self::settled::settled_times;
@@ -34,8 +38,10 @@ pub struct Roles {
     pub clock: Option<Clock>,
     /// The position of the column of the activity.
     pub activity: Option<usize>,
-    /// The columns that stand in for it, in turn, in files that lack it.
+    /// The columns that stand in for it, in turn, in events that lack it.
     pub stand_ins: Vec<usize>,
+    /// The files that use any of those, each with its columns. The first that an event has is its activity.
+    pub activities_by_file: BTreeMap<String, Vec<usize>>,
     /// The position of the column that orders events.
     pub order: Option<usize>,
     /// What was guessed.
@@ -101,23 +107,18 @@ impl Roles {
 
         let guess_time =
             options.time == TimeColumns::Guess && time_matters && !roles.is_time_settled;
-        let guess_activity = for_mining && roles.activity.is_none() && !roles.is_activity_settled;
-        let mut has_events = true;
+        let guess_activity = for_mining && !roles.is_activity_settled;
+        let (mut has_events, mut other_times) = (true, Vec::new());
         if guess_time || guess_activity {
-            let mut columns = log.selected.clone();
-            columns.retain(|&at| !log.columns[at].shape.is_list);
-            let sample = Sample::with_values(log, &columns).await;
+            let (sample, columns) = sampled(log).await;
             has_events = sample.rows() > 0;
             if guess_time {
                 time = guess::time(log, &sample, &columns, rule);
                 roles.notes.extend(guessed(log, &time, "time"));
+                other_times = elsewhere::times_in_other_rows(log, &sample, &columns, &time);
             }
             if guess_activity {
-                columns.retain(|at| {
-                    !time.contains(at) && !rule.contains(at) && roles.order != Some(*at)
-                });
-                roles.activity = guess::activity(log, &sample, &columns);
-                roles.notes.extend(guessed(log, roles.activity.as_slice(), "activity"));
+                roles.guess_activity(log, &sample, columns, &[&time, rule].concat());
             }
         }
         match &time[..] {
@@ -125,11 +126,31 @@ impl Roles {
             [] => {}
             _ if roles.is_time_settled => {}
             _ => {
-                roles.clock =
-                    Some(roles.clock(log, counter, peers, &time, options, time_matters).await?)
+                let mut clock =
+                    roles.clock(log, counter, peers, &time, options, time_matters).await?;
+                for time in other_times {
+                    clock.others.push(roles.other_clock(log, counter, &time, options).await?);
+                }
+                roles.clock = Some(clock);
             }
         }
         Ok(roles)
+    }
+
+    /// Among the `columns` that are not `taken`, finds the activity if that is open, and what stands in for it.
+    fn guess_activity(
+        &mut self,
+        log: &Log,
+        sample: &Sample<'_>,
+        mut columns: Vec<usize>,
+        taken: &[usize],
+    ) {
+        columns.retain(|at| !taken.contains(at) && self.order != Some(*at));
+        if self.activity.is_none() {
+            self.activity = guess::activity(log, sample, &columns);
+            self.notes.extend(guessed(log, self.activity.as_slice(), "activity"));
+        }
+        self.stand_ins = activities_in_other_rows(log, sample, &columns, self.activity);
     }
 
     /// Takes another column as the activity, unless `options` name it.
@@ -144,12 +165,40 @@ impl Roles {
 
     /// Drops the note that the columns of `clock` were guessed.
     pub fn take_for_granted(&mut self, log: &Log, clock: &Clock) {
-        self.unsay(guessed(log, &clock.columns(), "time"));
+        self.unsay(guessed(log, &Vec::from_iter(clock.own_columns()), "time"));
     }
 
     fn unsay(&mut self, note: Option<String>) {
         self.notes.retain(|said| Some(said) != note.as_ref());
     }
+}
+
+/// The columns of which the first that an event has is its activity, starting with any that is `known`. Those of
+/// `rule` are unlikely to be among them.
+pub async fn activity_columns(
+    log: &Log,
+    known: Option<&str>,
+    rule: &[usize],
+) -> Result<Vec<usize>> {
+    let activity = known.map(|name| log.position_of_single(name, "the activity")).transpose()?;
+    let (mut roles, (sample, columns)) =
+        (Roles { activity, ..Roles::default() }, sampled(log).await);
+    let taken = [&guess::time(log, &sample, &columns, rule), rule].concat();
+    roles.guess_activity(log, &sample, columns, &taken);
+    let mut all = Vec::from_iter(roles.activity);
+    if roles.activity.is_some() {
+        all.extend(
+            roles.activity_elsewhere(log).await.into_iter().filter(|&at| at != log.source()),
+        );
+    }
+    Ok(all)
+}
+
+/// The columns that can have a role, and a sample of them.
+async fn sampled(log: &Log) -> (Sample<'_>, Vec<usize>) {
+    let mut columns = log.selected.clone();
+    columns.retain(|&at| !log.columns[at].shape.is_list);
+    (Sample::with_values(log, &columns).await, columns)
 }
 
 /// For a run that goes on without the times that `error` is about.

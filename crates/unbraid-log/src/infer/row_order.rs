@@ -18,7 +18,7 @@ const MIN_STEPS: usize = 3;
 const NEARBY_ROWS: usize = 8;
 
 impl Roles {
-    /// Finds the files that have the newest events first, unless an order was given. It fails if one of them does
+    /// Finds the files that have the newest events first, or older ones than the file before them, unless an order was given. It fails if one of them does
     /// not show how it lists the events of a case, and the columns of the `rule` are known.
     pub async fn find_descending(&mut self, log: &Log, rule: &[usize]) -> Result<()> {
         let Some(clock) = self.clock.as_mut().filter(|_| self.order.is_none()) else {
@@ -31,13 +31,21 @@ impl Roles {
             async move {
                 let (clock, rule) = &*shared;
                 let sample = Sample::for_clock(&file, clock, rule).await;
-                is_descending(&sample, clock, rule).then_some(file)
+                let times = times(&sample, clock);
+                let range = times.iter().flatten().copied().minmax().into_option();
+                (is_descending(&sample, &times, rule), range, file)
             }
         });
-        let mut descending = Vec::new();
-        while let Some(file) = files.try_next().await? {
-            let Some(file) = file else { continue };
+        let (mut descending, mut before) = (Vec::new(), None);
+        while let Some((is_descending, range, file)) = files.try_next().await? {
             let name = file.source_name().to_owned();
+            let ranges = range.zip(std::mem::replace(&mut before, range));
+            if ranges.is_some_and(|(own, before)| own.1 <= before.0 && own != before) {
+                clock.older.insert(name.clone());
+            }
+            if !is_descending {
+                continue;
+            }
             let ties = match self.given_ties {
                 Some(ties) => ties,
                 None => ties(&file, clock, &activities, rule)
@@ -66,11 +74,10 @@ fn times(sample: &Sample<'_>, clock: &Clock) -> Vec<Option<Time>> {
 
 /// Whether time goes back more than twice as often as it goes on: among the rows that share a value of the `rule`
 /// or, if those have too few steps, from row to row.
-fn is_descending(sample: &Sample<'_>, clock: &Clock, rule: &[usize]) -> bool {
-    let times = times(sample, clock);
+fn is_descending(sample: &Sample<'_>, times: &[Option<Time>], rule: &[usize]) -> bool {
     let in_cases = |&column: &usize| {
         let mut last = HashMap::new();
-        let rows = sample.cells(column).zip(&times).filter_map(|(value, time)| value.zip(*time));
+        let rows = sample.cells(column).zip(times).filter_map(|(value, time)| value.zip(*time));
         rows.filter_map(move |(value, time)| Some(time.cmp(&last.insert(value, time)?)))
     };
     let mut steps = rule.iter().flat_map(in_cases).filter(|step| step.is_ne()).counts();

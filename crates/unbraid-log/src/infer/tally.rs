@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use chrono::DateTime;
 use itertools::Itertools;
 use unbraid_core::cases::TimeTally;
+use unbraid_formats::time::is_repeated_somewhere;
 
 use crate::log::{Clock, Reader, SplitSize};
 use crate::{Error, Log, Result};
@@ -35,15 +37,22 @@ impl TimeCounter for SerialCounter {
     }
 }
 
-/// Fails if too many of the times that `clock` has read did not parse, for a run whose result has them.
+/// Fails if too many of the times that `clock` has read did not parse, or if they need a zone to be in order. It is
+/// for a run whose result has them.
 pub fn check_times(log: &Log, clock: &Clock, tally: &TimeTally) -> Result<()> {
     if tally.parsed > 0 && tally.in_other_format == tally.parsed {
         return Err(Error::UnusedTimeFormat(clock.style.format.clone()));
     }
+    let column = clock.columns().into_iter().map(|at| &log.columns[at].shape.name).join(",");
+    let mut setbacks = tally.telling_setbacks().map(|step| step.time);
+    if let Some(time) =
+        setbacks.find(|&time| is_repeated_somewhere(time)).and_then(DateTime::from_timestamp_micros)
+    {
+        return Err(Error::RepeatedHour { column, time: time.naive_utc().to_string() });
+    }
     let Some(example) = tally.example.clone().filter(|_| tally.has_too_many_failures()) else {
         return Ok(());
     };
-    let column = clock.columns().into_iter().map(|at| &log.columns[at].shape.name).join(",");
     Err(match tally.parsed {
         0 => Error::UnknownTimeFormat { column, example },
         parsed => {

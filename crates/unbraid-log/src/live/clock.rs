@@ -96,7 +96,7 @@ pub fn evident_time(text: &str, time_of_day: Option<&str>, zone: &Zone) -> Optio
 
 /// What a clock of `log` reads, by name.
 pub fn time_attribute(log: &Log, clock: &Clock, zone: Option<String>) -> TimeAttribute {
-    let mut names = clock.columns().into_iter().map(|at| log.columns[at].shape.name.clone());
+    let mut names = clock.own_columns().map(|at| log.columns[at].shape.name.clone());
     let mut attribute = TimeAttribute::default();
     (attribute.name, attribute.time_of_day) = (names.next().unwrap_or_default(), names.next());
     (attribute.format, attribute.zone) = (Some(clock.style.format.to_string()), zone);

@@ -1,14 +1,14 @@
 //! The time of each event.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use datafusion::arrow::array::ArrayRef;
 use serde::{Deserialize, Serialize};
-use unbraid_core::cases::{NO_TIME, RepeatedTime, Times};
+use unbraid_core::cases::{NO_TIME, RepeatedTime, Setback, TimeTally, Times};
 use unbraid_core::{Normalizer, is_null_marker};
 use unbraid_formats::ColumnRequest;
 use unbraid_formats::text::TextView;
-use unbraid_formats::time::{Era, Moment, Parsed, Time, TimeFormat, Zone};
+use unbraid_formats::time::{Era, Moment, Parsed, Time, TimeFormat, Zone, is_repeated_somewhere};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::Log;
@@ -24,10 +24,13 @@ pub struct Clock {
     /// The position of the column with the name of the file.
     source: usize,
     pub(crate) zone: Zone,
+    is_zone_given: bool,
     /// When the log was written.
     pub era: Era,
     /// The files that have the newest events first, by name.
     pub(crate) descending: BTreeMap<String, Ties>,
+    /// The files that end before the one before them starts.
+    pub(crate) older: BTreeSet<String>,
     /// Those that are asked in turn where it has no text. They have no others of their own.
     pub others: Vec<Self>,
 }
@@ -71,9 +74,11 @@ impl Clock {
             style,
             exceptions,
             source,
+            is_zone_given: zone.is_some(),
             zone: zone.unwrap_or_default(),
             era: Era::default(),
             descending: BTreeMap::new(),
+            older: BTreeSet::new(),
             others: Vec::new(),
         }
     }
@@ -91,11 +96,12 @@ impl Clock {
     }
 
     /// The positions of its columns, without those of its others.
-    pub(crate) fn own_columns(&self) -> impl Iterator<Item = usize> {
+    pub fn own_columns(&self) -> impl Iterator<Item = usize> {
         self.columns.iter().map(|&(at, _)| at)
     }
 
-    pub(crate) fn all(&self) -> impl Iterator<Item = &Self> {
+    /// Itself, and then its others.
+    pub fn all(&self) -> impl Iterator<Item = &Self> {
         [self].into_iter().chain(&self.others)
     }
 
@@ -143,6 +149,11 @@ impl Clock {
     /// Whether the rows of this file that have one time happened in the opposite order.
     pub fn reverses_ties_of(&self, file: &str) -> bool {
         self.descending.get(file) == Some(&Ties::Reversed)
+    }
+
+    /// Whether this file ends before the one before it starts.
+    pub fn is_older(&self, file: &str) -> bool {
+        self.older.contains(file)
     }
 
     fn own_readings<'a>(
@@ -216,9 +227,12 @@ impl Clock {
                             instants,
                             file,
                             is_descending,
+                            case: None,
                         });
-                    } else if let Some(previous) = previous.replace(time) {
-                        tally.step(if is_descending { previous - time } else { time - previous });
+                    } else {
+                        let is_open =
+                            moment.is_local && moment.cycle.is_none() && !self.is_zone_given;
+                        note_step(&mut tally, previous.replace(time), time, is_descending, is_open);
                     }
                     if let Some(cycle) = moment.cycle {
                         tally.slots.insert(cycle.slot(moment.time));
@@ -235,6 +249,26 @@ impl Clock {
             micros.extend(listed.then_some(time));
         }
         Times { micros, tally }
+    }
+}
+
+/// Notes the step to the next row. `is_open` is whether the zone of its `time` is not known.
+#[inline]
+fn note_step(
+    tally: &mut TimeTally,
+    previous: Option<i64>,
+    time: i64,
+    is_descending: bool,
+    is_open: bool,
+) {
+    if is_open && !is_descending {
+        tally.ends.get_or_insert([time; 2])[1] = time;
+    }
+    let Some(previous) = previous else { return };
+    let (from, to) = if is_descending { (time, previous) } else { (previous, time) };
+    match Setback::new(tally.events, from, to).filter(|_| is_open && is_repeated_somewhere(to)) {
+        Some(setback) => tally.setbacks.push(setback),
+        None => tally.step(to - from),
     }
 }
 

@@ -80,6 +80,11 @@ pub struct LogColumn {
     pub(crate) spelling: Spelling,
     /// Whether a value that a spreadsheet has rounded fails the job that reads it.
     refuses_rounded: bool,
+    /// Whether its values are names of files, and stand for the [activities](crate::infer::activity_of_file) that those give.
+    names_activities: bool,
+    /// Set if another spelling makes its ids agree with others, and nothing shows whether that is chance.
+    #[serde(skip)]
+    pub(crate) ambiguity: Option<String>,
     /// Set if it stands for a part of another column.
     part: Option<ColumnPart>,
     sql_drops_point_zero: bool,
@@ -116,6 +121,8 @@ impl LogColumn {
             normalizer: Normalizer::default(),
             spelling: Spelling::default(),
             refuses_rounded: false,
+            names_activities: false,
+            ambiguity: None,
             part: None,
             sql_drops_point_zero: false,
             sql_type: None,

@@ -1,6 +1,7 @@
 //! Columns whose ids are not compared as they are written.
 
 use std::collections::BTreeSet;
+use std::fmt::Write;
 
 use datafusion::arrow::array::{ArrayRef, AsArray};
 use serde::{Deserialize, Serialize};
@@ -9,7 +10,8 @@ use unbraid_core::is_null_marker;
 use unbraid_formats::text::{TextView, map_texts};
 
 use super::{Log, LogColumn};
-use crate::Result;
+use crate::infer::activity_of_file;
+use crate::{Error, Result};
 
 /// How far the spellings of a log are known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,10 +45,25 @@ impl Log {
         Ok(Self { spellings: Spellings::Checked, ..self.with_spellings(spellings)? })
     }
 
+    /// Fails if the ids in any of these columns may or may not be those of another file.
+    #[doc(hidden)]
+    pub fn check_ambiguity(&self, columns: impl IntoIterator<Item = usize>) -> Result<()> {
+        let ambiguity = columns.into_iter().find_map(|at| self.columns[at].ambiguity.clone());
+        ambiguity.map_or(Ok(()), |agreement| Err(Error::AmbiguousIds { agreement }))
+    }
+
     /// Makes a job fail if it meets an id in these columns that a spreadsheet has rounded.
     #[doc(hidden)]
     pub fn refusing_rounded(mut self, columns: &[usize]) -> Self {
         columns.iter().for_each(|&at| self.columns[at].refuses_rounded = true);
+        self
+    }
+
+    /// For a job that reads the name of a file only as the activity of its events.
+    #[doc(hidden)]
+    pub fn with_source_as_activity(mut self) -> Self {
+        let source = self.source();
+        self.columns[source].names_activities = true;
         self
     }
 
@@ -79,7 +96,9 @@ pub(crate) struct ColumnPart {
 impl LogColumn {
     /// Its cells in the spelling in which they are compared. One that stands for no value stays as it is.
     pub(super) fn respelled(&self, cells: ArrayRef) -> ArrayRef {
-        if self.spelling.is_exact() {
+        if self.names_activities {
+            return map_texts(&cells, |file, text| text.write_str(activity_of_file(file)).ok());
+        } else if self.spelling.is_exact() {
             return cells;
         }
         map_texts(&cells, |cell, text| {

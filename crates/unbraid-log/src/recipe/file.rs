@@ -57,6 +57,7 @@ struct Read {
     records: Option<String>,
     separator: Option<String>,
     header_line: Option<u64>,
+    skip_lines: Option<u64>,
 }
 
 #[derive(Deserialize)]
@@ -158,6 +159,7 @@ impl TryFrom<Read> for ReadOptions {
         (options.encoding, options.sheet) =
             (read.encoding, read.sheet.map(|names| list(Some(names)).join("/")));
         (options.records, options.header_line) = (read.records, read.header_line);
+        options.skip_lines = read.skip_lines;
         Ok(options)
     }
 }

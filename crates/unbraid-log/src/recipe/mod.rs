@@ -96,11 +96,15 @@ impl Recipe {
         let layouts = || files.iter().filter_map(|(source, file)| Some((source, file.layout()?)));
         // A worksheet is staged with a separator of ours.
         let sniffed = layouts().filter(|(source, _)| source.options().separator.is_none());
-        let separator = sniffed.map(|(_, (separator, _))| separator).all_equal_value();
+        let separator = sniffed.map(|(_, layout)| layout.separator).all_equal_value();
         read.separator = read.separator.or(separator.ok());
+        let skip_lines = layouts().map(|(_, layout)| layout.skip_lines).all_equal_value();
         // Left open, the first line is still the header, unless a rotation has taken that away.
-        let header_line = layouts().map(|(_, (_, line))| line).all_equal_value();
-        read.header_line = read.header_line.or(header_line.ok().filter(|&line| line != 1));
+        let header_line = layouts().map(|(_, layout)| layout.header_line).all_equal_value();
+        if let (Ok(header_line), Ok(skip_lines)) = (header_line, skip_lines) {
+            read.header_line = read.header_line.or((header_line != 1).then_some(header_line));
+            read.skip_lines = read.skip_lines.or(skip_lines);
+        }
         let sheet = files.iter().map(|(source, _)| &source.options().sheet).all_equal_value();
         read.sheet = read.sheet.take().or(sheet.ok().cloned().flatten());
         self.sources = self.kinds_of_files(log);

@@ -105,12 +105,12 @@ impl Recipe {
     }
 
     fn reading(&self) -> String {
-        let mut text = "\n# How files are read: input_format, encoding, sheet, records, separator and header_line.\n\
+        let mut text = "\n# How files are read: input_format, encoding, sheet, records, separator, header_line and skip_lines.\n\
                         # What is left out is told from each file.\n[read]\n"
             .to_owned();
         for (key, value) in self.read.settings() {
             text += &match key {
-                "header_line" => format!("{key} = {value}\n"),
+                "header_line" | "skip_lines" => format!("{key} = {value}\n"),
                 "sheet" if value.contains('/') => line(key, Some(self.read.sheets())),
                 _ => line(key, Some(value)),
             };

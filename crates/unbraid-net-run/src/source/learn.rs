@@ -2,8 +2,8 @@
 
 use unbraid_formats::time::TimeFormat;
 use unbraid_log::infer::{
-    ACTIVITY_NAMES, Peers, Roles, SerialCounter, TIME_NAMES, TimeTexts, activity_with_values,
-    is_named_time, is_usual,
+    ACTIVITY_NAMES, Peers, Roles, SerialCounter, TIME_NAMES, TimeTexts, activities_in_other_rows,
+    activity_with_values, is_named_time, is_usual,
 };
 use unbraid_log::live::{EventClock, time_attribute, type_note};
 use unbraid_log::{Clock, LabelOptions, Log, Sample, TimeColumns, TimeStyle};
@@ -54,8 +54,8 @@ impl Opener {
         if given.settled.times.is_some() {
             reading.settle_times(log, peers, given).await?;
         } else if given.time != TimeColumns::None && sample.rows() > 0 {
-            let (clock, fits_format) = self.clock(name, log, &sample, given, peers).await?;
-            reading.set_clock(clock);
+            let (clocks, fits_format) = self.clocks(name, log, &sample, given, peers).await?;
+            reading.set_clocks(clocks);
             reading.fits_format = fits_format;
         }
         reading.sampled =
@@ -66,15 +66,15 @@ impl Opener {
         Ok(reading)
     }
 
-    /// With [`Reading::fits_format`].
-    async fn clock(
+    /// The first that applies reads the time. With [`Reading::fits_format`].
+    async fn clocks(
         &self,
         name: &str,
         log: &Log,
         sample: &Sample<'_>,
         given: &LabelOptions,
         peers: &mut Peers,
-    ) -> Result<(EventClock, Option<bool>)> {
+    ) -> Result<(Vec<EventClock>, Option<bool>)> {
         let mut options = given.clone();
         (options.activity, options.settled) = Default::default();
         let mut roles = match Roles::among(peers, log, &SerialCounter, &options, true, &[]).await {
@@ -95,17 +95,20 @@ impl Opener {
             .take()
             .or_else(|| blank.map(unread))
             .ok_or_else(|| Error::NoTime(name.to_owned()))?;
-        let attribute = time_attribute(log, &clock, given.timezone.clone().map(String::from));
-        if attribute.time_of_day.is_none() && is_usual(&attribute.name, &TIME_NAMES) {
+        let attribute =
+            |clock| time_attribute(log, clock, given.timezone.clone().map(String::from));
+        let attributes = Vec::from_iter(clock.all().map(attribute));
+        if attributes[0].time_of_day.is_none() && is_usual(&attributes[0].name, &TIME_NAMES) {
             roles.take_for_granted(log, &clock);
         }
         roles.notes.into_iter().for_each(|note| self.notifier.note(note));
         roles.warnings.into_iter().for_each(|warning| self.notifier.warn_once(warning));
-        let texts = TimeTexts::new(sample, &clock.columns());
+        let texts = TimeTexts::new(sample, &Vec::from_iter(clock.own_columns()));
         let format = given.time_format.as_ref().filter(|_| !texts.is_empty());
         let fits_format =
             format.map(|format| clock.style.format == *format && texts.read_as(format).share > 0.0);
-        Ok((EventClock::new(&attribute).map_err(Error::Usage)?, fits_format))
+        let clocks = attributes.iter().map(EventClock::new).collect::<Result<_, _>>();
+        Ok((clocks.map_err(Error::Usage)?, fits_format))
     }
 
     /// Takes for the type the column whose values name inputs of the net.
@@ -114,7 +117,8 @@ impl Opener {
         let mut candidates = log.selected.clone();
         candidates.retain(|&at| !reading.is_data(name(at)));
         let found = activity_with_values(log, sample, &candidates, |kind| reading.takes(kind));
-        if let Some(name) = found.map(name) {
+        let others = activities_in_other_rows(log, sample, &candidates, found);
+        for name in found.into_iter().chain(others).rev().map(name) {
             reading.set_type(name);
             if !is_usual(name, &ACTIVITY_NAMES) {
                 self.notifier.note(type_note(name));

@@ -40,6 +40,10 @@ pub(crate) struct Layout {
     /// The line that names the columns, from 1, or 0 for none [default: detected]
     #[arg(long, value_name = "N")]
     header_line: Option<u64>,
+
+    /// How many lines stand above a table that has no header, or whose header is detected [default: detected]
+    #[arg(long, value_name = "N")]
+    skip_lines: Option<u64>,
 }
 
 impl Layout {
@@ -54,6 +58,7 @@ impl Layout {
     fn put_over(&self, read: &mut ReadOptions) {
         read.separator = self.separator.or(read.separator);
         read.header_line = self.header_line.or(read.header_line);
+        read.skip_lines = self.skip_lines.or(read.skip_lines);
         read.format = self.input_format.or(read.format);
         read.encoding = self.encoding.clone().or(read.encoding.take());
         read.sheet = (!self.sheet.is_empty()).then(|| self.sheet.join("/")).or(read.sheet.take());

@@ -38,6 +38,10 @@ pub(crate) struct Timing {
     /// Do not guess that values such as NULL or 0 mean "none"; only --null then makes a value null
     #[arg(long, help_heading = "Input")]
     keep_placeholders: bool,
+
+    /// Take ids such as 007 and 7 in columns with like names for one id, where their events do not show that
+    #[arg(long, help_heading = "Input")]
+    join_spellings: bool,
 }
 
 impl Timing {
@@ -54,8 +58,13 @@ impl Timing {
         flags.into_iter().filter_map(|(flag, value)| Some((flag.to_owned(), value?)))
     }
 
-    pub(crate) fn keeps_placeholders(&self) -> bool {
-        self.keep_placeholders
+    /// Those that were given, and have no value.
+    pub(crate) fn switches(&self) -> impl Iterator<Item = String> {
+        let all = [
+            ("--keep-placeholders", self.keep_placeholders),
+            ("--join-spellings", self.join_spellings),
+        ];
+        all.into_iter().filter(|(_, is_given)| *is_given).map(|(flag, _)| flag.to_owned())
     }
 
     /// Puts these flags in place of what a recipe says.
@@ -81,6 +90,7 @@ impl Timing {
             |order: &String| column(log.filter(|log| !log.means_rows(order)), "--order", order);
         options.order = self.order.as_ref().map(order).transpose()?;
         options.keep_placeholders = self.keep_placeholders;
+        options.join_spellings = self.join_spellings;
         Ok(recipe.complete(options))
     }
 }

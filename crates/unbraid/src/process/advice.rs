@@ -37,6 +37,12 @@ pub(super) fn for_log(error: &Error) -> Option<String> {
         Error::AmbiguousTies { .. } => {
             "give --order rows if a case reads from the top down, or else --order reversed-ties"
         }
+        Error::AmbiguousIds { .. } => {
+            "give --join-spellings if they are one id, or else --keep-spellings"
+        }
+        Error::RepeatedHour { .. } => {
+            "give their zone by --timezone, or --timezone UTC to take them as written"
+        }
         Error::UnusedTimeFormat(_) => "correct --time-format, or leave it out",
         Error::AmbiguousDates { formats, .. } => {
             let flags = formats.iter().map(|format| format!("--time-format {format}"));

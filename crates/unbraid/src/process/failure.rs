@@ -82,6 +82,8 @@ impl Failure {
                 Error::NoTime
                 | Error::AmbiguousDates { .. }
                 | Error::AmbiguousTies { .. }
+                | Error::AmbiguousIds { .. }
+                | Error::RepeatedHour { .. }
                 | Error::UnusedTimeFormat(_),
             )
             | Self::Engine(

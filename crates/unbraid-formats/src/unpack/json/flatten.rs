@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 use unbraid_common::spelling::base64_as_hex;
 
 use super::value::{Object, items};
+use crate::embedded::MAX_EMBEDDED_COLUMNS;
 use crate::text::Kind;
 use crate::unpack::records::{MAX_NAME_BYTES, Records};
 use crate::{Error, MAX_NESTING, Problem, Result};
@@ -80,9 +81,6 @@ impl<'w> Sink<'w> for Embedded<'_, '_> {
         self.sink.error(problem)
     }
 }
-
-/// The strings of a file give no more columns than this. Their keys may be data, such as ids.
-const MAX_EMBEDDED_COLUMNS: usize = 500;
 
 /// The fields of OTLP that hold bytes.
 const OTLP_IDS: [&str; 6] =

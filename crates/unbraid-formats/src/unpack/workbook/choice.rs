@@ -3,13 +3,15 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::hash::BuildHasher;
-use std::io::{self, BufRead, BufReader, Cursor, Seek};
+use std::io::{self, Cursor, Seek, SeekFrom};
 
 use csv::{ReaderBuilder, StringRecord};
+use itertools::Itertools;
 use tempfile::SpooledTempFile;
 
 use super::sheet::Survey;
 use crate::Problem;
+use crate::time::FormatGuess;
 
 /// A sheet that has cells.
 pub(super) struct Table {
@@ -21,7 +23,8 @@ pub(super) struct Table {
     pub(super) has_header: bool,
     /// Whether it goes on from the sheet before, whose names it has.
     pub(super) lent_names: bool,
-    pub(super) rows_before_events: usize,
+    /// Where its events start in its text.
+    pub(super) body: u64,
 }
 
 impl Table {
@@ -35,33 +38,32 @@ impl Table {
         })
     }
 
-    /// Whether a `later` sheet has its columns, in any order, or adds a few at their end.
-    fn is_like(&self, later: &Self) -> bool {
-        let (own, all) = (&self.names, &later.names);
-        own.len() == all.len() && own.iter().all(|name| all.contains(name))
-            || all.starts_with(own) && 3 * own.len() > 2 * all.len()
+    /// The positions of the times in its first row. They tell events from other rows.
+    fn times(&mut self) -> io::Result<Vec<usize>> {
+        let first = self.with_rows(|rows| rows.next().transpose())?.unwrap_or_default();
+        Ok(first.iter().positions(is_time).collect())
     }
 
-    /// Whether it has no header, and its first row is like the first of the sheet `before`.
+    /// Whether it has the columns of the `other` in any order, or one has all of the other's, with a time among those.
+    fn is_like(&mut self, other: &mut Self) -> io::Result<bool> {
+        let (few, all) =
+            if self.names.len() < other.names.len() { (self, other) } else { (other, self) };
+        let is_part = few.names.iter().all(|name| all.names.contains(name));
+        Ok(is_part && (few.names.len() == all.names.len() || !few.times()?.is_empty()))
+    }
+
+    /// Whether it has no header, and the width and the times of the sheet `before`.
     fn goes_on_from(&mut self, before: &mut Self) -> io::Result<bool> {
-        if self.has_header
-            || self.names.len() != before.names.len()
-            || !before.has_header && !before.lent_names
-        {
-            return Ok(false);
-        }
-        let (own, other) = (
-            self.with_rows(|rows| rows.next().transpose())?,
-            before.with_rows(|rows| rows.next().transpose())?,
-        );
-        let is_number = |cell: &str| cell.starts_with(|c: char| c.is_ascii_digit());
-        let are_alike =
-            |(a, b): (&str, &str)| a.is_empty() || b.is_empty() || is_number(a) == is_number(b);
-        Ok(own.zip(other).is_some_and(|(own, other)| own.iter().zip(&other).all(are_alike)))
+        Ok(!self.has_header
+            && self.names.len() == before.names.len()
+            && (before.has_header || before.lent_names)
+            && self.times()? == before.times()?)
     }
 
-    /// For each row of events, a hash of its cells in the columns `names`, and how many of those it fills.
-    fn rows(&mut self, names: &[String]) -> io::Result<Vec<(u64, usize)>> {
+    /// For each row, a hash of its cells in the columns `names`, and whether it is an event. In a sheet with
+    /// times, a row with none is a remark, which every sheet may repeat.
+    fn rows(&mut self, names: &[String]) -> io::Result<Vec<(u64, bool)>> {
+        let times = self.times()?;
         let state = foldhash::fast::FixedState::default();
         let columns = names.iter().filter_map(|name| self.names.iter().position(|own| own == name));
         let columns = Vec::from_iter(columns);
@@ -72,10 +74,10 @@ impl Table {
                 let cells = Vec::from_iter(
                     columns.iter().map(|&at| row.get(at).unwrap_or_default().trim()),
                 );
-                let filled = cells.iter().filter(|cell| !cell.is_empty()).count();
-                hashed.extend(
-                    (filled > 0 && cells != names).then(|| (state.hash_one(&cells), filled)),
-                );
+                let is_event =
+                    times.is_empty() || times.iter().filter_map(|&at| row.get(at)).any(is_time);
+                let is_row = cells.iter().any(|cell| !cell.is_empty()) && cells != names;
+                hashed.extend(is_row.then(|| (state.hash_one(&cells), is_event)));
             }
             Ok(hashed)
         })
@@ -86,15 +88,20 @@ impl Table {
         &mut self,
         read: impl FnOnce(&mut dyn Iterator<Item = csv::Result<StringRecord>>) -> csv::Result<T>,
     ) -> io::Result<T> {
-        let mut text = BufReader::new(&mut self.text);
-        for _ in 0..self.rows_before_events {
-            text.skip_until(b'\n')?;
-        }
+        self.text.seek(SeekFrom::Start(self.body))?;
         let found = read(
-            &mut ReaderBuilder::new().has_headers(false).flexible(true).from_reader(text).records(),
+            &mut ReaderBuilder::new()
+                .has_headers(false)
+                .flexible(true)
+                .from_reader(&mut self.text)
+                .records(),
         )?;
         self.text.rewind().and(Ok(found))
     }
+}
+
+fn is_time(cell: &str) -> bool {
+    cell.parse::<f64>().is_err() && FormatGuess::new(&[cell.trim()]).is_some()
 }
 
 /// The one with the most cells, a visible one before any that is hidden, and the visible ones that are like it.
@@ -113,10 +120,12 @@ pub(super) fn choose(mut tables: Vec<Table>) -> Result<Vec<Table>, Problem> {
     tables.sort_by_key(|(_, table)| Reverse((table.is_visible, table.survey.cells)));
     let mut tables = tables.into_iter();
     let mut chosen = Vec::from_iter(tables.next());
-    let others = Vec::from_iter(tables.filter(|(at, table)| {
-        let (first, fullest) = &chosen[0];
-        table.is_visible && if at < first { table.is_like(fullest) } else { fullest.is_like(table) }
-    }));
+    let mut others = Vec::new();
+    for (at, mut table) in tables {
+        if table.is_visible && table.is_like(&mut chosen[0].1)? {
+            others.push((at, table));
+        }
+    }
     if others.is_empty() {
         return Ok(chosen.into_iter().map(|(_, table)| table).collect());
     }
@@ -124,16 +133,12 @@ pub(super) fn choose(mut tables: Vec<Table>) -> Result<Vec<Table>, Problem> {
     let mut names = chosen[0].1.names.clone();
     names.retain(|name| others.iter().all(|(_, table)| table.names.contains(name)));
     let mut known: HashSet<_> = chosen[0].1.rows(&names)?.into_iter().collect();
-    // A footer, which every sheet may have, fills fewer cells than most rows do.
-    let mut filled = Vec::from_iter(known.iter().map(|&(_, filled)| filled));
-    filled.sort_unstable();
-    let usual = filled.get(filled.len() / 2).copied().unwrap_or(0);
     for (at, mut table) in others {
         let rows = table.rows(&names)?;
         if rows.iter().all(|row| known.contains(row)) {
             continue;
         }
-        let repeated = rows.iter().filter(|row| row.1 >= usual && known.contains(row)).count();
+        let repeated = rows.iter().filter(|row| row.1 && known.contains(row)).count();
         if repeated > 0 {
             return Err(Problem::OverlappingSheets {
                 sheet: table.name,

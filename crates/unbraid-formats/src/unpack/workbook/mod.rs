@@ -7,6 +7,7 @@ mod sheet;
 use std::io::{Read, Seek};
 
 use calamine::{Dimensions, Reader, Sheet, SheetType, SheetVisible, Xlsx};
+use tempfile::SpooledTempFile;
 
 use self::choice::{Table, choose};
 use self::sheet::{Survey, damaged};
@@ -30,6 +31,7 @@ impl Unpacker<'_> {
             format: Some(TextFormat::Delimited),
             separator: Some(b','),
             header_line: self.options.header_line,
+            skip_lines: self.options.skip_lines,
             ..ReadOptions::default()
         };
         let convert = || {
@@ -96,21 +98,26 @@ impl Unpacker<'_> {
         if survey.cells == 0 {
             return Ok(None);
         }
-        let (mut text, mut head) = (survey.text(book, &name, &[], &self.expansion)?, Vec::new());
-        (&mut text).take(HEAD_BYTES).read_to_end(&mut head).and_then(|_| text.rewind())?;
-        let Header { names, has_header, rows_before_events } = Header::of(&head, options);
+        let header = |text: &mut SpooledTempFile| {
+            let mut head = Vec::new();
+            text.take(HEAD_BYTES).read_to_end(&mut head)?;
+            text.rewind().map(|()| Header::of(&head, options))
+        };
+        let mut text = survey.text(book, &name, &[], &self.expansion)?;
+        let Header { names, has_header, rows_before_events, mut body } = header(&mut text)?;
         if has_merged_cells {
             // A title that filled its range would look like the header. A name may reach down to that row.
-            let body = rows_before_events as u32;
+            let first = rows_before_events as u32;
             let below_title = |range: Dimensions| match (range.start, range.end) {
-                ((row, _), _) if row >= body => Some(range),
-                ((row, column), (last, _)) => (row < last && last + 1 == body)
+                ((row, _), _) if row >= first => Some(range),
+                ((row, column), (last, _)) => (row < last && last + 1 == first)
                     .then_some(Dimensions { end: (last, column), ..range }),
             };
             let merged = book.merge_cells_by_sheet_name(&name).map_err(damaged)?;
             let merged: Vec<_> = merged.into_iter().filter_map(below_title).collect();
             if !merged.is_empty() {
                 text = survey.text(book, &name, &merged, &self.expansion)?;
+                body = header(&mut text)?.body;
             }
         }
         let names = names.iter().map(|name| name.trim().to_owned()).collect();
@@ -122,7 +129,7 @@ impl Unpacker<'_> {
             names,
             has_header,
             lent_names: false,
-            rows_before_events,
+            body,
         }))
     }
 }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use chrono::{Datelike, NaiveDate};
 use itertools::Itertools;
 use unbraid_common::spelling::{Difference, Spelling, base64_as_hex};
 use unbraid_core::{is_null_marker, trim_point_zero};
@@ -169,31 +168,21 @@ impl Ids {
         let (Some(first), Some(last)) = (self.numbers.first(), self.numbers.last()) else {
             return if self.lengths.first() >= Some(&RANDOM_LENGTH) { 0.0 } else { 1.0 };
         };
-        // Two systems that name things after their days meet on those.
-        let is_day = |number: &u128| {
-            NaiveDate::parse_from_str(&number.to_string(), "%Y%m%d")
-                .is_ok_and(|day| (1980..2100).contains(&day.year()))
-        };
-        if self.numbers.iter().all(is_day) {
-            return 1.0;
-        }
-        // A counter may have one or two check digits after it.
-        let is_counter = |unit: u128| {
+        // A series has a small usual step, once any last digits are dropped that follow from the others. So it is
+        // with check digits, and with the days in ids that are dates.
+        let shortened = [1, 10, 100].into_iter().map_while(|unit| {
             let steps =
                 self.numbers.iter().tuple_windows().map(|(a, b)| b / unit - a / unit).counts();
-            !steps.contains_key(&0)
-                && steps.get(&1).is_some_and(|&ones| 2 * ones > self.numbers.len())
-        };
-        if is_counter(10) || is_counter(100) {
-            return 1.0;
-        }
-        let gaps: Vec<_> =
-            self.numbers.iter().tuple_windows().map(|(a, b)| b - a).sorted_unstable().collect();
-        // A counter may go in steps of ten.
-        let step = gaps.iter().copied().fold(0, num_integer::gcd) as f64;
-        let nearby =
-            gaps.get(gaps.len().saturating_sub(1) / 2).map_or(1.0, |&gap| step / gap as f64);
-        nearby.max(step * distinct.saturating_sub(1) as f64 / (last - first) as f64).min(1.0)
+            let small = steps.iter().filter(|(step, _)| **step < 100).map(|(_, count)| *count);
+            (!steps.contains_key(&0)).then(|| small.max().unwrap_or(1))
+        });
+        let regular = shortened
+            .max()
+            .map_or(1.0, |usual| (usual - 1) as f64 / (self.numbers.len() - 2).max(1) as f64);
+        // A sample may be too thin to show the steps.
+        let step =
+            self.numbers.iter().map(|number| number - first).fold(0, num_integer::gcd) as f64;
+        regular.max(step * distinct.saturating_sub(1) as f64 / (last - first) as f64).min(1.0)
     }
 
     /// Whether the columns may have any number in common. A sample may not reach the end of its column.

@@ -93,7 +93,7 @@ fn command(input: &Input, timing: &Timing, activity: Option<&String>, rule: &Ran
     let flags = input.flags().into_iter().chain(timing.flags());
     words.extend(flags.map(|(flag, value)| shell::flag(&flag, &value)));
     words.extend(input.keeps_spellings().then(|| "--keep-spellings".to_owned()));
-    words.extend(timing.keeps_placeholders().then(|| "--keep-placeholders".to_owned()));
+    words.extend(timing.switches());
     words.extend(activity.map(|column| shell::flag("--activity", column)));
     words.push(shell::flag("--rule", &rule.rule));
     words.extend(rule.nulls.iter().map(|null| shell::flag("--null", null)));
