@@ -13,7 +13,7 @@ from pathlib import Path
 
 from make_process import START, Case, Event, Planted, decoys, play, writer_of_ids
 
-# The events, and the rule that gives their cases.
+# The events, and the rule that gives their cases. It is "truth" if no rule does by itself.
 Shape = tuple[list[Event], str]
 HOUR = 3600
 
@@ -161,6 +161,37 @@ def small(chance: random.Random) -> Shape:
     return keyed(chance, played(chance, traces, 3))
 
 
+def items(chance: random.Random) -> Shape:
+    """Documents whose items start together, and then each go their own way."""
+    cases, document, item = repeated(chance, 4000), 0, 0
+    for before, case in zip([cases[0], *cases], cases, strict=False):
+        is_further = chance.random() < 0.6
+        document, item = (document, item + 1) if is_further else (document + 1, 1)
+        earlier = case[0].seconds - before[0].seconds if is_further else 0
+        for event in case:
+            event.seconds -= earlier
+            event.cells |= {"document": str(4_500_000 + document), "item": f"{10 * item:05}"}
+    return events_of(cases), "document AND item"
+
+
+def pids(chance: random.Random) -> Shape:
+    """Process ids that come round again, long after their process has ended."""
+    known = [[event.activity for event in case][:30] for case in play(chance, "plain")]
+    cases = played(chance, chance.choices(known, k=chance.randint(1500, 4000)), chance.uniform(0.1, 3))
+    highest = chance.randint(200, 600)
+    for event in events_of(cases):
+        event.cells["pid"] = str(300 + 3 * (event.case % highest))
+    return events_of(cases), "truth"
+
+
+def counted(chance: random.Random) -> Shape:
+    """Whole numbers in more columns than are searched."""
+    events, rule = keyed(chance, repeated(chance, 30_000))
+    for event in events:
+        event.cells |= {f"m{at}": str(chance.randrange(15_000)) for at in range(140)}
+    return events, rule
+
+
 def keyless_process(chance: random.Random) -> list[Event]:
     """A process without its key, with the attributes of its cases."""
     cases = play(chance, "plain")
@@ -229,6 +260,9 @@ TRAPS: list[Callable[[random.Random], Shape]] = [
     long,
     disjoint,
     small,
+    items,
+    pids,
+    counted,
 ]
 CASELESS: list[Callable[[random.Random], list[Event]]] = [
     keyless_process,

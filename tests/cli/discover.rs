@@ -277,3 +277,111 @@ fn each_system_has_its_own_time_and_activity() {
     assert_eq!((&first["cases"], &answer["warnings"]), (&json!(50), &json!([])));
     assert_eq!(first["sequence"], json!(["place", "sent", "bills"]));
 }
+
+#[test]
+fn the_verdict_says_how_far_the_first_rule_can_be_relied_on() {
+    let verdict =
+        |text: &str| Scratch::with(&[("log.csv", text)]).json("discover log.csv")["verdict"].take();
+    assert_eq!(verdict(&log("id", |case, _| format!("c{case}"))), "clear");
+    assert_eq!(
+        verdict(&log("order,item", |case, _| format!("o{},{}", case / 3, case % 3 + 1))),
+        "several"
+    );
+    assert_eq!(verdict(&log("customer", |case, _| format!("k{}", case % 7))), "thin");
+}
+
+#[test]
+fn a_column_is_told_what_beat_it() {
+    let scratch = Scratch::with(&[(
+        "log.csv",
+        &log("id,customer", |case, _| format!("c{case},k{}", case % 7)),
+    )]);
+    let (why, first) = (
+        scratch.json("discover log.csv --why customer"),
+        scratch.json("discover log.csv")["rules"][0].take(),
+    );
+    assert_eq!((&why["beaten_by"], &why["beaten_by_score"]), (&first["rule"], &first["score"]));
+    assert!(why["score"].as_f64().unwrap() < first["score"].as_f64().unwrap());
+    assert!(why["why"].as_str().unwrap().contains("may each hold several runs"), "{why}");
+    assert!(scratch.ok("discover log.csv --why id").stdout.ends_with("In rule 1.\n"));
+    assert!(scratch.fails(2, "discover log.csv --why costumer").contains("did you mean"));
+}
+
+#[test]
+fn a_reused_id_gets_a_gap_in_every_command() {
+    let line = |n: usize| {
+        let (run, step) = (n / 3, n % 3);
+        let activity = ["start", "work", "exit"][step];
+        format!("{},{activity},{},t{run}\n", 1_700_000_000 + 60 * run + 50 * step, 300 + run % 200)
+    };
+    let text = format!("time,activity,pid,truth\n{}", String::from_iter((0..3000).map(line)));
+    let scratch = Scratch::with(&[("log.csv", &text)]);
+    let first = follow(&scratch, "log.csv --ignore truth --save r.toml");
+    assert_eq!(
+        json!([first["rule"], first["max_gap"], first["cases"]]),
+        json!(["pid", "1h", 1000])
+    );
+    for flags in ["--ignore truth", "--recipe r.toml"] {
+        assert_eq!(
+            scratch.json(&format!("label log.csv {flags} --out out.csv"))["cases"],
+            1000,
+            "{flags}"
+        );
+        assert_eq!(
+            scratch.json(&format!("evaluate log.csv --truth truth {flags}"))["rules"][0]["f1"],
+            1.0,
+            "{flags}"
+        );
+    }
+    assert_eq!(
+        scratch.json("label log.csv --recipe r.toml --rule pid --out out.csv")["cases"],
+        200
+    );
+    assert!(
+        scratch
+            .fails(2, "index log.csv --recipe r.toml --into index")
+            .contains("cannot split cases at pauses")
+    );
+    assert!(
+        scratch
+            .ok("index log.csv --ignore truth --into index")
+            .stderr
+            .contains("found no convincing case")
+    );
+}
+
+#[test]
+fn an_id_that_only_the_last_rows_have_is_listed() {
+    let line = |n: usize| {
+        let id = if n < 29_700 { String::new() } else { format!("c{}", n / 3) };
+        format!(
+            "{},{},u{},{id}\n",
+            1_700_000_000 + n,
+            ["open", "check", "close"][n % 3],
+            n * n % 101
+        )
+    };
+    let text = format!("time,activity,user,id\n{}", String::from_iter((0..30_000).map(line)));
+    let answer = Scratch::with(&[("log.csv", &text)]).json("discover log.csv");
+    assert_eq!(json!([answer["found"], answer["rules"][0]["rule"]]), json!([false, "id"]));
+}
+
+#[test]
+fn six_cases_are_enough() {
+    let cases = [
+        "register examine check decide reject",
+        "register check glance decide pay",
+        "register glance check decide again examine check decide pay",
+        "register check examine decide reject",
+        "register glance check decide again check glance decide again glance check decide reject",
+        "register glance check decide pay",
+    ];
+    let rows = cases.iter().enumerate().flat_map(|(case, steps)| {
+        steps.split(' ').enumerate().map(move |(at, step)| {
+            format!("{},{step},{}\n", 1_700_000_000 + 700 * case + 1000 * at, case + 1)
+        })
+    });
+    let scratch =
+        Scratch::with(&[("log.csv", &format!("time,activity,id\n{}", String::from_iter(rows)))]);
+    assert_eq!(scratch.json("label log.csv --out out.csv")["cases"], 6);
+}

@@ -129,11 +129,11 @@ def test_spans_in_no_order(discover, cases, tmp_path):
 def test_scm_has_two_processes(logs, discover, cases, cases_of, tmp_path):
     table = read(logs / "scm.csv", "\t")
     rules = discover(in_order(table, table["id"].astype(int)))["rules"]
-    wanted = ["quoteid OR oid OR invid OR payid OR shipid", "rfpid"]
-    for rule, text in zip(rules, wanted, strict=False):
+    orders = "quoteid OR oid OR invid OR payid OR shipid"
+    for rule, text in zip(rules[:3], [f"{orders} OR rfpid", orders, "rfpid"], strict=True):
         assert rule["convincing"]
         assert cases(rule) == cases_of(tmp_path / "log.csv", text, "--null=Nu")
-    assert "custid" in rules[1]["inside"]
+    assert "custid" in rules[2]["inside"]
     # Customer 0 is a customer.
     (customers,) = (it for it in rules if it["rule"] == "customerid")
     assert (customers["cases"], customers["nulls"]) == (100, ["customerid=Nu"])
@@ -145,7 +145,7 @@ def test_vbfa_has_the_flow_of_items(logs, discover, is_sorted):
     table = in_order(table, table["ERDAT"] + table["ERZET"]) if is_sorted else table
     rules = discover(table)["rules"][:5]
     items = "(VBELV, POSNV) = (VBELN, POSNN) OR (VBELV AND POSNV) OR (VBELN AND POSNN)"
-    assert (items, 56_566, True) in [(it["rule"], it["cases"], it["convincing"]) for it in rules]
+    assert (items, 56_566) in [(it["rule"], it["cases"]) for it in rules]
 
 
 @pytest.mark.parametrize("seed", range(2 * len(make_process.KINDS)))

@@ -6,7 +6,6 @@ import os
 import random
 import struct
 import subprocess
-import sys
 import zipfile
 
 import openpyxl
@@ -15,25 +14,15 @@ import pyarrow.parquet as pq
 import pytest
 
 from harness import SHARED
+from shared_tools import tool
 
 BINARY = os.environ["UNBRAID_BINARY"]
 HEADER = ["order_id", "activity", "timestamp"]
 TEXT = b"order_id,activity\n" + b"".join(b"o%d,a\no%d,b\n" % (n, n) for n in range(20))
 
 
-def tool(name, *arguments):
-    command = [sys.executable, SHARED / "tools" / name, BINARY, *arguments]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
 def test_every_export_gives_its_traces():
     assert tool("check_exports.py", SHARED / "exports").endswith("36 of 36 right\n")
-
-
-def test_a_response_of_jaeger_gives_its_traces():
-    assert "1 of 1 right" in tool("score_corpus.py", SHARED / "corpus", "jaeger_api")
 
 
 def label(path, *flags, status=0):

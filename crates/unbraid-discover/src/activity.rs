@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use foldhash::HashMap;
 use unbraid_core::AttributeId;
 use unbraid_core::cases::Cell;
 
@@ -20,6 +21,9 @@ pub(crate) struct Activities {
     pub(crate) codes: Vec<u32>,
     /// The value of each code from 1 on.
     pub(crate) values: Vec<u32>,
+    /// What the score takes each code for.
+    symbols: Vec<u16>,
+    kinds: usize,
 }
 
 impl Activities {
@@ -45,22 +49,34 @@ impl Activities {
         let mut ranks = vec![0; counts.len() + 1];
         (1..).zip(&counts).for_each(|(rank, it)| ranks[it.1 as usize] = rank);
         codes.iter_mut().for_each(|code| *code = ranks[*code as usize]);
-        Self { attribute, codes, values: counts.into_iter().map(|it| it.2).collect() }
+        let symbols = symbols(ground, &Vec::from_iter(counts.iter().map(|it| (it.2, it.0.0))));
+        let kinds = symbols.iter().max().map_or(0, |&last| usize::from(last)) + 1;
+        Self {
+            attribute,
+            codes,
+            values: counts.into_iter().map(|it| it.2).collect(),
+            symbols,
+            kinds,
+        }
     }
 
-    /// Whether a fifth of the events have another than the commonest.
+    /// Whether the score can tell most events apart by it: a fifth have another than the commonest, and few one of the rare.
     pub(crate) fn are_varied(&self) -> bool {
-        5 * self.codes.iter().filter(|&&code| code > 1).count() >= self.codes.len()
+        let count = |wanted: fn(usize) -> bool| {
+            (0..self.codes.len() as u32).filter(|&event| wanted(self.symbol(event))).count()
+        };
+        5 * count(|symbol| symbol > 1) >= self.codes.len()
+            && 2 * count(|symbol| symbol == SCORED) < self.codes.len()
     }
 
     /// One more than the greatest symbol.
     pub(crate) fn symbols(&self) -> usize {
-        self.values.len().min(SCORED) + 1
+        self.kinds
     }
 
     #[inline]
     pub(crate) fn symbol(&self, event: u32) -> usize {
-        SCORED.min(self.codes[event as usize] as usize)
+        self.symbols[self.codes[event as usize] as usize].into()
     }
 
     /// The columns that most events have and whose values repeat, likeliest first: words before
@@ -80,4 +96,30 @@ impl Activities {
         let stand_in = ground.stand_ins.first().copied();
         stand_in.into_iter().chain(columns.into_iter().map(|(id, _)| id)).take(CANDIDATES).collect()
     }
+}
+
+/// The symbol of each code, given the value and the events of each from 1 on. Of too many activities, those count as
+/// one that differ only in their words with digits, such as the ids in a message.
+fn symbols(ground: &Ground<'_>, counts: &[(u32, u32)]) -> Vec<u16> {
+    if counts.len() <= SCORED {
+        return (0..=counts.len() as u16).collect();
+    }
+    let texts = ground.events.texts(counts.iter().map(|it| it.0));
+    let words = |value| {
+        let words = texts[value].split(|c: char| !c.is_alphanumeric());
+        words.filter(|word| !word.contains(|c: char| c.is_ascii_digit())).collect::<String>()
+    };
+    // Codes such as `A17` have no other words, and stay apart.
+    let kind = |value| {
+        Some(words(value)).filter(|words| !words.is_empty()).unwrap_or_else(|| texts[value].clone())
+    };
+    let kinds = Vec::from_iter(counts.iter().map(|(value, _)| kind(value)));
+    let mut events = HashMap::<_, u32>::default();
+    kinds.iter().zip(counts).for_each(|(kind, it)| *events.entry(kind).or_default() += it.1);
+    let mut ranked =
+        Vec::from_iter(events.into_iter().map(|(kind, events)| (Reverse(events), kind)));
+    ranked.sort_unstable();
+    let symbols: HashMap<_, _> =
+        ranked.into_iter().zip(1..).map(|(it, rank)| (it.1, SCORED.min(rank) as u16)).collect();
+    [0].into_iter().chain(kinds.iter().map(|kind| symbols[kind])).collect()
 }

@@ -23,13 +23,17 @@ pub struct Hint {
     pub is_clock: bool,
     /// It is named like an id, which decides only between rules that give the same cases.
     pub is_named_id: bool,
+    /// Of some neighbouring rows: how many have a value, and how many of those are distinct.
+    pub sampled: (u32, u32),
 }
 
 /// Where the activity is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ActivityChoice {
-    /// In this column, as the user or its name says.
-    Known(AttributeId),
+    /// In this column, as the user says.
+    Given(AttributeId),
+    /// In this column, as its name says, unless only another shows any case.
+    Named(AttributeId),
     /// Perhaps in this column, unless the order of another says far more.
     Guess(Option<AttributeId>),
 }
@@ -46,8 +50,8 @@ pub struct Brief {
     pub stand_ins: Vec<AttributeId>,
     /// What orders the events that have no time or the same time.
     pub order: Option<AttributeId>,
-    /// The events of each file whose rows with one time are in the opposite order.
-    pub reversed: Vec<std::ops::Range<usize>>,
+    /// The events of each file, in the order that those with one time have, and whether its rows are then read backwards.
+    pub files: Vec<(std::ops::Range<u32>, bool)>,
     /// The columns in which no value is to be taken for a placeholder.
     pub keeps_all: Vec<AttributeId>,
     /// Whether the leading views get a [`Detail`](super::Detail).
@@ -57,6 +61,15 @@ pub struct Brief {
 /// Whether a column has several values, and at least one cell in fifty repeats one.
 pub fn can_be_key(column: &AttributeProfile) -> bool {
     column.distinct > 1 && 50 * (column.occurrences - column.distinct) >= column.occurrences
+}
+
+impl Hint {
+    /// Whether neighbouring rows repeat its values far more often than chance would among so many.
+    fn repeats_nearby(self, distinct: u64) -> bool {
+        let (cells, distinct) = (f64::from(self.sampled.0), distinct as f64);
+        let by_chance = cells - distinct * (1.0 - (-cells / distinct).exp());
+        f64::from(self.sampled.0 - self.sampled.1) > by_chance + 4.0 * by_chance.sqrt()
+    }
 }
 
 impl Brief {
@@ -91,11 +104,16 @@ impl Brief {
             rule.attributes().for_each(|id| cases[id.index()] = shared.max(cases[id.index()]));
         }
         let mut ids: Vec<_> = (0..counts.len()).filter(|&at| cases[at] > 0).collect();
-        // In a long log amounts repeat too, and would take the places of the ids.
-        let is_amount = |at: usize| hints[at].form == Form::Amount;
-        ids.sort_by_key(|&at| (is_amount(at), Reverse(cases[at])));
+        // In a long log measurements repeat too, and would take the places of the ids.
+        let is_unlikely = |at: usize| {
+            (!hints[at].repeats_nearby(counts[at].distinct), hints[at].form == Form::Amount)
+        };
+        ids.sort_by_key(|&at| (is_unlikely(at), Reverse(cases[at])));
         if let Some(rest) = ids.get_mut(MAX_COLUMNS..) {
-            rest.sort_by_key(|&at| (is_amount(at), Reverse(counts[at].occurrences)));
+            // These may be the activity or a qualifier.
+            rest.sort_by_key(|&at| {
+                (is_unlikely(at).1, Reverse(counts[at].occurrences), counts[at].distinct)
+            });
         }
         ids.truncate(2 * MAX_COLUMNS);
 
@@ -109,7 +127,7 @@ impl Brief {
             activity,
             stand_ins: Vec::new(),
             order: None,
-            reversed: Vec::new(),
+            files: Vec::new(),
             keeps_all: Vec::new(),
             detail: false,
         }
@@ -129,7 +147,7 @@ impl Brief {
 impl ActivityChoice {
     pub(crate) fn attribute(self) -> Option<AttributeId> {
         match self {
-            Self::Known(attribute) => Some(attribute),
+            Self::Given(attribute) | Self::Named(attribute) => Some(attribute),
             Self::Guess(attribute) => attribute,
         }
     }

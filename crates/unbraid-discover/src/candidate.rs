@@ -1,23 +1,22 @@
 //! A rule under consideration.
 
 use std::rc::Rc;
+use std::time::Duration;
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use unbraid_core::Term;
 use unbraid_core::cases::Cases;
 use unbraid_core::{AttributeId, CaseRule, Result};
 
+use crate::counters::{Pace, pace};
 use crate::form::Form;
 use crate::ground::Ground;
 use crate::judge::{Judge, Weighed};
 use crate::linker::Linked;
-use crate::sample::Sample;
-use crate::survey::Traits;
-
-/// By how much a composite must beat its part.
-pub(crate) const MARGIN: f64 = 1.03;
-/// What counts of the score of a column that holds no ids.
-const NOT_AN_ID: f64 = 0.5;
+use crate::parameters::{NOISE, NOT_AN_ID};
+use crate::precision::alike;
+use crate::sample::{SCREEN, Sample};
 
 /// How a rule links events.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,8 +37,12 @@ pub enum Shape {
 pub(crate) struct Candidate {
     pub(crate) terms: Vec<Term<AttributeId>>,
     pub(crate) form: Form,
-    /// What counts of its score, for its qualifiers.
-    price: f64,
+    /// The longest pause within a case, if it splits its cases at longer ones.
+    pub(crate) gap: Option<Duration>,
+    /// Whether it is a key whose equal numbers are only those of two counters.
+    pub(crate) are_counters: bool,
+    /// Of a conjunction: with how many others a case would share its values, had it drawn each by itself.
+    pub(crate) namesakes: f64,
     /// Whether one of its columns names the rows of another.
     pub(crate) points: bool,
     pub(crate) sample: Sample,
@@ -56,11 +59,6 @@ pub(crate) struct Candidate {
     pub(crate) bare: Option<Box<Self>>,
 }
 
-/// What counts of a score for a qualifier. One of many values tells cases apart by luck too.
-pub(crate) fn price(qualifier: &Traits) -> f64 {
-    1.0 - 0.01 * (qualifier.distinct.max(2) as f64).log2()
-}
-
 impl Candidate {
     /// A rule of those `terms` that are needed. It is not yet weighed.
     pub(crate) fn new(ground: &Ground<'_>, terms: &[Term<AttributeId>]) -> Result<Self> {
@@ -68,7 +66,14 @@ impl Candidate {
     }
 
     pub(crate) fn cases(&self, ground: &Ground<'_>) -> Result<Rc<Cases>> {
-        ground.linker.cases(&self.terms, self.print)
+        let relink = || Ok(ground.linker.link_with_gap(&self.terms, self.gap)?.cases);
+        ground.linker.kept(self.print).map_or_else(relink, Ok)
+    }
+
+    /// The same rule, with its cases split at longer pauses. It is not yet weighed.
+    pub(crate) fn split_at(&self, ground: &Ground<'_>, gap: Duration) -> Result<Self> {
+        let linked = ground.linker.link_with_gap(&self.terms, Some(gap))?;
+        Ok(Self { gap: Some(gap), namesakes: self.namesakes, ..Self::of_cases(ground, &linked) })
     }
 
     pub(crate) fn of_cases(ground: &Ground<'_>, Linked { cases, print, terms }: &Linked) -> Self {
@@ -76,16 +81,22 @@ impl Candidate {
         let linked = sizes.iter().filter(|&&size| size > 1).map(|&size| u64::from(size)).sum();
         // The first pair of a term is its id, and any others qualify that.
         let ids = terms.iter().flat_map(|term| term.0[0]);
-        let price_of =
-            |term: &Term<_>| term.0[1..].iter().map(|it| price(&ground.columns[&it[0]])).product();
+        let largest = sizes.iter().copied().max().unwrap_or(0).into();
+        let sample = Sample::new(ground, cases, sizes);
+        let key =
+            terms.first().filter(|term| terms.len() == 1 && term.is_key()).map(|term| &term.0[..]);
         Self {
             form: ids.map(|id| ground.columns[&id].form).max().unwrap_or(Form::Id),
-            price: terms.iter().map(price_of).fold(1.0, f64::min),
+            gap: None,
+            are_counters: matches!(key, Some([[id, _]]) if ground.columns[id].is_counter() && pace(ground, sample.ends()) == Pace::Drifting),
+            namesakes: key
+                .filter(|parts| parts.len() > 1)
+                .map_or(0.0, |parts| namesakes(ground, &sample, parts)),
             points: false,
             print: *print,
             linked,
-            largest: sizes.iter().copied().max().unwrap_or(0).into(),
-            sample: Sample::new(ground, cases, sizes),
+            largest,
+            sample,
             weighed: Weighed::default(),
             same: Vec::new(),
             bare: None,
@@ -120,7 +131,7 @@ impl Candidate {
     /// The columns that give its cases alone.
     pub(crate) fn keys(&self) -> impl Iterator<Item = AttributeId> {
         let rules = self.same.iter().map(CaseRule::terms).chain([&self.terms[..]]);
-        rules.filter_map(|terms| match terms {
+        rules.filter(|_| self.gap.is_none()).filter_map(|terms| match terms {
             [term] if term.0.len() == 1 && term.is_key() => Some(term.0[0][0]),
             _ => None,
         })
@@ -130,14 +141,43 @@ impl Candidate {
     pub(crate) fn weighed_by(mut self, judge: Judge<'_>) -> Self {
         self.weighed = judge.weigh(&self.sample, &self.attributes(), self.points);
         let bare = self.bare.take().map(|it| it.weighed_by(judge));
-        bare.filter(|it| it.merit() > 1.1 * self.merit()).unwrap_or(self)
+        bare.filter(|it| it.score() > 1.1 * self.score()).unwrap_or(self)
     }
 
-    /// Its score, whatever the doubts.
-    pub(crate) fn merit(&self) -> f64 {
-        let form = if self.form == Form::Id { 1.0 } else { NOT_AN_ID };
-        self.weighed.score * form * self.price
+    /// The same, weighed by a small sample.
+    pub(crate) fn screened(&self, judge: Judge<'_>) -> Self {
+        let (terms, same) = (self.terms.clone(), Vec::new());
+        Self { terms, sample: self.sample.part(SCREEN), same, bare: None, ..*self }
+            .weighed_by(judge)
     }
+
+    pub(crate) fn score(&self) -> f64 {
+        self.weighed.score * if self.form == Form::Id { 1.0 } else { NOT_AN_ID }
+    }
+
+    /// The share of the events that have a partner.
+    pub(crate) fn coverage(&self, ground: &Ground<'_>) -> f64 {
+        self.linked as f64 / ground.events.count() as f64
+    }
+
+    /// Whether one case has half of the events, or more than noise while it is a hundred times the usual size.
+    pub(crate) fn has_giant(&self) -> bool {
+        let share = self.largest as f64 / self.linked as f64;
+        share >= 0.5 || share > NOISE && share * self.sample.all_cases() > 100.0
+    }
+}
+
+fn namesakes(ground: &Ground<'_>, sample: &Sample, parts: &[[AttributeId; 2]]) -> f64 {
+    let firsts = Vec::from_iter(sample.ends().into_iter().map(|[first, _]| first));
+    let chance = |&[id, _]: &[AttributeId; 2]| {
+        let mut counts = HashMap::default();
+        ground
+            .values(id, &firsts)
+            .into_iter()
+            .for_each(|value| *counts.entry(value).or_insert(0) += 1);
+        alike(counts.into_values())
+    };
+    sample.all_cases() * parts.iter().map(chance).product::<f64>()
 }
 
 /// Keeps the simplest of the candidates that give the same cases, and notes the others in it.
@@ -145,7 +185,7 @@ pub(crate) fn merge_equal(ground: &Ground<'_>, mut candidates: Vec<Candidate>) -
     candidates.sort_by_cached_key(|it| {
         let attributes = it.attributes();
         let is_named = attributes.iter().all(|id| ground.columns[id].hint.is_named_id);
-        (it.form, attributes.len(), it.terms.len(), !is_named, attributes)
+        (it.form, it.gap, attributes.len(), it.terms.len(), !is_named, attributes)
     });
     let mut merged = Vec::<Candidate>::new();
     for candidate in candidates {
@@ -154,7 +194,7 @@ pub(crate) fn merge_equal(ground: &Ground<'_>, mut candidates: Vec<Candidate>) -
             continue;
         };
         kept.points |= candidate.points;
-        if candidate.attributes() != kept.attributes() {
+        if candidate.attributes() != kept.attributes() && candidate.gap.is_none() {
             kept.same.push(candidate.rule());
         }
         kept.same.extend(candidate.same);

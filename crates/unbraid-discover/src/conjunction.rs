@@ -1,16 +1,14 @@
-//! AND: an id that is unique only within a host or a year.
+//! AND: an id that is unique only within a host, a year or a document.
 
-use foldhash::{HashMap, HashSet};
-use unbraid_core::Term;
-use unbraid_core::{AttributeId, Result};
+use foldhash::HashMap;
+use unbraid_core::{AttributeId, Result, Term};
 
-use crate::candidate::{Candidate, MARGIN, Shape, price};
+use crate::candidate::{Candidate, Shape};
 use crate::form::Form;
 use crate::judge::{Judge, Weighed};
-use crate::life::{alike, beyond, pairs};
-use crate::pieces::Pieces;
+use crate::parameters::{MARGIN, NOISE, PRECISE};
+use crate::precision::quantile;
 use crate::sample::{SCREEN, Sample};
-use crate::survey::Traits;
 
 /// So many keys are screened, each with so many qualifiers,
 const BASES: usize = 16;
@@ -20,42 +18,33 @@ const DEEPENED: usize = 2;
 /// So many conjunctions are scored in full.
 const PROMOTED: usize = 4;
 
-/// The conjunctions that give better cases than the keys in them.
+/// The conjunctions whose cases are single runs more often than those of the keys in them.
 pub(crate) fn conjunctions(judge: Judge<'_>, atoms: &[Candidate]) -> Result<Vec<Candidate>> {
     let ground = judge.ground;
     let is_base = |it: &&Candidate| {
         let is_single =
             it.shape() == Shape::Key && !ground.events.track(it.attributes()[0]).is_list();
-        is_single && matches!(it.form, Form::Id | Form::Time) && may_be_reused(judge, &it.weighed)
+        is_single && matches!(it.form, Form::Id | Form::Time) && may_be_reused(&it.weighed)
     };
     let mut bases: Vec<_> = atoms.iter().filter(is_base).collect();
     // A reused id may have no score at all, so it is known by its many values.
     let promise = |it: &Candidate| it.sample.linked() * it.sample.all_cases().ln_1p();
     bases.sort_by(|a, b| a.form.cmp(&b.form).then(promise(b).total_cmp(&promise(a))));
     let screened =
-        bases.into_iter().take(BASES).filter_map(|it| Some((best_split(judge, it)?, it)));
+        bases.into_iter().take(BASES).filter_map(|it| Some((best_split(judge, it)?, it.form)));
     let mut screened: Vec<_> = screened.collect();
-    screened.sort_by(|a, b| a.1.form.cmp(&b.1.form).then(b.0.merit().total_cmp(&a.0.merit())));
+    screened.sort_by(|a, b| a.1.cmp(&b.1).then(b.0.weighed.score.total_cmp(&a.0.weighed.score)));
 
-    let mut found = Vec::new();
-    for (mut split, base) in screened.into_iter().take(PROMOTED) {
+    let promote = |(mut split, _): (Split, _)| {
         split.columns[1..].sort_unstable();
         let term = Term(split.columns.into_iter().map(|id| [id; 2]).collect());
-        let candidate = Candidate::new(ground, &[term])?.weighed_by(judge);
-        // Enough columns single out anything, so a conjunction must have cases that begin and end.
-        let is_case = judge.activities.is_none() || candidate.weighed.life.is_bounded();
-        if is_case && candidate.merit() > MARGIN * base.merit() {
-            found.push(candidate);
-        }
-    }
-    Ok(found)
+        Ok(Candidate::new(ground, &[term])?.weighed_by(judge))
+    };
+    screened.into_iter().take(PROMOTED).map(promote).collect()
 }
 
-fn may_be_reused(judge: Judge<'_>, weighed: &Weighed) -> bool {
-    match judge.activities {
-        Some(_) => weighed.life.restarts > 0.01,
-        None => weighed.neighbours < 0.999,
-    }
+fn may_be_reused(weighed: &Weighed) -> bool {
+    weighed.strictly_once < 1.0 - NOISE / 2.0
 }
 
 /// A sample of a key's cases, split by some qualifiers.
@@ -64,44 +53,21 @@ struct Split {
     columns: Vec<AttributeId>,
     sample: Sample,
     weighed: Weighed,
-    price: f64,
 }
 
 /// The one or two qualifiers that most improve a sample of the key's cases, if any do.
 fn best_split(judge: Judge<'_>, base: &Candidate) -> Option<Split> {
     let (columns, sample) = (base.attributes(), base.sample.part(SCREEN));
-    let whole =
-        Split { weighed: judge.weigh(&sample, &columns, false), columns, sample, price: 1.0 };
+    let whole = Split { weighed: judge.weigh(&sample, &columns, false), columns, sample };
     let once = whole.splits(judge);
-    // The first of two qualifiers may gain nothing alone.
-    let deepened = once.iter().take(DEEPENED).filter(|it| may_be_reused(judge, &it.weighed));
+    // The first of two qualifiers may gain little alone.
+    let deepened = once.iter().take(DEEPENED).filter(|it| it.weighed.strictly_once < PRECISE);
     let twice: Vec<_> = deepened.flat_map(|it| it.splits(judge)).collect();
-    let better = once.into_iter().chain(twice).filter(|it| it.merit() > whole.merit());
-    better.reduce(|best, it| if it.merit() > best.merit() { it } else { best })
+    let is_better = |it: &Split, best: &Split| it.weighed.score > MARGIN * best.weighed.score;
+    once.into_iter().chain(twice).reduce(|best, it| if is_better(&it, &best) { it } else { best })
 }
 
 impl Split {
-    fn merit(&self) -> f64 {
-        self.weighed.score * self.price
-    }
-
-    /// Whether the pieces that a qualifier of so many `kinds` makes belong together, as the services of
-    /// a request do. Hosts that count in step have pieces that are together too, but then nearly every
-    /// host has every id.
-    fn is_one_case(
-        &self,
-        judge: Judge<'_>,
-        values: &[Option<u32>],
-        kinds: u64,
-        split: &Sample,
-    ) -> bool {
-        let is_grid = split.all_cases() >= 0.6 * kinds as f64 * self.sample.all_cases();
-        let may_count = is_grid && !judge.ground.columns[&self.columns[0]].is_random;
-        !may_count
-            && Pieces::new(judge.ground, &self.sample, |at| values[at])
-                .is_some_and(Pieces::are_together)
-    }
-
     /// Its splits by one more column that leave whole cases, best first.
     fn splits(&self, judge: Judge<'_>) -> Vec<Self> {
         let (ground, sample) = (judge.ground, &self.sample);
@@ -118,55 +84,50 @@ impl Split {
             let split = sample.regroup(SCREEN, |at| Some((sample.cases[at], values[at]?)));
             if split.all_cases() <= 1.01 * sample.all_cases()
                 || split.linked() < 0.3 * sample.linked()
-                || follows_activity(judge, sample, &values)
-                || !is_item(traits, sample, &values)
-                    && self.is_one_case(judge, &values, traits.distinct, &split)
+                || is_handed_over(judge, sample, &values)
                 || traits.is_words && is_phase(judge, sample, &values)
             {
                 return None;
             }
             let columns = [&self.columns[..], &[id]].concat();
             let weighed = judge.weigh(&split, &columns, false);
-            let is_whole = match judge.activities {
-                Some(_) => weighed.life.is_as_whole(&self.weighed.life),
-                None => weighed.brevity >= self.weighed.brevity + 0.5,
-            };
-            is_whole.then(|| Self {
+            (weighed.strictly_once > self.weighed.strictly_once).then_some(Self {
                 columns,
                 sample: split,
                 weighed,
-                price: self.price * price(traits),
             })
         });
         let mut splits: Vec<_> = splits.collect();
-        splits.sort_by(|a, b| b.merit().total_cmp(&a.merit()));
-        splits.retain(|it| it.merit() >= 0.8 * self.merit());
+        splits.sort_by(|a, b| b.weighed.score.total_cmp(&a.weighed.score));
         splits
     }
 }
 
-/// Whether the values number the items of each case from a usual start. Items are cases of their own,
-/// however close together they are.
-fn is_item(column: &Traits, sample: &Sample, values: &[Option<u32>]) -> bool {
-    let held: HashSet<_> =
-        values.iter().zip(&sample.cases).filter_map(|(&it, &case)| Some((it?, case))).collect();
-    let mut cases = HashMap::default();
-    held.into_iter().for_each(|(value, _)| *cases.entry(value).or_insert(0) += 1);
-    column.spread.is_some() && 5 * cases.into_values().max().unwrap_or(0) >= 2 * sample.sizes.len()
-}
-
-/// Whether the activity mostly tells the value, as it tells a department.
-fn follows_activity(judge: Judge<'_>, sample: &Sample, values: &[Option<u32>]) -> bool {
-    let (mut both, mut of_value) = (HashMap::default(), HashMap::default());
-    let mut of_activity = vec![0; judge.symbols()];
-    for (&event, value) in sample.events.iter().zip(values) {
-        *both.entry((judge.symbol(event), value)).or_insert(0) += 1;
-        *of_value.entry(value).or_insert(0) += 1;
-        of_activity[judge.symbol(event)] += 1;
+/// Whether the values take turns at one case, as its owners do: most start right when the others have ended. Items run
+/// side by side or at one time, and the uses of an id lie far apart.
+fn is_handed_over(judge: Judge<'_>, sample: &Sample, values: &[Option<u32>]) -> bool {
+    let piece = |at: usize| (sample.cases[at], values[at]);
+    let mut spans = HashMap::<_, [usize; 2]>::default();
+    (0..values.len()).for_each(|at| spans.entry(piece(at)).or_insert([at; 2])[1] = at);
+    // For each case, the last position of the pieces so far.
+    let (mut within, mut between, mut reach) =
+        (Vec::new(), Vec::new(), vec![0; sample.sizes.len()]);
+    for [a, b] in sample.steps(&sample.cases) {
+        let pause = judge
+            .ground
+            .moment(sample.events[b])
+            .saturating_sub(judge.ground.moment(sample.events[a]));
+        let reach = &mut reach[sample.cases[a] as usize];
+        *reach = spans[&piece(a)][1].max(*reach);
+        if piece(a) == piece(b) {
+            within.push(pause);
+        } else if *reach == a {
+            between.push(pause);
+        }
     }
-    let same = both.into_values().map(pairs).sum::<f64>();
-    let given_activity = same / of_activity.into_iter().map(pairs).sum::<f64>().max(1.0);
-    beyond(given_activity, alike(of_value.into_values())) > 0.5
+    let usual = quantile(within.into_iter(), 0.9);
+    2 * between.iter().filter(|&pause| (1..=usual).contains(pause)).count()
+        > spans.len() - sample.sizes.len()
 }
 
 /// Whether each activity is logged again with a next value, as with `start` and `complete`.

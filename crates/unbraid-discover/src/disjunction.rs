@@ -5,10 +5,12 @@ use std::rc::Rc;
 use unbraid_core::Result;
 use unbraid_core::cases::{Cases, NO_CASE};
 
-use crate::candidate::{Candidate, MARGIN};
+use crate::candidate::Candidate;
 use crate::contact::Contact;
+use crate::doubt::Doubt;
 use crate::form::Form;
 use crate::judge::Judge;
+use crate::parameters::{COVERAGE, MARGIN, PRECISE};
 use crate::sample::{FULL, SCREEN, Sample};
 
 /// So many rules are grown,
@@ -28,7 +30,7 @@ const TOLERANCE: f64 = 0.9;
 struct Unit<'a> {
     candidate: &'a Candidate,
     few: Sample,
-    /// The merit and the linked events of the best rule so far that it is in.
+    /// The score and the linked events of the best rule so far that it is in.
     record: (f64, u64),
     /// Whether it is a mere piece of a grown rule.
     is_piece: bool,
@@ -42,7 +44,7 @@ pub(crate) fn disjunctions(judge: Judge<'_>, candidates: &[Candidate]) -> Result
     let mut seeds = 0;
     for (at, seed) in candidates.iter().enumerate() {
         if units[at].is_piece
-            || seed.form != Form::Id
+            || !is_id(judge, seed)
             || !seed.weighed.is_significant
             || seeds == SEEDS
         {
@@ -52,14 +54,47 @@ pub(crate) fn disjunctions(judge: Judge<'_>, candidates: &[Candidate]) -> Result
         let Some((view, cases)) = grow(judge, seed, &units)? else { continue };
         for unit in &mut units {
             unit.is_piece = unit.is_piece || unit.is_piece_of(judge, &view, &cases)?;
-            if view.terms.contains(&unit.candidate.terms[0]) && view.merit() > unit.record.0 {
-                unit.record = (view.merit(), view.linked);
+            if view.terms.contains(&unit.candidate.terms[0]) && view.score() > unit.record.0 {
+                unit.record = (view.score(), view.linked);
             }
         }
         grown.push(view);
     }
     grown.extend(units.iter().filter(|it| !it.is_piece).map(|it| it.candidate.clone()));
     Ok(grown)
+}
+
+/// Whether its links can be part of a rule.
+fn is_id(judge: Judge<'_>, unit: &Candidate) -> bool {
+    unit.form == Form::Id
+        && !matches!(unit.doubt(judge), Some(Doubt::Counters | Doubt::Coincidence))
+}
+
+/// The best rule that lacks only coverage, with those of other processes, which share no events with it.
+pub(crate) fn union(judge: Judge<'_>, candidates: &[Candidate]) -> Result<Option<Candidate>> {
+    let is_sound = |it: &&Candidate| {
+        it.form == Form::Id && matches!(it.doubt(judge), None | Some(Doubt::Sparse))
+    };
+    let mut sound = Vec::from_iter(candidates.iter().filter(is_sound));
+    sound.sort_by(|a, b| b.score().total_cmp(&a.score()));
+    let Some((first, others)) = sound.split_first() else { return Ok(None) };
+    let (mut terms, mut cases, mut last) = (first.terms.clone(), first.cases(judge.ground)?, None);
+    for other in others {
+        if Contact::new(judge, &other.sample, &cases).shared == 0.0 {
+            let mut joined = judge.ground.linker.link(Some(&cases), &other.terms)?;
+            terms.append(&mut joined.terms);
+            (joined.terms, cases) = (terms.clone(), Rc::clone(&joined.cases));
+            last = Some(joined);
+        }
+    }
+    let union = last.map(|linked| Candidate::of_cases(judge.ground, &linked));
+    // Parts that leave much out may be the two ends of one process.
+    let is_enough = |union: &Candidate| {
+        first.doubt(judge).is_none() || 1.0 - union.coverage(judge.ground) < COVERAGE
+    };
+    Ok(union
+        .filter(is_enough)
+        .map(|union| Candidate { points: first.points, ..union }.weighed_by(judge)))
 }
 
 /// What a unit would do to a rule's cases.
@@ -74,7 +109,7 @@ enum Prospect {
 
 impl<'a> Unit<'a> {
     fn new(candidate: &'a Candidate) -> Self {
-        let record = (candidate.merit(), candidate.linked);
+        let record = (candidate.score(), candidate.linked);
         Self { candidate, few: candidate.sample.part(SCREEN), record, is_piece: false }
     }
 
@@ -99,13 +134,13 @@ impl<'a> Unit<'a> {
             contact = Contact::new(judge, sample, cases);
         }
         let links = contact.attached + contact.merges;
-        let reach = contact.touching * sample.weight / view.sample.all_cases();
+        let reach = contact.touching * sample.case_weight / view.sample.all_cases();
         let is_related = contact.touching >= 0.2 * contact.groups || reach >= 0.2;
         match contact.collisions / links {
             _ if links == 0.0 && contact.touching == contact.groups => Prospect::Never,
             _ if links == 0.0 || !is_related => Prospect::NotYet,
             HOPELESS.. => Prospect::Never,
-            clash => Prospect::Links { count: links * sample.weight, clash },
+            clash => Prospect::Links { count: links * sample.case_weight, clash },
         }
     }
 }
@@ -118,8 +153,8 @@ fn grow(
 ) -> Result<Option<(Candidate, Rc<Cases>)>> {
     let ground = judge.ground;
     let (mut view, mut cases) = (seed.clone(), seed.cases(ground)?);
-    let (mut best_part, mut most_linked, mut failures) = (seed.merit(), seed.linked, 0);
-    let mut untried: Vec<_> = units.iter().filter(|it| it.candidate.form == Form::Id).collect();
+    let (mut best_part, mut most_linked, mut failures) = (seed.score(), seed.linked, 0);
+    let mut untried: Vec<_> = units.iter().filter(|it| is_id(judge, it.candidate)).collect();
     for _ in 0..TRIALS {
         let mut options = Vec::new();
         untried.retain(|&unit| match unit.prospect(judge, &view, &cases) {
@@ -159,14 +194,14 @@ fn grow(
     rest.points = view.points;
     if rest.print != view.print && 100 * rest.linked >= 99 * view.linked {
         let rest = rest.weighed_by(judge);
-        if MARGIN * rest.merit() > view.merit() {
+        if MARGIN * rest.score() > view.score() {
             (cases, view) = (rest.cases(ground)?, rest);
         }
     }
     // A better unit has had its own turn. Grown from a lesser one, it is mostly glued together.
-    let runs_once = judge.activities.is_none() || view.weighed.life.once >= 0.8;
-    let is_more = TOLERANCE * view.merit() > best_part || 9 * view.linked > 10 * most_linked;
-    Ok((best_part == seed.merit() || runs_once && is_more).then_some((view, cases)))
+    let runs_once = judge.activities.is_none() || view.weighed.evidence.once >= PRECISE;
+    let is_more = TOLERANCE * view.score() > best_part || 9 * view.linked > 10 * most_linked;
+    Ok((best_part == seed.score() || runs_once && is_more).then_some((view, cases)))
 }
 
 /// The score of smaller cases on the very events by which `larger` was scored.

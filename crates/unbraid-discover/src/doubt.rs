@@ -2,94 +2,77 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::candidate::Candidate;
+use crate::candidate::{Candidate, Shape};
 use crate::form::Form;
 use crate::judge::{Judge, Weighed};
-
-/// What counts of the score of a rule that does not convince.
-pub(crate) const DOUBTED: f64 = 0.25;
-/// The events of a brief case are eight times as close as by chance.
-pub(crate) const BRIEF: f64 = 3.0;
+use crate::parameters::{CLOSE, COVERAGE, NOISE, PRECISE, REGULAR};
 
 /// Why a rule is not a convincing case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Doubt {
-    /// Most of its events are in one case, or in cases of more than [`MAX_CASE`](super::MAX_CASE).
+    /// One of its cases dwarfs the others.
     Giant,
-    /// It gives too few events a partner.
-    Sparse,
-    /// Most of its cases have a single activity.
+    /// Most of its events are in cases of a single activity.
     OneActivity,
     /// Its cases are hardly more regular than those of chance.
     NoPattern,
-    /// Its cases neither start nor end, as with a resource or a host.
-    Endless,
-    /// Each of its cases is several runs, with pauses between them.
-    Runs,
-    /// Its values are not ids, and the evidence is not strong enough to make up for that.
+    /// Its numbers are those of two counters.
+    Counters,
+    /// Its columns differ from case to case no more than attributes do.
+    Coincidence,
+    /// Its values are not ids, and nothing shows that they name single runs.
     NotAnId(Form),
+    /// Nothing shows that each of its cases is a single run.
+    SeveralRuns,
+    /// It gives too few events a partner.
+    Sparse,
     /// It has nearly the cases of a better rule.
     Variation,
+    /// Its cases are pieces of those of a better rule, and say little by themselves.
+    Fragment,
     /// It cuts across the cases of a better rule.
     Crossing,
 }
 
 impl Candidate {
-    pub(crate) fn score(&self, judge: Judge<'_>) -> f64 {
-        self.merit() * if self.doubt(judge).is_some() { DOUBTED } else { 1.0 }
-    }
-
     pub(crate) fn doubt(&self, judge: Judge<'_>) -> Option<Doubt> {
-        let linked = self.linked as f64;
-        if self.sample.linked() < 0.5 * linked || self.largest as f64 > 0.6 * linked {
-            return Some(Doubt::Giant);
-        }
-        let share = self.sample.linked() / judge.ground.events.count() as f64;
-        let first = |doubts: &[(bool, Doubt)]| doubts.iter().find(|it| it.0).map(|it| it.1);
-        match judge.activities {
-            Some(_) => first(&self.doubts_by_activity(judge, share)),
-            None => first(&self.doubts_without(judge, share)),
-        }
-    }
-
-    /// `share` of the events have a partner.
-    fn doubts_by_activity(&self, judge: Judge<'_>, share: f64) -> [(bool, Doubt); 6] {
-        let Weighed { evidence, life, is_significant, brevity, .. } = self.weighed;
-        let bits = evidence.order + evidence.mix;
-        // A long case may be regular only in how it starts and ends.
-        let is_regular = bits >= 0.2 || life.once >= 0.9 && life.bounds >= 0.9;
-        // Cases that loop through the whole log are told from owners of cases by being very regular.
-        let is_even = self.largest as f64 * self.sample.all_cases() <= 5.0 * self.linked as f64;
-        let is_cycle = life.bounds >= 0.5 && bits >= if is_even { 0.8 } else { 1.5 };
-        let ends = life.once >= 0.5 || brevity >= BRIEF;
-        let is_clock = self.terms.iter().any(|it| judge.ground.columns[&it.0[0][0]].hint.is_clock);
-        let is_strong = bits >= 0.5 && life.once >= 0.8 && share >= 0.5 && !is_clock;
-        [
-            (life.uniform > 0.6, Doubt::OneActivity),
-            (share < 0.05, Doubt::Sparse),
+        let Weighed { evidence, is_significant, uniform, closer, neighbours, .. } = self.weighed;
+        let (ground, has_activities) = (judge.ground, judge.activities.is_some());
+        let is_conjunction = self.shape() == Shape::Conjunction;
+        let is_clock = self.terms.iter().any(|it| ground.columns[&it.0[0][0]].hint.is_clock);
+        // Any column that follows the clock cuts the log into slices, which are brief whatever they hold.
+        let is_slice = ground.is_ordered && neighbours > 1.0 - NOISE && has_activities;
+        // So does a gap, and attributes that come and go do so together.
+        let has_own_times = self.gap.is_none() && !(is_conjunction && has_activities) && !is_slice;
+        let runs_once = evidence.once >= PRECISE && !is_clock;
+        let is_brief = evidence.brief >= PRECISE && has_own_times;
+        let is_regular = match has_activities {
+            true => runs_once || evidence.order + evidence.mix >= REGULAR,
+            false => self.points || closer >= CLOSE,
+        };
+        let is_single = runs_once || is_brief || self.points && !has_activities;
+        // An attribute stands for the id only if it leaves little doubt, and few events out.
+        let names_cases = runs_once
+            && evidence.once >= 1.0 - 2.0 * NOISE
+            && self.coverage(ground) >= 1.0 - COVERAGE;
+        let doubts = [
+            (self.has_giant(), Doubt::Giant),
+            (uniform > 0.5, Doubt::OneActivity),
             (!is_significant || !is_regular, Doubt::NoPattern),
-            (life.pauses && life.once < 0.5, Doubt::Runs),
-            (!ends && !is_cycle, Doubt::Endless),
-            (self.form != Form::Id && !is_strong, Doubt::NotAnId(self.form)),
-        ]
+            (self.are_counters, Doubt::Counters),
+            (self.form != Form::Id && !names_cases, Doubt::NotAnId(self.form)),
+            (!is_single, Doubt::SeveralRuns),
+            (is_conjunction && self.is_coincidence(), Doubt::Coincidence),
+            (self.coverage(ground) < COVERAGE, Doubt::Sparse),
+        ];
+        doubts.into_iter().find_map(|(holds, doubt)| holds.then_some(doubt))
     }
 
-    fn doubts_without(&self, judge: Judge<'_>, share: f64) -> [(bool, Doubt); 5] {
-        let Weighed { evidence, life, is_significant, brevity, .. } = self.weighed;
-        // Rows in no order can show a case only by what they share, as those of a product do too.
-        // But the sizes of products vary at least as much as those of chance, whose variance is the mean.
-        let (sizes, count) =
-            (self.sample.sizes.iter().map(|&it| f64::from(it)), self.sample.sizes.len() as f64);
-        let mean = sizes.clone().sum::<f64>() / count;
-        let variance = sizes.map(|size| (size - mean).powi(2)).sum::<f64>() / count;
-        let are_even = variance < 0.5 * (mean - 2.0).max(0.1) && mean * mean <= self.linked as f64;
-        let agree = !judge.ground.is_ordered && are_even && evidence.agreement >= 0.25;
-        [
-            (4 * self.largest > self.linked, Doubt::Giant),
-            (life.uniform > 0.6, Doubt::OneActivity),
-            (self.form != Form::Id, Doubt::NotAnId(self.form)),
-            (share < 0.5, Doubt::Sparse),
-            (!is_significant || !(brevity >= BRIEF || self.points || agree), Doubt::NoPattern),
-        ]
+    /// Enough attributes single out anything. The parts of an id do more: they keep apart cases that would
+    /// often have met, had each drawn its values by itself.
+    fn is_coincidence(&self) -> bool {
+        let evidence = self.weighed.evidence;
+        let strangers = 1.0 - if evidence.once > 0.0 { evidence.once } else { evidence.brief };
+        2.0 * (strangers + NOISE) > self.namesakes
     }
 }

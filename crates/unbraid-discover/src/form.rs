@@ -34,12 +34,6 @@ pub(crate) fn share(texts: &[&str], wanted: impl Fn(&str) -> bool) -> f64 {
     texts.iter().filter(|it| wanted(it)).count() as f64 / texts.len().max(1) as f64
 }
 
-/// Whether a text has eight hexadecimal digits in a row, letters among them, or fifteen decimal ones.
-pub(crate) fn looks_random(text: &str) -> bool {
-    let mut runs = text.split(|c: char| !c.is_ascii_hexdigit());
-    runs.any(|run| run.len() >= if run.parse::<u128>().is_ok() { 15 } else { 8 })
-}
-
 /// Digits with a decimal point or comma, and perhaps the other between thousands. Ten digits in a row
 /// are an id, even with a point after them.
 fn is_number(text: &str) -> bool {
@@ -81,9 +75,10 @@ impl Spread {
         self.low <= 0.25 * (self.high - self.low) + 2.0
     }
 
-    pub(crate) fn is_like(self, other: Self) -> bool {
+    /// The share of the wider range that both have.
+    pub(crate) fn overlap(self, other: Self) -> f64 {
         let both = self.high.min(other.high) - self.low.max(other.low);
-        both >= 0.75 * (self.high.max(other.high) - self.low.min(other.low))
+        (both + 1.0) / ((self.high - self.low).max(other.high - other.low) + 1.0)
     }
 }
 

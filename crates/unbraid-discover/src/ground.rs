@@ -53,6 +53,12 @@ impl<'a> Ground<'a> {
         self.places[event as usize]
     }
 
+    /// Its time or, if it has none, its place.
+    pub(crate) fn moment(&self, event: u32) -> i64 {
+        let time = self.events.micros().get(event as usize).copied();
+        time.filter(|&time| time != NO_TIME && self.is_ordered).unwrap_or(self.place(event).into())
+    }
+
     /// The value of each of these events in a column; of a list, the first.
     pub(crate) fn values(&self, attribute: AttributeId, events: &[u32]) -> Vec<Option<u32>> {
         let track = self.events.track(attribute);
@@ -76,8 +82,14 @@ fn timeline(events: &Events, brief: &Brief) -> (Vec<u32>, bool) {
         None if micros.is_empty() => return ((0..count).collect(), false),
         None => {
             let mut ties: Vec<_> = (0..count).collect();
-            for file in &brief.reversed {
-                ties[file.clone()].reverse();
+            let mut rank = 0;
+            for (file, is_reversed) in &brief.files {
+                let own = &mut ties[file.start as usize..file.end as usize];
+                own.iter_mut().zip(rank..).for_each(|(tie, rank)| *tie = rank);
+                if *is_reversed {
+                    own.reverse();
+                }
+                rank += file.end - file.start;
             }
             ties
         }

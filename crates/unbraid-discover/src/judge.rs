@@ -6,17 +6,14 @@ use unbraid_core::AttributeId;
 use crate::activity::Activities;
 use crate::chain::{Chain, Saving, surprise};
 use crate::ground::Ground;
-use crate::life::Life;
+use crate::parameters::{BY_TIME_ALONE, DEVIATIONS, FEW_EVENTS, LINK, NOISE, PRECISE, SURE};
+use crate::precision;
 use crate::random::Random;
 use crate::sample::Sample;
 
 /// A small sample is shuffled up to so many times, to lessen the noise.
 const ROUNDS: usize = 8;
-/// So many bits are not chance, if they are left after two standard deviations are taken off.
-const SIGNIFICANT: f64 = 14.0;
-/// The most that agreement in another column counts, in bits for each step of a case.
-const MOST_AGREEMENT: f64 = 2.0;
-/// It is measured on about so many steps.
+/// Agreement is measured on about so many steps.
 const COMPARED: usize = 1000;
 
 /// What speaks for a rule's cases. Savings are in bits for each event that has a partner.
@@ -32,22 +29,29 @@ pub struct Evidence {
     pub agreement: f64,
     /// Granted because one column names the rows of another. Only with no activity.
     pub pointer: f64,
-    /// The share of events in cases that run once from a start to an end.
+    /// Of the pairs of events in a case, the share that the activities show to be of one run.
     pub once: f64,
+    /// The share that the times show to be.
+    pub brief: f64,
 }
 
 /// Evidence, with what only the search needs.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Weighed {
     pub(crate) evidence: Evidence,
-    pub(crate) life: Life,
-    /// Whether chance cannot explain the order or the mix.
+    /// Whether it saves more than the rule costs, by more than chance can.
     pub(crate) is_significant: bool,
+    /// As [`Evidence::once`], if an activity that repeats at once is a repeat too. With no activity, by the times.
+    pub(crate) strictly_once: f64,
+    /// The share of events in cases of a single activity.
+    pub(crate) uniform: f64,
     /// How many times chance would have to halve the distances in a case to match them.
-    pub(crate) brevity: f64,
+    pub(crate) closer: f64,
     /// The share of the steps of its cases that are between neighbours in the log.
     pub(crate) neighbours: f64,
-    /// Bits for each event of the log.
+    /// The bits that are saved for each event of the log,
+    pub(crate) saving: f64,
+    /// and what counts of those.
     pub(crate) score: f64,
 }
 
@@ -92,16 +96,25 @@ impl Judge<'_> {
         let (real, each) = (chain(&sample.cases), 1.0 / rounds as f64);
         let (mut order, mut distance) = (Saving::default(), 0.0);
         let (mut random, mut shuffled) = (Random::new(1), sample.cases.clone());
+        let mut shuffle =
+            |cases: &mut [u32]| by_activity.iter().for_each(|places| random.shuffle(cases, places));
+        shuffle(&mut shuffled);
+        let mut before = chain(&shuffled);
         for _ in 0..rounds {
-            by_activity.iter().for_each(|places| random.shuffle(&mut shuffled, places));
-            let Saving { bits, variance } = real.saving(&chain(&shuffled));
-            order.bits += each * bits;
-            order.variance += each * variance;
+            shuffle(&mut shuffled);
+            let chance = chain(&shuffled);
+            order.bits += each * real.saving(&chance).bits;
+            // One shuffle against another shows how much a saving varies where there is none.
+            order.variance += each * before.saving(&chance).variance;
+            before = chance;
             distance += each * bits_of(sample.steps(&shuffled).map(|[a, b]| places[b] - places[a]));
         }
-        let mut by_chance = vec![0.0; by_activity.len()];
+        let (mut by_chance, mut overall) = (vec![0.0; by_activity.len()], 0.0);
         for _ in 0..rounds {
             random.shuffle(&mut shuffled, &everywhere);
+            if events < FEW_EVENTS {
+                overall += each * real.saving(&chain(&shuffled)).bits;
+            }
             let repeats = repeats(&shuffled, count, &by_activity);
             by_chance.iter_mut().zip(repeats).for_each(|(mean, it)| *mean += each * it);
         }
@@ -110,24 +123,36 @@ impl Judge<'_> {
         let closer = (distance - bits_of(gaps(&sample.cases))).max(0.0);
         // Any column that follows the clock cuts the log into slices, whose events are neighbours.
         let neighbours = gaps(&sample.cases).filter(|&gap| gap == 1).count() as f64 / steps;
-        let mut weighed = Weighed { brevity: closer / steps, neighbours, ..Weighed::default() };
-        let Weighed { evidence, life, is_significant, .. } = &mut weighed;
+        let mut weighed = Weighed { closer: closer / steps, neighbours, ..Weighed::default() };
+        let Weighed { evidence, strictly_once, uniform, .. } = &mut weighed;
         evidence.closeness = closer * (1.0 - neighbours / 2.0) / all;
-        let bits = if self.activities.is_some() {
+        let traces = precision::traces(sample, &activities);
+        let moments = Vec::from_iter(sample.events.iter().map(|&event| self.ground.moment(event)));
+        evidence.brief =
+            precision::by_time(sample, &precision::runs(sample, &traces, &activities, &moments));
+        let (bits, precision) = if self.activities.is_some() {
             let mix = mix(repeats(&sample.cases, count, &by_activity), &by_chance, &by_activity);
-            *life = Life::new(sample, &activities, &by_activity, &places);
-            (evidence.order, evidence.mix) = (order.at_least(2.0) / all, mix / all);
-            evidence.once = life.once;
-            *is_significant = order.at_least(2.0) + mix >= SIGNIFICANT;
-            (evidence.order + evidence.mix) * (1.0 + life.once) / 2.0
+            (evidence.order, evidence.mix) = (order.at_least(DEVIATIONS) / all, mix / all);
+            let once = |in_bursts| precision::by_activity(&traces, self.symbols(), in_bursts);
+            *strictly_once = once(false);
+            evidence.once = once(true).max(*strictly_once);
+            let is_uniform =
+                |trace: &&Vec<usize>| trace.iter().all(|&activity| activity == trace[0]);
+            *uniform = traces.iter().filter(is_uniform).map(Vec::len).sum::<usize>() as f64 / all;
+            (evidence.order + evidence.mix, evidence.once.max(BY_TIME_ALONE * evidence.brief))
         } else {
             evidence.agreement = self.agreement(sample, &shuffled, own) / all;
-            evidence.pointer = if points { MOST_AGREEMENT * steps / all } else { 0.0 };
-            *is_significant = closer >= 6.0 * steps.sqrt() || points;
-            *is_significant |= evidence.agreement * all >= 24.0;
-            evidence.closeness + evidence.agreement + evidence.pointer
+            evidence.pointer = if points { LINK * steps / all } else { 0.0 };
+            *strictly_once = if points { 1.0 } else { evidence.brief };
+            (evidence.closeness + evidence.agreement + evidence.pointer, *strictly_once)
         };
-        weighed.score = bits * sample.linked() / self.ground.events.count() as f64;
+        // It takes these bits to name the columns of the rule and that of the activity.
+        let cost = (own.len() + 1) as f64 * (self.ground.columns.len() as f64).log2();
+        let overall = if weighed.evidence.once >= PRECISE { overall } else { 0.0 };
+        weighed.is_significant = (bits * all).max(overall) >= cost + SURE;
+        weighed.saving = bits * sample.linked() / self.ground.events.count() as f64;
+        // A case pays for its start, since its first event counts half. What it saves across two runs does not count.
+        weighed.score = weighed.saving * (all + steps) / (2.0 * all) * precision.max(NOISE);
         weighed
     }
 
@@ -146,7 +171,7 @@ impl Judge<'_> {
             });
             let chance = (by_chance + 1.0) / (tried + 2.0);
             let bits = if same > chance * both { surprise(both, same / both, chance) } else { 0.0 };
-            bits.min(MOST_AGREEMENT * both)
+            bits.min(LINK * both)
         };
         let others = self.ground.single_columns().filter(|(id, _)| !own.contains(id));
         let all_steps = (sample.events.len() - sample.sizes.len()) as f64;

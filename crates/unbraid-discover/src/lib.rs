@@ -8,10 +8,13 @@
 //! | Take out placeholders, and tell ids from amounts | `survey` |
 //! | Make the keys, and the references that are not chance | `search`, `reference` |
 //! | Choose the activity | `search` |
-//! | Qualify reused ids, by AND | `conjunction`, `reference` |
-//! | Follow ids that are handed on, by OR | `disjunction` |
+//! | Qualify reused ids, by AND or by a gap | `conjunction`, `reference`, `gap` |
+//! | Follow ids that are handed on, and join separate processes, by OR | `disjunction` |
 //! | Rank the views, and see which nest | `rank` |
 //! | Count their sizes and variants | `portrait` |
+//!
+//! Those steps only propose. The model that judges is in `judge`, `chain`, `precision`, `counters` and `doubt`, and its
+//! numbers are in `parameters`.
 //!
 //! A rule's cases are always made from the whole log. Its score, from `judge`, comes from a sample of
 //! whole cases. The result depends on the log alone, and not on how its blocks arrived.
@@ -22,16 +25,18 @@ mod candidate;
 mod chain;
 mod conjunction;
 mod contact;
+mod counters;
 mod disjunction;
 mod doubt;
 mod form;
+mod gap;
 mod ground;
 mod judge;
-mod life;
 mod linker;
-mod pieces;
+mod parameters;
 mod placeholder;
 mod portrait;
+mod precision;
 mod random;
 mod rank;
 mod reference;
@@ -42,23 +47,23 @@ mod survey;
 mod tests;
 
 use std::cell::LazyCell;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use self::activity::Activities;
 pub use self::brief::{ActivityChoice, Brief, Hint, can_be_key};
-use self::candidate::Candidate;
 pub use self::candidate::Shape;
 pub use self::doubt::Doubt;
 pub use self::form::Form;
 use self::ground::Ground;
 pub use self::judge::Evidence;
 use self::judge::Judge;
+pub use self::parameters::PRECISE;
 use self::portrait::Painter;
 pub use self::portrait::{Detail, ExampleCase, ExampleEvent, Node, Variant};
 use self::rank::Ranked;
-pub use self::sample::MAX_CASE;
-use self::search::Search;
+use self::search::{Outcome, Search};
 pub use self::survey::forget_placeholders;
 use unbraid_core::cases::{Events, Sizes};
 use unbraid_core::{AttributeId, CaseRule, Result, Rule};
@@ -77,10 +82,23 @@ pub struct Discovered {
     pub by_activity: bool,
     /// The values that were read as null.
     pub placeholders: Vec<Placeholder>,
-    /// Why each column that was tried as a key does not convince, if it does not.
-    pub keys: Vec<(AttributeId, Option<Doubt>)>,
+    /// The columns that were tried as a key.
+    pub keys: Vec<Key>,
     /// The pairs of columns whose integers seem to overlap by chance.
     pub by_chance: Vec<Rule>,
+}
+
+/// How a column did as the whole rule.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Key {
+    /// The column.
+    pub column: AttributeId,
+    /// As [`View::score`].
+    pub score: f64,
+    /// What that rests on.
+    pub evidence: Evidence,
+    /// Why it does not convince.
+    pub doubt: Option<Doubt>,
 }
 
 /// A value that stands for a missing one.
@@ -101,6 +119,8 @@ pub struct Placeholder {
 pub struct View {
     /// The rule.
     pub rule: CaseRule<AttributeId>,
+    /// The longest pause within a case, if its cases are split at longer ones.
+    pub gap: Option<Duration>,
     /// How it links events.
     pub shape: Shape,
     /// Its columns, in order.
@@ -115,6 +135,8 @@ pub struct View {
     pub form: Form,
     /// Why it does not convince.
     pub doubt: Option<Doubt>,
+    /// Whether it convinces, and divides the events of the first view in another way.
+    pub is_rival: bool,
     /// The positions of the views whose cases each hold several of its cases, whole.
     pub inside: Vec<usize>,
     /// How large its cases are.
@@ -135,36 +157,35 @@ pub fn discover(events: &mut Events, brief: &Brief) -> Result<Discovered> {
     let likeliest = brief.activity.attribute().or(Activities::candidates(ground).first().copied());
     let likeliest = likeliest.map(|attribute| Activities::new(ground, attribute));
     let search = Search::new(Judge { ground, activities: likeliest.as_ref() }, ground, brief)?;
-    let activities = search.activities(likeliest);
-
-    let mut judge = Judge { ground, activities: activities.as_ref() };
-    let mut candidates = search.candidates(judge)?;
-    let convinces = |judge, candidates: &[Candidate]| {
-        candidates.iter().any(|candidate| candidate.doubt(judge).is_none())
+    let (activities, mut outcome) = match likeliest {
+        Some(likeliest) => search
+            .with_activity(likeliest)
+            .map(|(activities, outcome)| (Some(activities), outcome))?,
+        None => (None, search.outcome(None)?),
     };
-    if judge.activities.is_some() && !convinces(judge, &candidates) {
-        let weaker = Judge { ground, activities: None };
-        let mut others = search.candidates(weaker)?;
-        // A column that only tells the activity is no case by weaker signs either.
-        let is_sure = matches!(brief.activity, ActivityChoice::Known(_));
-        if is_sure && activities.as_ref().is_some_and(Activities::are_varied) {
-            for other in others.iter_mut().filter(|it| it.doubt(weaker).is_none()) {
-                other.weighed.life.uniform = judge.weigh(&other.sample, &[], false).life.uniform;
+    let mut judge = Judge { ground, activities: activities.as_ref() };
+    if let Some(activities) = judge.activities.filter(|_| !outcome.is_found) {
+        // Where known activities show no case, closeness alone shows none either. Events that name each other do.
+        let is_known =
+            !matches!(brief.activity, ActivityChoice::Guess(_)) && activities.are_varied();
+        if !is_known || search.has_pointers() {
+            let weaker = Judge { ground, activities: None };
+            let mut others = search.outcome(None)?;
+            others.candidates.retain(|it| it.points || !is_known || it.doubt(weaker).is_some());
+            if others.candidates.iter().any(|it| it.doubt(weaker).is_none()) {
+                (judge, outcome) = (weaker, Outcome { is_found: true, ..others });
             }
-        }
-        if convinces(weaker, &others) {
-            (judge, candidates) = (weaker, others);
         }
     }
 
-    let views = rank::rank(judge, &candidates)?;
+    let views = rank::rank(judge, &outcome.candidates)?;
     // A column that was only tried as the activity is shown as one only if that led somewhere.
     let is_named = |it: &&Activities| {
         let is_case = |view: &Ranked| view.candidate.attributes().contains(&it.attribute);
         let is_found = views.first().is_some_and(|view| view.doubt.is_none() && is_case(view));
         Some(it.attribute) == brief.activity.attribute() && !is_found
     };
-    let is_found = judge.activities.is_some() && convinces(judge, &candidates);
+    let is_found = judge.activities.is_some() && outcome.is_found;
     let shown = activities.as_ref().filter(|it| is_found || is_named(it));
     let is_ruled = |id| views.iter().any(|it| it.candidate.attributes().contains(&id));
     placeholders.retain(|it| {
@@ -177,14 +198,14 @@ pub fn discover(events: &mut Events, brief: &Brief) -> Result<Discovered> {
         activity: shown.map(|it| it.attribute),
         by_activity: judge.activities.is_some(),
         placeholders,
-        keys: candidates.iter().flat_map(|it| it.keys().map(|id| (id, it.doubt(judge)))).collect(),
+        keys: outcome.keys,
         by_chance: search.by_chance,
     })
 }
 
 impl View {
     fn new(painter: &Painter<'_>, ranked: Ranked, detailed: bool) -> Self {
-        let Ranked { mut candidate, cases, score, doubt, inside } = ranked;
+        let Ranked { mut candidate, cases, doubt, is_rival, inside } = ranked;
         let (traces, columns) = (LazyCell::new(|| painter.traces(&cases)), candidate.attributes());
         let variants = painter.has_activities().then(|| painter.variants(&traces));
         let (variants, all_variants) = variants.unwrap_or_default();
@@ -194,11 +215,13 @@ impl View {
             shape: candidate.shape(),
             detail: detailed.then(|| painter.detail(&traces, &columns)),
             columns,
+            score: candidate.score(),
+            gap: candidate.gap,
             same: candidate.same,
-            score,
             evidence: candidate.weighed.evidence,
             form: candidate.form,
             doubt,
+            is_rival,
             inside,
             sizes: cases.sizes(),
             variants,

@@ -3,11 +3,12 @@
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::rc::Rc;
+use std::time::Duration;
 
 use arrow::datatypes::ToByteSlice;
 use unbraid_core::Term;
 use unbraid_core::cases::{Cases, Events, Forest, Holders};
-use unbraid_core::{AttributeId, Result};
+use unbraid_core::{AttributeId, CaseRule, Result};
 use xxhash_rust::xxh3::xxh3_64;
 
 /// So many of the latest cases are kept, at four bytes an event each.
@@ -47,18 +48,30 @@ impl<'a> Linker<'a> {
                 needed.push(term.clone());
             }
         }
-        let cases = Rc::new(forest.into_cases());
+        Ok(self.keep(forest.into_cases(), needed))
+    }
+
+    /// The cases of `terms`, each split wherever more than `gap` passes with no event.
+    pub(crate) fn link_with_gap(
+        &self,
+        terms: &[Term<AttributeId>],
+        gap: Option<Duration>,
+    ) -> Result<Linked> {
+        Ok(self.keep(self.events.cases(&CaseRule::any_of(terms.to_vec()), gap)?, terms.to_vec()))
+    }
+
+    fn keep(&self, cases: Cases, terms: Vec<Term<AttributeId>>) -> Linked {
+        let cases = Rc::new(cases);
         let print = xxh3_64(cases.0.to_byte_slice());
         let mut latest = self.latest.borrow_mut();
         latest.retain(|it| it.0 != print);
         latest.truncate(KEPT - 1);
         latest.push_front((print, Rc::clone(&cases)));
-        Ok(Linked { cases, print, terms: needed })
+        Linked { cases, print, terms }
     }
 
-    /// The cases of `terms`, which have been linked before and gave this print.
-    pub(crate) fn cases(&self, terms: &[Term<AttributeId>], print: u64) -> Result<Rc<Cases>> {
-        let kept = self.latest.borrow().iter().find(|it| it.0 == print).cloned();
-        kept.map_or_else(|| Ok(self.link(None, terms)?.cases), |it| Ok(it.1))
+    /// The cases that gave this print, if they are still kept.
+    pub(crate) fn kept(&self, print: u64) -> Option<Rc<Cases>> {
+        self.latest.borrow().iter().find(|it| it.0 == print).map(|it| Rc::clone(&it.1))
     }
 }

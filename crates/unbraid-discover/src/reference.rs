@@ -7,17 +7,24 @@ use unbraid_core::bits::{AHEAD, BitSet};
 use unbraid_core::cases::{Cell, Sides};
 use unbraid_core::{AttributeId, Result, Rule};
 
-use crate::candidate::{Candidate, MARGIN};
+use crate::candidate::Candidate;
 use crate::chain::Chain;
+use crate::counters::{Pace, pace};
 use crate::form::Form;
 use crate::ground::Ground;
-use crate::judge::{Judge, Weighed};
+use crate::judge::Judge;
+use crate::parameters::MARGIN;
 use crate::random::{Random, lot};
-use crate::sample::{MAX_CASE, SCREEN};
+use crate::sample::SCREEN;
 
 /// So many references are tried with qualifiers, each with so many in full.
 const QUALIFIED: usize = 6;
 const PROMOTED: usize = 3;
+
+/// A pair is not tried if its values are in so many events each, on average.
+const MOST_EVENTS: u64 = 20_000;
+/// Values that first occur within so many events are drawn together, so that neighbours can be compared.
+const TOGETHER: u32 = 256;
 
 /// A pair is not tried if both its columns are in so many references that share more values.
 const PER_COLUMN: usize = 2;
@@ -29,6 +36,8 @@ pub(crate) struct Reference {
     meetings: Vec<[Vec<u32>; 2]>,
     /// Whether one column names the rows of the other.
     points: bool,
+    /// Known if their numbers are so dense that they may meet by chance.
+    pace: Option<Pace>,
 }
 
 /// The pairs that may be references, and those whose integers seem to overlap by chance.
@@ -46,31 +55,44 @@ pub(crate) fn references(
             |id| found.iter().filter(|it| it.columns.contains(id)).count() >= PER_COLUMN;
         if columns.iter().all(is_served)
             || traits.iter().any(|it| it.form != Form::Id || it.distinct < 2)
-            || (fewer.cells + more.cells) / more.distinct > u64::from(MAX_CASE)
+            || (fewer.cells + more.cells) / more.distinct > MOST_EVENTS
         {
             continue;
         }
         let contained = shared as f64 / fewer.distinct as f64;
         let points = contained >= 0.8 && traits.iter().any(|it| it.is_unique());
-        let mut reference = Reference { columns, meetings: meetings(ground, columns)?, points };
+        let mut reference =
+            Reference { columns, meetings: meetings(ground, columns)?, points, pace: None };
         if reference.is_copy() {
             continue;
         }
         let spreads = fewer.spread.zip(more.spread);
         if spreads.map_or(fewer.is_short, |(_, it)| contained < 3.0 * it.density(more.distinct)) {
-            let is_same_range = contained >= 0.95 && spreads.is_some_and(|(a, b)| a.is_like(b));
+            let overlap = spreads.map_or(0.0, |(a, b)| a.overlap(b));
+            let is_same_range = contained >= 0.95 && overlap >= 0.75;
             let (is_one_way, is_close) = reference.timing(ground);
             reference.points &= is_one_way;
             // Rows in no order can say nothing against a reference.
             let is_unordered = is_same_range && !ground.is_ordered && !is_close;
-            let is_timed = is_one_way && (is_close || is_same_range);
-            if !(is_timed || is_unordered || reference.tells_activity(judge)) {
+            // A small number, such as a quantity, also comes after the id that it happens to equal.
+            let is_timed = is_one_way && (is_close || overlap >= 0.25);
+            let [links, _] = reference.links();
+            reference.pace = Some(pace(ground, links));
+            if !(is_timed || is_unordered || reference.tells_activity(judge))
+                || reference.pace == Some(Pace::Drifting)
+            {
                 by_chance.push(rule);
                 continue;
             }
         }
         found.push(reference);
     }
+    // The nth parcel is seldom of the nth order, if a parcel names its order and those come in another order.
+    let named = found.iter().filter(|it| it.pace == Some(Pace::Shuffled)).flat_map(|it| it.columns);
+    let named: HashSet<_> = named.collect();
+    found.retain(|it| {
+        it.pace != Some(Pace::Steady) || !it.columns.iter().any(|id| named.contains(id))
+    });
     Ok((found, by_chance))
 }
 
@@ -82,7 +104,7 @@ fn meetings(ground: &Ground<'_>, columns: [AttributeId; 2]) -> Result<Vec<[Vec<u
         for (at, &Cell { event, value }) in cells.iter().enumerate() {
             cells.get(at + AHEAD).inspect(|it| prefetch_index(&sizes, it.value as usize));
             if sizes[value as usize] == 0 {
-                lots.push((lot(event), lots.len() as u32, value));
+                lots.push((lot(ground.place(event) / TOGETHER), lots.len() as u32, value));
             }
             sizes[value as usize] += 1;
         }
@@ -235,9 +257,9 @@ pub(crate) fn tuples(
         for (_, qualifier) in promising.into_iter().take(PROMOTED) {
             let terms = with_keys(vec![reference.columns, qualifier]);
             let candidate = Candidate::new(ground, &terms)?.weighed_by(judge);
-            let Weighed { life, .. } = candidate.weighed;
-            let least = best.as_ref().map_or(MARGIN * whole.merit(), Candidate::merit);
-            if candidate.merit() > least && life.is_as_whole(&whole.weighed.life) {
+            let gains = candidate.score() > MARGIN * whole.score()
+                || candidate.weighed.strictly_once > MARGIN * whole.weighed.strictly_once;
+            if gains && best.as_ref().is_none_or(|best| candidate.score() > best.score()) {
                 best = Some(candidate);
             }
         }

@@ -13,10 +13,12 @@ use crate::random::lot;
 pub(crate) const FULL: usize = 24_000;
 /// and of the one by which it is screened.
 pub(crate) const SCREEN: usize = 3_000;
-/// A larger case is not sampled, and counts for nothing.
-pub const MAX_CASE: u32 = 20_000;
+/// Of a longer case, a sample has so many events: half from its start, and half from its end.
+const LONGEST: u32 = 2_000;
 /// A sample grows up to eightfold to have so many cases.
 const FEW_CASES: usize = 16;
+/// It does not speak for cases that are so many times as large as any of its own.
+const BEYOND: u32 = 20;
 
 /// Some of the cases that have two events or more.
 #[derive(Clone, Debug, Default)]
@@ -27,8 +29,9 @@ pub(crate) struct Sample {
     pub(crate) cases: Vec<u32>,
     /// The size of each case.
     pub(crate) sizes: Vec<u32>,
-    /// The events of the log for which each of these stands.
-    pub(crate) weight: f64,
+    /// The events of the log for which each of its events stands, and the same for cases.
+    weight: f64,
+    pub(crate) case_weight: f64,
     /// The events that it was to have.
     pub(crate) budget: usize,
 }
@@ -36,45 +39,62 @@ pub(crate) struct Sample {
 /// A case with its first event, its size and its number.
 type Entry = (u32, u32, u32);
 
-/// The numbers and sizes of cases with about `budget` events, and the weight of those events.
-fn draw(entries: impl Iterator<Item = Entry>, budget: usize) -> (Vec<(u32, u32)>, f64) {
-    let entries = entries.filter(|&(_, size, _)| (2..=MAX_CASE).contains(&size));
+/// Cases with about so many events.
+struct Drawn {
+    /// The number and the size of each.
+    cases: Vec<(u32, u32)>,
+    /// The events and the cases for which they stand.
+    events: f64,
+    among: f64,
+}
+
+fn draw(entries: impl Iterator<Item = Entry>, budget: usize) -> Drawn {
+    let entries = entries.filter(|&(_, size, _)| size > 1);
     let mut lots: Vec<_> = entries.map(|(first, size, case)| (lot(first), case, size)).collect();
-    let all: u64 = lots.iter().map(|it| u64::from(it.2)).sum();
-    if lots.len() > budget {
-        lots.select_nth_unstable(budget);
-        lots.truncate(budget);
+    let lowest = lots.len().min(budget);
+    if lowest < lots.len() {
+        lots.select_nth_unstable(lowest);
     }
-    lots.sort_unstable();
-    let (mut drawn, mut events) = (Vec::new(), 0);
-    for (_, case, size) in lots {
-        if events >= if drawn.len() < FEW_CASES { 8 * budget } else { budget } {
+    lots[..lowest].sort_unstable();
+    let (mut cases, mut events) = (Vec::new(), 0);
+    for &(_, case, size) in &lots[..lowest] {
+        if events >= if cases.len() < FEW_CASES { 8 * budget } else { budget } {
             break;
         }
-        drawn.push((case, size));
-        events += size as usize;
+        cases.push((case, size));
+        events += size.min(LONGEST) as usize;
     }
-    (drawn, all as f64 / events.max(1) as f64)
+    let most = cases.iter().map(|it| it.1.saturating_mul(BEYOND)).max().unwrap_or(0);
+    let events = lots.iter().filter(|it| it.2 <= most).map(|it| f64::from(it.2)).sum();
+    Drawn { cases, events, among: lots.len() as f64 }
 }
 
 impl Sample {
     /// `sizes` has the size of each case at its first event.
     pub(crate) fn new(ground: &Ground<'_>, Cases(cases): &Cases, mut sizes: Vec<u32>) -> Self {
-        let (drawn, weight) = draw((0..).zip(&sizes).map(|(at, &size)| (at, size, at)), FULL);
-        let is_drawn = BitSet::new(cases.len(), drawn.iter().map(|it| it.0));
-        (0..).zip(&drawn).for_each(|(number, it)| sizes[it.0 as usize] = number);
-        let number = |(event, &case): (u32, &u32)| {
-            is_drawn.has(case).then(|| (ground.place(event), event, sizes[case as usize]))
+        let drawn = draw((0..).zip(&sizes).map(|(at, &size)| (at, size, at)), FULL);
+        let is_drawn = BitSet::new(cases.len(), drawn.cases.iter().map(|it| it.0));
+        (0..).zip(&drawn.cases).for_each(|(number, it)| sizes[it.0 as usize] = number);
+        let mut seen = vec![0; drawn.cases.len()];
+        let member = |&event: &u32| {
+            let case = cases[event as usize];
+            let number = is_drawn.has(case).then(|| sizes[case as usize])?;
+            let (before, size) = (&mut seen[number as usize], drawn.cases[number as usize].1);
+            *before += 1;
+            (*before <= LONGEST / 2 || size - *before < LONGEST / 2).then_some((event, number))
         };
-        let mut events: Vec<_> = (0..).zip(cases).filter_map(number).collect();
-        events.sort_unstable();
-        let (events, cases) = events.into_iter().map(|(_, event, case)| (event, case)).unzip();
+        let members = ground.timeline.iter().filter_map(member).unzip();
+        Self::of(members, &drawn, FULL)
+    }
+
+    fn of((events, cases): (Vec<u32>, Vec<u32>), drawn: &Drawn, budget: usize) -> Self {
         Self {
+            sizes: drawn.cases.iter().map(|it| it.1.min(LONGEST)).collect(),
+            weight: drawn.events / events.len().max(1) as f64,
+            case_weight: drawn.among / drawn.cases.len().max(1) as f64,
             events,
             cases,
-            sizes: drawn.into_iter().map(|it| it.1).collect(),
-            weight,
-            budget: FULL,
+            budget,
         }
     }
 
@@ -102,13 +122,16 @@ impl Sample {
             (*first, *size) = (event.min(*first), *size + 1);
             members.push((event, number));
         }
-        let (drawn, weight) = draw(entries.iter().copied(), budget);
+        let drawn = draw(entries.iter().copied(), budget);
         let mut numbers = vec![None; entries.len()];
-        (0..).zip(&drawn).for_each(|(number, it)| numbers[it.0 as usize] = Some(number));
+        (0..).zip(&drawn.cases).for_each(|(number, it)| numbers[it.0 as usize] = Some(number));
         let members = members.into_iter().filter_map(|(event, old)| Some((event, numbers[old]?)));
-        let (events, cases) = members.unzip();
-        let sizes = drawn.into_iter().map(|it| it.1).collect();
-        Self { events, cases, sizes, weight: weight * self.weight, budget }
+        let part = Self::of(members.unzip(), &drawn, budget);
+        Self {
+            weight: part.weight * self.weight,
+            case_weight: part.case_weight * self.case_weight,
+            ..part
+        }
     }
 
     /// The events of the log for which it stands.
@@ -118,7 +141,16 @@ impl Sample {
 
     /// The cases of the log for which it stands.
     pub(crate) fn all_cases(&self) -> f64 {
-        self.sizes.len() as f64 * self.weight
+        self.sizes.len() as f64 * self.case_weight
+    }
+
+    /// The first and the last event of each case.
+    pub(crate) fn ends(&self) -> Vec<[u32; 2]> {
+        let mut ends = vec![None; self.sizes.len()];
+        for (&event, &case) in self.events.iter().zip(&self.cases) {
+            ends[case as usize].get_or_insert([event; 2])[1] = event;
+        }
+        ends.into_iter().flatten().collect()
     }
 
     /// The positions of each two events that follow each other in a case, were `cases` their cases.

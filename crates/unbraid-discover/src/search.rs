@@ -1,22 +1,23 @@
 //! The steps of the search, in order.
 
-use unbraid_core::Term;
-use unbraid_core::{AttributeId, Result, Rule};
+use std::cell::LazyCell;
+
+use unbraid_core::{AttributeId, Result, Rule, Term};
 
 use crate::activity::Activities;
 use crate::candidate::{Candidate, merge_equal};
 use crate::conjunction::conjunctions;
-use crate::disjunction::disjunctions;
+use crate::disjunction::{disjunctions, union};
+use crate::gap::with_gaps;
 use crate::ground::Ground;
 use crate::judge::Judge;
+use crate::parameters::{BETTER_ACTIVITY, REGULAR};
 use crate::reference::{Reference, references, tuples};
-use crate::sample::{MAX_CASE, SCREEN};
-use crate::{ActivityChoice, Brief};
+use crate::sample::SCREEN;
+use crate::{ActivityChoice, Brief, Key};
 
 /// So many rules show which column is the activity.
 const WITNESSES: usize = 24;
-/// A column with a lower score says nothing as the activity.
-const ANYTHING: f64 = 0.1;
 
 /// The keys and the references of a log.
 pub(crate) struct Search<'a> {
@@ -24,9 +25,26 @@ pub(crate) struct Search<'a> {
     brief: &'a Brief,
     references: Vec<Reference>,
     /// They are not yet weighed.
-    pub(crate) atoms: Vec<Candidate>,
+    atoms: Vec<Candidate>,
     /// The pairs of columns whose integers seem to overlap by chance.
     pub(crate) by_chance: Vec<Rule>,
+}
+
+/// The rules under one reading of the log.
+pub(crate) struct Outcome {
+    pub(crate) candidates: Vec<Candidate>,
+    pub(crate) keys: Vec<Key>,
+    /// Whether any convinces.
+    pub(crate) is_found: bool,
+}
+
+/// What some rules say of a column as the activity.
+struct Testimony {
+    activities: Activities,
+    /// The most bits that any saves, for each event of the log.
+    saving: f64,
+    /// Whether any convinces.
+    convinces: bool,
 }
 
 impl<'a> Search<'a> {
@@ -35,9 +53,9 @@ impl<'a> Search<'a> {
         let (references, by_chance) = references(judge, &brief.pairs)?;
         let mut atoms = Vec::new();
         for (&id, column) in &ground.columns {
-            let is_key = (2..column.cells).contains(&column.distinct)
-                && column.cells / column.distinct <= u64::from(MAX_CASE);
-            if is_key {
+            // Two cases cannot convince, and are worth showing only in a small log.
+            let fewest = if column.cells > SCREEN as u64 { 3 } else { 2 };
+            if (fewest..column.cells).contains(&column.distinct) {
                 atoms.push(Candidate::new(ground, &[Term(vec![[id; 2]])])?);
             }
         }
@@ -47,54 +65,112 @@ impl<'a> Search<'a> {
         Ok(Self { ground, brief, references, atoms: merge_equal(ground, atoms), by_chance })
     }
 
-    /// The `likeliest` activity, unless the order of another column says three times as much.
-    pub(crate) fn activities(&self, likeliest: Option<Activities>) -> Option<Activities> {
-        let (ground, mut best) = (self.ground, likeliest?);
-        if let ActivityChoice::Known(_) = self.brief.activity {
-            return Some(best);
+    /// The activity and its rules. That is the `likeliest` column, unless it is only a guess and another says far
+    /// more, or unless only another shows a case.
+    pub(crate) fn with_activity(&self, likeliest: Activities) -> Result<(Activities, Outcome)> {
+        let first = likeliest.attribute;
+        let mut others = LazyCell::new(|| self.testimonies(first));
+        let mut best = likeliest;
+        if let ActivityChoice::Guess(_) = self.brief.activity {
+            let own = self.testimony(best, 0);
+            let is_number = |id| self.ground.columns.get(&id).is_some_and(|it| it.spread.is_some());
+            let least = (BETTER_ACTIVITY * own.saving).max(REGULAR / 2.0);
+            // A count of a case's steps has the best order of all, but is no activity.
+            let takes_numbers = own.saving == 0.0 || is_number(first);
+            let is_better = |it: &Testimony| {
+                it.saving > least && (takes_numbers || !is_number(it.activities.attribute))
+            };
+            best = take_best(LazyCell::force_mut(&mut others), is_better).unwrap_or(own.activities);
         }
-        let mut witnesses: Vec<_> = self.atoms.iter().collect();
-        witnesses.sort_by(|a, b| b.sample.all_cases().total_cmp(&a.sample.all_cases()));
-        witnesses.truncate(WITNESSES);
-        let samples: Vec<_> = witnesses.iter().map(|it| it.sample.part(SCREEN)).collect();
-        let said = |activities: &Activities| {
-            let judge = Judge { ground, activities: Some(activities) };
-            let weighed = samples.iter().map(|sample| judge.weigh(sample, &[], false));
-            weighed.filter(|it| it.is_significant).map(|it| it.score).fold(0.0, f64::max)
-        };
-        let (first, mut least) = (best.attribute, (3.0 * said(&best)).max(ANYTHING));
-        // A count of a case's steps has the best order of all, but is no activity.
-        let is_number = |id| ground.columns.get(&id).is_some_and(|it| it.spread.is_some());
-        let takes_numbers = least == ANYTHING || is_number(first);
-        let fits = |&id: &AttributeId| {
-            id != first && !self.is_counter(id) && (takes_numbers || !is_number(id))
-        };
-        for attribute in Activities::candidates(ground).into_iter().filter(fits) {
-            let other = Activities::new(ground, attribute);
-            let said = said(&other);
-            if said > least {
-                (best, least) = (other, 1.25 * said);
+        let outcome = self.outcome(Some(&best))?;
+        if !outcome.is_found
+            && !matches!(self.brief.activity, ActivityChoice::Given(_))
+            && let Some(other) = take_best(LazyCell::force_mut(&mut others), |it| it.convinces)
+        {
+            let second = self.outcome(Some(&other))?;
+            if second.is_found {
+                return Ok((other, second));
             }
         }
-        Some(best)
+        Ok((best, outcome))
+    }
+
+    /// For the columns that may be the activity, other than the `first`.
+    fn testimonies(&self, first: AttributeId) -> Vec<Testimony> {
+        let others = Activities::candidates(self.ground).into_iter();
+        let others = others.filter(|&id| id != first && !self.is_counter(id));
+        // A column with more values than a rule has cases is sooner the case, and the rule its activity.
+        let testimony = |activities: Activities| {
+            let values = activities.symbols();
+            self.testimony(activities, values)
+        };
+        others.map(|id| testimony(Activities::new(self.ground, id))).collect()
+    }
+
+    /// By the rules with at least so many `cases`.
+    fn testimony(&self, activities: Activities, cases: usize) -> Testimony {
+        let mut witnesses =
+            Vec::from_iter(self.atoms.iter().filter(|it| it.sample.all_cases() >= cases as f64));
+        witnesses.sort_by(|a, b| b.sample.all_cases().total_cmp(&a.sample.all_cases()));
+        let (judge, mut saving, mut convinces) =
+            (Judge { ground: self.ground, activities: Some(&activities) }, 0.0, false);
+        for witness in witnesses.into_iter().take(WITNESSES).map(|it| it.screened(judge)) {
+            if witness.weighed.is_significant {
+                saving = witness.weighed.saving.max(saving);
+                convinces |= witness.doubt(judge).is_none();
+            }
+        }
+        Testimony { activities, saving, convinces }
     }
 
     /// Whether each value of a column with digits has its time. A counter follows an order too, but an
     /// activity is spread over the log.
     fn is_counter(&self, attribute: AttributeId) -> bool {
-        let judge = Judge { ground: self.ground, activities: None };
-        let mut keys = self.atoms.iter().filter(|it| it.keys().any(|key| key == attribute));
+        let (timeline, track) = (&self.ground.timeline, self.ground.events.track(attribute));
+        let spread = timeline.iter().step_by(timeline.len().div_ceil(SCREEN));
+        let values = Vec::from_iter(spread.filter_map(|&event| track.of(event).first()));
+        let (early, late) = values.split_at(values.len() / 2);
+        let early: foldhash::HashSet<_> = early.iter().collect();
         self.ground.columns.get(&attribute).is_some_and(|it| !it.is_words)
-            && keys.any(|it| judge.weigh(&it.sample.part(SCREEN), &[], false).brevity >= 1.0)
+            && 2 * late.iter().filter(|value| early.contains(value)).count() < late.len()
     }
 
-    /// The atoms and the composites that `judge` finds worth keeping, weighed.
-    pub(crate) fn candidates(&self, judge: Judge<'_>) -> Result<Vec<Candidate>> {
+    /// Whether any column names the rows of another.
+    pub(crate) fn has_pointers(&self) -> bool {
+        self.atoms.iter().any(|it| it.points)
+    }
+
+    /// The atoms and the composites that are worth keeping, weighed.
+    pub(crate) fn outcome(&self, activities: Option<&Activities>) -> Result<Outcome> {
+        let judge = Judge { ground: self.ground, activities };
         let mut units: Vec<_> = self.atoms.iter().map(|it| it.clone().weighed_by(judge)).collect();
+        let key = |it: &Candidate, column| Key {
+            column,
+            score: it.score(),
+            evidence: it.weighed.evidence,
+            doubt: it.doubt(judge),
+        };
+        let keys =
+            units.iter().flat_map(|it| it.keys().map(move |column| key(it, column))).collect();
         units.extend(conjunctions(judge, &units)?);
         units.extend(tuples(judge, &self.references, &self.brief.pairs)?);
         let mut units = merge_equal(self.ground, units);
-        units.sort_by(|a, b| b.merit().total_cmp(&a.merit()));
-        Ok(merge_equal(self.ground, disjunctions(judge, &units)?))
+        units.sort_by(|a, b| b.score().total_cmp(&a.score()));
+        let mut candidates = disjunctions(judge, &units)?;
+        candidates.extend(union(judge, &candidates)?);
+        let convinces =
+            |candidates: &[Candidate]| candidates.iter().any(|it| it.doubt(judge).is_none());
+        if !convinces(&candidates) && activities.is_some() {
+            candidates.extend(with_gaps(judge, &units)?);
+        }
+        let candidates = merge_equal(self.ground, candidates);
+        Ok(Outcome { is_found: convinces(&candidates), candidates, keys })
     }
+}
+
+/// Of those that are `wanted`, the likeliest that says nearly as much as any.
+fn take_best(all: &mut Vec<Testimony>, wanted: impl Fn(&Testimony) -> bool) -> Option<Activities> {
+    let most = all.iter().filter(|it| wanted(it)).map(|it| it.saving).fold(0.0, f64::max);
+    let at = all.iter().position(|it| wanted(it) && 1.25 * it.saving >= most)?;
+    Some(all.remove(at).activities)
 }

@@ -11,7 +11,7 @@ use unbraid_core::bits::AHEAD;
 use unbraid_core::cases::{EventColumn, Events};
 use unbraid_core::{AttributeId, Result};
 
-use crate::form::{Form, Spread, looks_random, share};
+use crate::form::{Form, Spread, share};
 use crate::placeholder::{Frequencies, is_word, may_be_odd, may_be_word, usual_texts};
 use crate::{Brief, Hint, Placeholder};
 
@@ -35,11 +35,14 @@ pub(crate) struct Traits {
     pub(crate) is_words: bool,
     /// Most have so few characters that another column has them too by chance.
     pub(crate) is_short: bool,
-    /// Most look like hashes or UUIDs, which are never issued twice.
-    pub(crate) is_random: bool,
 }
 
 impl Traits {
+    /// Whether it has so many of the integers in its range that another counter would meet them.
+    pub(crate) fn is_counter(&self) -> bool {
+        self.spread.is_some_and(|spread| spread.density(self.distinct) > 0.1)
+    }
+
     pub(crate) fn is_unique(&self) -> bool {
         20 * self.distinct >= 19 * self.cells
     }
@@ -269,7 +272,6 @@ pub(crate) fn survey(events: &mut Events, brief: &Brief) -> Result<Survey> {
             distinct: (glance.distinct - nulls.len()) as u64,
             spread: Spread::of(&examples),
             is_words: share(&examples, is_word) > 0.5,
-            is_random: share(&examples, looks_random) > 0.8,
             is_short: share(&examples, |it| it.len() <= 2) > 0.5,
         };
         survey.columns.insert(attribute, column);

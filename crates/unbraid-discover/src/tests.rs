@@ -100,7 +100,7 @@ impl Log {
         let mut brief = Brief::new(&profile, &vec![Hint::default(); names.len()]);
         let step = names.iter().position(|&it| it == "step");
         if let Some(at) = step {
-            brief.activity = ActivityChoice::Known(AttributeId(at as u32));
+            brief.activity = ActivityChoice::Given(AttributeId(at as u32));
         }
         brief.detail = true;
         let blocks = self.rows.chunks(block).enumerate().rev().map(|(split, rows)| {
@@ -168,12 +168,12 @@ fn handed_on_ids_are_not_glued_through_customers_or_numbers() {
 }
 
 #[test]
-fn an_order_ranks_above_its_customer_and_its_shuffle_files() {
+fn an_order_ranks_above_its_customer_and_its_parcels() {
     let steps = ["order", "approve", "pack", "ship", "sign", "pack", "ship", "sign", "bill"];
     let cells = |case, step: usize| {
-        let shuffle_file = (2..8).contains(&step).then(|| id("parcel", 2 * case + step / 5));
+        let parcel = (2..8).contains(&step).then(|| id("parcel", 2 * case + step / 5));
         let order = (step < 3 || step % 3 == 2).then(|| id("order", case));
-        shuffle_file.into_iter().chain(order).collect()
+        parcel.into_iter().chain(order).collect()
     };
     let views = Log::new(1).with(200, &steps, cells).views();
     assert_eq!(views, ["order OR parcel: 200", "parcel: 400 in 1"]);
@@ -185,7 +185,7 @@ fn an_order_ranks_above_its_customer_and_its_shuffle_files() {
 #[test]
 fn reused_ids_are_qualified() {
     let twice = |case, _| vec![number("pid", case / 5), id("host", case % 5)];
-    assert_eq!(Log::new(1).with(400, &STEPS, twice).views()[0], "pid AND host: 400 in 2 in 3");
+    assert_eq!(Log::new(1).with(400, &STEPS, twice).views()[0], "pid AND host: 400 in 2");
     let thrice =
         |case, _| vec![number("n", case % 30), id("host", case / 30 % 4), id("year", case / 120)];
     assert!(
@@ -238,10 +238,10 @@ fn start_and_complete_do_not_halve_a_case() {
 }
 
 #[test]
-fn counters_of_two_processes_are_two_views() {
+fn two_processes_are_offered_together_and_apart() {
     let log = Log::new(1).with(300, &STEPS, |case, _| vec![number("order", case)]);
     let log = log.with(300, &["ask", "answer"], |case, _| vec![number("ticket", case)]);
-    assert_eq!(log.views(), ["order: 300", "ticket: 300"]);
+    assert_eq!(log.views(), ["order OR ticket: 600", "order: 300", "ticket: 300"]);
 }
 
 #[test]
@@ -256,11 +256,31 @@ fn rules_with_the_same_cases_are_one_and_an_id_stands_for_them() {
 fn cases_of_two_to_a_thousand_events_are_found() {
     assert_eq!(keyed(200, &STEPS[..2]).views(), ["key: 200"]);
     let cycle: Vec<_> = STEPS.into_iter().cycle().take(1000).collect();
-    assert_eq!(keyed(8, &cycle).views(), ["key: 8"]);
-    assert_eq!(keyed(8, &["ping", "pong"].repeat(500)).views(), ["key: 8"]);
+    assert_eq!(keyed(8, &[&["start"], &cycle[..], &["stop"]].concat()).views(), ["key: 8"]);
+    // With no start or end of its own, it may as well be a customer with one order after another.
+    assert_eq!(keyed(8, &cycle).views(), [""; 0]);
     assert_eq!(
         keyed(20, &[&["open"][..], &["work"; 998], &["close"]].concat()).views(),
         ["key: 20"]
+    );
+}
+
+#[test]
+fn cases_that_are_too_long_for_a_sample_are_found() {
+    let steps = [&["start"][..], &["read", "write"].repeat(12_000), &["stop"]].concat();
+    assert_eq!(keyed(8, &steps).views(), ["key: 8"]);
+}
+
+#[test]
+fn attributes_that_single_out_cases_are_no_id() {
+    let mut random = Random::new(2);
+    let drawn = Vec::from_iter((0..600).map(|_| [random.below(150), random.below(40)]));
+    let cells =
+        |case: usize, _| vec![id("customer", drawn[case][0]), id("product", drawn[case][1])];
+    let (found, _) = Log::new(1).with(600, &STEPS, cells).discover(1000);
+    assert_eq!(
+        (found.views[0].shape, found.views[0].doubt),
+        (Shape::Conjunction, Some(Doubt::Coincidence))
     );
 }
 
@@ -310,7 +330,7 @@ proptest! {
         let log = Log { rows: rows.into_iter().map(row).collect(), random: Random::new(1) };
         let views = log.discover(50).0.views;
         prop_assert!(views.iter().all(|it| it.score.is_finite() && it.score >= 0.0));
-        prop_assert!(views.is_sorted_by(|a, b| a.score >= b.score));
+        prop_assert!(views.is_sorted_by_key(|it| it.doubt.is_some()));
     }
 
     #[test]

@@ -70,7 +70,7 @@ pub use unbraid_exec::{
     Algorithm, ColumnSummary, ColumnUse, Decision, Discovery, Evaluation, Explanation, Findings,
     FoundRule, Graph, GraphEdge, GraphNode, Job, JobPlan, LabelSummary, LabelTarget,
     MAX_PARTITIONS, Outcome, PartStats, Placeholder, Portrait, Progress, RankedRule, ResultFolder,
-    RuleFinder, RuleQuality, Savings, SplitStats, Stats,
+    RuleFinder, RuleQuality, Savings, SplitStats, Stats, Verdict,
 };
 pub use unbraid_formats::time::{TimeFormat, Zone};
 #[doc(hidden)]

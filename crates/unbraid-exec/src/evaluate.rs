@@ -1,5 +1,7 @@
 //! Measures rules against the true cases.
 
+use std::time::Duration;
+
 use datafusion::arrow::array::RecordBatch;
 use serde::Serialize;
 use unbraid_core::cases::Quality;
@@ -86,6 +88,22 @@ impl RuleFinder {
         rules: &[CaseRule],
         options: &LabelOptions,
     ) -> Result<Evaluation> {
+        self.evaluate_with_gaps(log, truth, rules, vec![log.max_gap; rules.len()], options).await
+    }
+
+    /// Each rule has one of the `gaps`, unless the options have one for all.
+    pub(crate) async fn evaluate_with_gaps(
+        &self,
+        log: &Log,
+        truth: &str,
+        rules: &[CaseRule],
+        mut gaps: Vec<Option<Duration>>,
+        options: &LabelOptions,
+    ) -> Result<Evaluation> {
+        gaps.iter_mut().for_each(|gap| *gap = options.max_gap.or(*gap));
+        let mut options = options.clone();
+        options.max_gap = gaps.iter().copied().max().flatten();
+        let options = &options;
         let truth = AttributeId(log.position_of_single(truth, "the true case")? as u32);
         let resolved = rules.iter().map(|rule| log.resolve(rule)).collect::<Result<Vec<_>>>()?;
         let ids = || resolved.iter().flat_map(CaseRule::attributes).chain([&truth]);
@@ -108,10 +126,12 @@ impl RuleFinder {
             counted.require("evaluation")?;
         }
         let plan = |scan: &Scan<'_>| {
-            let (rules, first_splits, with_placeholders) =
-                (resolved.clone(), scan.first_splits(), with_placeholders.clone());
-            let function =
-                QualityFunction { rules, truth, max_gap, with_placeholders, first_splits };
+            let (rules, first_splits, with_placeholders) = (
+                resolved.iter().cloned().zip(gaps.clone()).collect(),
+                scan.first_splits(),
+                with_placeholders.clone(),
+            );
+            let function = QualityFunction { rules, truth, with_placeholders, first_splits };
             plan::evaluate(scan, clock.clone(), function)
         };
         let (census, qualities) = loop {

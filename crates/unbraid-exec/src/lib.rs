@@ -19,6 +19,7 @@ pub mod sql;
 
 pub use self::discover::{
     ColumnUse, Discovery, Graph, GraphEdge, GraphNode, Placeholder, Portrait, RankedRule, Savings,
+    Verdict,
 };
 pub use self::evaluate::{Evaluation, RuleQuality};
 pub use self::finder::{Algorithm, MAX_PARTITIONS, RuleFinder};

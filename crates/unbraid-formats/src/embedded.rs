@@ -4,20 +4,21 @@ use std::collections::HashMap;
 
 use arrow::array::ArrayRef;
 use itertools::Itertools;
+use serde::de::IgnoredAny;
 
 use crate::text::{TextBuilder, TextView};
 use crate::{Attributes, Problem, read_attributes};
 
 /// The objects of a file give no more columns than this. Their keys may be data, such as ids.
-pub(crate) const MAX_EMBEDDED_COLUMNS: usize = 500;
+pub const MAX_EMBEDDED_COLUMNS: usize = 500;
 
 /// A value in the objects of a column.
-#[derive(Clone, Debug)]
-pub(crate) struct Member {
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+pub struct Member {
     /// The position of that column.
-    pub(crate) column: usize,
+    pub column: usize,
     /// The keys that lead to the value, with dots between them.
-    pub(crate) path: String,
+    pub path: String,
 }
 
 /// The values in a cell with their paths, if it is an object. An array stays one text.
@@ -26,27 +27,29 @@ fn values(cell: &str) -> Attributes<'_> {
     if !cell.starts_with('{') || !read_attributes(cell, true, &mut all) {
         all.clear();
     }
+    let is_object =
+        |text: &str| text.starts_with('{') && serde_json::from_str::<IgnoredAny>(text).is_ok();
     let arrays = all.iter().filter(|(_, text)| text.starts_with('['));
     let insides = Vec::from_iter(arrays.map(|(path, _)| format!("{path}.")));
     all.retain(|(path, text)| {
         !text.is_empty()
-            && !text.starts_with('{')
+            && !is_object(text)
             && !insides.iter().any(|inside| path.starts_with(inside))
     });
     all
 }
 
-/// The members that some `cells` have, in the order of their columns. Each cell comes with its column.
+/// The members that some `cells` have. Each cell comes with its column.
 pub(crate) fn members(cells: &[(usize, String)]) -> Vec<Member> {
     let paths = cells
         .iter()
         .flat_map(|(column, cell)| values(cell).into_iter().map(|(path, _)| (*column, path)));
     let members = paths.unique().map(|(column, path)| Member { column, path: path.into_owned() });
-    members.take(MAX_EMBEDDED_COLUMNS).sorted_by_key(|member| member.column).collect()
+    members.take(MAX_EMBEDDED_COLUMNS).collect()
 }
 
 /// A text column for each of the `paths`, from one of objects.
-pub(crate) fn extract(cells: &ArrayRef, paths: &[&str]) -> Result<Vec<ArrayRef>, Problem> {
+pub fn extract(cells: &ArrayRef, paths: &[&str]) -> Result<Vec<ArrayRef>, Problem> {
     let (view, rows) = (TextView::new(cells), cells.len());
     let places: HashMap<_, _> = paths.iter().copied().zip(0..).collect();
     let mut builders = Vec::from_iter(paths.iter().map(|_| TextBuilder::new(rows)));

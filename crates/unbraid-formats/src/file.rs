@@ -71,13 +71,7 @@ impl LogFile {
             Signature::Text(TextFormat::Delimited)
                 if is_utf8 && DrawnTable::of(&head, options).is_none() =>
             {
-                let (mut file, mut names) =
-                    DelimitedFile::open(&object, head, options, &mut notes).await?;
-                // An export of ours has these columns already.
-                let name =
-                    |member: &Member| format!("{}.{}", names[member.column].trim(), member.path);
-                file.members.retain(|member| !names.contains(&name(member)));
-                names.extend(Vec::from_iter(file.members.iter().map(name)));
+                let (file, names) = DelimitedFile::open(&object, head, options, &mut notes).await?;
                 let column = |name: String| TextColumn {
                     is_list: object_lists::is_list(&name),
                     ..TextColumn::plain(name)
@@ -115,11 +109,12 @@ impl LogFile {
         &self.columns
     }
 
-    /// Whether the column at this position has values from inside the cells of another.
-    pub fn is_embedded(&self, column: usize) -> bool {
-        let Format::Delimited(file) = &self.format else { return false };
-        let stored = self.columns.len() - self.partitions.len();
-        (stored - file.members.len()..stored).contains(&column)
+    /// The values of the JSON objects in the cells of its first rows.
+    pub fn members(&self) -> &[Member] {
+        match &self.format {
+            Format::Delimited(file) => &file.members,
+            Format::Parquet(_) => &[],
+        }
     }
 
     /// The fields that can also be read with their own type.

@@ -10,7 +10,7 @@
 
 mod batch;
 mod delimited;
-mod embedded;
+pub mod embedded;
 mod encoding;
 mod error;
 mod file;

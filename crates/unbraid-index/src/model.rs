@@ -200,8 +200,10 @@ impl Indexer {
             summary.notes.push(type_note(&activity));
             model.reading.types.push(activity);
         }
-        let Some(first) = discovery.rules.first().filter(|_| discovery.found) else {
-            let warning = "found no convincing case, so only single events can be searched (see --rule and --sets)";
+        let Some(first) =
+            discovery.rules.first().filter(|first| discovery.found && first.max_gap.is_none())
+        else {
+            let warning = "found no convincing case that ids alone give, so only single events can be searched (see --rule and --sets)";
             summary.warnings.push(warning.to_owned());
             return Ok(());
         };

@@ -4,7 +4,6 @@ use std::collections::{HashMap, VecDeque};
 use std::iter::Peekable;
 use std::sync::Arc;
 
-use itertools::Itertools;
 use unbraid_core::Normalizer;
 use unbraid_formats::text::{Kind, TextView};
 use unbraid_formats::{ColumnRequest, LogFile, ORIGINAL_COLUMN, Split, TextBatch};
@@ -230,34 +229,29 @@ impl<'a> Rows<'a> {
 fn columns<'a>(log: &'a Log, file: &LogFile) -> (Vec<Column<'a>>, Vec<ColumnRequest>) {
     let position_of: HashMap<_, _> =
         log.files.columns.iter().map(|column| &column.name).zip(0..).collect();
-    let own = file.columns().iter().enumerate();
-    let own =
-        own.map(|(at, column)| (position_of[&column.name], column.kind, file.is_embedded(at)));
-    let derived =
-        (log.source() + 1..log.columns.len()).map(|at| (at, log.columns[at].shape.kind, true));
+    let stored = file.columns().iter().map(|column| (position_of[&column.name], column.kind));
+    let derived = (log.source() + 1..log.columns.len()).map(|at| (at, log.columns[at].shape.kind));
     let mut wants = Vec::new();
     let mut want = |want| {
         wants.push(want);
         wants.len() - 1
     };
-    let columns = own.chain(derived).sorted_by_key(|(.., is_derived)| *is_derived).map(
-        |(position, kind, is_derived)| {
-            let (column, later) =
-                (&log.columns[position], &log.columns[position.max(log.source()) + 1..]);
-            let name = column.shape.name.as_str();
-            let role = match name {
-                ORIGINAL_COLUMN => Role::Original,
-                _ if later.iter().any(|column| column.shape.name == name) => Role::Replaced,
-                _ if is_derived => Role::Derived,
-                _ => Role::Stored,
-            };
-            let written = want(ColumnRequest::Written(position));
-            let value = matches!(kind, Kind::Float | Kind::Time)
-                .then(|| want(ColumnRequest::Value(position)));
-            let (normalizer, endings) = (&column.normalizer, Endings::default());
-            Column { name, normalizer, role, written, value, endings }
-        },
-    );
+    let columns = stored.chain(derived).map(|(position, kind)| {
+        let (column, later) =
+            (&log.columns[position], &log.columns[position.max(log.source()) + 1..]);
+        let name = column.shape.name.as_str();
+        let role = match name {
+            ORIGINAL_COLUMN => Role::Original,
+            _ if later.iter().any(|column| column.shape.name == name) => Role::Replaced,
+            _ if position > log.source() => Role::Derived,
+            _ => Role::Stored,
+        };
+        let written = want(ColumnRequest::Written(position));
+        let value =
+            matches!(kind, Kind::Float | Kind::Time).then(|| want(ColumnRequest::Value(position)));
+        let (normalizer, endings) = (&column.normalizer, Endings::default());
+        Column { name, normalizer, role, written, value, endings }
+    });
     (columns.collect(), wants)
 }
 

@@ -28,7 +28,7 @@ pub struct LabelOptions {
     pub activity: Option<String>,
     /// Takes no value for a placeholder. By default, one such as `NULL` links no events.
     pub keep_placeholders: bool,
-    /// Takes ids that files spell differently for one id even where only the names of their columns say so.
+    /// Takes ids that files spell differently for one id if the names of their columns say so, whatever their events show.
     pub join_spellings: bool,
     /// Writes `case:concept:name`, `concept:name` and `time:timestamp` in place of `case_id`.
     pub pm4py: bool,

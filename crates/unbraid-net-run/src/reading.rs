@@ -50,7 +50,7 @@ pub(crate) struct Reading {
     /// `None` if events have the time of their arrival.
     clock: Option<EventClock>,
     /// Those of a recipe, or of a source with several. If there are any, the first that applies reads the time.
-    settled_clocks: Vec<EventClock>,
+    clocks_in_turn: Vec<EventClock>,
     /// Where the source is in an hour that clocks repeat. Messages come in no order, and have none.
     hour: Option<Arc<Mutex<RepeatedHour>>>,
     nulls: Arc<Nulls>,
@@ -86,9 +86,9 @@ impl Reading {
             format: roles.time_format.clone(),
             zone: roles.timezone.clone().unwrap_or_default(),
         };
-        let settled_clocks = clocks(&roles.settled.time_attributes(roles.timezone.as_ref()));
+        let clocks_in_turn = clocks(&roles.settled.time_attributes(roles.timezone.as_ref()));
         let nulls = Arc::new(Nulls::new(&options.nulls));
-        let decoder = decoder(net, settled_clocks.first().unwrap_or(&clock), &nulls);
+        let decoder = decoder(net, clocks_in_turn.first().unwrap_or(&clock), &nulls);
         let types = roles.activity.iter().chain(roles.settled.activities.iter().flatten());
 
         let inputs = net
@@ -111,7 +111,7 @@ impl Reading {
             types: types.cloned().collect(),
             default_place,
             clock: (roles.time != TimeColumns::None).then_some(clock),
-            settled_clocks,
+            clocks_in_turn,
             hour: None,
             nulls,
             spellings: options.recipe.respell.clone().unwrap_or_default(),
@@ -134,7 +134,7 @@ impl Reading {
     pub(crate) fn set_clocks(&mut self, clocks: Vec<EventClock>) {
         clocks.iter().rev().for_each(|clock| self.set_clock(clock.clone()));
         if clocks.len() > 1 {
-            self.settled_clocks = clocks;
+            self.clocks_in_turn = clocks;
         }
     }
 
@@ -160,8 +160,8 @@ impl Reading {
         peers: &mut Peers,
         roles: &LabelOptions,
     ) -> crate::Result<()> {
-        self.settled_clocks = clocks(&settled_times(source, peers, roles).await?);
-        let own = self.settled_clocks.iter().find(|clock| source.has_own(&clock.attribute.name));
+        self.clocks_in_turn = clocks(&settled_times(source, peers, roles).await?);
+        let own = self.clocks_in_turn.iter().find(|clock| source.has_own(&clock.attribute.name));
         own.cloned().into_iter().for_each(|clock| self.set_clock(clock));
         Ok(())
     }
@@ -246,8 +246,8 @@ impl Reading {
         let (mut own, written) = (RepeatedHour::default(), |name: &str| find(attributes, name));
         let hour = shared.as_deref_mut().unwrap_or(&mut own);
         let read = match clock.attribute.time_of_day {
-            _ if !self.settled_clocks.is_empty() => {
-                self.settled_clocks.iter().find_map(|clock| clock.read(written, hour))
+            _ if !self.clocks_in_turn.is_empty() => {
+                self.clocks_in_turn.iter().find_map(|clock| clock.read(written, hour))
             }
             Some(_) => clock.read(written, hour),
             None => {

@@ -9,6 +9,8 @@ use super::{Cases, NO_CASE};
 /// A log is seldom in perfect order. A step back of more than these microseconds is the clocks' own.
 const DISORDER: i64 = 5 * 60 * 1_000_000;
 const HOUR: i64 = 3600 * 1_000_000;
+/// So many such steps show whether they lie within cases.
+const EXAMPLES: usize = 64;
 /// After so many steps back in a row, a file is taken to have the newest events first.
 const FALLS: u8 = 2;
 
@@ -35,8 +37,8 @@ pub struct TimeTally {
     pub slots: BTreeSet<u16>,
     /// The times that clocks show twice, in the order of their events.
     pub repeated: Vec<RepeatedTime>,
-    /// Whether time also runs against the direction of a file outside such an hour.
-    pub has_disorder: bool,
+    /// The first few events at which time runs against the direction of their file outside such an hour.
+    pub disorder: Vec<u64>,
     /// The steps back that may be the clocks' own, among times whose zone is not known.
     pub setbacks: Vec<Setback>,
     /// The first and the last of those times, if their file has the oldest events first.
@@ -50,7 +52,7 @@ pub struct Setback {
     pub event: u64,
     /// The time that it goes back to, in microseconds.
     pub time: i64,
-    /// Whether both rows are known to be of one case.
+    /// Whether both rows are known to be of one case, and cases to be in the order of time.
     pub is_in_case: bool,
 }
 
@@ -98,6 +100,8 @@ impl TimeTally {
         self.setbacks
             .extend(setbacks.map(|step| Setback { event: self.events + step.event, ..step }));
         self.ends = later.ends.map(|[first, last]| [self.ends.map_or(first, |own| own[0]), last]);
+        let disorder = later.disorder.iter().map(|event| self.events + event);
+        self.disorder.extend(disorder.take(EXAMPLES - self.disorder.len()));
         self.events += later.events;
         self.parsed += later.parsed;
         self.in_other_format += later.in_other_format;
@@ -106,7 +110,6 @@ impl TimeTally {
         self.checksum = self.checksum.wrapping_add(later.checksum);
         self.example = self.example.take().or(later.example);
         self.slots.extend(later.slots);
-        self.has_disorder |= later.has_disorder;
         later.range.into_iter().for_each(|(first, last)| self.cover(first, last));
     }
 
@@ -120,7 +123,9 @@ impl TimeTally {
     /// Notes a step from one row to the next, in microseconds along the direction of their file.
     #[inline]
     pub fn step(&mut self, micros: i64) {
-        self.has_disorder |= micros < -DISORDER;
+        if micros < -DISORDER && self.disorder.len() < EXAMPLES {
+            self.disorder.push(self.events);
+        }
     }
 
     /// Whether more than one time in a hundred did not parse.
@@ -132,25 +137,31 @@ impl TimeTally {
     pub fn set_cases(&mut self, Cases(cases): &Cases) {
         let case = |event: u64| cases.get(event as usize).copied().filter(|&case| case != NO_CASE);
         self.repeated.iter_mut().for_each(|time| time.case = case(time.event));
-        for step in &mut self.setbacks {
-            step.is_in_case =
-                case(step.event).is_some() && case(step.event) == case(step.event - 1);
-        }
+        let is_in_case = |event: u64| case(event).is_some() && case(event) == case(event - 1);
+        // Where the rows of a case are in no order, a step back says nothing.
+        let are_in_order = !self.disorder.iter().any(|&event| is_in_case(event));
+        self.setbacks
+            .iter_mut()
+            .for_each(|step| step.is_in_case = are_in_order && is_in_case(step.event));
     }
 
-    /// The setbacks that put events out of order: those within a case, or all if the rows are otherwise sorted.
+    /// The setbacks that put events out of order, in a file or in a case that is otherwise sorted.
     pub fn telling_setbacks(&self) -> impl Iterator<Item = &Setback> {
-        self.setbacks.iter().filter(|step| step.is_in_case || !self.has_disorder)
+        self.setbacks.iter().filter(|step| step.is_in_case || self.disorder.is_empty())
     }
 
     /// The repeated times that the order of the rows puts after the change of the clocks, and whether that
-    /// order is sure. It is not if time goes back elsewhere too, or twice in one such hour. The rows of each case
-    /// are then taken by themselves, so that those stay in their order.
+    /// order is sure. It is if time goes back once in each such hour, and nowhere else. If it does so twice, the rows of
+    /// each case are taken by themselves, so that those stay in their order.
     pub fn second_pass(&self) -> (Vec<RepeatedTime>, bool) {
-        let (mut later, mut is_sure) = (Vec::new(), self.repeated.is_empty() || !self.has_disorder);
+        let (mut later, mut is_sure) =
+            (Vec::new(), self.repeated.is_empty() || self.disorder.is_empty());
         for run in self.repeated.chunk_by(|a, b| a.place + 1 == b.place && a.file == b.file) {
             match second_pass(run) {
-                (own, true) => later.extend(own),
+                (own, true) => {
+                    is_sure &= !own.is_empty() && own.len() < run.len();
+                    later.extend(own);
+                }
                 (_, false) => {
                     later.extend(
                         run.chunk_by(|a, b| a.case == b.case).flat_map(|case| second_pass(case).0),
@@ -241,7 +252,7 @@ mod tests {
     fn a_step_back_starts_the_second_pass() {
         assert_eq!(later(&[10, 50, 49, 5, 30], false), (vec![3, 4], true));
         assert_eq!(later(&[30, 5, 50, 10], true), (vec![0, 1], true));
-        assert_eq!(later(&[10, 20], false), (vec![], true));
+        assert_eq!(later(&[10, 20], false), (vec![], false));
         assert_eq!(later(&[50, 5, 50, 5], false), (vec![1, 2], false));
     }
 }

@@ -1,6 +1,7 @@
 //! What discovery returns.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::Serialize;
 use unbraid_common::spelling::Spelling;
@@ -19,6 +20,8 @@ pub struct Discovery {
     pub events: u64,
     /// Whether the first rule is a convincing case.
     pub found: bool,
+    /// How far the first rule can be relied on.
+    pub verdict: Verdict,
     /// The distinct views, best first. Those that convince come before the near misses.
     pub rules: Vec<RankedRule>,
     /// The column of the activity.
@@ -50,12 +53,28 @@ pub struct Discovery {
     settled: Result<Settled, Arc<Error>>,
 }
 
+/// How far the first rule of a [`Discovery`] can be relied on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// It convinces, and no other rule does that divides its events differently.
+    Clear,
+    /// It convinces, and so does another view of its events, as with an order and its items.
+    Several,
+    /// The evidence for any rule is too thin.
+    Thin,
+}
+
 /// A rule with its cases. Every count is exact.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct RankedRule {
     /// The rule as it is written.
     pub rule: String,
+    /// The longest pause within a case, if the rule's ids are reused and its cases are split at longer ones.
+    #[serde(serialize_with = "in_words")]
+    pub max_gap: Option<Duration>,
     /// Bits saved for each event of the log, less for what speaks against the rule. It compares the
     /// rules of one log.
     pub score: f64,
@@ -174,6 +193,11 @@ impl Discovery {
         Ok(Self {
             events: run.profile.events(),
             found,
+            verdict: match run.found.views.iter().any(|view| view.is_rival) {
+                _ if !found => Verdict::Thin,
+                true => Verdict::Several,
+                false => Verdict::Clear,
+            },
             activity: run.roles.activity.as_ref().map(name),
             is_activity_revised: run.roles.activity != run.first_activity,
             time: run.time.iter().map(name).collect(),
@@ -201,6 +225,7 @@ impl Discovery {
         let settled = self.settled.clone().map_err(Error::NoRecipe)?;
         let first = self.rules.first().filter(|_| self.found);
         recipe.rule = first.map(|first| first.rule.clone());
+        recipe.max_gap = first.and_then(|first| first.max_gap);
         recipe.nulls.extend(first.into_iter().flat_map(|first| first.nulls.clone()));
         // One that was given may be for a column of other files.
         recipe.respell.get_or_insert_with(|| self.spellings.clone());
@@ -208,12 +233,13 @@ impl Discovery {
         Ok(recipe)
     }
 
-    /// The first rule, and the log that was searched with its spellings, and its placeholders read as null: together
+    /// The first rule, and the log that was searched with its spellings, any gap, and its placeholders read as null: together
     /// they give the first rule's cases. Fails with [`Error::NoCase`] if none was found.
     pub fn first(&self, log: Log) -> Result<(CaseRule, Log)> {
         match self.rules.first() {
             Some(first) if self.found => {
-                let log = log.with_found_spellings(&self.spellings)?;
+                let mut log = log.with_found_spellings(&self.spellings)?;
+                log.max_gap = first.max_gap;
                 Ok((first.parsed.clone(), Placeholder::apply(&first.placeholders, log)?))
             }
             first => Err(Error::NoCase {
@@ -242,6 +268,7 @@ impl RankedRule {
         let (sizes, commonest) = (view.sizes, view.variants.first());
         Self {
             rule: named(&view.rule).to_string(),
+            max_gap: view.gap,
             score: rounded(view.score),
             convincing: view.doubt.is_none(),
             cases: sizes.cases,
@@ -281,6 +308,10 @@ impl RankedRule {
 }
 
 /// A sample is good for no more digits, and the last ones would differ between platforms.
-fn rounded(bits: f64) -> f64 {
+pub(super) fn rounded(bits: f64) -> f64 {
     (bits * 1e4).round() / 1e4
+}
+
+fn in_words<S: serde::Serializer>(gap: &Option<Duration>, out: S) -> Result<S::Ok, S::Error> {
+    gap.map(|gap| humantime::format_duration(gap).to_string()).serialize(out)
 }

@@ -2,13 +2,14 @@
 
 use serde::Serialize;
 use unbraid_core::{AttributeId, quote_name};
-use unbraid_discover::can_be_key;
+use unbraid_discover::{Key, can_be_key};
 
+use super::answer::rounded;
 use super::run::Run;
 use super::words;
 
 /// A column, and its part in the ranking.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ColumnUse {
     /// Its name.
@@ -19,6 +20,8 @@ pub struct ColumnUse {
     pub distinct: u64,
     /// Whether it is in a convincing rule.
     pub used: bool,
+    /// Its score as the whole rule, if it was tried as one.
+    pub score: Option<f64>,
     /// What it is used for, or why it was rejected.
     pub why: String,
 }
@@ -33,6 +36,7 @@ impl ColumnUse {
                 non_null,
                 distinct,
                 used: convincing.flat_map(|view| &view.columns).any(|&column| column == id),
+                score: key(run, id).map(|key| rounded(key.score)),
                 why: why(run, id),
             }
         };
@@ -54,6 +58,10 @@ pub(super) fn counts(run: &Run<'_>, id: AttributeId) -> (u64, u64) {
     })
 }
 
+fn key<'a>(run: &'a Run<'_>, id: AttributeId) -> Option<&'a Key> {
+    run.found.keys.iter().find(|key| key.column == id)
+}
+
 fn is_unread(run: &Run<'_>, id: AttributeId) -> bool {
     can_be_key(&run.profile.attributes()[id.index()])
         && !run.brief.attributes().any(|attribute| attribute == id)
@@ -72,7 +80,7 @@ fn why(run: &Run<'_>, id: AttributeId) -> String {
     let mut twin = convincing.filter(|(_, view)| {
         view.same.iter().flat_map(|rule| rule.attributes()).any(|&column| column == id)
     });
-    let key = found.keys.iter().find(|(key, _)| *key == id).map(|&(_, doubt)| doubt);
+    let key = key(run, id);
 
     let mut why = match (key, twin.next()) {
         _ if !ranks.is_empty() => {
@@ -86,17 +94,18 @@ fn why(run: &Run<'_>, id: AttributeId) -> String {
         _ if distinct == 1 => "It has one value.".to_owned(),
         _ if cells == distinct => "No value repeats.".to_owned(),
         _ if is_unread(run, id) => "Not searched, because the log has too many columns.".to_owned(),
-        (Some(Some(doubt)), _) => {
-            format!("Not a case: {}.", words::doubt(doubt, found.by_activity))
+        (Some(Key { doubt: Some(doubt), evidence, .. }), _) => {
+            format!("Not a case: {}.", words::doubt(*doubt, evidence, found.by_activity))
         }
-        (Some(None), _) => "A possible case, which ranks below those that are listed.".to_owned(),
+        (Some(_), _) => {
+            "It passes every check, but gives only pieces or copies of the cases of a better rule."
+                .to_owned()
+        }
         _ if 2 * distinct > cells && !can_be_key(&run.profile.attributes()[id.index()]) => {
             "Hardly any value repeats.".to_owned()
         }
-        _ if cells / distinct > u64::from(unbraid_discover::MAX_CASE) => {
-            "It has too few values to tell cases apart.".to_owned()
-        }
-        _ => "It gives only pieces of the cases of a longer rule.".to_owned(),
+        _ if distinct == 2 => "It has too few values to tell cases apart.".to_owned(),
+        _ => "It was tried only as a part of longer rules.".to_owned(),
     };
     let partners =
         found.by_chance.iter().filter(|rule| rule.attributes().any(|attribute| attribute == id));

@@ -18,7 +18,8 @@ pub(super) async fn hints(log: &Log, clock: &[usize]) -> Vec<Hint> {
             time => time.is_some() || clock.contains(&at),
         };
         let form = if is_time { Form::Time } else { Form::of(&values) };
-        Hint { form, is_clock: clock.contains(&at), is_named_id: is_named_id(name) }
+        let sampled = (values.len() as u32, sample.counts(at).len() as u32);
+        Hint { form, is_clock: clock.contains(&at), is_named_id: is_named_id(name), sampled }
     };
     log.selected.iter().map(hint).collect()
 }

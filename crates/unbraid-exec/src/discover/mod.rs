@@ -12,7 +12,7 @@ use unbraid_common::spelling::is_rounded;
 use unbraid_log::infer::{Respelled, is_named_id, respell};
 use unbraid_log::{Error, LabelOptions, Log, Result, Sample};
 
-pub use self::answer::{Discovery, Placeholder, Portrait, RankedRule, Savings};
+pub use self::answer::{Discovery, Placeholder, Portrait, RankedRule, Savings, Verdict};
 pub use self::columns::ColumnUse;
 pub use self::graph::{Graph, GraphEdge, GraphNode};
 use self::run::Run;
@@ -93,6 +93,17 @@ impl RuleFinder {
         let mut summary = self.label_into(&log, &rule, &options, target).await?;
         summary.notes = joined(discovery.notes, summary.notes);
         summary.notes.push("took the first rule of discover (see --rule)".to_owned());
+        let gap = log.max_gap.filter(|_| options.max_gap.is_none()).map(humantime::format_duration);
+        summary.notes.extend(gap.map(|gap| {
+            format!(
+                "its ids are reused, so a pause of over {gap} starts a new case (see --max-gap)"
+            )
+        }));
+        if discovery.verdict == Verdict::Several {
+            summary.notes.push(
+                "other rules are sound too, and give other cases; discover lists them".to_owned(),
+            );
+        }
         summary.warnings = joined(discovery.warnings, summary.warnings);
         Ok(summary)
     }
@@ -114,7 +125,8 @@ impl RuleFinder {
             .rules
             .iter()
             .try_fold(log.clone().with_found_spellings(&discovery.spellings)?, apply)?;
-        let mut evaluation = self.evaluate(&log, truth, &rules, options).await?;
+        let gaps = discovery.rules.iter().map(|rule| rule.max_gap).collect();
+        let mut evaluation = self.evaluate_with_gaps(&log, truth, &rules, gaps, options).await?;
         evaluation.notes = joined(discovery.notes, evaluation.notes);
         evaluation.warnings = joined(discovery.warnings, evaluation.warnings);
         if !discovery.found && !rules.is_empty() {

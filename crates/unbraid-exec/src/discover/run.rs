@@ -78,21 +78,20 @@ impl<'a> Run<'a> {
             .filter(|&(at, id)| is_known(at) || is_full(id));
         roles.guess_again(log, activity.map(|(at, _)| at), options);
         brief.activity = match activity {
-            Some((at, id)) if is_known(at) => ActivityChoice::Known(id),
+            Some((_, id)) if is_given => ActivityChoice::Given(id),
+            Some((at, id)) if is_known(at) => ActivityChoice::Named(id),
             guess => ActivityChoice::Guess(guess.map(|(_, id)| id)),
         };
         brief.stand_ins = roles.activity_elsewhere(log).await.into_iter().map(&mut id_of).collect();
         roles.find_descending(log, &[]).await?;
-        let (splits, first_events) = (&driver.jobs.scan.splits, driver.jobs.first_events(&profile));
-        let mut next = 0;
-        for file in splits.chunk_by(|a, b| a.file.name() == b.file.name()) {
-            let events = first_events[next] as usize..first_events[next + file.len()] as usize;
-            let is_reversed = roles
-                .clock
-                .as_ref()
-                .is_some_and(|clock| clock.reverses_ties_of(file[0].file.name()));
-            brief.reversed.extend(is_reversed.then_some(events));
-            next += file.len();
+        let (scan, first_events) = (&driver.jobs.scan, driver.jobs.first_events(&profile));
+        for file in scan.files_in_order(roles.clock.as_ref()) {
+            let name = scan.splits[file.start as usize].file.name();
+            let is_reversed =
+                roles.clock.as_ref().is_some_and(|clock| clock.reverses_ties_of(name));
+            let [start, end] =
+                [file.start, file.end].map(|split| first_events[split as usize] as u32);
+            brief.files.push((start..end, is_reversed));
         }
         brief.detail = detail;
         let sent: BTreeSet<_> = brief.attributes().collect();

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use unbraid_core::quote_name;
-use unbraid_discover::{Doubt, Evidence, Form, Shape, View};
+use unbraid_discover::{Doubt, Evidence, Form, PRECISE, Shape, View};
 
 use super::run::Run;
 use super::{Placeholder, RankedRule};
@@ -16,34 +16,42 @@ pub(super) fn why(run: &Run<'_>, view: &View) -> String {
         Shape::Conjunction => format!("Events share the values of {names} together"),
         Shape::Reference => format!("Events refer to each other through {names}"),
         Shape::TupleReference => "Events refer to each other by an id and its qualifier".to_owned(),
-        Shape::Disjunction => "Ids are handed on from one event to the next".to_owned(),
+        Shape::Disjunction => format!("Events are linked through any of {names}"),
     };
+    let gap =
+        view.gap.map(|gap| format!(", with no pause of over {}", humantime::format_duration(gap)));
+    let link = link + &gap.unwrap_or_default();
     match view.doubt {
-        Some(it) => format!("{link}, but {}.", doubt(it, run.found.by_activity)),
+        Some(it) => format!("{link}, but {}.", doubt(it, &view.evidence, run.found.by_activity)),
         None if run.found.by_activity => format!("{link}. {}", by_activity(view)),
         None => format!("{link}. {}", by_weaker_signs(view.evidence)),
     }
 }
 
 fn by_activity(view: &View) -> String {
-    let Evidence { order, mix, once, .. } = view.evidence;
+    let Evidence { order, mix, once, brief, .. } = view.evidence;
     let pattern = match (order >= 0.25 * mix, mix >= 0.25 * order) {
         (true, true) => "come in a regular order and seldom repeat",
         (true, false) => "come in a regular order",
-        (false, _) => "repeat far less than in a random group",
+        (false, _) => "repeat less than in a random group",
     };
-    let life = match once {
-        0.8.. => "Nearly every case starts or ends just once",
-        0.5.. => "Most cases start or end just once",
-        _ => "But most cases come back to their start, so each may hold several runs",
+    let runs = match once >= PRECISE {
+        true => format!(
+            "Activities that a run has only once show {:.0}% of its links to be within one run",
+            100.0 * once
+        ),
+        false => format!(
+            "Its cases are brief, which puts {:.0}% of its links within one run, or within one batch of runs",
+            100.0 * brief
+        ),
     };
     let form = match view.form {
         Form::Id => String::new(),
-        form => format!(" It ranks lower because its values are {}.", plural(form)),
+        form => format!(" It ranks lower because its values look like {}.", plural(form)),
     };
     let bits = order + mix;
     format!(
-        "Within a case, activities {pattern}, which saves {bits:.1} bits an event. {life}.{form}"
+        "Within a case, activities {pattern}, which saves {bits:.2} bits an event. {runs}.{form}"
     )
 }
 
@@ -59,25 +67,31 @@ fn by_weaker_signs(Evidence { closeness, agreement, pointer, .. }: Evidence) -> 
     format!("The events of a case {}.", listed(&signs))
 }
 
-pub(super) fn doubt(doubt: Doubt, by_activity: bool) -> String {
+pub(super) fn doubt(doubt: Doubt, evidence: &Evidence, by_activity: bool) -> String {
     match doubt {
-        Doubt::Giant => "much of the log falls into one case or a few",
-        Doubt::Sparse => "too few events have a partner",
-        Doubt::OneActivity => "most of its cases have a single activity",
+        Doubt::Giant => "one of its cases dwarfs the others or has half of its events",
+        Doubt::Sparse => "it gives under a third of the events a partner",
+        Doubt::OneActivity => "most of its events are in cases of a single activity",
         Doubt::NoPattern if by_activity => {
-            "the activities of a case are hardly more regular than chance"
+            let bits = evidence.order + evidence.mix;
+            return format!("the activities of its cases save only {bits:.2} bits an event, which is too little to rely on");
         }
-        Doubt::NoPattern => "the events of a case are hardly closer or more alike than chance",
-        Doubt::Endless => {
-            "its cases keep coming back to their start, as a customer or a machine does"
+        Doubt::NoPattern => "the events of a case are not much closer together than by chance",
+        Doubt::Counters => "its numbers come in order twice over, with a lag that drifts, as between two unrelated counters",
+        Doubt::Coincidence => "attributes of unrelated cases would differ as often by chance, so this may be no id",
+        Doubt::SeveralRuns if by_activity => {
+            return format!(
+                "its cases may each hold several runs, as a customer holds orders: the activities show only {:.0}% of its \
+                 links to be within one",
+                100.0 * evidence.once
+            );
         }
-        Doubt::Runs => {
-            "each case is several runs with pauses between them, which label --max-gap can split"
-        }
+        Doubt::SeveralRuns => "its values come back far apart in the log, as those of a customer or a machine do",
         Doubt::Variation => "it only comes near to the cases of a better rule",
+        Doubt::Fragment => "its cases are only pieces of those of a better rule",
         Doubt::Crossing => "it cuts across the cases of a better rule",
         Doubt::NotAnId(form) => {
-            return format!("its values are {}, which repeat by coincidence", plural(form));
+            return format!("its values look like {}, which repeat by coincidence", plural(form));
         }
     }
     .to_owned()

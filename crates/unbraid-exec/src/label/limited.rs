@@ -73,7 +73,7 @@ impl Counted {
         if events >= NO_CASE.into() {
             return Err(unbraid_core::Error::Capacity("events").into());
         }
-        let (purpose, are_older) = (Purpose::Labels, jobs.scan.are_older(clock.as_ref()));
+        let (purpose, files) = (Purpose::Labels, jobs.scan.files_in_order(clock.as_ref()));
         let request =
             Request { rule, text, attributes, first_events: &first_events, clock, purpose };
         let split = SplitRule::new(jobs, &budget, &footprint, request).await?;
@@ -81,7 +81,7 @@ impl Counted {
         let most = (events / jobs.scan.partitions as u64).min(budget.each() / 32);
         let splits = (0..).zip(first_events.windows(2).map(|pair| pair[0] as u32..pair[1] as u32));
         let splits = Vec::from_iter(splits.filter(|(_, events)| !events.is_empty()));
-        let places = SplitPlace::all(&splits, &jobs.scan.first_splits(), &are_older, &split.times);
+        let places = SplitPlace::all(&splits, &files, &split.times);
         let work = runs_of_splits(places, most)
             .into_iter()
             .map(|(events, splits)| Work::Labels(split.contraction.delivery(events), splits));

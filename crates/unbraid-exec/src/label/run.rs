@@ -53,6 +53,9 @@ impl<'a> Labelling<'a> {
         options: &LabelOptions,
         output: Output,
     ) -> Result<Self> {
+        let mut options = options.clone();
+        options.max_gap = options.max_gap.or(log.max_gap);
+        let options = &options;
         let (resolved, jobs) = (log.resolve(rule)?, Jobs::reading(finder, log, |_| true).await?);
         let for_mining = options.pm4py || output.format == OutputFormat::Xes;
         let columns: Vec<_> = resolved.attributes().map(|id| id.index()).collect();
@@ -122,8 +125,7 @@ impl<'a> Labelling<'a> {
                     order: self.order,
                     max_gap: self.max_gap,
                     with_placeholders: searched.clone(),
-                    first_splits: scan.first_splits(),
-                    are_older: scan.are_older(clock.as_ref()),
+                    files: scan.files_in_order(clock.as_ref()),
                 };
                 let cases = plan::cases(scan, clock.clone(), function)?;
                 match write(Splits(scan.splits.clone())) {

@@ -25,10 +25,8 @@ pub(crate) struct CaseFunction {
     pub(crate) max_gap: Option<Duration>,
     /// The attributes whose placeholders link nothing.
     pub(crate) with_placeholders: Vec<AttributeId>,
-    /// The first split of each file.
-    pub(crate) first_splits: Vec<u32>,
-    /// Whether each ends before the one before it starts.
-    pub(crate) are_older: Vec<bool>,
+    /// The splits of each file, in the order in which their events come where they have one time.
+    pub(crate) files: Vec<Range<u32>>,
 }
 
 /// What the later operators of the job, and then the driver, are told.
@@ -69,30 +67,36 @@ pub(crate) struct SplitPlace {
 }
 
 impl SplitPlace {
-    /// From each split that has events, with their numbers, and the first split of each file. Files that `are_older`
-    /// than the one before them, as rotated ones are, rank before it.
+    /// From each split that has events, with their numbers, and the splits of each file in the order of their ranks.
     pub(crate) fn all(
         splits: &[(u32, Range<u32>)],
-        first_splits: &[u32],
-        are_older: &[bool],
+        files: &[Range<u32>],
         times: &TimeTally,
     ) -> Vec<Self> {
-        let mut later = times.second_pass().0.into_iter().map(|time| time.event as u32).peekable();
-        let file_of = |split: u32| first_splits.partition_point(|&first| first <= split) - 1;
-        let is_one_file = |a: &(u32, _), b: &(u32, _)| file_of(a.0) == file_of(b.0);
-        let span = |splits: &[(u32, Range<u32>)]| splits[0].1.start..splits[splits.len() - 1].1.end;
-        let mut places = Vec::new();
-        for run in splits.chunk_by(|a, b| is_one_file(a, b) || are_older[file_of(b.0)]) {
-            for file in run.chunk_by(is_one_file) {
-                places.extend(file.iter().map(|(split, events)| Self {
+        let later = Vec::from_iter(times.second_pass().0.into_iter().map(|time| time.event as u32));
+        let (mut places, mut first_rank) = (Vec::new(), 0);
+        for file in files {
+            let [start, end] =
+                [file.start, file.end].map(|split| splits.partition_point(|it| it.0 < split));
+            let Some((first, last)) = splits[start..end].first().zip(splits[start..end].last())
+            else {
+                continue;
+            };
+            let file = first.1.start..last.1.end;
+            places.extend(splits[start..end].iter().map(|(split, events)| {
+                let [from, to] =
+                    [events.start, events.end].map(|event| later.partition_point(|&it| it < event));
+                Self {
                     split: *split,
                     events: events.clone(),
-                    file: span(file),
-                    first_rank: span(run).start + (span(run).end - span(file).end),
-                    second_pass: later.peeking_take_while(|&event| event < events.end).collect(),
-                }));
-            }
+                    file: file.clone(),
+                    first_rank,
+                    second_pass: later[from..to].to_vec(),
+                }
+            }));
+            first_rank += file.end - file.start;
         }
+        places.sort_unstable_by_key(|place| place.split);
         places
     }
 }
@@ -121,7 +125,8 @@ impl BlockFunction for CaseFunction {
 
 impl CaseFunction {
     fn label(&self, buffer: &mut CaseBuffer) -> unbraid_core::Result<Vec<Message>> {
-        let mut events = buffer.finish(Some(&self.first_splits))?;
+        let first_splits = Vec::from_iter(self.files.iter().map(|file| file.start).sorted());
+        let mut events = buffer.finish(Some(&first_splits))?;
         let placeholders = forget_placeholders(&mut events, &self.with_placeholders)?;
         let (mut census, cases) = (Census::of(&events), events.cases(&self.rule, self.max_gap)?);
         census.times.set_cases(&cases);
@@ -136,12 +141,7 @@ impl CaseFunction {
             .splits()
             .iter()
             .map(|(split, events)| (*split, events.start as u32..events.end as u32));
-        let places = SplitPlace::all(
-            &Vec::from_iter(splits),
-            &self.first_splits,
-            &self.are_older,
-            &report.census.times,
-        );
+        let places = SplitPlace::all(&Vec::from_iter(splits), &self.files, &report.census.times);
         let labels = places.into_iter().map(|place| {
             let events = place.events.start as usize..place.events.end as usize;
             let ranks = ranks.get(events.clone()).unwrap_or_default().to_vec();

@@ -17,9 +17,9 @@ use super::{Census, block};
 /// It gives a [`Measured`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct QualityFunction {
-    pub(crate) rules: Vec<CaseRule<AttributeId>>,
+    /// Each with the longest pause within its cases.
+    pub(crate) rules: Vec<(CaseRule<AttributeId>, Option<Duration>)>,
     pub(crate) truth: AttributeId,
-    pub(crate) max_gap: Option<Duration>,
     /// The attributes whose placeholders link nothing.
     pub(crate) with_placeholders: Vec<AttributeId>,
     /// The first split of each file.
@@ -53,7 +53,7 @@ impl QualityFunction {
         let placeholders = forget_placeholders(&mut events, &self.with_placeholders)?;
         let (census, truth) =
             (Census::of(&events), events.cases(&CaseRule::key(self.truth), None)?);
-        let quality = |rule| Ok(Quality::new(&events.cases(rule, self.max_gap)?, &truth));
+        let quality = |(rule, gap): &(_, _)| Ok(Quality::new(&events.cases(rule, *gap)?, &truth));
         let qualities = self.rules.iter().map(quality).collect::<unbraid_core::Result<_>>()?;
         Ok(Measured { census, qualities, placeholders })
     }

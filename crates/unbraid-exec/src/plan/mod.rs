@@ -133,7 +133,8 @@ pub(crate) fn evaluate(
     clock: Option<Clock>,
     function: QualityFunction,
 ) -> Result<Arc<dyn ExecutionPlan>> {
-    shuffle(scan, Routing::Events { clock, with_times: function.max_gap.is_some() }, function)
+    let with_times = function.rules.iter().any(|(_, gap)| gap.is_some());
+    shuffle(scan, Routing::Events { clock, with_times }, function)
 }
 
 /// Discovery's second job. It gives at most one row, of a [`Searched`].

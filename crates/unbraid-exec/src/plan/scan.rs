@@ -1,5 +1,6 @@
 //! What a job reads, and the shape in which it arrives.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, AsArray, RecordBatch, UInt64Array};
@@ -82,10 +83,13 @@ impl Scan<'_> {
             .collect()
     }
 
-    /// For each of those files, whether it ends before the one before it starts.
-    pub(crate) fn are_older(&self, clock: Option<&Clock>) -> Vec<bool> {
-        let files = self.splits.chunk_by(|a, b| a.file.name() == b.file.name());
-        files.map(|file| clock.is_some_and(|clock| clock.is_older(file[0].file.name()))).collect()
+    /// The splits of each of those files, in the order in which their events come where they have one time.
+    pub(crate) fn files_in_order(&self, clock: Option<&Clock>) -> Vec<Range<u32>> {
+        let ends = self.first_splits().into_iter().chain([self.splits.len() as u32]);
+        let place = |file: &Range<u32>| {
+            clock.map(|clock| clock.place_of(self.splits[file.start as usize].file.name()))
+        };
+        ends.tuple_windows().map(|(start, end)| start..end).sorted_by_key(place).collect()
     }
 
     /// The plan, in which `more` columns follow the attributes.

@@ -21,6 +21,15 @@ pub(super) fn discovery_batch(
         several => format!("[{}]", several.iter().map(literal).join(", ")),
     };
     let query = |ranked: &RankedRule| {
+        // No argument gives a gap, but discovery finds that of the first rule again.
+        if ranked.max_gap.is_some() {
+            let is_first = std::ptr::eq(ranked, &rules[0]) && nulls.is_empty();
+            return if is_first {
+                format!("SELECT * FROM label_cases({log})")
+            } else {
+                String::new()
+            };
+        }
         let mut texts = [&ranked.rule].into_iter().chain(nulls).chain(&ranked.nulls).map(literal);
         format!("SELECT * FROM label_cases({log}, {})", texts.join(", "))
     };

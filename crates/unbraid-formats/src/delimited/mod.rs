@@ -15,7 +15,6 @@ mod sniff;
 mod tokenizer;
 
 use bytes::Bytes;
-use itertools::Itertools;
 
 pub(crate) use self::drawn::DrawnTable;
 pub(crate) use self::preamble::{AfterTruncation, Preamble};
@@ -28,9 +27,7 @@ use crate::embedded::{self, Member};
 use crate::encoding::unmarked;
 use crate::limits::MAX_ROW_BYTES;
 use crate::object::Object;
-use crate::{
-    Batches, Error, Flawed, MAX_FLAWED, Problem, ReadOptions, Result, Split, TableLayout, TextBatch,
-};
+use crate::{Batches, Error, Flawed, MAX_FLAWED, Problem, ReadOptions, Result, Split, TableLayout};
 
 /// The sample grows no further than this for the sake of more rows.
 const MAX_SAMPLE_BYTES: usize = 1 << 20;
@@ -52,7 +49,7 @@ pub(crate) struct DelimitedFile {
     /// The offset at which they end.
     end: u64,
     pub(crate) layout: TableLayout,
-    /// The values of the JSON objects in its first rows. They are columns that follow its own.
+    /// The values of the JSON objects in its first rows.
     pub(crate) members: Vec<Member>,
     /// If flawed rows are set aside, those and the splits that hold all others.
     pub(crate) flawed: Vec<Flawed>,
@@ -233,7 +230,6 @@ impl DelimitedFile {
         Ok(splits)
     }
 
-    /// The `columns` are ascending.
     pub(crate) async fn read(
         &self,
         object: &Object,
@@ -243,30 +239,8 @@ impl DelimitedFile {
     ) -> Result<Batches> {
         let text = self.lines(object, split).await?;
         let object = object.clone();
-        let (own, inner) = columns.split_at(columns.partition_point(|&at| at < self.table.width));
-        let members =
-            Vec::from_iter(inner.iter().map(|at| self.members[at - self.table.width].clone()));
-        let read = Vec::from_iter(
-            own.iter().copied().chain(members.iter().map(|member| member.column)).unique(),
-        );
-        let (batches, own) =
-            (RowBatches::new(self.table.clone(), text, &read, batch_rows), own.len());
-        let with_members = move |batch: Result<TextBatch, Problem>| {
-            let TextBatch { rows, mut columns } = batch?;
-            for of_column in members.chunk_by(|a, b| a.column == b.column) {
-                let place =
-                    read.iter().position(|&at| at == of_column[0].column).unwrap_or_default();
-                let paths = Vec::from_iter(of_column.iter().map(|member| &*member.path));
-                columns.extend(embedded::extract(&columns[place], &paths)?);
-            }
-            columns.drain(own..read.len());
-            Ok(TextBatch { rows, columns })
-        };
-        Ok(Box::new(
-            batches
-                .map(with_members)
-                .map(move |batch| batch.map_err(|problem| object.error(problem))),
-        ))
+        let batches = RowBatches::new(self.table.clone(), text, columns, batch_rows);
+        Ok(Box::new(batches.map(move |batch| batch.map_err(|problem| object.error(problem)))))
     }
 
     /// The offset of the first line that starts after `from`, or else the size of the file.

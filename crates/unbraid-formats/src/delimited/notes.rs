@@ -93,7 +93,9 @@ pub(super) fn odd_rows(layout: &Layout, head: &[u8], tail: &[u8]) -> impl Iterat
     let (width, last) = filled(line);
     let totals = last.into_iter().next().and_then(|cell| {
         let is_total = TOTALS.contains(&cell.to_lowercase().trim_end_matches(':'));
-        let is_remark = width == 1 && layout.names.len() > 2 && !line.ends_with(b"\"");
+        let is_short =
+            2 * width <= layout.names.len() && layout.names.len() > 2 && !line.ends_with(b"\"");
+        let is_remark = is_short || line.starts_with(b"# ");
         (is_total || is_remark).then_some(("last", "totals or a remark", cell))
     });
     units.into_iter().chain(totals).map(|(place, what, cell)| {

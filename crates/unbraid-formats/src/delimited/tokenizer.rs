@@ -30,11 +30,12 @@ impl Syntax {
     }
 
     pub(super) fn digits(self, line: &[u8]) -> Digits {
-        let mut digits = 0;
+        let (mut filled, mut digits) = (0, 0);
         let _ = Tokenizer::new(line, self).next_row(|column, cell| {
+            filled |= 1u64.unbounded_shl(column as u32);
             digits |= u64::from(cell.iter().any(u8::is_ascii_digit)).unbounded_shl(column as u32);
         });
-        Digits(digits)
+        Digits { filled, digits }
     }
 
     /// Whether any whole line of `text` after the first has `width` cells or more. If the first opens a
@@ -55,14 +56,20 @@ impl Syntax {
     }
 }
 
-/// A bit for each of the first 64 cells of a line that has a digit.
+/// Bits for those of the first 64 cells of a line that have any text, and for those that have a digit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Digits(u64);
+pub(super) struct Digits {
+    filled: u64,
+    digits: u64,
+}
 
 impl Digits {
-    /// Whether a line lacks some digits that a `row` of its table has, and the two differ in most cells with any.
+    /// Whether a line lacks some digits that a `row` of its table has, and the two differ in most cells with any. Only
+    /// cells that both fill are compared.
     pub(super) fn is_unlike(self, row: Self) -> bool {
-        row.0 & !self.0 != 0 && 2 * (row.0 ^ self.0).count_ones() > (row.0 | self.0).count_ones()
+        let [own, usual] =
+            [self.digits, row.digits].map(|digits| digits & self.filled & row.filled);
+        usual & !own != 0 && 2 * (usual ^ own).count_ones() > (usual | own).count_ones()
     }
 }
 

@@ -129,7 +129,11 @@ impl Roles {
                 let mut clock =
                     roles.clock(log, counter, peers, &time, options, time_matters).await?;
                 for time in other_times {
-                    clock.others.push(roles.other_clock(log, counter, &time, options).await?);
+                    match roles.other_clock(log, counter, &time, options).await {
+                        // Those events then have no time, which a warning says.
+                        Err(error) if error.is_about_times() => {}
+                        other => clock.others.push(other?),
+                    }
                 }
                 roles.clock = Some(clock);
             }

@@ -1,7 +1,7 @@
 //! What the order of its rows says about a file: which of two events with one time came first.
 
 use std::cmp::Ordering;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use futures::TryStreamExt;
@@ -18,7 +18,7 @@ const MIN_STEPS: usize = 3;
 const NEARBY_ROWS: usize = 8;
 
 impl Roles {
-    /// Finds the files that have the newest events first, or older ones than the file before them, unless an order was given. It fails if one of them does
+    /// Finds the files that have the newest events first, and those that follow each other in time, unless an order was given. It fails if one of them does
     /// not show how it lists the events of a case, and the columns of the `rule` are known.
     pub async fn find_descending(&mut self, log: &Log, rule: &[usize]) -> Result<()> {
         let Some(clock) = self.clock.as_mut().filter(|_| self.order.is_none()) else {
@@ -36,13 +36,10 @@ impl Roles {
                 (is_descending(&sample, &times, rule), range, file)
             }
         });
-        let (mut descending, mut before) = (Vec::new(), None);
+        let (mut descending, mut ranges) = (Vec::new(), Vec::new());
         while let Some((is_descending, range, file)) = files.try_next().await? {
             let name = file.source_name().to_owned();
-            let ranges = range.zip(std::mem::replace(&mut before, range));
-            if ranges.is_some_and(|(own, before)| own.1 <= before.0 && own != before) {
-                clock.older.insert(name.clone());
-            }
+            ranges.push((range, name.clone()));
             if !is_descending {
                 continue;
             }
@@ -63,8 +60,30 @@ impl Roles {
             };
             self.notes.push(format!("{files} the newest events first, so rows with one time are taken last to first (see --order)"));
         }
+        clock.file_order = file_order(ranges);
         clock.descending = descending.into_iter().collect();
         Ok(())
+    }
+}
+
+/// The place of each file, given the range of its times. Neighbours whose times do not overlap are parts of one log,
+/// as rotated files are, and go by their times. It is empty if that changes nothing.
+fn file_order(files: Vec<(Option<(Time, Time)>, String)>) -> BTreeMap<String, usize> {
+    let (mut order, mut run) = (Vec::new(), BTreeSet::<(Option<(Time, Time)>, usize)>::new());
+    for (at, &(range, _)) in files.iter().enumerate() {
+        let [before, after] =
+            [run.range(..(range, at)).next_back(), run.range((range, at)..).next()];
+        let ranges = before.map(|it| it.0).into_iter().chain([range]).chain(after.map(|it| it.0));
+        if !ranges.tuple_windows().all(|(a, b)| a.zip(b).is_some_and(|(a, b)| a.1 <= b.0)) {
+            order.extend(std::mem::take(&mut run));
+        }
+        run.insert((range, at));
+    }
+    let order = Vec::from_iter(order.into_iter().chain(run).map(|(_, at)| at));
+    if order.is_sorted() {
+        BTreeMap::new()
+    } else {
+        order.into_iter().map(|at| files[at].1.clone()).zip(0..).collect()
     }
 }
 

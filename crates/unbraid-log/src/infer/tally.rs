@@ -44,6 +44,7 @@ pub fn check_times(log: &Log, clock: &Clock, tally: &TimeTally) -> Result<()> {
         return Err(Error::UnusedTimeFormat(clock.style.format.clone()));
     }
     let column = clock.columns().into_iter().map(|at| &log.columns[at].shape.name).join(",");
+    // Those between two batches have not been looked up yet.
     let mut setbacks = tally.telling_setbacks().map(|step| step.time);
     if let Some(time) =
         setbacks.find(|&time| is_repeated_somewhere(time)).and_then(DateTime::from_timestamp_micros)

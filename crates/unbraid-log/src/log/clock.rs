@@ -1,6 +1,6 @@
 //! The time of each event.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use datafusion::arrow::array::ArrayRef;
 use serde::{Deserialize, Serialize};
@@ -29,8 +29,8 @@ pub struct Clock {
     pub era: Era,
     /// The files that have the newest events first, by name.
     pub(crate) descending: BTreeMap<String, Ties>,
-    /// The files that end before the one before them starts.
-    pub(crate) older: BTreeSet<String>,
+    /// The place of each file among events that have one time, unless that is the order of the files.
+    pub(crate) file_order: BTreeMap<String, usize>,
     /// Those that are asked in turn where it has no text. They have no others of their own.
     pub others: Vec<Self>,
 }
@@ -78,7 +78,7 @@ impl Clock {
             zone: zone.unwrap_or_default(),
             era: Era::default(),
             descending: BTreeMap::new(),
-            older: BTreeSet::new(),
+            file_order: BTreeMap::new(),
             others: Vec::new(),
         }
     }
@@ -151,9 +151,9 @@ impl Clock {
         self.descending.get(file) == Some(&Ties::Reversed)
     }
 
-    /// Whether this file ends before the one before it starts.
-    pub fn is_older(&self, file: &str) -> bool {
-        self.older.contains(file)
+    /// Of two events with one time in two files, that comes first for whose file this is less, or else as the files do.
+    pub fn place_of(&self, file: &str) -> usize {
+        self.file_order.get(file).copied().unwrap_or(0)
     }
 
     fn own_readings<'a>(

@@ -175,6 +175,7 @@ impl Log {
             files,
             columns,
             selected: Vec::new(),
+            max_gap: None,
             filters: Vec::new(),
             spellings: self.spellings,
         }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use datafusion::arrow::datatypes::Field;
 use futures::StreamExt;
+use itertools::Itertools;
 use tokio::sync::Semaphore;
+use unbraid_formats::embedded::{MAX_EMBEDDED_COLUMNS, Member};
 use unbraid_formats::text::TextColumn;
 use unbraid_formats::{
     Flawed, Located, LogFile, MAX_COLUMNS, Problem, ReadOptions, is_stream, locate, locate_once,
@@ -150,6 +152,25 @@ impl Files {
     /// The pieces of each file that the user gave.
     pub(super) fn sources(&self) -> impl Iterator<Item = &[Opened]> {
         self.files.chunk_by(|a, b| a.1.name() == b.1.name())
+    }
+
+    /// The values of the JSON objects that any file shows in its cells, each with the name of its column. Our own output
+    /// has these columns already.
+    pub(super) fn members(&self) -> Vec<(String, Member)> {
+        let position = |name: &str| self.columns.iter().position(|column| column.name == name);
+        let all = self.files.iter().flat_map(|(_, file)| {
+            file.members()
+                .iter()
+                .map(move |member| (&file.columns()[member.column].name, &member.path))
+        });
+        let named = all.unique().filter_map(|(column, path)| {
+            let (name, member) = (
+                format!("{column}.{path}"),
+                Member { column: position(column)?, path: path.clone() },
+            );
+            position(&name).is_none().then_some((name, member))
+        });
+        named.take(MAX_EMBEDDED_COLUMNS).collect()
     }
 
     /// Whether the events come from more than one file.

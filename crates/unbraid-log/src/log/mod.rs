@@ -19,6 +19,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use datafusion::arrow::datatypes::DataType;
 use datafusion::prelude::DataFrame;
@@ -26,6 +27,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use unbraid_common::spelling::Spelling;
 use unbraid_core::Normalizer;
+use unbraid_formats::embedded::Member;
 use unbraid_formats::text::{Kind, TextColumn};
 use unbraid_formats::{ColumnRequest, ORIGINAL_COLUMN, ReadCost, ReadOptions};
 
@@ -56,13 +58,16 @@ use crate::{EmbeddedRunner, Error, Result, Runner};
 pub struct Log {
     #[doc(hidden)]
     pub files: Arc<Files>,
-    /// Those of the files, then the source, then the derived ones. Of two with one name, the later
+    /// Those of the files, then the source, then the embedded and the derived ones. Of two with one name, the later
     /// has replaced the earlier.
     #[doc(hidden)]
     pub columns: Vec<LogColumn>,
     /// The positions of the columns that are correlated, ascending.
     #[doc(hidden)]
     pub selected: Vec<usize>,
+    /// Where the cases of a discovered rule are split, unless a run says otherwise.
+    #[doc(hidden)]
+    pub max_gap: Option<Duration>,
     filters: Vec<Expression>,
     pub(crate) spellings: Spellings,
 }
@@ -100,6 +105,8 @@ pub enum Origin {
     Stored,
     /// The name of the event's file.
     Source,
+    /// The JSON objects in a column of the files.
+    Embedded(Member),
     /// A SQL expression over other columns.
     Derived(Expression),
 }
@@ -195,13 +202,17 @@ impl Log {
         }
         let stored =
             files.columns.iter().map(|column| LogColumn::new(column.clone(), Origin::Stored));
+        let source = LogColumn::new(TextColumn::plain(source), Origin::Source);
+        let member =
+            |(name, member)| LogColumn::new(TextColumn::plain(name), Origin::Embedded(member));
+        let columns =
+            Vec::from_iter(stored.chain([source]).chain(files.members().into_iter().map(member)));
+        let is_selected =
+            |&at: &usize| at != files.columns.len() && columns[at].shape.name != ORIGINAL_COLUMN;
         Self {
-            columns: stored
-                .chain([LogColumn::new(TextColumn::plain(source), Origin::Source)])
-                .collect(),
-            selected: (0..files.columns.len())
-                .filter(|&at| files.columns[at].name != ORIGINAL_COLUMN)
-                .collect(),
+            selected: (0..columns.len()).filter(is_selected).collect(),
+            columns,
+            max_gap: None,
             filters: Vec::new(),
             spellings: Spellings::Open,
             files: Arc::new(files),

@@ -10,9 +10,11 @@ use datafusion::arrow::ipc::reader::StreamReader;
 use datafusion::arrow::ipc::writer::StreamWriter;
 use datafusion::common::internal_datafusion_err;
 use datafusion::error::Result;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+use unbraid_formats::embedded::{self, Member};
 use unbraid_formats::text::{constant, into_lists, leaves, map_texts, plain_type, text_type};
-use unbraid_formats::{ColumnRequest, TextBatch};
+use unbraid_formats::{ColumnRequest, Problem, TextBatch};
 
 use super::expression::Expression;
 use super::{Log, LogColumn, LogSplit, Origin};
@@ -47,10 +49,12 @@ impl Reader {
         needed.extend(log.filters.iter().flat_map(inputs));
         let mut columns = BTreeMap::new();
         while let Some(at) = needed.pop() {
-            if columns.insert(at, log.columns[at].clone()).is_none()
-                && let Origin::Derived(expression) = &log.columns[at].origin
-            {
-                needed.extend(inputs(expression));
+            if columns.insert(at, log.columns[at].clone()).is_none() {
+                match &log.columns[at].origin {
+                    Origin::Derived(expression) => needed.extend(inputs(expression)),
+                    Origin::Embedded(member) => needed.push(member.column),
+                    Origin::Stored | Origin::Source => {}
+                }
             }
         }
         let is_typed = outputs.iter().any(|output| matches!(output, ColumnRequest::Typed(_)));
@@ -75,6 +79,28 @@ impl Reader {
         })
     }
 
+    fn members(&self) -> impl Iterator<Item = (usize, &Member)> {
+        self.columns.iter().filter_map(|(&at, column)| match &column.origin {
+            Origin::Embedded(member) => Some((at, member)),
+            _ => None,
+        })
+    }
+
+    /// Adds the embedded columns to those that a file has given.
+    fn open_objects(&self, stored: &mut BTreeMap<ColumnRequest, ArrayRef>) -> Result<(), Problem> {
+        for (column, members) in self.members().into_group_map_by(|(_, member)| member.column) {
+            let Some(objects) = stored.get(&ColumnRequest::Written(column)) else { continue };
+            let paths = Vec::from_iter(members.iter().map(|(_, member)| &*member.path));
+            for ((at, _), array) in members.iter().zip(embedded::extract(objects, &paths)?) {
+                stored.extend(
+                    [ColumnRequest::Written(*at), ColumnRequest::Value(*at)]
+                        .map(|want| (want, Arc::clone(&array))),
+                );
+            }
+        }
+        Ok(())
+    }
+
     /// The batches of a split, none of them empty. A column that its file lacks is null.
     pub async fn read(
         self: Arc<Self>,
@@ -90,6 +116,8 @@ impl Reader {
         let inputs = derived.chain(&self.filters).flat_map(|expression| &expression.inputs);
         let wants =
             inputs.map(|(at, _)| self.columns[at].for_sql(*at)).chain(self.outputs.iter().copied());
+        let wants =
+            wants.chain(self.members().map(|(_, member)| ColumnRequest::Written(member.column)));
         let (wants, of_file): (Vec<_>, Vec<_>) = wants
             .filter_map(|want| {
                 let column = &self.columns[&want.column()];
@@ -103,7 +131,8 @@ impl Reader {
         let source = file.name().to_owned();
         let batches = batches.map(move |batch| {
             let TextBatch { rows, columns } = batch.map_err(reading)?;
-            let stored = wants.iter().copied().zip(columns).collect();
+            let mut stored = wants.iter().copied().zip(columns).collect();
+            self.open_objects(&mut stored).map_err(|problem| reading(problem.in_file(&source)))?;
             Batch {
                 reader: &self,
                 source: &source,

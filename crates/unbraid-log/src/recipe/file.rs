@@ -26,6 +26,7 @@ struct File {
     #[serde(rename = "format")]
     _format: u64,
     rule: Option<String>,
+    max_gap: Option<String>,
     activity: Option<Texts>,
     order: Option<String>,
     timezone: Option<String>,
@@ -144,6 +145,9 @@ impl TryFrom<File> for Recipe {
             timezone: value("timezone", file.timezone, str::parse)?,
             order: file.order,
             rule: file.rule,
+            max_gap: value("max_gap", file.max_gap, |text| {
+                humantime::parse_duration(text).map_err(|_| "must be a length of time such as 30m")
+            })?,
             sources: file.source.into_iter().map(|source| source.columns).collect(),
         })
     }

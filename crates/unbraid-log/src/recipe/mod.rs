@@ -6,6 +6,7 @@ mod shape;
 mod write;
 
 use std::path::Path;
+use std::time::Duration;
 
 use itertools::Itertools;
 use unbraid_common::spelling::Spelling;
@@ -43,6 +44,8 @@ pub struct Recipe {
     pub order: Option<String>,
     /// What makes events one case.
     pub rule: Option<String>,
+    /// The longest pause within a case of that rule.
+    pub max_gap: Option<Duration>,
     /// The columns of each kind of file that it was made for.
     pub sources: Vec<Vec<String>>,
 }
@@ -66,14 +69,20 @@ impl Recipe {
         }
         options.activity = options.activity.filter(|_| self.activity.is_none());
         options.timezone = self.timezone.clone().or(options.timezone);
+        options.max_gap = self.max_gap.or(options.max_gap);
         options.order = self.order.clone().or(options.order);
         let times = self.time.clone().filter(|times| !times.is_empty());
         LabelOptions { settled: Settled { times, activities: self.activity.clone() }, ..options }
     }
 
+    /// Takes out its rule, with the gap that belongs to that.
+    pub fn drop_rule(&mut self) {
+        (self.rule, self.max_gap) = (None, None);
+    }
+
     /// Without the rule, the time, the activity and the order, for work that looks only at values.
     pub fn for_values(self) -> Self {
-        Self { rule: None, time: None, activity: None, order: None, ..self }
+        Self { rule: None, max_gap: None, time: None, activity: None, order: None, ..self }
     }
 
     /// Whether it derives columns or leaves out events. That needs a log, and cannot be done to a message.

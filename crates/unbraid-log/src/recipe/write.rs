@@ -59,11 +59,13 @@ impl Recipe {
     }
 
     /// Each key at the top, with its comment, its value and an example.
-    fn settings(&self) -> [(&str, &str, Option<Value>, &str); 8] {
+    fn settings(&self) -> [(&str, &str, Option<Value>, &str); 9] {
         let text = |text: &Option<String>| text.clone().map(Value::from);
         let zone = self.timezone.clone().map(String::from);
+        let gap = self.max_gap.map(|gap| humantime::format_duration(gap).to_string());
         [
             ("What makes events one case.", "rule", text(&self.rule), r#""order_id""#),
+            ("A longer pause than this starts a new case.", "max_gap", text(&gap), r#""30m""#),
             (
                 "The first of these columns that an event has is its activity.",
                 "activity",

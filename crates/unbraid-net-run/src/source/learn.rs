@@ -60,8 +60,8 @@ impl Opener {
         }
         reading.sampled =
             log.selected.iter().map(|&at| log.columns[at].shape.name.clone()).collect();
-        if given.activity.is_none() && given.settled.activities.is_none() {
-            self.find_type(log, &sample, &mut reading);
+        if given.settled.activities.is_none() {
+            self.find_type(log, &sample, given.activity.as_deref(), &mut reading);
         }
         Ok(reading)
     }
@@ -111,16 +111,25 @@ impl Opener {
         Ok((clocks.map_err(Error::Usage)?, fits_format))
     }
 
-    /// Takes for the type the column whose values name inputs of the net.
-    fn find_type(&self, log: &Log, sample: &Sample<'_>, reading: &mut Reading) {
+    /// Takes for the type the column that was `given`, or else the one whose values name inputs of the net.
+    fn find_type(
+        &self,
+        log: &Log,
+        sample: &Sample<'_>,
+        given: Option<&str>,
+        reading: &mut Reading,
+    ) {
         let name = |at: usize| &*log.columns[at].shape.name;
         let mut candidates = log.selected.clone();
         candidates.retain(|&at| !reading.is_data(name(at)));
-        let found = activity_with_values(log, sample, &candidates, |kind| reading.takes(kind));
+        let found = match given {
+            Some(given) => log.position(given).ok(),
+            None => activity_with_values(log, sample, &candidates, |kind| reading.takes(kind)),
+        };
         let others = activities_in_other_rows(log, sample, &candidates, found);
         for name in found.into_iter().chain(others).rev().map(name) {
             reading.set_type(name);
-            if !is_usual(name, &ACTIVITY_NAMES) {
+            if !is_usual(name, &ACTIVITY_NAMES) && given != Some(name) {
                 self.notifier.note(type_note(name));
             }
         }

@@ -47,7 +47,9 @@ impl Arguments {
     pub(super) fn run(self) -> Result<(), Failure> {
         let Self { truth, rule: texts, max_gap, printing, timing, input, place } = &self;
         let mut recipe = timing.over(input.recipe()?);
-        recipe.rule.take_if(|_| !texts.is_empty());
+        if !texts.is_empty() {
+            recipe.drop_rule();
+        }
         let rule_flag = if texts.is_empty() { "--recipe: rule" } else { "--rule" };
         let texts: Vec<_> = texts.iter().chain(&recipe.rule).collect();
         super::on_log::run(
@@ -57,7 +59,7 @@ impl Arguments {
             async |log, finder, _| {
                 let (truth, mut options) =
                     (column(&log, "--truth", truth)?, timing.options(&log, &recipe)?);
-                options.max_gap = *max_gap;
+                options.max_gap = max_gap.or(options.max_gap);
                 if texts.is_empty() {
                     return Ok(finder.evaluate_discovered(&log, &truth, &options).await?);
                 }

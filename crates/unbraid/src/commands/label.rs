@@ -61,7 +61,10 @@ impl Arguments {
     pub(super) fn run(self) -> Result<(), Failure> {
         let Self { input, place, out, .. } = &self;
         let mut recipe = self.timing.over(input.recipe()?);
-        recipe.rule = self.rule.clone().or(recipe.rule);
+        if self.rule.is_some() {
+            recipe.drop_rule();
+            recipe.rule.clone_from(&self.rule);
+        }
         let rule_flag = if self.rule.is_some() { "--rule" } else { "--recipe: rule" };
         super::on_log::run(
             input,
@@ -71,7 +74,7 @@ impl Arguments {
                 let given = recipe.rule.as_ref().map(|text| log.rule(text)).transpose();
                 let given = given.map_err(Failure::usage(rule_flag))?;
                 let mut options = self.timing.options(&log, &recipe)?;
-                options.max_gap = self.max_gap;
+                options.max_gap = self.max_gap.or(options.max_gap);
                 options.pm4py = self.pm4py;
                 options.drop_uncorrelated = self.drop_uncorrelated;
                 options.spreadsheet_safe = self.printing.spreadsheet_safe;

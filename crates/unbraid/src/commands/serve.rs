@@ -58,7 +58,10 @@ impl Arguments {
         let (access, queues) = (self.intake.access()?, self.intake.queues()?);
         let mut recipe = self.saved.read()?;
         recipe.read.keeps_everything = true;
-        recipe.rule.take_if(|_| self.sets.is_some());
+        if self.sets.is_some() {
+            recipe.drop_rule();
+        }
+        super::index::refuse_gap(&recipe)?;
         let options = self.options(&recipe)?;
         let takes_posts = !self.read_only && !recipe.has_sql();
         if recipe.has_sql() {

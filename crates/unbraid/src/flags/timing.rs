@@ -39,7 +39,7 @@ pub(crate) struct Timing {
     #[arg(long, help_heading = "Input")]
     keep_placeholders: bool,
 
-    /// Take ids such as 007 and 7 in columns with like names for one id, where their events do not show that
+    /// Take ids such as 007 and 7 in columns with like names for one id, whatever their events show
     #[arg(long, help_heading = "Input")]
     join_spellings: bool,
 }

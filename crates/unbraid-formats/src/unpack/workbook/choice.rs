@@ -13,6 +13,9 @@ use super::sheet::Survey;
 use crate::Problem;
 use crate::time::FormatGuess;
 
+/// So many rows show which columns of a sheet hold times.
+const FIRST_ROWS: usize = 20;
+
 /// A sheet that has cells.
 pub(super) struct Table {
     pub(super) name: String,
@@ -38,26 +41,33 @@ impl Table {
         })
     }
 
-    /// The positions of the times in its first row. They tell events from other rows.
+    /// The columns in which most of its first rows have a time. They tell events from other rows.
     fn times(&mut self) -> io::Result<Vec<usize>> {
-        let first = self.with_rows(|rows| rows.next().transpose())?.unwrap_or_default();
-        Ok(first.iter().positions(is_time).collect())
+        let rows: Vec<_> = self.with_rows(|rows| rows.take(FIRST_ROWS).collect())?;
+        let counts = rows.iter().flat_map(|row| row.iter().positions(is_time)).counts();
+        Ok(counts
+            .into_iter()
+            .filter(|(_, count)| 2 * count > rows.len())
+            .map(|(at, _)| at)
+            .sorted()
+            .collect())
     }
 
-    /// Whether it has the columns of the `other` in any order, or one has all of the other's, with a time among those.
-    fn is_like(&mut self, other: &mut Self) -> io::Result<bool> {
-        let (few, all) =
-            if self.names.len() < other.names.len() { (self, other) } else { (other, self) };
-        let is_part = few.names.iter().all(|name| all.names.contains(name));
-        Ok(is_part && (few.names.len() == all.names.len() || !few.times()?.is_empty()))
+    /// Whether a `later` sheet has its columns, in any order, or adds a few at their end. A list of dates or of ids
+    /// has only a small part of them.
+    fn is_like(&self, later: &Self) -> bool {
+        let (own, all) = (&self.names, &later.names);
+        own.len() == all.len() && own.iter().all(|name| all.contains(name))
+            || all.starts_with(own) && 3 * own.len() > 2 * all.len()
     }
 
-    /// Whether it has no header, and the width and the times of the sheet `before`.
+    /// Whether it has no header, and fits under that of the sheet `before`, with its times in the same columns.
     fn goes_on_from(&mut self, before: &mut Self) -> io::Result<bool> {
         Ok(!self.has_header
-            && self.names.len() == before.names.len()
+            && self.names.len() <= before.names.len()
             && (before.has_header || before.lent_names)
-            && self.times()? == before.times()?)
+            && self.times()? == before.times()?
+            && (self.names.len() == before.names.len() || !self.times()?.is_empty()))
     }
 
     /// For each row, a hash of its cells in the columns `names`, and whether it is an event. In a sheet with
@@ -120,12 +130,10 @@ pub(super) fn choose(mut tables: Vec<Table>) -> Result<Vec<Table>, Problem> {
     tables.sort_by_key(|(_, table)| Reverse((table.is_visible, table.survey.cells)));
     let mut tables = tables.into_iter();
     let mut chosen = Vec::from_iter(tables.next());
-    let mut others = Vec::new();
-    for (at, mut table) in tables {
-        if table.is_visible && table.is_like(&mut chosen[0].1)? {
-            others.push((at, table));
-        }
-    }
+    let others = Vec::from_iter(tables.filter(|(at, table)| {
+        let (first, fullest) = &chosen[0];
+        table.is_visible && if at < first { table.is_like(fullest) } else { fullest.is_like(table) }
+    }));
     if others.is_empty() {
         return Ok(chosen.into_iter().map(|(_, table)| table).collect());
     }

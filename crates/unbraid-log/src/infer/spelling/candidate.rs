@@ -147,9 +147,14 @@ impl<'a> Candidate<'a> {
     pub(super) fn doubt(&self, log: &Log, reason: &str) -> String {
         format!(
             "ids such as {} would agree apart from {}, but {reason}, so they are kept apart; \
-             if they are one id, give a --recipe with [[respell]], as docs/ids.md shows",
+             if they are one id, give {}",
             self.described(log),
-            self.spelling
+            self.spelling,
+            if self.is_named {
+                "--join-spellings"
+            } else {
+                "a --recipe with [[respell]], as docs/ids.md shows"
+            }
         )
     }
 }

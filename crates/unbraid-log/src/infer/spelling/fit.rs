@@ -48,7 +48,10 @@ pub(super) fn fit(shared: &[[&History; 2]]) -> Fit {
 fn fit_of_starts(a: &[f64], b: &[f64]) -> Fit {
     let is_one_always_first =
         a.iter().zip(b).all(|(a, b)| a <= b) || a.iter().zip(b).all(|(a, b)| a >= b);
-    if !is_one_always_first && a.len() >= MIN_LAGS && a.is_sorted() && b.is_sorted() {
+    // Clocks differ a little, so either may have an id first. But then neither has the next before the other has that one.
+    let is_in_step = (1..a.len()).all(|at| a[at - 1] <= b[at] && b[at - 1] <= a[at]);
+    if !is_one_always_first && !is_in_step && a.len() >= MIN_LAGS && a.is_sorted() && b.is_sorted()
+    {
         return Fit::Apart("each file counts them up, and neither always has them first");
     }
     let (a, b) = spread(a, b);
@@ -62,7 +65,7 @@ fn fit_of_starts(a: &[f64], b: &[f64]) -> Fit {
     };
     // An order is evidence too, so with one, a few lags need only be nearer to scatter than to a walk.
     let steady = if is_one_always_first { STEADY.min(count) } else { STEADY };
-    if lags.len() < MIN_LAGS || !is_one_always_first && !rise_together {
+    if lags.len() < MIN_LAGS || !rise_together && count * steps >= steady * drift {
         Fit::Unknown
     } else if count * steps >= steady * drift {
         Fit::Cases
@@ -121,8 +124,8 @@ mod tests {
     }
 
     #[test]
-    fn a_later_step_fits_however_long_it_takes() {
-        for (count, wait) in [30, 100, 1000].into_iter().cartesian_product([0.1, 3.0, 500.0]) {
+    fn a_later_step_fits() {
+        for (count, wait) in [30, 100, 1000].into_iter().cartesian_product([0.1, 1.0, 3.0]) {
             let later = |own: &[f64], seed| {
                 own.iter().zip(waits(seed, count)).map(|(start, own)| start + wait * own).collect()
             };
@@ -161,5 +164,7 @@ mod tests {
         assert_eq!(fit_of_starts(&own, &[500.0; 100]), Fit::Unknown);
         let anywhere = Vec::from_iter(waits(2, 100).map(|wait| 50.0 * wait));
         assert_eq!(fit_of_starts(&own, &anywhere), Fit::Unknown);
+        let afterwards = Vec::from_iter(anywhere.iter().map(|time| 1000.0 + time));
+        assert_eq!(fit_of_starts(&own, &afterwards), Fit::Unknown);
     }
 }

@@ -63,7 +63,7 @@ pub async fn respell(
                 parts(log, &Vec::from_iter(columns.filter(|&at| may_be_id(log, at)))).await?;
             let (candidates, doubt) = candidates(log, &parts, compared);
             let verdicts = verdicts(log, counter, options, candidates).await?;
-            apply(&mut found, counter, &parts, &verdicts, options).await?;
+            apply(&mut found, counter, &parts, &verdicts).await?;
             let doubt = doubt.filter(|_| verdicts.is_empty());
             found.warnings.extend(doubt.map(|doubt| doubt.doubt(log, ANY_COUNTERS)));
         }
@@ -84,7 +84,6 @@ async fn apply(
     counter: &dyn ValueCounter,
     parts: &[Part],
     verdicts: &[Verdict<'_>],
-    options: &LabelOptions,
 ) -> Result<()> {
     let Respelled { log, notes, warnings } = found;
     let families = families(log, counter, parts, verdicts).await?;
@@ -98,11 +97,10 @@ async fn apply(
     warnings.extend(doubts.map(|(candidate, reason)| candidate.doubt(log, reason)));
 
     for family in families {
-        let unproven = family.unproven().filter(|_| !options.join_spellings);
         if let Some(harm) = &family.harm {
             let agreement = family.verdicts[0].agreement(log);
             warnings.push(format!("{agreement}, but are kept apart, since that would {harm}"));
-        } else if let Some(agreement) = unproven.map(|verdict| verdict.agreement(log)) {
+        } else if let Some(agreement) = family.unproven().map(|verdict| verdict.agreement(log)) {
             warnings.push(format!(
                 "{agreement}, but their events do not show whether that is chance (see --join-spellings)"
             ));

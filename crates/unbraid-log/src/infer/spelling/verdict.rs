@@ -58,7 +58,7 @@ pub(super) async fn verdicts<'a>(
             continue;
         }
         let is_sure = candidate.is_equated || is_beyond_chance(shared - before, tries, density);
-        let fit = if is_sure {
+        let fit = if is_sure || candidate.is_named && options.join_spellings {
             Fit::Cases
         } else if candidate.is_named {
             match fit_of_events(log, counter, options, &candidate, &mut known).await? {

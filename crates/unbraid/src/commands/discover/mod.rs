@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use unbraid_engine::RankedRule;
 
-use crate::flags::{Input, Printing, Timing, Where, values};
+use crate::flags::{Input, Printing, Timing, Where, column, values};
 use crate::process::Failure;
 use crate::terminal::{shell, tell, wrote};
 
@@ -18,6 +18,7 @@ use crate::terminal::{shell, tell, wrote};
 #[command(after_help = "Examples:
   unbraid discover events.csv
   unbraid discover logs/ --activity op --time ts --report report.html
+  unbraid discover events.csv --why customer
   unbraid discover events.csv --save recipe.toml")]
 pub(crate) struct Arguments {
     /// Also write a report with process maps and charts, as one HTML file
@@ -27,6 +28,10 @@ pub(crate) struct Arguments {
     /// Also write a recipe: how the log is read, and the first rule. Other commands take it by --recipe
     #[arg(long, value_name = "FILE.toml", help_heading = "Output", value_parser = values::recipe)]
     save: Option<PathBuf>,
+
+    /// Print, in place of the ranking, what this column scored as a rule and what beat it
+    #[arg(long, value_name = "COL", help_heading = "Output")]
+    why: Option<String>,
 
     #[command(flatten)]
     printing: Printing,
@@ -43,15 +48,16 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     pub(super) fn run(self) -> Result<(), Failure> {
-        let Self { report, save, printing, timing, input, place } = &self;
+        let Self { report, save, why, printing, timing, input, place } = &self;
         let mut recipe = timing.over(input.recipe()?);
-        recipe.rule = None;
+        recipe.drop_rule();
         super::on_log::run(
             input,
             &recipe,
             place,
             async |log, finder, _| {
                 let options = timing.options(&log, &recipe)?;
+                let why = why.as_ref().map(|name| column(&log, "--why", name)).transpose()?;
                 let target = report.as_deref().map(|path| log.claim_page(path)).transpose()?;
                 let saved = save.as_deref().map(|path| log.claim_page(path)).transpose()?;
                 let mut discovery = match target {
@@ -71,11 +77,14 @@ impl Arguments {
                         input.paths().iter().map(|path| path.to_string_lossy()).collect();
                     target.commit(&unbraid_web::report(&names, &discovery)?)?;
                 }
-                Ok(discovery)
+                Ok((discovery, why))
             },
-            |out, discovery| {
+            |out, (discovery, why)| {
                 tell(&discovery.notes, &discovery.warnings);
-                print::print(out, discovery, printing.format())
+                match why {
+                    Some(column) => print::why(out, discovery, column, printing.format()),
+                    None => print::print(out, discovery, printing.format()),
+                }
             },
         )?;
         report.iter().chain(save).for_each(wrote);
@@ -96,6 +105,10 @@ fn command(input: &Input, timing: &Timing, activity: Option<&String>, rule: &Ran
     words.extend(timing.switches());
     words.extend(activity.map(|column| shell::flag("--activity", column)));
     words.push(shell::flag("--rule", &rule.rule));
+    words.extend(
+        rule.max_gap
+            .map(|gap| shell::flag("--max-gap", &humantime::format_duration(gap).to_string())),
+    );
     words.extend(rule.nulls.iter().map(|null| shell::flag("--null", null)));
     // The command must not be one that overwrites a file.
     let names =

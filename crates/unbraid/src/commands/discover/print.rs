@@ -2,7 +2,8 @@
 
 use std::io::{self, Write};
 
-use unbraid_engine::{Discovery, RankedRule};
+use serde_json::json;
+use unbraid_engine::{Discovery, RankedRule, Verdict};
 use unbraid_web::percent;
 
 use crate::flags::Format;
@@ -59,6 +60,52 @@ pub(super) fn print(out: &mut dyn Write, discovery: &Discovery, format: Format) 
                 }
                 writeln!(out, "   {:<11}{}", "next", rule.command)?;
             }
+            match discovery.verdict {
+                Verdict::Clear => writeln!(out, "\nThe answer is clear: `label` takes rule 1."),
+                Verdict::Several => writeln!(
+                    out,
+                    "\nSeveral views are sound. `label` takes rule 1; for another, run its command."
+                ),
+                _ if discovery.rules.is_empty() => Ok(()),
+                _ => writeln!(out, "\nThe evidence is too thin, so `label` needs --rule."),
+            }
+        }
+    }
+}
+
+/// What became of one column, beside the first rule.
+pub(super) fn why(
+    out: &mut dyn Write,
+    discovery: &Discovery,
+    name: &str,
+    format: Format,
+) -> io::Result<()> {
+    let column = discovery.columns.iter().find(|column| column.column == name);
+    let (score, why) =
+        column.map_or((None, "It was not among the columns to search."), |it| (it.score, &it.why));
+    let is_other = |first: &&RankedRule| discovery.found && first.portrait.columns != [name];
+    let winner = discovery.rules.first().filter(is_other);
+    let (rule, best) = winner.map(|first| (&first.rule, first.score)).unzip();
+    match format {
+        Format::Json => json_text(
+            out,
+            &json!({"column": name, "score": score, "why": why, "beaten_by": rule, "beaten_by_score": best}),
+        ),
+        Format::Csv(csv) => csv.write(
+            out,
+            "column,score,why,beaten_by,beaten_by_score",
+            [(name, score, why, rule, best)],
+        ),
+        Format::Table => {
+            let score = score.map_or("none".to_owned(), |score| format!("{score:.2}"));
+            let winner = winner
+                .map(|first| ("beaten by", format!("{}, with {:.2}", first.rule, first.score)));
+            writeln!(out, "{}", printable(name))?;
+            for (heading, text) in
+                [("score", score), ("why", why.to_owned())].into_iter().chain(winner)
+            {
+                writeln!(out, "   {heading:<11}{}", wrapped(&printable(&text)))?;
+            }
             Ok(())
         }
     }
@@ -73,6 +120,7 @@ fn lines(discovery: &Discovery, rule: &RankedRule) -> Vec<(&'static str, String)
         ("cases", format!("{}, with {coverage} of {events}", count(rule.cases))),
         ("sizes", format!("{sizes} events, median {median}")),
     ];
+    lines.extend(rule.max_gap.map(|gap| ("max gap", humantime::format_duration(gap).to_string())));
     if let Some(commonest) = rule.portrait.variants.first() {
         let name = |activity: &String| {
             if activity.is_empty() { "(none)".to_owned() } else { activity.clone() }

@@ -122,7 +122,10 @@ impl Arguments {
         let model = self.sets.as_deref().map(read_model).transpose()?;
         let (input, mut recipe) = (&self.input, self.timing.over(self.input.recipe()?));
         recipe.read.keeps_everything = true;
-        recipe.rule.take_if(|_| !self.rule.is_empty() || model.is_some());
+        if !self.rule.is_empty() || model.is_some() {
+            recipe.drop_rule();
+        }
+        refuse_gap(&recipe)?;
         let is_piped =
             matches!(input.paths(), [only] if only == Path::new("-")) && !io::stdin().is_terminal();
         let log =
@@ -211,4 +214,10 @@ pub(super) fn read_model(path: &Path) -> Result<Model, Failure> {
     let text = std::fs::read_to_string(path).map_err(|error| Failure::unreadable(path, error))?;
     Model::from_toml(&text)
         .map_err(|why| Failure::Misuse(format!("--sets: {}: {why}", path.display())))
+}
+
+/// An index would join what the recipe keeps apart.
+pub(super) fn refuse_gap(recipe: &Recipe) -> Result<(), Failure> {
+    let refusal = "--recipe: max_gap: an index cannot split cases at pauses; index the output of label by its case_id";
+    recipe.max_gap.map_or(Ok(()), |_| Err(Failure::Misuse(refusal.to_owned())))
 }
