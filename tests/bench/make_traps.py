@@ -177,7 +177,9 @@ def items(chance: random.Random) -> Shape:
 def pids(chance: random.Random) -> Shape:
     """Process ids that come round again, long after their process has ended."""
     known = [[event.activity for event in case][:30] for case in play(chance, "plain")]
-    cases = played(chance, chance.choices(known, k=chance.randint(1500, 4000)), chance.uniform(0.1, 3))
+    cases = played(
+        chance, chance.choices(known, k=chance.randint(1500, 4000)), chance.uniform(0.1, 3)
+    )
     highest = chance.randint(200, 600)
     for event in events_of(cases):
         event.cells["pid"] = str(300 + 3 * (event.case % highest))

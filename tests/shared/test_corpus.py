@@ -4,8 +4,9 @@ import json
 import os
 import subprocess
 
-from harness import SHARED
 from shared_tools import tool
+
+from harness import SHARED
 
 KINDS = {"flat", "none", "structured"}
 COMPOSITE = ["bpic2019", "made-late-link"]
@@ -13,15 +14,28 @@ COMPOSITE = ["bpic2019", "made-late-link"]
 
 def test_flat_keyless_caseless_and_structured_logs_are_right():
     corpus = SHARED / "corpus"
-    kinds = {it.parent.name: json.loads(it.read_text())["kind"] for it in corpus.glob("*/about.json")}
+    kinds = {
+        it.parent.name: json.loads(it.read_text())["kind"] for it in corpus.glob("*/about.json")
+    }
     names = [name for name, kind in kinds.items() if kind in KINDS]
     said = tool("score_corpus.py", corpus, *names, *COMPOSITE)
-    for kind, count in {"flat": 5, "keyless": 5, "none": 3, "structured": 5, "composite": 2}.items():
+    for kind, count in {
+        "flat": 5,
+        "keyless": 5,
+        "none": 3,
+        "structured": 5,
+        "composite": 2,
+    }.items():
         assert f"{kind}: {count} of {count} right" in said
 
 
 def test_a_purchasing_log_has_its_items_and_its_documents():
-    command = [os.environ["UNBRAID_BINARY"], "discover", SHARED / "corpus/bpic2019/in", "--format=json"]
+    command = [
+        os.environ["UNBRAID_BINARY"],
+        "discover",
+        SHARED / "corpus/bpic2019/in",
+        "--format=json",
+    ]
     answer = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     assert answer["verdict"] == "several"
     assert [it["rule"] for it in answer["rules"][:2]] == ["col_x AND col_y", "col_x"]

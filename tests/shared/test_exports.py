@@ -12,9 +12,9 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from shared_tools import tool
 
 from harness import SHARED
-from shared_tools import tool
 
 BINARY = os.environ["UNBRAID_BINARY"]
 HEADER = ["order_id", "activity", "timestamp"]

@@ -53,12 +53,10 @@ impl Table {
             .collect())
     }
 
-    /// Whether a `later` sheet has its columns, in any order, or adds a few at their end. A list of dates or of ids
-    /// has only a small part of them.
-    fn is_like(&self, later: &Self) -> bool {
-        let (own, all) = (&self.names, &later.names);
-        own.len() == all.len() && own.iter().all(|name| all.contains(name))
-            || all.starts_with(own) && 3 * own.len() > 2 * all.len()
+    /// Whether both have over two thirds of the columns that either has. A list of dates or of ids has fewer.
+    fn is_like(&self, other: &Self) -> bool {
+        let shared = self.names.iter().filter(|name| other.names.contains(name)).count();
+        3 * shared > 2 * (self.names.len() + other.names.len() - shared)
     }
 
     /// Whether it has no header, and fits under that of the sheet `before`, with its times in the same columns.
@@ -130,10 +128,7 @@ pub(super) fn choose(mut tables: Vec<Table>) -> Result<Vec<Table>, Problem> {
     tables.sort_by_key(|(_, table)| Reverse((table.is_visible, table.survey.cells)));
     let mut tables = tables.into_iter();
     let mut chosen = Vec::from_iter(tables.next());
-    let others = Vec::from_iter(tables.filter(|(at, table)| {
-        let (first, fullest) = &chosen[0];
-        table.is_visible && if at < first { table.is_like(fullest) } else { fullest.is_like(table) }
-    }));
+    let others = Vec::from_iter(tables.filter(|(_, table)| table.is_visible && table.is_like(&chosen[0].1)));
     if others.is_empty() {
         return Ok(chosen.into_iter().map(|(_, table)| table).collect());
     }
