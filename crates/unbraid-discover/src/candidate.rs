@@ -14,8 +14,8 @@ use crate::form::Form;
 use crate::ground::Ground;
 use crate::judge::{Judge, Weighed};
 use crate::linker::Linked;
-use crate::parameters::{NOISE, NOT_AN_ID};
-use crate::precision::alike;
+use crate::parameters::{GIANT, NOT_AN_ID};
+use crate::precision::{alike, pairs, quantile};
 use crate::sample::{SCREEN, Sample};
 
 /// How a rule links events.
@@ -52,6 +52,8 @@ pub(crate) struct Candidate {
     pub(crate) linked: u64,
     /// and those of the largest case.
     pub(crate) largest: u64,
+    /// The pairs of events that are in one case.
+    pub(crate) links: f64,
     pub(crate) weighed: Weighed,
     /// Other rules that give the same cases.
     pub(crate) same: Vec<CaseRule<AttributeId>>,
@@ -78,17 +80,20 @@ impl Candidate {
 
     pub(crate) fn of_cases(ground: &Ground<'_>, Linked { cases, print, terms }: &Linked) -> Self {
         let sizes = cases.size_by_first_event();
-        let linked = sizes.iter().filter(|&&size| size > 1).map(|&size| u64::from(size)).sum();
+        let (mut linked, mut largest, mut links) = (0, 0, 0.0);
+        for size in sizes.iter().filter(|&&size| size > 1).map(|&size| u64::from(size)) {
+            (linked, largest, links) =
+                (linked + size, largest.max(size), links + pairs(size as f64));
+        }
         // The first pair of a term is its id, and any others qualify that.
         let ids = terms.iter().flat_map(|term| term.0[0]);
-        let largest = sizes.iter().copied().max().unwrap_or(0).into();
         let sample = Sample::new(ground, cases, sizes);
         let key =
             terms.first().filter(|term| terms.len() == 1 && term.is_key()).map(|term| &term.0[..]);
         Self {
             form: ids.map(|id| ground.columns[&id].form).max().unwrap_or(Form::Id),
             gap: None,
-            are_counters: matches!(key, Some([[id, _]]) if ground.columns[id].is_counter() && pace(ground, sample.ends()) == Pace::Drifting),
+            are_counters: matches!(key, Some([[id, _]]) if ground.columns[id].is_counter() && pace(ground, *id, sample.ends()) == Pace::Drifting),
             namesakes: key
                 .filter(|parts| parts.len() > 1)
                 .map_or(0.0, |parts| namesakes(ground, &sample, parts)),
@@ -96,6 +101,7 @@ impl Candidate {
             print: *print,
             linked,
             largest,
+            links,
             sample,
             weighed: Weighed::default(),
             same: Vec::new(),
@@ -160,10 +166,12 @@ impl Candidate {
         self.linked as f64 / ground.events.count() as f64
     }
 
-    /// Whether one case has half of the events, or more than noise while it is a hundred times the usual size.
+    /// Whether one case has half of the events, or is a [`GIANT`].
     pub(crate) fn has_giant(&self) -> bool {
-        let share = self.largest as f64 / self.linked as f64;
-        share >= 0.5 || share > NOISE && share * self.sample.all_cases() > 100.0
+        let (largest, usual) =
+            (self.largest as f64, quantile(self.sample.sizes.iter().copied(), 0.5));
+        2 * self.largest >= self.linked
+            || 2.0 * pairs(largest) > self.links && largest > GIANT * f64::from(usual)
     }
 }
 

@@ -6,7 +6,7 @@ use unbraid_core::{AttributeId, Result, Term};
 use crate::candidate::{Candidate, Shape};
 use crate::form::Form;
 use crate::judge::{Judge, Weighed};
-use crate::parameters::{MARGIN, NOISE, PRECISE};
+use crate::parameters::{MARGIN, PRECISE};
 use crate::precision::quantile;
 use crate::sample::{SCREEN, Sample};
 
@@ -43,8 +43,9 @@ pub(crate) fn conjunctions(judge: Judge<'_>, atoms: &[Candidate]) -> Result<Vec<
     screened.into_iter().take(PROMOTED).map(promote).collect()
 }
 
+/// Whether a split could gain enough precision.
 fn may_be_reused(weighed: &Weighed) -> bool {
-    weighed.strictly_once < 1.0 - NOISE / 2.0
+    MARGIN * weighed.strictly_once < 1.0
 }
 
 /// A sample of a key's cases, split by some qualifiers.

@@ -3,8 +3,10 @@
 //! Both then give their numbers in order, and the lag between equal ones drifts, since each tick adds to it. The lag
 //! of a step in a process scatters around a usual value, or lets later numbers overtake earlier ones.
 
+use unbraid_core::AttributeId;
+
 use crate::ground::Ground;
-use crate::parameters::NOISE;
+use crate::parameters::OVERTAKEN;
 use crate::precision::quantile;
 
 /// How the second events of some numbers follow their first.
@@ -18,11 +20,15 @@ pub(crate) enum Pace {
     Drifting,
 }
 
-/// Each of the `links` has the two events of a number.
-pub(crate) fn pace(ground: &Ground<'_>, mut links: Vec<[u32; 2]>) -> Pace {
-    links.sort_unstable_by_key(|link| ground.place(link[0]));
-    let is_overtaken = |pair: &&[[u32; 2]]| ground.place(pair[1][1]) < ground.place(pair[0][1]);
-    if links.windows(2).filter(is_overtaken).count() as f64 > NOISE * links.len() as f64 {
+/// Each of the `links` has the two events of a number, of which the first has that in this `column`.
+pub(crate) fn pace(ground: &Ground<'_>, column: AttributeId, mut links: Vec<[u32; 2]>) -> Pace {
+    let value = |link: &[u32; 2]| ground.events.track(column).of(link[0]).first().copied();
+    let texts = ground.events.texts(links.iter().filter_map(value));
+    links.sort_by_cached_key(|link| value(link).map(|value| (texts[&value].len(), &texts[&value])));
+    let is_overtaken = |pair: &&[[u32; 2]]| {
+        (0..2).any(|side| ground.moment(pair[1][side]) < ground.moment(pair[0][side]))
+    };
+    if links.windows(2).filter(is_overtaken).count() as f64 > OVERTAKEN * links.len() as f64 {
         return Pace::Shuffled;
     }
     let lags = Vec::from_iter(

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::candidate::{Candidate, Shape};
 use crate::form::Form;
 use crate::judge::{Judge, Weighed};
-use crate::parameters::{CLOSE, COVERAGE, NOISE, PRECISE, REGULAR};
+use crate::parameters::{AS_AN_ID, CLOSE, COVERAGE, HIDDEN_STRANGERS, PRECISE, REGULAR, SLICED};
 
 /// Why a rule is not a convincing case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,20 +41,23 @@ impl Candidate {
         let is_conjunction = self.shape() == Shape::Conjunction;
         let is_clock = self.terms.iter().any(|it| ground.columns[&it.0[0][0]].hint.is_clock);
         // Any column that follows the clock cuts the log into slices, which are brief whatever they hold.
-        let is_slice = ground.is_ordered && neighbours > 1.0 - NOISE && has_activities;
+        let is_slice = ground.is_ordered && neighbours > SLICED;
         // So does a gap, and attributes that come and go do so together.
         let has_own_times = self.gap.is_none() && !(is_conjunction && has_activities) && !is_slice;
         let runs_once = evidence.once >= PRECISE && !is_clock;
         let is_brief = evidence.brief >= PRECISE && has_own_times;
         let is_regular = match has_activities {
             true => runs_once || evidence.order + evidence.mix >= REGULAR,
-            false => self.points || closer >= CLOSE,
+            // A few long series, as of machines that come and go, are close together too.
+            false => {
+                self.points
+                    || closer >= CLOSE && self.sample.all_cases().powi(2) >= self.linked as f64
+            }
         };
         let is_single = runs_once || is_brief || self.points && !has_activities;
         // An attribute stands for the id only if it leaves little doubt, and few events out.
-        let names_cases = runs_once
-            && evidence.once >= 1.0 - 2.0 * NOISE
-            && self.coverage(ground) >= 1.0 - COVERAGE;
+        let names_cases =
+            runs_once && evidence.once >= AS_AN_ID && self.coverage(ground) >= 1.0 - COVERAGE;
         let doubts = [
             (self.has_giant(), Doubt::Giant),
             (uniform > 0.5, Doubt::OneActivity),
@@ -73,6 +76,6 @@ impl Candidate {
     fn is_coincidence(&self) -> bool {
         let evidence = self.weighed.evidence;
         let strangers = 1.0 - if evidence.once > 0.0 { evidence.once } else { evidence.brief };
-        2.0 * (strangers + NOISE) > self.namesakes
+        2.0 * (strangers + HIDDEN_STRANGERS) > self.namesakes
     }
 }

@@ -8,6 +8,7 @@ use unbraid_core::cases::NO_TIME;
 use crate::candidate::Candidate;
 use crate::form::Form;
 use crate::judge::Judge;
+use crate::parameters::{AS_AN_ID, CLEAR_GAP};
 
 /// The gaps that are proposed, in seconds.
 const GAPS: [u64; 16] = [
@@ -29,15 +30,14 @@ const GAPS: [u64; 16] = [
     90 * DAY,
 ];
 const DAY: u64 = 86_400;
-/// A gap is proposed if, for each pause that it cuts, at most this many lie within twice or half its length. A
-/// customer comes back at any time, but an id is not given out again while it may be in use.
-const CLEAR: f64 = 0.01;
 /// So many rules are tried.
 const TRIED: usize = 4;
 
 /// For the `candidates` whose pauses are plainly of two kinds, the rule that splits their cases at the long ones, if it convinces.
 pub(crate) fn with_gaps(judge: Judge<'_>, candidates: &[Candidate]) -> Result<Vec<Candidate>> {
-    let ids = candidates.iter().filter(|it| it.form == Form::Id && it.terms.len() == 1);
+    let ids = candidates.iter().filter(|it| {
+        it.form == Form::Id && it.terms.len() == 1 && it.weighed.evidence.once < AS_AN_ID
+    });
     let mut found = Vec::from_iter(ids.filter_map(|it| Some((it, gap(judge, it)?))));
     found.sort_by(|a, b| b.0.sample.all_cases().total_cmp(&a.0.sample.all_cases()));
     let split =
@@ -51,18 +51,30 @@ fn gap(judge: Judge<'_>, candidate: &Candidate) -> Option<Duration> {
     let (sample, micros) = (&candidate.sample, judge.ground.events.micros());
     let time =
         |at: usize| micros.get(sample.events[at] as usize).copied().filter(|&time| time != NO_TIME);
-    let pauses = sample.steps(&sample.cases).filter_map(|[a, b]| Some(time(b)?.abs_diff(time(a)?)));
-    let mut pauses = Vec::from_iter(pauses.map(Duration::from_micros));
-    pauses.sort_unstable();
-    let longer =
-        |than: Duration| (pauses.len() - pauses.partition_point(|&pause| pause <= than)) as f64;
-    // Most of the ids must be used again, and most of the uses must have several events.
+    let step = |[a, b]: [usize; 2]| {
+        Some((Duration::from_micros(time(b)?.abs_diff(time(a)?)), judge.symbol(sample.events[b])))
+    };
+    let mut steps = Vec::from_iter(sample.steps(&sample.cases).filter_map(step));
+    steps.sort_unstable();
+    let cut = |gap: Duration| &steps[steps.partition_point(|step| step.0 <= gap)..];
+    let longer = |gap| cut(gap).len() as f64;
+    // There are more ids than each has uses, and those take time. Hosts that report every minute are otherwise.
+    let (ids, all_ids) = (sample.sizes.len() as f64, sample.all_cases());
     let is_plausible = |&gap: &Duration| {
-        let uses = longer(gap) + sample.sizes.len() as f64;
-        2.0 * longer(gap) >= sample.sizes.len() as f64 && 1.5 * uses <= sample.events.len() as f64
+        longer(gap) / ids < all_ids
+            && 2.0 * (longer(Duration::ZERO) - longer(gap)) > steps.len() as f64 - longer(gap)
     };
     let nearby = |gap: Duration| (longer(gap / 2) - longer(2 * gap) + 1.0) / longer(gap);
     let gaps = GAPS.map(Duration::from_secs).into_iter().filter(is_plausible);
     // Of those that are as clear, the longest splits the fewest cases by mistake.
-    gaps.rev().min_by(|&a, &b| nearby(a).total_cmp(&nearby(b))).filter(|&gap| nearby(gap) <= CLEAR)
+    let gap = gaps
+        .rev()
+        .min_by(|&a, &b| nearby(a).total_cmp(&nearby(b)))
+        .filter(|&gap| nearby(gap) <= CLEAR_GAP)?;
+
+    // A new use starts as the first uses do, and a case that has only waited goes on with something else.
+    let mut starts = vec![0.0; judge.symbols()];
+    sample.ends().iter().for_each(|&[first, _]| starts[judge.symbol(first)] += 1.0 / ids);
+    let after_cuts = cut(gap).iter().map(|step| starts[step.1]).sum::<f64>() / longer(gap);
+    (after_cuts >= AS_AN_ID * starts.iter().map(|share| share * share).sum::<f64>()).then_some(gap)
 }

@@ -11,9 +11,11 @@ pub(crate) const DEVIATIONS: f64 = 2.0;
 /// Of the pairs of events that a rule joins, this share must be shown to be of one run. With no pair missed, that is
 /// an F1 of 0.82.
 pub const PRECISE: f64 = 0.7;
-/// What counts of that share if only the times show it. A batch is as brief as a case, so this is the weaker sign.
-pub(crate) const BY_TIME_ALONE: f64 = 0.5;
-/// Such a rule must also save so many bits on each of its events. The drift of a batch's activities saves less.
+/// A rule of times, amounts or sentences stands for the id only if its activities show this share.
+pub(crate) const AS_AN_ID: f64 = 0.9;
+/// The least precision that a score is given, so that near misses still have an order.
+pub(crate) const LEAST_PRECISION: f64 = 0.05;
+/// If only the times show its precision, a rule must also save so many bits on each of its events. The drift of a batch's activities saves less.
 pub(crate) const REGULAR: f64 = 0.15;
 /// With no activity, the events of a case must be closer than by chance by so many bits, which is eight times.
 pub(crate) const CLOSE: f64 = 3.0;
@@ -29,5 +31,21 @@ pub(crate) const MARGIN: f64 = 1.03;
 /// Another column replaces the likeliest activity if it says so many times as much. Any column that follows the
 /// activity and has more values says somewhat more.
 pub(crate) const BETTER_ACTIVITY: f64 = 3.0;
-/// A share of the events or of the steps that is this small may be noise, such as a missing id or a late row.
-pub(crate) const NOISE: f64 = 0.05;
+/// A case is a giant if it has most of the links, and is so many times as large as the median case. A sample may well
+/// miss it.
+pub(crate) const GIANT: f64 = 100.0;
+/// Cases are slices of the log if this share of their steps are between neighbours in it. Some rows are always late.
+pub(crate) const SLICED: f64 = 0.95;
+/// Two counters give their numbers in order, apart from this share of late rows.
+pub(crate) const OVERTAKEN: f64 = 0.05;
+/// The strangers of an AND are taken to be more by this share, so that a few cases kept apart prove no design.
+pub(crate) const HIDDEN_STRANGERS: f64 = 0.05;
+/// For each pause that a gap cuts, at most this many lie within twice or half its length. A customer comes back at any
+/// time, but an id is not given out again while it may be in use.
+pub(crate) const CLEAR_GAP: f64 = 0.01;
+/// A piece of a better rule's cases is a view of its own if it has this share of that rule's score, and a rule that cuts
+/// across those if it has the second. Below that, it says little that the better rule does not.
+pub(crate) const OWN_VIEW: (f64, f64) = (0.05, 0.5);
+/// A whole that is surely one run comes before its part if it has this share of the part's score. A part is always a
+/// little more regular, since the whole has the steps of its parts mixed up.
+pub(crate) const WHOLE: f64 = 0.8;

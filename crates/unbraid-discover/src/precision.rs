@@ -47,11 +47,13 @@ pub(crate) fn by_activity(traces: &[Vec<usize>], kinds: usize, in_bursts: bool) 
         }
         steps.iter().for_each(|&activity| counts[activity] = 0.0);
     }
-    // Among many activities, some rare one never repeats by luck.
-    let (all, luck) = (events.iter().sum::<f64>(), (kinds as f64).ln() / 2.0);
-    let shown = |activity: usize| {
-        1.0 - (repeats[activity] + luck) / (partners[activity] * events[activity] / all + luck)
-    };
+    let all = events.iter().sum::<f64>();
+    let expected = |activity: usize| partners[activity] * events[activity] / all;
+    // Where many activities repeat, some never do by luck. A precision of 0.7 then takes more repeats to be missing
+    // than chance would miss in any of them.
+    let repeating = repeats.iter().filter(|&&repeats| repeats > 0.0).count();
+    let luck = 1.2 * (2.0 + repeating as f64).ln();
+    let shown = |activity: usize| 1.0 - (repeats[activity] + luck) / (expected(activity) + luck);
     let shown = Vec::from_iter((0..kinds).map(shown));
     let of_case =
         |trace: &Vec<usize>| trace.iter().map(|&activity| shown[activity]).fold(0.0, f64::max);

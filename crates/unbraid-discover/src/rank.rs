@@ -8,8 +8,8 @@ use unbraid_core::cases::Cases;
 use crate::candidate::{Candidate, Shape};
 use crate::contact::Contact;
 use crate::doubt::Doubt;
-use crate::judge::Judge;
-use crate::parameters::NOISE;
+use crate::judge::{Evidence, Judge};
+use crate::parameters::{AS_AN_ID, OWN_VIEW, WHOLE};
 use crate::sample::SCREEN;
 
 /// The most views that are listed,
@@ -27,6 +27,7 @@ pub(crate) struct Ranked {
 }
 
 /// The best views, in descending order of score: those that convince, those that do beside them, and near misses.
+/// Only a whole may come before a part that scores higher.
 pub(crate) fn rank(judge: Judge<'_>, candidates: &[Candidate]) -> Result<Vec<Ranked>> {
     let mut all = Vec::from_iter(
         candidates.iter().filter(|it| it.linked > 0).map(|it| (it.doubt(judge), it)),
@@ -54,6 +55,9 @@ pub(crate) fn rank(judge: Judge<'_>, candidates: &[Candidate]) -> Result<Vec<Ran
         .map(|a| views.iter().map(|b| Contact::new(judge, a, &b.cases)).collect())
         .collect();
     let mut ranking = Ranking { views, contacts };
+    if let Some(whole) = (1..convincing.min(LISTED)).find(|&at| ranking.is_whole_of_first(at)) {
+        ranking.put_first(whole);
+    }
     for lower in 0..convincing.min(LISTED) {
         ranking.views[lower].doubt = (0..lower).find_map(|higher| ranking.rivalry(lower, higher));
         let differs = ranking.contacts[lower][0].holds_several()
@@ -79,6 +83,18 @@ impl Ranking {
         self.contacts[view][by].shared / self.contacts[view][by].events
     }
 
+    fn is_whole_of_first(&self, at: usize) -> bool {
+        let [whole, part] = [at, 0].map(|at| &self.views[at].candidate);
+        let Evidence { once, brief, .. } = whole.weighed.evidence;
+        self.nests(0, at) && once.min(brief) >= AS_AN_ID && whole.score() >= WHOLE * part.score()
+    }
+
+    fn put_first(&mut self, at: usize) {
+        self.views[..=at].rotate_right(1);
+        self.contacts[..=at].rotate_right(1);
+        self.contacts.iter_mut().for_each(|row| row[..=at].rotate_right(1));
+    }
+
     /// A view of the same events as a better one must nest with it, or be about as good.
     fn rivalry(&self, lower: usize, higher: usize) -> Option<Doubt> {
         let [own, other] = [lower, higher].map(|at| &self.views[at]);
@@ -96,11 +112,11 @@ impl Ranking {
             // A reference gives its keys no meaning of their own, as the spans with one parent have none.
             [false, true]
                 if other.candidate.shape() == Shape::Reference
-                    || own.candidate.score() < NOISE * other.candidate.score() =>
+                    || own.candidate.score() < OWN_VIEW.0 * other.candidate.score() =>
             {
                 Some(Doubt::Fragment)
             }
-            [true, true] if 2.0 * own.candidate.score() < other.candidate.score() => {
+            [true, true] if own.candidate.score() < OWN_VIEW.1 * other.candidate.score() => {
                 Some(Doubt::Crossing)
             }
             _ => None,

@@ -77,7 +77,7 @@ pub(crate) fn references(
             // A small number, such as a quantity, also comes after the id that it happens to equal.
             let is_timed = is_one_way && (is_close || overlap >= 0.25);
             let [links, _] = reference.links();
-            reference.pace = Some(pace(ground, links));
+            reference.pace = Some(pace(ground, columns[0], links));
             if !(is_timed || is_unordered || reference.tells_activity(judge))
                 || reference.pace == Some(Pace::Drifting)
             {

@@ -158,13 +158,15 @@ impl<'a> Search<'a> {
         units.sort_by(|a, b| b.score().total_cmp(&a.score()));
         let mut candidates = disjunctions(judge, &units)?;
         candidates.extend(union(judge, &candidates)?);
-        let convinces =
-            |candidates: &[Candidate]| candidates.iter().any(|it| it.doubt(judge).is_none());
-        if !convinces(&candidates) && activities.is_some() {
+        if activities.is_some() {
             candidates.extend(with_gaps(judge, &units)?);
         }
         let candidates = merge_equal(self.ground, candidates);
-        Ok(Outcome { is_found: convinces(&candidates), candidates, keys })
+        Ok(Outcome {
+            is_found: candidates.iter().any(|it| it.doubt(judge).is_none()),
+            candidates,
+            keys,
+        })
     }
 }
 

@@ -250,6 +250,11 @@ impl Discovery {
 }
 
 impl RankedRule {
+    /// Whether `other` is among the rules that it is [`inside`](Self::inside).
+    pub fn nests_in(&self, other: &Self) -> bool {
+        self.inside.contains(&other.rule) && other.cases < self.cases
+    }
+
     fn new(run: &Run<'_>, view: &View, placeholders: &[Placeholder]) -> Self {
         let named = |rule: &CaseRule<_>| rule.map(|&id| run.name(id).to_owned());
         let columns: Vec<_> = view.columns.iter().map(|&id| run.name(id).to_owned()).collect();

@@ -80,7 +80,10 @@ fn why(run: &Run<'_>, id: AttributeId) -> String {
     let mut twin = convincing.filter(|(_, view)| {
         view.same.iter().flat_map(|rule| rule.attributes()).any(|&column| column == id)
     });
-    let key = key(run, id);
+    // A key may pass every check by itself, and still be in doubt beside a better rule.
+    let listed = found.views.iter().find(|view| view.columns == [id] && view.gap.is_none());
+    let key =
+        key(run, id).map(|key| Key { doubt: listed.map_or(key.doubt, |view| view.doubt), ..*key });
 
     let mut why = match (key, twin.next()) {
         _ if !ranks.is_empty() => {
@@ -95,12 +98,9 @@ fn why(run: &Run<'_>, id: AttributeId) -> String {
         _ if cells == distinct => "No value repeats.".to_owned(),
         _ if is_unread(run, id) => "Not searched, because the log has too many columns.".to_owned(),
         (Some(Key { doubt: Some(doubt), evidence, .. }), _) => {
-            format!("Not a case: {}.", words::doubt(*doubt, evidence, found.by_activity))
+            format!("Not a case: {}.", words::doubt(doubt, &evidence, found.by_activity))
         }
-        (Some(_), _) => {
-            "It passes every check, but gives only pieces or copies of the cases of a better rule."
-                .to_owned()
-        }
+        (Some(_), _) => "It could be a case, but better rules take its place.".to_owned(),
         _ if 2 * distinct > cells && !can_be_key(&run.profile.attributes()[id.index()]) => {
             "Hardly any value repeats.".to_owned()
         }

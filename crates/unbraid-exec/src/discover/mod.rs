@@ -127,6 +127,14 @@ impl RuleFinder {
             .try_fold(log.clone().with_found_spellings(&discovery.spellings)?, apply)?;
         let gaps = discovery.rules.iter().map(|rule| rule.max_gap).collect();
         let mut evaluation = self.evaluate_with_gaps(&log, truth, &rules, gaps, options).await?;
+        let gap = |(rank, rule): (usize, &RankedRule)| {
+            let gap =
+                humantime::format_duration(rule.max_gap.filter(|_| options.max_gap.is_none())?);
+            Some(format!(
+                "rule {rank} starts a new case after a pause of over {gap} (see --max-gap)"
+            ))
+        };
+        evaluation.notes.extend((1..).zip(&discovery.rules).filter_map(gap));
         evaluation.notes = joined(discovery.notes, evaluation.notes);
         evaluation.warnings = joined(discovery.warnings, evaluation.warnings);
         if !discovery.found && !rules.is_empty() {

@@ -47,7 +47,7 @@ fn by_activity(view: &View) -> String {
     };
     let form = match view.form {
         Form::Id => String::new(),
-        form => format!(" It ranks lower because its values look like {}.", plural(form)),
+        form => format!(" Its values look like {}, which lowers its score.", plural(form)),
     };
     let bits = order + mix;
     format!(
@@ -91,7 +91,7 @@ pub(super) fn doubt(doubt: Doubt, evidence: &Evidence, by_activity: bool) -> Str
         Doubt::Fragment => "its cases are only pieces of those of a better rule",
         Doubt::Crossing => "it cuts across the cases of a better rule",
         Doubt::NotAnId(form) => {
-            return format!("its values look like {}, which repeat by coincidence", plural(form));
+            return format!("its values look like {}, and such a column must show far more to stand for an id", plural(form));
         }
     }
     .to_owned()

@@ -57,8 +57,8 @@ fn view(discovery: &Discovery, rank: usize, rule: &RankedRule) -> Value {
     context! {
         rank,
         bar => if best > 0.0 { 100.0 * rule.score / best } else { 0.0 },
-        inside => ranks(&|other| rule.inside.contains(&other.rule)),
-        around => ranks(&|other| other.inside.contains(&rule.rule)),
+        inside => ranks(&|other| rule.nests_in(other)),
+        around => ranks(&|other| other.nests_in(rule)),
         detail => rule.portrait.detail.as_ref().map(|own| detail(rule, own)),
         ..Value::from_serialize(rule)
     }

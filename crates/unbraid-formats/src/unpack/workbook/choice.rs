@@ -128,7 +128,8 @@ pub(super) fn choose(mut tables: Vec<Table>) -> Result<Vec<Table>, Problem> {
     tables.sort_by_key(|(_, table)| Reverse((table.is_visible, table.survey.cells)));
     let mut tables = tables.into_iter();
     let mut chosen = Vec::from_iter(tables.next());
-    let others = Vec::from_iter(tables.filter(|(_, table)| table.is_visible && table.is_like(&chosen[0].1)));
+    let others =
+        Vec::from_iter(tables.filter(|(_, table)| table.is_visible && table.is_like(&chosen[0].1)));
     if others.is_empty() {
         return Ok(chosen.into_iter().map(|(_, table)| table).collect());
     }

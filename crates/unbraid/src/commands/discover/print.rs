@@ -132,7 +132,7 @@ fn lines(discovery: &Discovery, rule: &RankedRule) -> Vec<(&'static str, String)
         lines.push(("commonest", format!("{} ({cases})", steps.join(" → "))));
     }
     lines.push(("why", rule.why.clone()));
-    let ranks = (1..).zip(&discovery.rules).filter(|(_, other)| rule.inside.contains(&other.rule));
+    let ranks = (1..).zip(&discovery.rules).filter(|(_, other)| rule.nests_in(other));
     let ranks: Vec<_> = ranks.map(|(rank, _)| format!("rule {rank}")).collect();
     lines.extend((!ranks.is_empty()).then(|| ("nests in", ranks.join(", "))));
     lines.extend((!rule.same_cases.is_empty()).then(|| ("same as", rule.same_cases.join("; "))));
