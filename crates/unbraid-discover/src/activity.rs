@@ -24,6 +24,8 @@ pub(crate) struct Activities {
     /// What the score takes each code for.
     symbols: Vec<u16>,
     kinds: usize,
+    /// The events of the rarest value.
+    pub(crate) rarest: u64,
 }
 
 impl Activities {
@@ -50,6 +52,7 @@ impl Activities {
         (1..).zip(&counts).for_each(|(rank, it)| ranks[it.1 as usize] = rank);
         codes.iter_mut().for_each(|code| *code = ranks[*code as usize]);
         let symbols = symbols(ground, &Vec::from_iter(counts.iter().map(|it| (it.2, it.0.0))));
+        let rarest = counts.last().map_or(0, |it| it.0.0.into());
         let kinds = symbols.iter().max().map_or(0, |&last| usize::from(last)) + 1;
         Self {
             attribute,
@@ -57,6 +60,7 @@ impl Activities {
             values: counts.into_iter().map(|it| it.2).collect(),
             symbols,
             kinds,
+            rarest,
         }
     }
 

@@ -30,8 +30,8 @@ const TOLERANCE: f64 = 0.9;
 struct Unit<'a> {
     candidate: &'a Candidate,
     few: Sample,
-    /// The score and the linked events of the best rule so far that it is in.
-    record: (f64, u64),
+    /// The score of the best rule so far that has grown through it.
+    grown: f64,
     /// Whether it is a mere piece of a grown rule.
     is_piece: bool,
 }
@@ -54,8 +54,8 @@ pub(crate) fn disjunctions(judge: Judge<'_>, candidates: &[Candidate]) -> Result
         let Some((view, cases)) = grow(judge, seed, &units)? else { continue };
         for unit in &mut units {
             unit.is_piece = unit.is_piece || unit.is_piece_of(judge, &view, &cases)?;
-            if view.terms.contains(&unit.candidate.terms[0]) && view.score() > unit.record.0 {
-                unit.record = (view.score(), view.linked);
+            if view.terms.contains(&unit.candidate.terms[0]) {
+                unit.grown = unit.grown.max(view.score());
             }
         }
         grown.push(view);
@@ -92,9 +92,7 @@ pub(crate) fn union(judge: Judge<'_>, candidates: &[Candidate]) -> Result<Option
     let is_enough = |union: &Candidate| {
         first.doubt(judge).is_none() || 1.0 - union.coverage(judge.ground) < COVERAGE
     };
-    Ok(union
-        .filter(is_enough)
-        .map(|union| Candidate { points: first.points, ..union }.weighed_by(judge)))
+    Ok(union.filter(is_enough).map(|union| union.weighed_by(judge)))
 }
 
 /// What a unit would do to a rule's cases.
@@ -109,8 +107,7 @@ enum Prospect {
 
 impl<'a> Unit<'a> {
     fn new(candidate: &'a Candidate) -> Self {
-        let record = (candidate.score(), candidate.linked);
-        Self { candidate, few: candidate.sample.part(SCREEN), record, is_piece: false }
+        Self { candidate, few: candidate.sample.part(SCREEN), grown: 0.0, is_piece: false }
     }
 
     /// A unit of which each case has several, as an order has parcels, is a view of its own.
@@ -168,11 +165,15 @@ fn grow(
             options.into_iter().min_by(|a, b| a.0.total_cmp(&b.0).then(b.1.total_cmp(&a.1)));
         let Some((clash, _, unit)) = cleanest.filter(|_| failures < FAILURES) else { break };
         untried.retain(|&it| !std::ptr::eq(it, unit));
+        // A better rule has grown through that unit, and would have taken this seed if it belonged there.
+        if unit.grown > view.score() {
+            continue;
+        }
 
         let mut joined = ground.linker.link(Some(&cases), &unit.candidate.terms)?;
         joined.terms.splice(..0, view.terms.iter().cloned());
         let mut larger = Candidate::of_cases(ground, &joined);
-        larger.points = view.points || unit.candidate.points;
+        larger.points = view.points && unit.candidate.points;
         let larger = larger.weighed_by(judge);
         let least = if clash <= CLEAN { TOLERANCE } else { MARGIN + clash };
         if larger.weighed.score >= TOLERANCE * view.weighed.score
@@ -180,7 +181,7 @@ fn grow(
         {
             (view, cases) = (larger, joined.cases);
             (best_part, most_linked) =
-                (best_part.max(unit.record.0), most_linked.max(unit.record.1));
+                (best_part.max(unit.candidate.score()), most_linked.max(unit.candidate.linked));
         } else {
             failures += 1;
         }

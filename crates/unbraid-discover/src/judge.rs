@@ -6,7 +6,7 @@ use unbraid_core::AttributeId;
 use crate::activity::Activities;
 use crate::chain::{Chain, Saving, surprise};
 use crate::ground::Ground;
-use crate::parameters::{DEVIATIONS, FEW_EVENTS, LEAST_PRECISION, LINK, PRECISE, SURE};
+use crate::parameters::{DEVIATIONS, FEW_EVENTS, LEAST_PRECISION, LINK, PRECISE, REGULAR, SURE};
 use crate::precision;
 use crate::random::Random;
 use crate::sample::Sample;
@@ -139,7 +139,11 @@ impl Judge<'_> {
             let is_uniform =
                 |trace: &&Vec<usize>| trace.iter().all(|&activity| activity == trace[0]);
             *uniform = traces.iter().filter(is_uniform).map(Vec::len).sum::<usize>() as f64 / all;
-            (evidence.order + evidence.mix, (evidence.once + evidence.brief) / 2.0)
+            // Either sign of a single run counts half without the other.
+            (
+                evidence.order + evidence.mix,
+                (evidence.once * (1.0 + evidence.brief)).max(evidence.brief) / 2.0,
+            )
         } else {
             evidence.agreement = self.agreement(sample, &shuffled, own) / all;
             evidence.pointer = if points { LINK * steps / all } else { 0.0 };
@@ -149,9 +153,16 @@ impl Judge<'_> {
         // It takes these bits to name the columns of the rule and that of the activity.
         let cost = (own.len() + 1) as f64 * (self.ground.columns.len() as f64).log2();
         let overall = if weighed.evidence.once >= PRECISE { overall } else { 0.0 };
-        // Any table with two columns in its key has a mix. With times, it is the order that shows a process.
-        let is_timed = self.activities.is_some() && self.ground.is_ordered;
-        let tested = if is_timed { weighed.evidence.order } else { bits };
+        // Any table with two columns in its key has a mix. So with times, that must be marked and be one of words.
+        let is_table = self.activities.is_some_and(|activities| {
+            let are_numbers = self
+                .ground
+                .columns
+                .get(&activities.attribute)
+                .is_some_and(|it| it.spread.is_some());
+            self.ground.is_ordered && (are_numbers || weighed.evidence.mix < REGULAR)
+        });
+        let tested = if is_table { weighed.evidence.order } else { bits };
         weighed.is_significant = (tested * all).max(overall) >= cost + SURE;
         weighed.saving = bits * sample.linked() / self.ground.events.count() as f64;
         // A case pays for its start, since its first event does not count. What it saves across two runs does not count.

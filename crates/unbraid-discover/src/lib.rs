@@ -63,6 +63,7 @@ pub use self::parameters::PRECISE;
 use self::portrait::Painter;
 pub use self::portrait::{Detail, ExampleCase, ExampleEvent, Node, Variant};
 use self::rank::Ranked;
+pub use self::search::LONG;
 use self::search::{Outcome, Search};
 pub use self::survey::forget_placeholders;
 use unbraid_core::cases::{Events, Sizes};

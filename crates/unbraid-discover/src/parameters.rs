@@ -46,6 +46,6 @@ pub(crate) const CLEAR_GAP: f64 = 0.01;
 /// A piece of a better rule's cases is a view of its own if it has this share of that rule's score, and a rule that cuts
 /// across those if it has the second. Below that, it says little that the better rule does not.
 pub(crate) const OWN_VIEW: (f64, f64) = (0.05, 0.5);
-/// A whole that is surely one run comes before its part if it has this share of the part's score. A part is always a
+/// A key whose cases are surely single runs comes before a part of them if it has this share of the part's score. A part is always a
 /// little more regular, since the whole has the steps of its parts mixed up.
 pub(crate) const WHOLE: f64 = 0.8;

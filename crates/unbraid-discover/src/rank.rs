@@ -86,7 +86,11 @@ impl Ranking {
     fn is_whole_of_first(&self, at: usize) -> bool {
         let [whole, part] = [at, 0].map(|at| &self.views[at].candidate);
         let Evidence { once, brief, .. } = whole.weighed.evidence;
-        self.nests(0, at) && once.min(brief) >= AS_AN_ID && whole.score() >= WHOLE * part.score()
+        // Rules that are joined by OR can make a whole of anything, but a system has issued a key.
+        whole.shape() == Shape::Key
+            && self.nests(0, at)
+            && once.min(brief) >= AS_AN_ID
+            && whole.score() >= WHOLE * part.score()
     }
 
     fn put_first(&mut self, at: usize) {

@@ -19,6 +19,9 @@ use crate::{ActivityChoice, Brief, Key};
 /// So many rules show which column is the activity.
 const WITNESSES: usize = 24;
 
+/// A key whose cases have more events than this is screened before they are linked.
+pub const LONG: u64 = 10_000;
+
 /// The keys and the references of a log.
 pub(crate) struct Search<'a> {
     ground: &'a Ground<'a>,
@@ -51,11 +54,15 @@ impl<'a> Search<'a> {
     /// `judge` has the likeliest activity.
     pub(crate) fn new(judge: Judge<'_>, ground: &'a Ground<'a>, brief: &'a Brief) -> Result<Self> {
         let (references, by_chance) = references(judge, &brief.pairs)?;
-        let mut atoms = Vec::new();
+        let (mut atoms, rarest) = (Vec::new(), judge.activities.map_or(u64::MAX, |it| it.rarest));
         for (&id, column) in &ground.columns {
             // Two cases cannot convince, and are worth showing only in a small log.
             let fewest = if column.cells > SCREEN as u64 { 3 } else { 2 };
-            if (fewest..column.cells).contains(&column.distinct) {
+            // Very long cases take long to link. They need an activity that each has once, or else must be brief.
+            let is_hopeless = column.cells > LONG * column.distinct
+                && rarest > 2 * column.distinct
+                && !has_its_time(ground, id);
+            if (fewest..column.cells).contains(&column.distinct) && !is_hopeless {
                 atoms.push(Candidate::new(ground, &[Term(vec![[id; 2]])])?);
             }
         }
@@ -98,7 +105,12 @@ impl<'a> Search<'a> {
     /// For the columns that may be the activity, other than the `first`.
     fn testimonies(&self, first: AttributeId) -> Vec<Testimony> {
         let others = Activities::candidates(self.ground).into_iter();
-        let others = others.filter(|&id| id != first && !self.is_counter(id));
+        // A counter follows an order too, but an activity is spread over the log.
+        let is_counter = |id| {
+            self.ground.columns.get(&id).is_some_and(|it| !it.is_words)
+                && has_its_time(self.ground, id)
+        };
+        let others = others.filter(|&id| id != first && !is_counter(id));
         // A column with more values than a rule has cases is sooner the case, and the rule its activity.
         let testimony = |activities: Activities| {
             let values = activities.symbols();
@@ -121,18 +133,6 @@ impl<'a> Search<'a> {
             }
         }
         Testimony { activities, saving, convinces }
-    }
-
-    /// Whether each value of a column with digits has its time. A counter follows an order too, but an
-    /// activity is spread over the log.
-    fn is_counter(&self, attribute: AttributeId) -> bool {
-        let (timeline, track) = (&self.ground.timeline, self.ground.events.track(attribute));
-        let spread = timeline.iter().step_by(timeline.len().div_ceil(SCREEN));
-        let values = Vec::from_iter(spread.filter_map(|&event| track.of(event).first()));
-        let (early, late) = values.split_at(values.len() / 2);
-        let early: foldhash::HashSet<_> = early.iter().collect();
-        self.ground.columns.get(&attribute).is_some_and(|it| !it.is_words)
-            && 2 * late.iter().filter(|value| early.contains(value)).count() < late.len()
     }
 
     /// Whether any column names the rows of another.
@@ -168,6 +168,16 @@ impl<'a> Search<'a> {
             keys,
         })
     }
+}
+
+/// Whether most events in the second half of the log have values that the first half lacks.
+fn has_its_time(ground: &Ground<'_>, attribute: AttributeId) -> bool {
+    let (timeline, track) = (&ground.timeline, ground.events.track(attribute));
+    let spread = timeline.iter().step_by(timeline.len().div_ceil(SCREEN));
+    let values = Vec::from_iter(spread.filter_map(|&event| track.of(event).first()));
+    let (early, late) = values.split_at(values.len() / 2);
+    let early: foldhash::HashSet<_> = early.iter().collect();
+    2 * late.iter().filter(|value| early.contains(value)).count() < late.len()
 }
 
 /// Of those that are `wanted`, the likeliest that says nearly as much as any.

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use unbraid_core::{AttributeId, quote_name};
-use unbraid_discover::{Key, can_be_key};
+use unbraid_discover::{Key, LONG, can_be_key};
 
 use super::answer::rounded;
 use super::run::Run;
@@ -104,7 +104,9 @@ fn why(run: &Run<'_>, id: AttributeId) -> String {
         _ if 2 * distinct > cells && !can_be_key(&run.profile.attributes()[id.index()]) => {
             "Hardly any value repeats.".to_owned()
         }
-        _ if distinct == 2 => "It has too few values to tell cases apart.".to_owned(),
+        _ if distinct == 2 || cells > LONG * distinct => {
+            "It has too few values to tell cases apart.".to_owned()
+        }
         _ => "It was tried only as a part of longer rules.".to_owned(),
     };
     let partners =

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::ArrayRef;
 use futures::stream::{self, BoxStream};
-use futures::{StreamExt, TryFutureExt};
+use futures::{StreamExt, TryFutureExt, TryStreamExt};
 use itertools::Itertools;
 use unbraid_core::is_null_marker;
 use unbraid_formats::ColumnRequest;
@@ -13,16 +13,17 @@ use unbraid_formats::text::TextView;
 use unbraid_formats::time::Moment;
 
 use super::{Clock, Log, LogSplit, Reader, SourceFile, SplitSize};
-use crate::Result;
 use crate::task::spawned;
+use crate::{Error, Result};
 
 /// So many events are taken from each place, or fewer if they have more cells than this together.
 const ROWS: usize = 512;
 const CELLS: usize = 1 << 17;
 const SPLIT_BYTES: u64 = 256 << 10;
 const MIN_SPLIT_BYTES: u64 = 4 << 10;
-/// So many files are sampled at once.
+/// So many files are sampled at once, or else two of so many tasks that share them out.
 const FILES_AT_ONCE: usize = 16;
+const TASKS: usize = 128;
 
 /// Events from several places in a log, in order.
 pub struct Sample<'a> {
@@ -173,17 +174,25 @@ pub struct LikelyNull {
 }
 
 impl Log {
-    /// What `look` finds in each of its [sources](Self::sources), in their order. Each runs as a task of its own.
+    /// What `look` finds in each of its [sources](Self::sources), in their order. It runs on all threads.
     pub(crate) fn for_each_source<'a, T, F>(
         &'a self,
-        mut look: impl FnMut(Self) -> F + Send + 'a,
+        look: impl FnMut(Self) -> F + Send + 'a,
     ) -> BoxStream<'a, Result<T>>
     where
         T: Send + 'static,
         F: Future<Output = T> + Send + 'static,
     {
-        let tasks = self.sources().map(move |file| spawned(look(file)).err_into());
-        stream::iter(tasks).buffered(FILES_AT_ONCE).boxed()
+        // Waking a thread takes as long as sampling a small file does.
+        let together = self.source_count().div_ceil(TASKS);
+        let chunks = stream::iter(self.sources().map(look)).chunks(together);
+        let tasks =
+            chunks.map(|looks| spawned(futures::future::join_all(looks)).err_into::<Error>());
+        tasks
+            .buffered(FILES_AT_ONCE.div_ceil(together).max(2))
+            .map_ok(|found| stream::iter(found).map(Ok))
+            .try_flatten()
+            .boxed()
     }
 
     /// Looks at a few events for texts that may need [`with_null`](Self::with_null): a usual marker

@@ -13,6 +13,7 @@ mod family;
 mod fit;
 mod form;
 mod history;
+mod screen;
 mod verdict;
 
 use itertools::Itertools;
@@ -24,6 +25,7 @@ pub use self::counts::ValueCounter;
 use self::family::families;
 use self::fit::Fit;
 pub use self::history::{Histories, HistoryReader};
+use self::screen::is_any_different;
 use self::verdict::{ANY_COUNTERS, Verdict, verdicts};
 use crate::log::Spellings;
 use crate::{Error, LabelOptions, Log, Result};
@@ -52,20 +54,23 @@ pub async fn respell(
     match log.spellings {
         Spellings::Given => check_given(log, counter).await?,
         Spellings::Open if log.source_count() > 1 => {
-            let columns = log
-                .selected
-                .iter()
-                .chain(compared.unwrap_or_default().as_flattened())
-                .copied()
-                .sorted()
-                .dedup();
-            let parts =
-                parts(log, &Vec::from_iter(columns.filter(|&at| may_be_id(log, at)))).await?;
-            let (candidates, doubt) = candidates(log, &parts, compared);
-            let verdicts = verdicts(log, counter, options, candidates).await?;
-            apply(&mut found, counter, &parts, &verdicts).await?;
-            let doubt = doubt.filter(|_| verdicts.is_empty());
-            found.warnings.extend(doubt.map(|doubt| doubt.doubt(log, ANY_COUNTERS)));
+            let ruled = compared.unwrap_or_default().as_flattened().iter().copied();
+            let ids = |columns: Vec<usize>| {
+                Vec::from_iter(
+                    columns.into_iter().sorted().dedup().filter(|&at| may_be_id(log, at)),
+                )
+            };
+            let all = ids(log.selected.iter().copied().chain(ruled.clone()).collect());
+            // One side of a candidate is compared, and is not alike in all files.
+            let screened = if compared.is_some() { ids(ruled.collect()) } else { all.clone() };
+            if is_any_different(log, &screened).await? {
+                let parts = parts(log, &all).await?;
+                let (candidates, doubt) = candidates(log, &parts, compared);
+                let verdicts = verdicts(log, counter, options, candidates).await?;
+                apply(&mut found, counter, &parts, &verdicts).await?;
+                let doubt = doubt.filter(|_| verdicts.is_empty());
+                found.warnings.extend(doubt.map(|doubt| doubt.doubt(log, ANY_COUNTERS)));
+            }
         }
         Spellings::Open | Spellings::Checked => {}
     }
