@@ -3,6 +3,7 @@
 Exits with 1 if an answer is wrong or a target is missed.
 """
 
+import random
 import statistics
 import tempfile
 from collections import Counter
@@ -12,8 +13,10 @@ from pathlib import Path
 import make_process
 import make_traps
 from harness import Options, conclude, generated, measure, options
+from servers import Cluster
 
 LOGS, TRAPS_OF_A_SHAPE, CASELESS_LOGS = 200, 10, 1000
+SIZES = (10_000, 100_000, 1_000_000)
 LEAST_RIGHT, MOST_INVENTED = 0.95, 0.01
 # The first rule is right if its F1 is at most this far below that of the rule which was planted.
 SLACK = 0.01
@@ -74,6 +77,30 @@ def caseless(args: Options) -> dict[str, bool]:
     return {f"finds a case in over {MOST_INVENTED:.0%}": invented <= MOST_INVENTED * CASELESS_LOGS}
 
 
+def sizes(args: Options) -> dict[str, bool]:
+    """The first rule of one process at each size, with shuffled rows, and on a cluster."""
+    chance, firsts = random.Random(args.seed), set()
+    with (
+        tempfile.TemporaryDirectory(dir=args.folder) as scratch,
+        Cluster(args.binary, Path(scratch)) as cluster,
+    ):
+        cluster.add_executor()
+        log, parts = Path(scratch) / "log.csv", [Path(scratch) / f"{at}.csv" for at in range(3)]
+        remote = [f"--scheduler={cluster.url}", f"--work-dir={scratch}/work"]
+        for events in SIZES:
+            make_traps.write_sized(args.seed, events, log)
+            header, *rows = log.read_text().splitlines(keepends=True)
+            chance.shuffle(rows)
+            for at, part in enumerate(parts):
+                part.write_text(header + "".join(rows[at :: len(parts)]))
+            ways: list[list[str | Path]] = [[log], [*parts], [*parts[::-1], *remote]]
+            answers = [measure(args.binary, "discover", *it, "--format=json").answer for it in ways]
+            rules = [it["rules"][0]["rule"] if it["found"] else "nothing" for it in answers]
+            print(f"{events:>9,} events, sorted, shuffled and on a cluster:", *rules, sep="\n  ")
+            firsts |= set(rules)
+    return {"the first rule differs": len(firsts) == 1 and firsts != {"nothing"}}
+
+
 def speed(args: Options, name: str) -> dict[str, bool]:
     log = generated(args.folder, f"{name}.parquet", args.events, args.seed)
     times, more, flags = SPEED[name]
@@ -101,6 +128,7 @@ def main() -> None:
         "quality": lambda args: quality(args, make_process.write, LOGS),
         "traps": lambda args: quality(args, make_traps.write_trap, traps),
         "caseless": caseless,
+        "sizes": sizes,
     }
     args, problems = options("tests/bench/run discover", __doc__, [*parts, *SPEED]), []
     for name in args.only:

@@ -294,6 +294,20 @@ def write_trap(seed: int, out: Path) -> Planted:
     return Planted(shape.__name__, False, len(events), rule, [])
 
 
+def write_sized(seed: int, events: int, out: Path) -> None:
+    """The same process for the same seed, with an order and an invoice, and a customer."""
+    chance = random.Random(seed)
+    cases = repeated(chance, events)
+    describe(chance, cases, customer=len(cases) // 4, product=20)
+    for case in cases:
+        half = len(case) // 2
+        for event in case[: half + 1]:
+            event.cells["order"] = f"O{event.case}"
+        for event in case[half:]:
+            event.cells["invoice"] = f"I{event.case}"
+    save(events_of(cases), out, with_truth=False)
+
+
 def write_caseless(seed: int, out: Path) -> str:
     """Gives the name of its shape."""
     shape = CASELESS[seed % len(CASELESS)]

@@ -43,11 +43,7 @@ pub(crate) fn disjunctions(judge: Judge<'_>, candidates: &[Candidate]) -> Result
         (candidates.iter().map(Unit::new).collect(), Vec::new());
     let mut seeds = 0;
     for (at, seed) in candidates.iter().enumerate() {
-        if units[at].is_piece
-            || !is_id(judge, seed)
-            || !seed.weighed.is_significant
-            || seeds == SEEDS
-        {
+        if units[at].is_piece || !is_id(seed) || !seed.weighed.is_significant || seeds == SEEDS {
             continue;
         }
         seeds += 1;
@@ -65,9 +61,8 @@ pub(crate) fn disjunctions(judge: Judge<'_>, candidates: &[Candidate]) -> Result
 }
 
 /// Whether its links can be part of a rule.
-fn is_id(judge: Judge<'_>, unit: &Candidate) -> bool {
-    unit.form == Form::Id
-        && !matches!(unit.doubt(judge), Some(Doubt::Counters | Doubt::Coincidence))
+fn is_id(unit: &Candidate) -> bool {
+    unit.form == Form::Id && !unit.are_counters && !unit.is_coincidence()
 }
 
 /// The best rule that lacks only coverage, with those of other processes, which share no events with it.
@@ -151,7 +146,7 @@ fn grow(
     let ground = judge.ground;
     let (mut view, mut cases) = (seed.clone(), seed.cases(ground)?);
     let (mut best_part, mut most_linked, mut failures) = (seed.score(), seed.linked, 0);
-    let mut untried: Vec<_> = units.iter().filter(|it| is_id(judge, it.candidate)).collect();
+    let mut untried: Vec<_> = units.iter().filter(|it| is_id(it.candidate)).collect();
     for _ in 0..TRIALS {
         let mut options = Vec::new();
         untried.retain(|&unit| match unit.prospect(judge, &view, &cases) {

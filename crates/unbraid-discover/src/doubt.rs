@@ -65,7 +65,7 @@ impl Candidate {
             (self.are_counters, Doubt::Counters),
             (self.form != Form::Id && !names_cases, Doubt::NotAnId(self.form)),
             (!is_single, Doubt::SeveralRuns),
-            (is_conjunction && self.is_coincidence(), Doubt::Coincidence),
+            (self.is_coincidence(), Doubt::Coincidence),
             (self.coverage(ground) < COVERAGE, Doubt::Sparse),
         ];
         doubts.into_iter().find_map(|(holds, doubt)| holds.then_some(doubt))
@@ -73,9 +73,10 @@ impl Candidate {
 
     /// Enough attributes single out anything. The parts of an id do more: they keep apart cases that would
     /// often have met, had each drawn its values by itself.
-    fn is_coincidence(&self) -> bool {
+    pub(crate) fn is_coincidence(&self) -> bool {
         let evidence = self.weighed.evidence;
         let strangers = 1.0 - if evidence.once > 0.0 { evidence.once } else { evidence.brief };
-        2.0 * (strangers + HIDDEN_STRANGERS) > self.namesakes
+        let error = HIDDEN_STRANGERS.max(self.sample.all_cases().sqrt().recip());
+        self.shape() == Shape::Conjunction && 2.0 * (strangers + error) > self.namesakes
     }
 }
