@@ -259,7 +259,7 @@ pub(crate) fn tuples(
             let candidate = Candidate::new(ground, &terms)?.weighed_by(judge);
             let gains = candidate.score() > MARGIN * whole.score()
                 || candidate.weighed.strictly_once > MARGIN * whole.weighed.strictly_once;
-            if gains && best.as_ref().is_none_or(|best| candidate.score() > best.score()) {
+            if gains && best.as_ref().is_none_or(|best| candidate.score() > MARGIN * best.score()) {
                 best = Some(candidate);
             }
         }
