@@ -13,7 +13,7 @@ use super::sheet::Survey;
 use crate::Problem;
 use crate::time::FormatGuess;
 
-/// So many rows show which columns of a sheet hold times.
+/// So many rows show what the columns of a sheet hold.
 const FIRST_ROWS: usize = 20;
 
 /// A sheet that has cells.
@@ -41,10 +41,10 @@ impl Table {
         })
     }
 
-    /// The columns in which most of its first rows have a time. They tell events from other rows.
-    fn times(&mut self) -> io::Result<Vec<usize>> {
+    /// The columns in which most of its first rows have a cell of one kind.
+    fn columns_of(&mut self, is_of_kind: fn(&str) -> bool) -> io::Result<Vec<usize>> {
         let rows: Vec<_> = self.with_rows(|rows| rows.take(FIRST_ROWS).collect())?;
-        let counts = rows.iter().flat_map(|row| row.iter().positions(is_time)).counts();
+        let counts = rows.iter().flat_map(|row| row.iter().positions(is_of_kind)).counts();
         Ok(counts
             .into_iter()
             .filter(|(_, count)| 2 * count > rows.len())
@@ -59,19 +59,22 @@ impl Table {
         3 * shared > 2 * (self.names.len() + other.names.len() - shared)
     }
 
-    /// Whether it has no header, and fits under that of the sheet `before`, with its times in the same columns.
+    /// Whether it has no header, and fits under that of the sheet `before`: its times are in the same columns, and
+    /// it has no numbers under words, as a sheet of totals has.
     fn goes_on_from(&mut self, before: &mut Self) -> io::Result<bool> {
+        let (times, words) = (self.columns_of(is_time)?, before.columns_of(is_words)?);
         Ok(!self.has_header
             && self.names.len() <= before.names.len()
             && (before.has_header || before.lent_names)
-            && self.times()? == before.times()?
-            && (self.names.len() == before.names.len() || !self.times()?.is_empty()))
+            && times == before.columns_of(is_time)?
+            && !self.columns_of(is_number)?.iter().any(|at| words.contains(at))
+            && (self.names.len() == before.names.len() || !times.is_empty()))
     }
 
     /// For each row, a hash of its cells in the columns `names`, and whether it is an event. In a sheet with
     /// times, a row with none is a remark, which every sheet may repeat.
     fn rows(&mut self, names: &[String]) -> io::Result<Vec<(u64, bool)>> {
-        let times = self.times()?;
+        let times = self.columns_of(is_time)?;
         let state = foldhash::fast::FixedState::default();
         let columns = names.iter().filter_map(|name| self.names.iter().position(|own| own == name));
         let columns = Vec::from_iter(columns);
@@ -108,8 +111,16 @@ impl Table {
     }
 }
 
+fn is_number(cell: &str) -> bool {
+    cell.parse::<f64>().is_ok()
+}
+
+fn is_words(cell: &str) -> bool {
+    !cell.is_empty() && !cell.contains(|c: char| c.is_ascii_digit())
+}
+
 fn is_time(cell: &str) -> bool {
-    cell.parse::<f64>().is_err() && FormatGuess::new(&[cell.trim()]).is_some()
+    !is_number(cell) && FormatGuess::new(&[cell.trim()]).is_some()
 }
 
 /// The one with the most cells, a visible one before any that is hidden, and the visible ones that are like it.
