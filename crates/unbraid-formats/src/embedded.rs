@@ -7,10 +7,7 @@ use itertools::Itertools;
 use serde::de::IgnoredAny;
 
 use crate::text::{TextBuilder, TextView};
-use crate::{Attributes, Problem, read_attributes};
-
-/// The objects of a file give no more columns than this. Their keys may be data, such as ids.
-pub const MAX_EMBEDDED_COLUMNS: usize = 500;
+use crate::{Attributes, MAX_EMBEDDED_COLUMNS, Problem, read_attributes};
 
 /// A value in the objects of a column.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]

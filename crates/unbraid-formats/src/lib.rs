@@ -41,7 +41,7 @@ pub use error::{Error, Problem, Result};
 pub use file::LogFile;
 pub use flawed::Flawed;
 use flawed::MAX_FLAWED;
-pub use limits::{MAX_COLUMNS, MAX_NESTING};
+pub use limits::{MAX_COLUMNS, MAX_EMBEDDED_COLUMNS, MAX_NESTING};
 pub use locate::{Located, RESULT_MANIFEST, STANDARD_INPUT, is_stream, locate, locate_once};
 pub use location::{Location, S3_SCHEMES};
 pub use omission::{is_hidden, is_log_extension, is_marker};

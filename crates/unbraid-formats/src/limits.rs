@@ -6,6 +6,8 @@ pub const MAX_COLUMNS: usize = 20_000;
 pub(crate) const MAX_ROW_BYTES: u64 = 64 << 20;
 /// The most objects, lists and attributes that may lie around a value.
 pub const MAX_NESTING: usize = 64;
+/// The objects in the cells of a file give no more columns than this. Their keys may be data, such as ids.
+pub const MAX_EMBEDDED_COLUMNS: usize = 500;
 /// The most compressions and archives that may lie around a log.
 pub(crate) const MAX_LAYERS: usize = 4;
 /// A file may expand to this much,

@@ -11,8 +11,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use unbraid_log::Log;
-use unbraid_log::infer::activity_of_file;
+use unbraid_log::{Log, activity_of_file};
 use unbraid_search::{Event, EventId, Extent, OpenRow, Writer};
 
 use crate::commits::Commits;

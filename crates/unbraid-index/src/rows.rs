@@ -7,7 +7,7 @@ use std::sync::Arc;
 use unbraid_core::Normalizer;
 use unbraid_formats::text::{Kind, TextView};
 use unbraid_formats::{ColumnRequest, LogFile, ORIGINAL_COLUMN, Split, TextBatch};
-use unbraid_log::infer::activity_of_file;
+use unbraid_log::activity_of_file;
 use unbraid_log::live::RepeatedHour;
 use unbraid_log::{Log, LogSplit, Reader, SplitSize};
 use unbraid_search::{Attribute, Event, EventId, Value, Writer};

@@ -22,7 +22,7 @@ pub use self::error::{Error, Result};
 pub use self::log::{
     Clock, Expression, Files, LikelyNull, Log, LogColumn, LogSplit, Opened, Origin, Reader,
     SESSION, Sample, SourceFile, SplitSize, Splits, StageWrite, Staging, TimeStyle, WorkDir,
-    physical,
+    activity_of_file, physical,
 };
 pub use self::notice::Notice;
 pub use self::options::{LabelOptions, RecipeTime, Settled, TimeColumns};

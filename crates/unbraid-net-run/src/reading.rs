@@ -8,9 +8,8 @@ use unbraid_common::TimeAttribute;
 use unbraid_common::spelling::{Spelling, with_plain_spaces};
 use unbraid_formats::time::TimeFormat;
 use unbraid_formats::{Attributes, Flawed, Record, read_attributes};
-use unbraid_log::infer::{
-    ACTIVITY_NAMES, Peers, TIME_NAMES, activity_of_file, is_usual, settled_times,
-};
+use unbraid_log::activity_of_file;
+use unbraid_log::infer::{ACTIVITY_NAMES, Peers, TIME_NAMES, is_usual, settled_times};
 use unbraid_log::live::{EventClock, Nulls, RepeatedHour, wall_clock};
 use unbraid_log::{LabelOptions, Log, RecipeTime, TimeColumns};
 use unbraid_net::stream::{Attribute, Decoder, Event};

@@ -9,8 +9,8 @@ use unbraid_common::spelling::with_plain_spaces;
 use unbraid_core::Normalizer;
 use unbraid_formats::text::{TextView, from_runs, map_texts};
 use unbraid_formats::{ColumnRequest, TextBatch};
-use unbraid_log::Log;
-use unbraid_log::infer::{Roles, activity_of_file};
+use unbraid_log::infer::Roles;
+use unbraid_log::{Log, activity_of_file};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Activity {

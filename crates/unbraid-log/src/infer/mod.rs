@@ -20,8 +20,7 @@ use itertools::Itertools;
 pub use self::elsewhere::activities_in_other_rows;
 pub use self::guess::activity_with_values;
 pub use self::names::{
-    ACTIVITY_NAMES, TIME_NAMES, activity_of_file, is_named_activity, is_named_id, is_named_time,
-    is_usual,
+    ACTIVITY_NAMES, TIME_NAMES, is_named_activity, is_named_id, is_named_time, is_usual,
 };
 pub use self::peers::Peers;
 pub use self::settled::settled_times;

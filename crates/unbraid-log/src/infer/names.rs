@@ -1,7 +1,5 @@
 //! What the name of a column says about its role.
 
-use std::path::Path;
-
 /// The usual names of the time. They are all that can be asked of a single event, as in a message: it
 /// has the first that it fills, in any letter case.
 pub const TIME_NAMES: [&str; 7] =
@@ -82,10 +80,4 @@ pub fn is_usual(name: &str, usual: &[&str]) -> bool {
 /// Whether it is one of the `usual` names that XES or OCEL prescribes, which have a prefix.
 pub(super) fn is_standard(name: &str, usual: &[&str]) -> bool {
     name.contains(':') && usual.contains(&name)
-}
-
-/// The activity of an event that has only its file to tell it: `orders` for `shop/orders.csv.gz`.
-pub fn activity_of_file(file: &str) -> &str {
-    let name = Path::new(file).file_name().and_then(|name| name.to_str()).unwrap_or_default();
-    name.split('.').find(|part| !part.is_empty()).unwrap_or("event")
 }

@@ -7,10 +7,11 @@ use datafusion::arrow::datatypes::Field;
 use futures::StreamExt;
 use itertools::Itertools;
 use tokio::sync::Semaphore;
-use unbraid_formats::embedded::{MAX_EMBEDDED_COLUMNS, Member};
+use unbraid_formats::embedded::Member;
 use unbraid_formats::text::TextColumn;
 use unbraid_formats::{
-    Flawed, Located, LogFile, MAX_COLUMNS, Problem, ReadOptions, is_stream, locate, locate_once,
+    Flawed, Located, LogFile, MAX_COLUMNS, MAX_EMBEDDED_COLUMNS, Problem, ReadOptions, is_stream,
+    locate, locate_once,
 };
 
 use super::unpack::{Unpacked, unpack};

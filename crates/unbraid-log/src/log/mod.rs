@@ -39,6 +39,7 @@ pub use self::reader::Reader;
 pub use self::sample::LikelyNull;
 pub use self::sample::Sample;
 pub use self::source::SourceFile;
+pub use self::spellings::activity_of_file;
 pub(crate) use self::spellings::{ColumnPart, Spellings};
 pub use self::split::{LogSplit, SplitSize, Splits};
 pub use self::stage::Staging;
@@ -85,7 +86,7 @@ pub struct LogColumn {
     pub(crate) spelling: Spelling,
     /// Whether a value that a spreadsheet has rounded fails the job that reads it.
     refuses_rounded: bool,
-    /// Whether its values are names of files, and stand for the [activities](crate::infer::activity_of_file) that those give.
+    /// Whether its values are names of files, and stand for the [activities](activity_of_file) that those give.
     names_activities: bool,
     /// Set if another spelling makes its ids agree with others, and nothing shows whether that is chance.
     #[serde(skip)]

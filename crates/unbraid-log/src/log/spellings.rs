@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
+use std::path::Path;
 
 use datafusion::arrow::array::{ArrayRef, AsArray};
 use serde::{Deserialize, Serialize};
@@ -10,7 +11,6 @@ use unbraid_core::is_null_marker;
 use unbraid_formats::text::{TextView, map_texts};
 
 use super::{Log, LogColumn};
-use crate::infer::activity_of_file;
 use crate::{Error, Result};
 
 /// How far the spellings of a log are known.
@@ -122,4 +122,10 @@ impl LogColumn {
             .filter_map(|row| self.normalizer.text(view.get(row)?))
             .find(|id| is_rounded(id))
     }
+}
+
+/// The activity of an event that has only its file to tell it: `orders` for `shop/orders.csv.gz`.
+pub fn activity_of_file(file: &str) -> &str {
+    let name = Path::new(file).file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    name.split('.').find(|part| !part.is_empty()).unwrap_or("event")
 }

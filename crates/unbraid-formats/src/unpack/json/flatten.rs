@@ -9,10 +9,9 @@ use serde_json::value::RawValue;
 use unbraid_common::spelling::base64_as_hex;
 
 use super::value::{Object, items};
-use crate::embedded::MAX_EMBEDDED_COLUMNS;
 use crate::text::Kind;
 use crate::unpack::records::{MAX_NAME_BYTES, Records};
-use crate::{Error, MAX_NESTING, Problem, Result};
+use crate::{Error, MAX_EMBEDDED_COLUMNS, MAX_NESTING, Problem, Result};
 
 /// Takes the values that a [`Flattener`] finds in a text that lives for `'v`.
 pub(super) trait Sink<'v> {
