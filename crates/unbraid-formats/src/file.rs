@@ -6,8 +6,8 @@ use encoding_rs::UTF_8;
 use object_store::path::Path;
 use object_store::{ObjectMeta, ObjectStore};
 
-use crate::delimited::{DelimitedFile, DrawnTable};
-use crate::embedded::Member;
+use crate::delimited::{DelimitedFile, DrawnTable, Head};
+use crate::embedded::{self, Member};
 use crate::encoding::encoding_of;
 use crate::object::Object;
 use crate::parquet::ParquetFile;
@@ -29,6 +29,7 @@ pub struct LogFile {
     partitions: Vec<Option<String>>,
     notes: Vec<String>,
     format: Format,
+    members: Vec<Member>,
 }
 
 #[derive(Debug)]
@@ -60,26 +61,28 @@ impl LogFile {
         let head = object.read(0..HEAD_BYTES).await?;
         let encoding = encoding_of(&head, options.encoding.as_deref());
         let (is_utf8, mut notes) = (encoding.is_ok_and(|encoding| encoding == UTF_8), Vec::new());
-        let (format, mut columns) = match signature(&head, options)
-            .map_err(|error| object.error(error))?
-        {
-            Signature::Parquet => {
-                let file = ParquetFile::open(&object, &mut notes).await?;
-                let columns = file.columns();
-                (Format::Parquet(file), columns)
-            }
-            Signature::Text(TextFormat::Delimited)
-                if is_utf8 && DrawnTable::of(&head, options).is_none() =>
-            {
-                let (file, names) = DelimitedFile::open(&object, head, options, &mut notes).await?;
-                let column = |name: String| TextColumn {
-                    is_list: object_lists::is_list(&name),
-                    ..TextColumn::plain(name)
-                };
-                (Format::Delimited(file), names.into_iter().map(column).collect())
-            }
-            _ => return Err(object.error(Problem::Unsplittable)),
-        };
+        let mut members = Vec::new();
+        let (format, mut columns) =
+            match signature(&head, options).map_err(|error| object.error(error))? {
+                Signature::Parquet => {
+                    let file = ParquetFile::open(&object, &mut notes).await?;
+                    let columns = file.columns();
+                    (Format::Parquet(file), columns)
+                }
+                Signature::Text(TextFormat::Delimited)
+                    if is_utf8 && DrawnTable::of(&head, options).is_none() =>
+                {
+                    let (file, Head { names, braced_cells }) =
+                        DelimitedFile::open(&object, head, options, &mut notes).await?;
+                    members = embedded::members(&braced_cells);
+                    let column = |name: String| TextColumn {
+                        is_list: object_lists::is_list(&name),
+                        ..TextColumn::plain(name)
+                    };
+                    (Format::Delimited(file), names.into_iter().map(column).collect())
+                }
+                _ => return Err(object.error(Problem::Unsplittable)),
+            };
         if columns.len() > MAX_COLUMNS {
             return Err(object.error(Problem::TooManyColumns(columns.len())));
         }
@@ -91,7 +94,7 @@ impl LogFile {
                 partitions.push(value);
             }
         }
-        Ok(Self { object, columns, partitions, notes, format })
+        Ok(Self { object, columns, partitions, notes, format, members })
     }
 
     /// What messages call the file.
@@ -111,10 +114,7 @@ impl LogFile {
 
     /// The values of the JSON objects in the cells of its first rows.
     pub fn members(&self) -> &[Member] {
-        match &self.format {
-            Format::Delimited(file) => &file.members,
-            Format::Parquet(_) => &[],
-        }
+        &self.members
     }
 
     /// The fields that can also be read with their own type.

@@ -23,7 +23,6 @@ use self::rows::{RowBatches, Table, not_utf8, valid_length};
 pub(crate) use self::sniff::Header;
 use self::sniff::{Layout, SAMPLE_ROWS};
 use self::tokenizer::Flaw;
-use crate::embedded::{self, Member};
 use crate::encoding::unmarked;
 use crate::limits::MAX_ROW_BYTES;
 use crate::object::Object;
@@ -49,8 +48,6 @@ pub(crate) struct DelimitedFile {
     /// The offset at which they end.
     end: u64,
     pub(crate) layout: TableLayout,
-    /// The values of the JSON objects in its first rows.
-    pub(crate) members: Vec<Member>,
     /// If flawed rows are set aside, those and the splits that hold all others.
     pub(crate) flawed: Vec<Flawed>,
     sound: Option<Vec<Split>>,
@@ -58,14 +55,21 @@ pub(crate) struct DelimitedFile {
     pub(crate) has_open_row: bool,
 }
 
+/// What the first rows of a file show of its columns.
+pub(crate) struct Head {
+    pub(crate) names: Vec<String>,
+    /// The cells that start as a JSON object does, each with its column.
+    pub(crate) braced_cells: Vec<(usize, String)>,
+}
+
 impl DelimitedFile {
-    /// Returns the file and the names in its header, given its first bytes.
+    /// Opens the file, given its first bytes.
     pub(crate) async fn open(
         object: &Object,
         mut head: Bytes,
         options: &ReadOptions,
         notes: &mut Vec<String>,
-    ) -> Result<(Self, Vec<String>)> {
+    ) -> Result<(Self, Head)> {
         let mark = head.len() - unmarked(&head).len();
         let wanted = SAMPLE_ROWS as u64
             + options.header_line.max(options.skip_lines).unwrap_or(0).min(1 << 20);
@@ -128,8 +132,8 @@ impl DelimitedFile {
         };
         let header = Bytes::copy_from_slice(header);
         let table = Table { syntax, width, trailing_separator, header, comments };
+        let braced_cells = table.braced_cells(&text[body..]);
         let mut file = Self {
-            members: embedded::members(&table.braced_cells(&text[body..])),
             table,
             end: object.size() - footer_bytes as u64,
             body: (mark + body) as u64,
@@ -146,7 +150,7 @@ impl DelimitedFile {
                 && sound.last().is_some_and(|split| split.end == object.size());
             (file.sound, file.flawed) = (Some(sound), flawed);
         }
-        Ok((file, names))
+        Ok((file, Head { names, braced_cells }))
     }
 
     pub(crate) fn splits(&self, bytes: u64) -> Vec<Split> {
