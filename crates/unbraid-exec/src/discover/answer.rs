@@ -252,7 +252,8 @@ impl Discovery {
 impl RankedRule {
     /// Whether `other` is among the rules that it is [`inside`](Self::inside).
     pub fn nests_in(&self, other: &Self) -> bool {
-        self.inside.contains(&other.rule) && other.cases < self.cases
+        // A rule may be listed twice, with a gap and without.
+        self.inside.contains(&other.rule) && (other.max_gap.is_none() || other.cases < self.cases)
     }
 
     fn new(run: &Run<'_>, view: &View, placeholders: &[Placeholder]) -> Self {
