@@ -145,7 +145,11 @@ def test_vbfa_has_the_flow_of_items(logs, discover, is_sorted):
     table = in_order(table, table["ERDAT"] + table["ERZET"]) if is_sorted else table
     rules = discover(table)["rules"][:5]
     items = "(VBELV, POSNV) = (VBELN, POSNN) OR (VBELV AND POSNV) OR (VBELN AND POSNN)"
-    assert (items, 56_566) in [(it["rule"], it["cases"]) for it in rules]
+    assert (rules[0]["rule"], rules[0]["convincing"]) == ("VBELV AND POSNV", True)
+    # Document numbers were given out again, so its largest case joins flows from 1995 to 2021.
+    [flow] = [it for it in rules if it["rule"] == items]
+    assert (flow["cases"], flow["max_size"], flow["convincing"]) == (56_566, 5148, False)
+    assert "dwarfs the others" in flow["why"]
 
 
 @pytest.mark.parametrize("seed", range(2 * len(make_process.KINDS)))

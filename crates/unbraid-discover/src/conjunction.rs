@@ -63,9 +63,19 @@ fn best_split(judge: Judge<'_>, base: &Candidate) -> Option<Split> {
     let once = whole.splits(judge);
     // The first of two qualifiers may gain little alone.
     let deepened = once.iter().take(DEEPENED).filter(|it| it.weighed.strictly_once < PRECISE);
-    let twice: Vec<_> = deepened.flat_map(|it| it.splits(judge)).collect();
+    let mut twice: Vec<_> = deepened.flat_map(|it| it.splits(judge)).collect();
+    // But it must split the cases of the second, as the second has split its cases.
+    twice.retain(|both| {
+        let second = once.iter().find(|it| it.columns.last() == both.columns.last());
+        second.is_none_or(|second| is_finer(&both.sample, &second.sample))
+    });
     let is_better = |it: &Split, best: &Split| it.weighed.score > MARGIN * best.weighed.score;
     once.into_iter().chain(twice).reduce(|best, it| if is_better(&it, &best) { it } else { best })
+}
+
+/// Whether it has more cases, and has not merely lost the events that lack a qualifier.
+fn is_finer(split: &Sample, whole: &Sample) -> bool {
+    split.all_cases() > 1.01 * whole.all_cases()
 }
 
 impl Split {
@@ -83,7 +93,7 @@ impl Split {
 
         let splits = filled.take(QUALIFIERS).filter_map(|(id, traits, values)| {
             let split = sample.regroup(SCREEN, |at| Some((sample.cases[at], values[at]?)));
-            if split.all_cases() <= 1.01 * sample.all_cases()
+            if !is_finer(&split, sample)
                 || split.linked() < 0.3 * sample.linked()
                 || is_handed_over(judge, sample, &values)
                 || traits.is_words && is_phase(judge, sample, &values)
