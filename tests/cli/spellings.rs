@@ -392,6 +392,16 @@ fn the_events_of_counters_are_read_as_the_flags_say() {
 }
 
 #[test]
+fn two_counters_with_one_timer_are_not_joined() {
+    let scratch = Scratch::with(&[
+        ("shop.csv", &ticking("polled", |n| format!("{n}"), |n| 10 * n + n * n % 3, "%F %T")),
+        ("erp.csv", &ticking("synced", |n| format!("{n:05}"), |n| 10 * n + 4 + n % 2, "%F %T")),
+    ]);
+    let said = scratch.fails(2, "label shop.csv erp.csv --rule order_id --out out.csv");
+    assert!(said.contains("their events do not show whether that is chance"), "{said}");
+}
+
+#[test]
 fn a_check_digit_does_not_make_a_counter_random() {
     let id = |n: i64| 10 * (1000 + n) + n * n % 10;
     let scratch = Scratch::with(&[

@@ -5,6 +5,9 @@
 //! but each tick adds to it, so it drifts. The statistic that tells the two apart is von Neumann's ratio of the
 //! squared steps between neighbours to the squared distances from the mean. It is near 2 for lags that scatter, and
 //! falls towards 0 with the length of a random walk.
+//!
+//! Two counters that one timer drives do not drift. So where each file only counts the ids up, with one activity for
+//! each, a long pause between two ids must also show in both.
 
 use itertools::Itertools;
 
@@ -17,6 +20,8 @@ const MAX_LAGS: usize = 256;
 /// For one random walk in a thousand, its ratio times its length is above this. It is the inverse of that point of
 /// the Cramér–von Mises distribution.
 const STEADY: f64 = 60.0;
+/// A normal deviate is above this once in a thousand times.
+const UNLIKELY: f64 = 3.1;
 const DAY: i64 = 86_400_000_000;
 
 /// What the events say of two columns.
@@ -29,19 +34,37 @@ pub(super) enum Fit {
     Apart(&'static str),
 }
 
-/// `shared` has the two histories of each id, in the order of the ids.
-pub(super) fn fit(shared: &[[&History; 2]]) -> Fit {
+/// `shared` has each id with its two histories, in the order of the ids.
+pub(super) fn fit(shared: &[(&str, [&History; 2])]) -> Fit {
     let repeats_steps =
-        |[a, b]: &&[&History; 2]| a.activities.intersection(&b.activities).count() > 1;
+        |(_, [a, b]): &&(_, [&History; 2])| a.activities.intersection(&b.activities).count() > 1;
     if 2 * shared.iter().filter(repeats_steps).count() > shared.len() {
         return Fit::Apart("they go through the same activities in both files");
     }
-    let (a, b): (Vec<_>, Vec<_>) = shared.iter().filter_map(|[a, b]| a.start.zip(b.start)).unzip();
+    let timed = shared.iter().zip(0..).filter_map(|((id, [a, b]), place)| {
+        let digits = String::from_iter(id.chars().filter(char::is_ascii_digit));
+        Some((digits.parse().unwrap_or(f64::from(place)), a.start?, b.start?))
+    });
+    let (numbers, a, b): (Vec<f64>, Vec<_>, Vec<_>) = timed.multiunzip();
     // Beside dates, a time of day says nothing about which came first.
     let are_dates = |times: &Vec<i64>| times.iter().map(|time| time % DAY).all_equal();
     let unit = if are_dates(&a) || are_dates(&b) { DAY } else { 1 };
     let [a, b] = [a, b].map(|times| Vec::from_iter(times.iter().map(|time| (time / unit) as f64)));
-    fit_of_starts(&a, &b)
+    let has_steps = shared.iter().flat_map(|(_, both)| both).any(|own| own.activities.len() > 1);
+    let are_ticks = !has_steps && a.is_sorted() && b.is_sorted();
+    match fit_of_starts(&a, &b) {
+        Fit::Cases if are_ticks && !pause_together(&numbers, &a, &b) => Fit::Unknown,
+        fit => fit,
+    }
+}
+
+/// Whether the time that each of the `numbers` takes in one file correlates with that in the other, by Fisher's test.
+fn pause_together(numbers: &[f64], a: &[f64], b: &[f64]) -> bool {
+    let pause =
+        |times: &[f64], at: usize| (times[at] - times[at - 1]) / (numbers[at] - numbers[at - 1]);
+    let rising = (1..numbers.len()).filter(|&at| numbers[at] > numbers[at - 1]);
+    let (a, b): (Vec<_>, Vec<_>) = rising.map(|at| (pause(a, at), pause(b, at))).unzip();
+    correlation(&a, &b).clamp(-1.0, 1.0).atanh() * (a.len() as f64 - 3.0).sqrt() > UNLIKELY
 }
 
 /// `a` and `b` are the times at which each id starts.
@@ -58,11 +81,8 @@ fn fit_of_starts(a: &[f64], b: &[f64]) -> Fit {
     let lags = Vec::from_iter(a.iter().zip(&b).map(|(a, b)| b - a));
     let (count, drift) = (lags.len() as f64, variation(&lags));
     let steps: f64 = lags.iter().tuple_windows().map(|(lag, next)| (next - lag).powi(2)).sum();
-    // Their correlation is over a half. Ids that neither file counts up, as of customers, may come at any time.
-    let rise_together = {
-        let (a, b) = (variation(&a), variation(&b));
-        a + b - drift > (a * b).sqrt()
-    };
+    // Ids that neither file counts up, as of customers, may come at any time.
+    let rise_together = correlation(&a, &b) > 0.5;
     // An order is evidence too, so with one, a few lags need only be nearer to scatter than to a walk.
     let steady = if is_one_always_first { STEADY.min(count) } else { STEADY };
     if lags.len() < MIN_LAGS || !rise_together && count * steps >= steady * drift {
@@ -86,6 +106,14 @@ fn spread(a: &[f64], b: &[f64]) -> (Vec<f64>, Vec<f64>) {
             (next.0 - kept.0).abs() <= near_a || (next.1 - kept.1).abs() <= near_b
         })
         .unzip()
+}
+
+/// Pearson's. It is not a number if either is constant.
+fn correlation(a: &[f64], b: &[f64]) -> f64 {
+    let (own, differences) = ([a, b].map(variation), a.iter().zip(b).map(|(a, b)| b - a));
+    let product = own[0] * own[1];
+    let doubled = own[0] + own[1] - variation(&Vec::from_iter(differences));
+    if product > 0.0 { doubled / (2.0 * product.sqrt()) } else { f64::NAN }
 }
 
 /// The sum of the squared distances from the mean.
@@ -154,6 +182,27 @@ mod tests {
                 assert!(TRIALS - apart <= most, "{apart} with {count} ids from {first} at {pace}");
             }
         }
+    }
+
+    #[test]
+    fn one_timer_gives_two_counters_no_common_pauses() {
+        // Of a long log, only some of the numbers are known.
+        let numbers = Vec::from_iter(ticks(0, 200, 0.0, 3.0).into_iter().map(f64::floor).dedup());
+        let timer = |seed, jitter: f64| {
+            Vec::from_iter(
+                numbers
+                    .iter()
+                    .zip(waits(seed, 200))
+                    .map(|(tick, wait)| 60.0 * tick + jitter * wait),
+            )
+        };
+        assert!(!pause_together(&numbers, &timer(1, 0.0), &timer(2, 0.0)));
+        let together =
+            |&seed: &usize| pause_together(&numbers, &timer(seed, 2.0), &timer(TRIALS + seed, 2.0));
+        assert!((1..=TRIALS).filter(together).count() <= 20);
+
+        let own = ticks(1, numbers.len(), 0.0, 60.0);
+        assert!(pause_together(&numbers, &own, &Vec::from_iter(own.iter().map(|time| time + 5.0))));
     }
 
     #[test]

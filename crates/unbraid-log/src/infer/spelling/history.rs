@@ -51,13 +51,13 @@ impl Histories {
         }
     }
 
-    /// The two histories of each id that `other` has too, in the order in which a counter gives the ids.
-    pub(super) fn shared_with<'a>(&'a self, other: &'a Self) -> Vec<[&'a History; 2]> {
+    /// Each id that `other` has too, with its two histories, in the order in which a counter gives the ids.
+    pub(super) fn shared_with<'a>(&'a self, other: &'a Self) -> Vec<(&'a str, [&'a History; 2])> {
         let shared = self
             .0
             .iter()
             .filter_map(|(hash, (id, own))| Some(((id.len(), id), [own, &other.0.get(hash)?.1])));
-        BTreeMap::from_iter(shared).into_values().collect()
+        BTreeMap::from_iter(shared).into_iter().map(|((_, id), both)| (id.as_str(), both)).collect()
     }
 }
 
