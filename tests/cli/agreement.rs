@@ -241,3 +241,107 @@ fn a_recipe_keeps_the_title_above_a_table_with_no_header() {
     assert!(scratch.read("recipe.toml").contains("header_line = 0\nskip_lines = 1\n"));
     assert_eq!(scratch.json("label log --recipe recipe.toml --out out.csv")["events"], 30);
 }
+
+/// The rows of the first ticket, as each command orders them.
+fn first_cases(scratch: &Scratch, files: &str, net_flags: &str) -> [Vec<usize>; 3] {
+    scratch.ok(&format!("label {files} --rule ticket --out out.xes"));
+    let xes = scratch.read("out.xes");
+    let trace = xes.split("</trace>").find(|trace| trace.contains("\"T0\"")).unwrap();
+    let cells = trace.split("key=\"n\" value=\"r").skip(1);
+    let labelled = cells.map(|rest| rest.split('"').next().unwrap().parse().unwrap());
+
+    scratch.shell(&format!("rm -rf cloud; $0 index {files} --into cloud --rule ticket"));
+    let found = scratch.json("search cloud * --rank 2 --limit 100");
+    let row = |event: &Value| {
+        let row = event["attributes"].as_array().unwrap().iter().find(|cell| cell["name"] == "n");
+        row.unwrap()["value"].as_str().unwrap()[1..].parse().unwrap()
+    };
+    let first = found["hits"].as_array().unwrap().iter().find(|hit| hit["key"] == "ticket = T0");
+    let indexed = first.unwrap()["matches"].as_array().unwrap().iter().map(row);
+
+    let taken = taken_by_a_net(scratch, net_flags).into_iter().map(|event| event.2);
+    [labelled.collect(), indexed.collect(), taken.filter(|&row| row < 3).collect()]
+}
+
+/// The second and the third step of each ticket have one time.
+fn tied_row(row: usize, is_json: bool) -> String {
+    let (step, ticket) = (STEPS[row % 3], row / 3);
+    let time = START as usize + 600 * ticket + 60 * (row % 3).min(1);
+    match is_json {
+        true => format!(
+            "{}\n",
+            json!({"time": time, "type": step, "ticket": format!("T{ticket}"), "n": format!("r{row}")})
+        ),
+        false => format!("{time},{step},T{ticket},r{row}\n"),
+    }
+}
+
+#[test]
+fn all_commands_turn_the_ties_of_a_file_with_the_newest_first() {
+    for (is_json, header) in [(false, "time,type,ticket,n\n"), (true, "")] {
+        let rows = String::from_iter((0..60).rev().map(|row| tied_row(row, is_json)));
+        let scratch = Scratch::with(&[("log", &format!("{header}{rows}"))]);
+        assert_eq!(first_cases(&scratch, "log", "--sort"), [[0, 1, 2]; 3].map(Vec::from));
+    }
+}
+
+#[test]
+fn all_commands_put_a_rotated_file_before_its_successor() {
+    for (is_json, header) in [(false, "time,type,ticket,n\n"), (true, "")] {
+        let file = |rows: std::ops::Range<usize>| {
+            format!("{header}{}", String::from_iter(rows.map(|row| tied_row(row, is_json))))
+        };
+        let scratch = Scratch::with(&[("log/app", &file(2..60)), ("log/app.1", &file(0..2))]);
+        for flags in ["", "--sort"] {
+            assert_eq!(first_cases(&scratch, "log", flags), [[0, 1, 2]; 3].map(Vec::from));
+        }
+    }
+}
+
+#[test]
+fn all_commands_name_events_after_their_files_if_none_has_an_activity() {
+    let scratch = Scratch::with(&[]);
+    for (turn, step) in STEPS.into_iter().enumerate() {
+        let rows =
+            (0..20).map(|n| format!("r{},{}\n", 3 * n + turn, START as usize + 3 * n + turn));
+        scratch.write(
+            &format!("log/{step}.csv"),
+            &format!("n,timestamp\n{}", String::from_iter(rows)),
+        );
+    }
+    let events = Vec::from_iter((0..60).map(|n| (START + n as i64, STEPS[n % 3].to_owned(), n)));
+    let seen = [
+        labelled(&scratch, "--rule n"),
+        indexed(&scratch, "--rule n"),
+        taken_by_a_net(&scratch, ""),
+    ];
+    for mut seen in seen {
+        seen.sort();
+        assert_eq!(seen, events);
+    }
+}
+
+#[test]
+fn all_commands_ask_for_the_zone_of_an_hour_that_comes_twice() {
+    let times = ["01:50", "02:10", "02:55", "02:05", "02:40", "03:10"];
+    let rows = times.iter().enumerate().map(|(row, time)| {
+        json!({"time": format!("2025-10-26 {time}:00"), "type": STEPS[row % 3], "n": format!("r{row}")})
+    });
+    let scratch = Scratch::with(&[("log", &String::from_iter(rows.map(|row| format!("{row}\n"))))]);
+    let zone = "--timezone Europe/Berlin";
+    let events = labelled(&scratch, &format!("--rule n {zone}"));
+    assert!(events.is_sorted());
+    assert_eq!(indexed(&scratch, &format!("--rule n {zone}")), events);
+    assert_eq!(taken_by_a_net(&scratch, zone), events);
+    for command in [
+        "label log --rule n --out a.xes",
+        "index log --rule n --into other",
+        "net run a.net --input log --sort",
+    ] {
+        let output = scratch.run(command);
+        assert!(
+            output.code == Some(2) && output.stderr.contains("when summer time ends"),
+            "{output:?}"
+        );
+    }
+}

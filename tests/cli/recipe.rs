@@ -224,7 +224,7 @@ fn every_column_of_the_time_is_checked() {
     };
     assert_eq!(
         label("09:42:00", "1740830400000"),
-        "warning: found no activity, so each is \"event\" (see --activity)\nwrote a.xes\n"
+        "warning: found no activity, so each event has the name of its file (see --activity)\nwrote a.xes\n"
     );
     for clock in ["0942", "09h42m"] {
         assert!(

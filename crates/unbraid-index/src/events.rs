@@ -39,10 +39,9 @@ impl RoleExtractor {
         self.clocks.iter().find_map(|clock| clock.read(written, hour))
     }
 
-    /// Fails if too many times of a file cannot be read.
+    /// Fails if too many times of a file cannot be read, or if they need a zone.
     pub(crate) async fn check_times(&self, file: &Log, counter: &dyn TimeCounter) -> Result<()> {
-        let own = self.clocks.iter().find(|clock| file.has_own(&clock.attribute.name));
-        let Some(clock) = own.and_then(|clock| clock.for_log(file)) else { return Ok(()) };
+        let Some(clock) = EventClock::for_log(&self.clocks, file) else { return Ok(()) };
         Ok(check_times(file, &clock, &counter.tally(file, &clock).await?)?)
     }
 

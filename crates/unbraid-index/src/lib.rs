@@ -181,7 +181,7 @@ impl Indexer {
         }
         let (explicit, before) =
             (ExplicitSettings::new(&self.options, log), self.target.index().model().reading);
-        let (log, extractors) = self.settle(log, position, &mut summary).await?;
+        let (log, extractors, order) = self.settle(log, position, &mut summary).await?;
         position.has_begun = true;
         let mut files = Vec::from_iter(log.sources());
         for (file, selection) in files.iter_mut().zip(&position.selections) {
@@ -202,15 +202,16 @@ impl Indexer {
         let mut deduplicator =
             Deduplicator::new(&self.target, &log, &explicit, commits, &mut self.continued)?;
         let start = position.digest;
-        for (at, (source, extractor)) in files.iter().zip(&extractors).enumerate() {
-            if at > 0 {
+        for (turn, &at) in order.iter().enumerate() {
+            let (source, extractor) = (&files[at], &extractors[at]);
+            if turn > 0 {
                 (position.chain, position.point_zero) = Default::default();
             }
             let mut rows = Rows::new(source, extractor, start);
             deduplicator.resume(&mut position.chain);
             let mut is_unchecked = position.is_whole;
             while let Some(batch) = rows.next().await? {
-                if rows.has_unreadable_time() && std::mem::take(&mut is_unchecked) {
+                if rows.has_doubtful_time() && std::mem::take(&mut is_unchecked) {
                     extractor.check_times(source, &self.finder).await?;
                 }
                 let record = position.selections.get_mut(at).and_then(|own| own.record.take());

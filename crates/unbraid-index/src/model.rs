@@ -5,7 +5,9 @@ use std::mem::take;
 
 use itertools::Itertools;
 use unbraid_formats::time::TimeFormat;
-use unbraid_log::infer::{Peers, Roles, TimeTexts, activity_columns, settled_times, time_warning};
+use unbraid_log::infer::{
+    Peers, Roles, RowOrder, TimeTexts, activity_columns, reversal_note, settled_times, time_warning,
+};
 use unbraid_log::live::{EventClock, time_attribute, type_note};
 use unbraid_log::{Clock, Error, LabelOptions, Log, Sample, TimeColumns};
 use unbraid_search::{Model, Reading, TimeAttribute};
@@ -24,13 +26,13 @@ impl Indexer {
     }
 
     /// Finds out how to read each file of a log, and only then changes the index's model. Returns the
-    /// log with the index's derived columns and nulls.
+    /// log with the index's derived columns and nulls, how each file is read, and the order in which to store them.
     pub(crate) async fn settle(
         &mut self,
         log: &Log,
         position: &mut StreamPosition,
         summary: &mut IndexSummary,
-    ) -> Result<(Log, Vec<RoleExtractor>)> {
+    ) -> Result<(Log, Vec<RoleExtractor>, Vec<usize>)> {
         let mut model = self.model()?;
         let settled = &mut position.clocks;
         if !position.has_begun {
@@ -65,8 +67,37 @@ impl Indexer {
         if !self.is_settled && !self.is_following {
             self.check_time_format(&log, &extractors).await?;
         }
+        let order = match position.is_whole {
+            true => self.order(&log, &extractors, &mut model, summary).await,
+            false => (0..extractors.len()).collect(),
+        };
         self.adopt(model, summary)?;
-        Ok((log, extractors))
+        Ok((log, extractors, order))
+    }
+
+    /// The positions of the files in the order that labelling gives them. The model learns whose ties are reversed.
+    async fn order(
+        &self,
+        log: &Log,
+        extractors: &[RoleExtractor],
+        model: &mut Model,
+        summary: &mut IndexSummary,
+    ) -> Vec<usize> {
+        let (rule, mut files) =
+            (Vec::from_iter(model.mentions()[1].iter().map(ToString::to_string)), Vec::new());
+        for (at, (file, RoleExtractor { clocks, types, .. })) in
+            log.sources().zip(extractors).enumerate()
+        {
+            let clock = EventClock::for_log(clocks, &file);
+            let order =
+                RowOrder::by_names(&file, clock.as_ref(), types, &rule, &self.options.roles).await;
+            files.push((order, (at, file.source_name().to_owned())));
+        }
+        let reversed =
+            files.iter().filter(|(order, _)| order.reverses_ties()).map(|(_, (_, name))| name);
+        summary.notes.extend(reversal_note(reversed.clone().map(String::as_str)));
+        model.reading.reversed.extend(reversed.cloned());
+        RowOrder::sorted(files).into_iter().map(|(_, (at, _))| at).collect()
     }
 
     /// Those of any recipe, for one file. A recipe that names no zone leaves the index's.
@@ -151,6 +182,7 @@ impl Indexer {
             spellings,
             are_spellings_given,
             keeps_placeholders,
+            reversed,
             ..
         } = &mut model.reading;
         times.splice(..0, time.attribute().filter(|time| !time.name.is_empty()));
@@ -175,6 +207,7 @@ impl Indexer {
         *id = options.id.clone().or(id.take()).or(known.reading.id);
         nulls.extend(known.reading.nulls.into_iter().chain(options.nulls.iter().cloned()));
         point_zero.extend(known.reading.point_zero);
+        *reversed = known.reading.reversed;
         (*keeps_point_zero, *derived) = (known.reading.keeps_point_zero, known.reading.derived);
         (*conditions, *layouts) = (known.reading.conditions, known.reading.layouts);
         *are_spellings_given = options.spellings.is_some() || known.reading.are_spellings_given;

@@ -8,7 +8,7 @@ use unbraid_core::Normalizer;
 use unbraid_formats::text::{Kind, TextView};
 use unbraid_formats::{ColumnRequest, LogFile, ORIGINAL_COLUMN, Split, TextBatch};
 use unbraid_log::activity_of_file;
-use unbraid_log::live::RepeatedHour;
+use unbraid_log::live::{RepeatedHour, SetbackWatch};
 use unbraid_log::{Log, LogSplit, Reader, SplitSize};
 use unbraid_search::{Attribute, Event, EventId, Value, Writer};
 
@@ -92,6 +92,8 @@ pub(crate) struct Rows<'a> {
     unreadable: u64,
     example: Option<String>,
     hour: RepeatedHour,
+    setbacks: SetbackWatch,
+    has_setback: bool,
 }
 
 /// A column of one file, and where a batch has it.
@@ -134,6 +136,8 @@ impl<'a> Rows<'a> {
             unreadable: 0,
             example: None,
             hour: RepeatedHour::default(),
+            setbacks: SetbackWatch::default(),
+            has_setback: false,
         }
     }
 
@@ -189,6 +193,7 @@ impl<'a> Rows<'a> {
                 }
                 time
             });
+            self.has_setback |= event.time.is_some_and(|time| self.setbacks.sees(time));
             self.timeless += u64::from(event.time.is_none());
             let (previous, is_open) = (self.digest, ends_open && row + 1 == batch.rows);
             self.digest = previous.then(&content);
@@ -202,9 +207,9 @@ impl<'a> Rows<'a> {
         self.columns.iter().map(|column| (column.name, column.endings))
     }
 
-    /// Whether any row so far has a time that cannot be read.
-    pub(crate) fn has_unreadable_time(&self) -> bool {
-        self.unreadable > 0
+    /// Whether any row so far has a time that cannot be read, or that may need a zone.
+    pub(crate) fn has_doubtful_time(&self) -> bool {
+        self.unreadable > 0 || self.has_setback
     }
 
     /// What is wrong with the times of the rows so far.

@@ -87,13 +87,19 @@ impl Default for NetOptions {
 }
 
 impl NetOptions {
-    /// Reads events as `recipe` says. A net has no use for its rule, its order and its choice of columns.
+    /// Reads events as `recipe` says. A net has no use for its rule, its column of the order and its choice of columns.
     pub fn with_recipe(self, mut recipe: Recipe) -> Self {
-        (recipe.rule, recipe.order, recipe.columns, recipe.ignore) = Default::default();
+        (recipe.rule, recipe.columns, recipe.ignore) = Default::default();
+        recipe.order.take_if(|order| !Log::ROW_ORDERS.contains(&order.as_str()));
         // Only a run that asks for it gives events the time of their arrival.
         recipe.time.take_if(|times| times.is_empty());
         let (read, nulls) = (recipe.read.clone(), std::mem::take(&mut recipe.nulls));
         Self { read, nulls, roles: recipe.complete(self.roles), recipe, ..self }
+    }
+
+    /// Whether all events wait until the end of the input.
+    pub(crate) fn sorts(&self) -> bool {
+        self.lateness == Duration::MAX
     }
 
     /// Applies the recipe to a file, or to a part of a stream.

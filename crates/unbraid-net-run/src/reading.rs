@@ -11,7 +11,7 @@ use unbraid_formats::{Attributes, Flawed, Record, read_attributes};
 use unbraid_log::activity_of_file;
 use unbraid_log::infer::{ACTIVITY_NAMES, Peers, TIME_NAMES, is_usual, settled_times};
 use unbraid_log::live::{EventClock, Nulls, RepeatedHour, wall_clock};
-use unbraid_log::{LabelOptions, Log, RecipeTime, TimeColumns};
+use unbraid_log::{Clock, LabelOptions, Log, RecipeTime, TimeColumns};
 use unbraid_net::stream::{Attribute, Decoder, Event};
 use unbraid_net::{Net, PlaceId, Role, Time, parse_time};
 
@@ -43,7 +43,7 @@ pub(crate) struct Reading {
     net: Arc<Net>,
     decoder: Decoder,
     /// The first of these attributes that an event has is its type.
-    types: Vec<String>,
+    pub(crate) types: Vec<String>,
     /// Where an event with none of them goes.
     default_place: Option<PlaceId>,
     /// `None` if events have the time of their arrival.
@@ -143,6 +143,11 @@ impl Reading {
             || clock.attribute.time_of_day.as_ref().is_some_and(|name| name.contains('.'));
         self.hour = clock.zone.is_set().then(Arc::default);
         self.clock = Some(clock);
+    }
+
+    /// How it reads the times of a file.
+    pub(crate) fn clock_for(&self, file: &Log) -> Option<Clock> {
+        EventClock::for_log(self.clocks_in_turn.iter().chain(&self.clock), file)
     }
 
     /// Its source is read again from the start.

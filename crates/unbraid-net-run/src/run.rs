@@ -364,9 +364,7 @@ impl Run {
             return false;
         }
         self.wall = wall_clock();
-        time > self.wall
-            && self.mapper.newest() <= Some(self.wall)
-            && self.options.lateness != Duration::MAX
+        time > self.wall && self.mapper.newest() <= Some(self.wall) && !self.options.sorts()
     }
 
     fn warn_of_early(&mut self, source: &str, time: Time) {
@@ -436,7 +434,7 @@ impl Run {
         let (expects_more, has_gone_on) = (self.expects_more(), self.outlet.summary.taken > 0);
         self.release_held(|line| !expects_more || has_gone_on && !line.is_of_this_run)?;
         // No later event would release those that wait to be sorted.
-        if !expects_more || self.options.lateness == Duration::MAX {
+        if !expects_more || self.options.sorts() {
             self.mapper.release(Time::MAX, &mut self.outlet)?;
             self.has_changed = true;
         }

@@ -184,10 +184,9 @@ impl<'a> Labelling<'a> {
             ));
         }
         if self.layout.for_mining && report.census.events > 0 && activity.is_none() {
-            let name = plan::NO_ACTIVITY;
-            summary
-                .warnings
-                .push(format!("found no activity, so each is {name:?} (see --activity)"));
+            let warning =
+                "found no activity, so each event has the name of its file (see --activity)";
+            summary.warnings.push(warning.to_owned());
         }
         Ok((summary, messages))
     }

@@ -12,7 +12,7 @@ use datafusion::common::internal_err;
 use datafusion::error::Result;
 use serde::{Deserialize, Serialize};
 use unbraid_core::cases::NO_CASE;
-use unbraid_formats::text::{Kind, TextColumn, constant, from_runs};
+use unbraid_formats::text::{Kind, TextColumn, from_runs};
 use unbraid_formats::time::Time;
 use unbraid_formats::write::{EventKey, Output, OutputFormat, UNCORRELATED};
 use unbraid_formats::{ColumnRequest, TextBatch};
@@ -31,8 +31,6 @@ const CASE_ID: &str = "case_id";
 const CASE: &str = "case:concept:name";
 const ACTIVITY: &str = "concept:name";
 const TIME: &str = "time:timestamp";
-/// The activity of every event in a log that has none.
-pub(crate) const NO_ACTIVITY: &str = "event";
 
 /// How events and their labels become the rows of a labelled log.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -56,7 +54,6 @@ enum Content {
     /// The same, but only where it gave no time.
     FailedTime(usize),
     Activity(Activity),
-    NoActivity,
     Time,
     /// The case id, or null.
     Case,
@@ -101,10 +98,10 @@ impl Layout {
                 {
                     own
                 }
-                (_, Some(column)) => {
+                (_, column) => {
+                    let column = column.unwrap_or(log.source());
                     Content::Activity(Activity::new(log, column, roles, &mut wants))
                 }
-                (_, None) => Content::NoActivity,
             };
             wants.extend(clock.iter().flat_map(Clock::wants));
             ours.extend((!is_xes).then_some((CASE, Content::Trace)));
@@ -226,7 +223,6 @@ impl Layout {
                     nullif(&read.columns[*at], &times.iter().map(Option::is_some).collect())?
                 }
                 Content::Activity(activity) => activity.read(read),
-                Content::NoActivity => constant(Some(NO_ACTIVITY), read.rows),
                 Content::Time if format == OutputFormat::Parquet => {
                     let micros = times.iter().map(|time| time.map(|time| time.timestamp_micros()));
                     Arc::new(micros.collect::<TimestampMicrosecondArray>().with_timezone("UTC"))

@@ -74,7 +74,7 @@ use self::events::{CensusFunction, PlaceholderFunction};
 use self::histories::HistorySample;
 use self::label::LabelRoute;
 pub(crate) use self::label::LabelWrite;
-pub(crate) use self::layout::{Layout, NO_ACTIVITY};
+pub(crate) use self::layout::Layout;
 pub use self::options::JobOptions;
 pub(crate) use self::round::{Done, Round, Work};
 pub(crate) use self::scan::{Attribute, Scan};

@@ -23,9 +23,10 @@ pub use self::names::{
     ACTIVITY_NAMES, TIME_NAMES, is_named_activity, is_named_id, is_named_time, is_usual,
 };
 pub use self::peers::Peers;
+pub use self::row_order::{RowOrder, reversal_note};
 pub use self::settled::settled_times;
 pub use self::spelling::{Histories, HistoryReader, Respelled, ValueCounter, respell};
-pub use self::tally::{SerialCounter, TimeCounter, check_times};
+pub use self::tally::{SerialCounter, TimeCounter, check_hour, check_times};
 pub use self::texts::TimeTexts;
 use crate::log::{Clock, Sample, Ties};
 use crate::{Error, LabelOptions, Log, Result, TimeColumns};
@@ -80,9 +81,7 @@ impl Roles {
         let named = |name: &Option<String>, role| {
             name.as_ref().map(|name| log.position_of_single(name, role))
         };
-        let of_rows = options.order.as_ref().filter(|order| log.means_rows(order));
-        let given_ties =
-            of_rows.map(|order| if order == "rows" { Ties::Kept } else { Ties::Reversed });
+        let given_ties = row_order::given_ties(log, options);
         let mut roles = Self {
             given_ties,
             activity: named(&options.activity, "the activity").transpose()?,

@@ -1,7 +1,7 @@
 //! What the order of its rows says about a file: which of two events with one time came first.
 
 use std::cmp::Ordering;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use futures::TryStreamExt;
@@ -10,81 +10,137 @@ use unbraid_formats::time::Time;
 
 use super::Roles;
 use crate::log::{Clock, Sample, Ties};
-use crate::{Error, Log, Result};
+use crate::{Error, LabelOptions, Log, Result};
 
 /// Fewer steps back than this may be chance.
 const MIN_STEPS: usize = 3;
 /// An event is compared with so many others that share a value with it.
 const NEARBY_ROWS: usize = 8;
 
+/// What a sample shows of the order of one file.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct RowOrder {
+    /// Its earliest and its latest time.
+    range: Option<(Time, Time)>,
+    /// Whether it has the newest events first,
+    is_descending: bool,
+    /// and if so, how it lists those with one time. `None` if nothing shows that.
+    ties: Option<Ties>,
+}
+
+impl RowOrder {
+    async fn new(
+        file: &Log,
+        clock: &Clock,
+        activities: &[usize],
+        rule: &[usize],
+        given: Option<Ties>,
+    ) -> Self {
+        let sample = Sample::for_clock(file, clock, rule).await;
+        let times = times(&sample, clock);
+        let is_descending = is_descending(&sample, &times, rule);
+        let ties = match given {
+            _ if !is_descending => None,
+            None => ties(file, clock, activities, rule).await,
+            given => given,
+        };
+        Self { range: times.into_iter().flatten().minmax().into_option(), is_descending, ties }
+    }
+
+    /// For a file whose events are read one by one. `activities` and `rule` are names of columns, which it may lack.
+    pub async fn by_names(
+        file: &Log,
+        clock: Option<&Clock>,
+        activities: &[String],
+        rule: &[String],
+        options: &LabelOptions,
+    ) -> Self {
+        let Some(clock) = clock else { return Self::default() };
+        let [activities, rule] = [activities, rule]
+            .map(|names| Vec::from_iter(names.iter().filter_map(|name| file.position(name).ok())));
+        Self::new(file, clock, &activities, &rule, given_ties(file, options)).await
+    }
+
+    /// For the start of a file, given what its `end` shows.
+    pub fn until(self, end: Self) -> Self {
+        let times = [self.range, end.range].into_iter().flatten().flat_map(<[Time; 2]>::from);
+        Self { range: times.minmax().into_option(), ..self }
+    }
+
+    /// Whether rows with one time happened in the opposite order.
+    pub fn reverses_ties(&self) -> bool {
+        self.ties == Some(Ties::Reversed)
+    }
+
+    /// Puts files in the order that events with one time have. Neighbours whose times do not overlap are parts of one
+    /// log, as rotated files are, and go by their times. Others stay as they are.
+    pub fn sorted<T>(files: impl IntoIterator<Item = (Self, T)>) -> Vec<(Self, T)> {
+        let (mut sorted, mut run) =
+            (Vec::new(), BTreeMap::<(Option<(Time, Time)>, usize), _>::new());
+        for (at, (order, file)) in files.into_iter().enumerate() {
+            let key = (order.range, at);
+            let [before, after] = [run.range(..key).next_back(), run.range(key..).next()]
+                .map(|neighbour| neighbour.map(|((range, _), _)| *range));
+            let ranges = before.into_iter().chain([order.range]).chain(after);
+            if !ranges.tuple_windows().all(|(a, b)| a.zip(b).is_some_and(|(a, b)| a.1 <= b.0)) {
+                sorted.extend(std::mem::take(&mut run).into_values());
+            }
+            run.insert(key, (order, file));
+        }
+        sorted.into_iter().chain(run.into_values()).collect()
+    }
+}
+
+/// What the user has said of rows with one time in a file with the newest first.
+pub(super) fn given_ties(log: &Log, options: &LabelOptions) -> Option<Ties> {
+    let order = options.order.as_ref().filter(|order| log.means_rows(order))?;
+    Some(if order == "rows" { Ties::Kept } else { Ties::Reversed })
+}
+
 impl Roles {
-    /// Finds the files that have the newest events first, and those that follow each other in time, unless an order was given. It fails if one of them does
-    /// not show how it lists the events of a case, and the columns of the `rule` are known.
+    /// Finds the files that have the newest events first, and those that follow each other in time, unless an order
+    /// was given. It fails if one of them does not show how it lists the events of a case, and the columns of the
+    /// `rule` are known.
     pub async fn find_descending(&mut self, log: &Log, rule: &[usize]) -> Result<()> {
         let Some(clock) = self.clock.as_mut().filter(|_| self.order.is_none()) else {
             return Ok(());
         };
         let activities: Vec<_> = self.activity.iter().chain(&self.stand_ins).copied().collect();
-        let shared = Arc::new((clock.clone(), rule.to_vec()));
-        let mut files = log.for_each_source(|file| {
+        let (shared, given) =
+            (Arc::new((clock.clone(), activities, rule.to_vec())), self.given_ties);
+        let files = log.for_each_source(|file| {
             let shared = Arc::clone(&shared);
             async move {
-                let (clock, rule) = &*shared;
-                let sample = Sample::for_clock(&file, clock, rule).await;
-                let times = times(&sample, clock);
-                let range = times.iter().flatten().copied().minmax().into_option();
-                (is_descending(&sample, &times, rule), range, file)
+                let (clock, activities, rule) = &*shared;
+                let order = RowOrder::new(&file, clock, activities, rule, given).await;
+                (order, file.source_name().to_owned())
             }
         });
-        let (mut descending, mut ranges) = (Vec::new(), Vec::new());
-        while let Some((is_descending, range, file)) = files.try_next().await? {
-            let name = file.source_name().to_owned();
-            ranges.push((range, name.clone()));
-            if !is_descending {
-                continue;
-            }
-            let ties = match self.given_ties {
-                Some(ties) => ties,
-                None => ties(&file, clock, &activities, rule)
-                    .await
-                    .ok_or_else(|| Error::AmbiguousTies { file: name.clone() })?,
-            };
-            descending.push((name, ties));
+        let files: Vec<_> = files.try_collect().await?;
+        for (order, file) in files.iter().filter(|(order, _)| order.is_descending) {
+            let ties = order.ties.ok_or_else(|| Error::AmbiguousTies { file: file.clone() })?;
+            clock.descending.insert(file.clone(), ties);
         }
-        let mut reversed =
-            descending.iter().filter(|(_, ties)| *ties == Ties::Reversed).map(|(name, _)| name);
-        if let Some(first) = reversed.next() {
-            let files = match reversed.count() {
-                0 => format!("{first} has"),
-                others => format!("{first} and {others} more have"),
-            };
-            self.notes.push(format!("{files} the newest events first, so rows with one time are taken last to first (see --order)"));
+        let reversed = files.iter().filter(|(order, _)| order.reverses_ties());
+        self.notes.extend(reversal_note(reversed.map(|(_, file)| &**file)));
+        let places = RowOrder::sorted(files.iter().enumerate().map(|(at, file)| (file.0, at)));
+        if !places.is_sorted_by_key(|(_, at)| at) {
+            clock.file_order = places.iter().map(|&(_, at)| files[at].1.clone()).zip(0..).collect();
         }
-        clock.file_order = file_order(ranges);
-        clock.descending = descending.into_iter().collect();
         Ok(())
     }
 }
 
-/// The place of each file, given the range of its times. Neighbours whose times do not overlap are parts of one log,
-/// as rotated files are, and go by their times. It is empty if that changes nothing.
-fn file_order(files: Vec<(Option<(Time, Time)>, String)>) -> BTreeMap<String, usize> {
-    let (mut order, mut run) = (Vec::new(), BTreeSet::<(Option<(Time, Time)>, usize)>::new());
-    for (at, &(range, _)) in files.iter().enumerate() {
-        let [before, after] =
-            [run.range(..(range, at)).next_back(), run.range((range, at)..).next()];
-        let ranges = before.map(|it| it.0).into_iter().chain([range]).chain(after.map(|it| it.0));
-        if !ranges.tuple_windows().all(|(a, b)| a.zip(b).is_some_and(|(a, b)| a.1 <= b.0)) {
-            order.extend(std::mem::take(&mut run));
-        }
-        run.insert((range, at));
-    }
-    let order = Vec::from_iter(order.into_iter().chain(run).map(|(_, at)| at));
-    if order.is_sorted() {
-        BTreeMap::new()
-    } else {
-        order.into_iter().map(|at| files[at].1.clone()).zip(0..).collect()
-    }
+/// Says that the ties of these files are reversed, if there are any.
+pub fn reversal_note<'a>(mut files: impl Iterator<Item = &'a str>) -> Option<String> {
+    let first = files.next()?;
+    let files = match files.count() {
+        0 => format!("{first} has"),
+        others => format!("{first} and {others} more have"),
+    };
+    Some(format!(
+        "{files} the newest events first, so rows with one time are taken last to first (see --order)"
+    ))
 }
 
 fn times(sample: &Sample<'_>, clock: &Clock) -> Vec<Option<Time>> {

@@ -43,14 +43,8 @@ pub fn check_times(log: &Log, clock: &Clock, tally: &TimeTally) -> Result<()> {
     if tally.parsed > 0 && tally.in_other_format == tally.parsed {
         return Err(Error::UnusedTimeFormat(clock.style.format.clone()));
     }
-    let column = clock.columns().into_iter().map(|at| &log.columns[at].shape.name).join(",");
-    // Those between two batches have not been looked up yet.
-    let mut setbacks = tally.telling_setbacks().map(|step| step.time);
-    if let Some(time) =
-        setbacks.find(|&time| is_repeated_somewhere(time)).and_then(DateTime::from_timestamp_micros)
-    {
-        return Err(Error::RepeatedHour { column, time: time.naive_utc().to_string() });
-    }
+    check_hour(log, clock, tally)?;
+    let column = names(log, clock);
     let Some(example) = tally.example.clone().filter(|_| tally.has_too_many_failures()) else {
         return Ok(());
     };
@@ -60,4 +54,17 @@ pub fn check_times(log: &Log, clock: &Clock, tally: &TimeTally) -> Result<()> {
             Error::UnreadTimes { column, example, failed: tally.failed, all: tally.failed + parsed }
         }
     })
+}
+
+/// Fails if the times go through an hour twice, and have no zone that would tell the two apart.
+pub fn check_hour(log: &Log, clock: &Clock, tally: &TimeTally) -> Result<()> {
+    // Those between two batches have not been looked up yet.
+    let time = tally.telling_setbacks().map(|step| step.time).find(|&it| is_repeated_somewhere(it));
+    time.and_then(DateTime::from_timestamp_micros).map_or(Ok(()), |time| {
+        Err(Error::RepeatedHour { column: names(log, clock), time: time.naive_utc().to_string() })
+    })
+}
+
+fn names(log: &Log, clock: &Clock) -> String {
+    clock.columns().into_iter().map(|at| &log.columns[at].shape.name).join(",")
 }

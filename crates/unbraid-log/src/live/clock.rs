@@ -1,8 +1,8 @@
 //! The time of one event.
 
 use unbraid_common::TimeAttribute;
-use unbraid_core::cases::RepeatedHour;
-use unbraid_formats::time::{FormatGuess, Parsed, TimeFormat, Zone};
+use unbraid_core::cases::{RepeatedHour, Setback};
+use unbraid_formats::time::{FormatGuess, Parsed, TimeFormat, Zone, is_repeated_somewhere};
 
 use crate::Log;
 use crate::log::{Clock, TimeStyle, or_placeholder, with_seconds};
@@ -56,14 +56,15 @@ impl EventClock {
         Some((text, Some(if hour.is_second_pass([first, second]) { second } else { first })))
     }
 
-    /// The same clock for the columns of a file. `None` if that lacks them, or the format is not known.
-    pub fn for_log(&self, file: &Log) -> Option<Clock> {
-        let TimeAttribute { name, time_of_day, lacks_seconds, era, .. } = &self.attribute;
+    /// For the columns of a file, the first of some `clocks` that it has. `None` if its format is not known.
+    pub fn for_log<'a>(clocks: impl IntoIterator<Item = &'a Self>, file: &Log) -> Option<Clock> {
+        let own = clocks.into_iter().find(|clock| file.has_own(&clock.attribute.name))?;
+        let TimeAttribute { name, time_of_day, lacks_seconds, era, zone, .. } = &own.attribute;
         let time_of_day = time_of_day.as_ref().and_then(|name| file.position(name).ok());
         let columns = Vec::from_iter([file.position(name).ok()?].into_iter().chain(time_of_day));
         let style =
-            TimeStyle { lacks_seconds: *lacks_seconds, ..TimeStyle::new(self.format.clone()?) };
-        let mut clock = Clock::new(file, &columns, style, Some(self.zone.clone()));
+            TimeStyle { lacks_seconds: *lacks_seconds, ..TimeStyle::new(own.format.clone()?) };
+        let mut clock = Clock::new(file, &columns, style, zone.as_ref().map(|_| own.zone.clone()));
         clock.era = *era;
         Some(clock)
     }
@@ -82,6 +83,20 @@ impl EventClock {
         let parsed =
             self.format.as_ref().map(read).or_else(|| evident_format(text).as_ref().map(read));
         or_placeholder(parsed.unwrap_or(Parsed::Unreadable), text)
+    }
+}
+
+/// Follows the times of a file, for a step back that may be the end of summer time. Only a pass over the whole file
+/// can [tell](crate::infer::check_hour).
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SetbackWatch(Option<i64>);
+
+impl SetbackWatch {
+    /// Whether the next event, which has this `time`, takes such a step.
+    #[inline]
+    pub fn sees(&mut self, time: i64) -> bool {
+        let step = self.0.replace(time).and_then(|previous| Setback::new(0, previous, time));
+        step.is_some() && is_repeated_somewhere(time)
     }
 }
 

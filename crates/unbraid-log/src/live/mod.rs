@@ -6,7 +6,7 @@ mod pipe;
 
 pub use unbraid_core::cases::RepeatedHour;
 
-pub use self::clock::{EventClock, evident_time, time_attribute};
+pub use self::clock::{EventClock, SetbackWatch, evident_time, time_attribute};
 pub use self::nulls::Nulls;
 pub use self::pipe::{FlushPolicy, Pipe};
 

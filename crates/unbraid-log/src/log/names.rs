@@ -6,6 +6,10 @@ use super::{Log, LogColumn, Origin};
 use crate::{Error, Result};
 
 impl Log {
+    /// The orders that are about the rows of a file with the newest first, and name no column.
+    #[doc(hidden)]
+    pub const ROW_ORDERS: [&str; 2] = ["rows", "reversed-ties"];
+
     /// The names of all columns, in order, whether they are correlated or not.
     pub fn columns(&self) -> impl Iterator<Item = &str> {
         let own = self.visible().filter(|(_, column)| !matches!(column.origin, Origin::Source));
@@ -21,7 +25,7 @@ impl Log {
     /// is called so.
     #[doc(hidden)]
     pub fn means_rows(&self, order: &str) -> bool {
-        ["rows", "reversed-ties"].contains(&order) && self.position(order).is_err()
+        Self::ROW_ORDERS.contains(&order) && self.position(order).is_err()
     }
 
     /// The columns that no other has replaced.

@@ -7,14 +7,34 @@ use super::Source;
 use crate::Result;
 use crate::run::Run;
 
-/// Opens a file at its start, as often as it is called.
-pub(crate) type Input = Box<dyn Fn() -> Result<Source> + Send>;
+/// A file.
+pub(crate) struct Input {
+    /// Opens it at its start, as often as it is called.
+    pub(super) open: Box<dyn Fn() -> Result<Source> + Send>,
+    pub(super) reverses_ties: bool,
+}
 
-/// At equal times the earlier input goes first. A file is open only from its first event to its last, so there
-/// may be thousands.
+/// At equal times the earlier input goes first.
 pub(crate) fn merge(inputs: &[Input], run: &mut Run) -> Result<()> {
+    if !run.options.sorts() {
+        return interleave(inputs, run);
+    }
+    // All events wait until the end, so the files can take turns.
+    for input in inputs {
+        if run.is_stopping() {
+            break;
+        }
+        run.mapper.start_series(input.reverses_ties);
+        interleave(std::slice::from_ref(input), run)?;
+    }
+    run.mapper.start_series(false);
+    Ok(())
+}
+
+/// A file is open only from its first event to its last, so there may be thousands.
+fn interleave(inputs: &[Input], run: &mut Run) -> Result<()> {
     let mut queue = BinaryHeap::new();
-    for (at, open) in inputs.iter().enumerate() {
+    for (at, Input { open, .. }) in inputs.iter().enumerate() {
         queue.push(Reverse((if inputs.len() > 1 { open()?.peek()? } else { None }, at)));
     }
     let mut sources: Vec<Option<Source>> = inputs.iter().map(|_| None).collect();
@@ -22,7 +42,7 @@ pub(crate) fn merge(inputs: &[Input], run: &mut Run) -> Result<()> {
         let (mut source, mut has_more) = match sources[at].take() {
             Some(source) => (source, true),
             None => {
-                let mut source = inputs[at]()?;
+                let mut source = (inputs[at].open)()?;
                 let has_more = source.advance(run)?;
                 (source, has_more)
             }

@@ -6,16 +6,19 @@ mod learn;
 mod lines;
 mod merge;
 mod open;
+mod order;
 mod stream;
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
 use unbraid_formats::Flawed;
+use unbraid_log::live::SetbackWatch;
 use unbraid_net::Time;
 
 pub(super) use self::merge::{Input, merge};
 pub(super) use self::open::Opener;
+use self::order::HourCheck;
 pub(super) use self::stream::Stream;
 use super::ledger::Cursor;
 use super::reading::{Outcome, Reading};
@@ -33,6 +36,9 @@ pub(super) struct Source {
     head: Vec<Outcome>,
     /// Whether it is part of a stream that is read as it comes.
     is_live: bool,
+    setbacks: SetbackWatch,
+    /// Of a file, until it has been called: fails if its times need a zone.
+    check_hour: Option<HourCheck>,
 }
 
 impl Source {
@@ -45,6 +51,8 @@ impl Source {
             cursor: Cursor::default(),
             head: Vec::new(),
             is_live: false,
+            setbacks: SetbackWatch::default(),
+            check_hour: None,
         }
     }
 
@@ -56,8 +64,11 @@ impl Source {
             if is_new || self.cursor.is_in_preamble() {
                 self.records.read(&self.reading, &mut self.head);
             }
-            if self.time().is_some() {
+            if let Some(time) = self.time() {
                 self.cursor.end_preamble();
+                if self.setbacks.sees(time) {
+                    self.check_hour.take().map_or(Ok(()), |check| check())?;
+                }
             }
             if is_new {
                 return Ok(true);

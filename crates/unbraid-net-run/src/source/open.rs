@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use tokio::runtime::Handle;
 use unbraid_formats::{Chunk, Problem, Tail, locate_once};
-use unbraid_log::infer::Peers;
+use unbraid_log::infer::{Peers, RowOrder};
 use unbraid_log::{Error as LogError, Log, ReadOptions};
 use unbraid_net::Net;
 
@@ -16,6 +16,7 @@ use super::learn::Coverage;
 use super::lines::Lines;
 use super::{Flaws, Input, Source};
 use crate::reading::Reading;
+use crate::records::Records;
 use crate::rows::Rows;
 use crate::summary::Notifier;
 use crate::{NetOptions, Result};
@@ -25,11 +26,26 @@ const SAMPLE_LINES: usize = 512;
 const BUFFER_BYTES: usize = 128 << 10;
 
 /// A file, before it is known how its events are read.
-enum Opened {
+#[derive(Clone)]
+pub(super) enum Opened {
     /// Plain JSON Lines, which are read in place, with a log of the first of them.
     Lines(PathBuf, Log),
     /// Any other format, with how its text ends.
     Rows(Log, Ending),
+}
+
+impl Opened {
+    pub(super) fn log(&self) -> &Log {
+        let (Self::Lines(_, log) | Self::Rows(log, _)) = self;
+        log
+    }
+}
+
+/// The same once that is known.
+struct Settled {
+    input: Input,
+    reading: Arc<Reading>,
+    order: RowOrder,
 }
 
 #[derive(Clone)]
@@ -76,8 +92,7 @@ impl Opener {
     }
 
     async fn inputs(&self, opened: Vec<Opened>) -> Result<Vec<Input>> {
-        let logs = opened.iter().map(|(Opened::Lines(_, log) | Opened::Rows(log, _))| log);
-        let mut peers = Peers::new(logs.flat_map(Log::sources));
+        let mut peers = Peers::new(opened.iter().map(Opened::log).flat_map(Log::sources));
         let mut inputs = Vec::new();
         for file in opened {
             inputs.extend(match file {
@@ -85,33 +100,48 @@ impl Opener {
                 Opened::Rows(log, ending) => self.rows(log, ending, &mut peers).await?,
             });
         }
-        let (inputs, readings): (_, Vec<_>) = inputs.into_iter().unzip();
-        self.check_files(&readings)?;
-        Ok(inputs)
+        self.check_files(&Vec::from_iter(inputs.iter().map(|file| Arc::clone(&file.reading))))?;
+        let sorted = RowOrder::sorted(inputs.into_iter().map(|file| (file.order, file.input)));
+        Ok(sorted.into_iter().map(|(_, input)| input).collect())
     }
 
-    async fn lines(
+    /// For one source, whose records `open` gives from the start.
+    async fn settled<R: Records + 'static>(
         &self,
-        path: PathBuf,
-        sample: &Log,
-        peers: &mut Peers,
-    ) -> Result<Vec<(Input, Arc<Reading>)>> {
-        let Ok(reading) = self.reading(sample, Coverage::FirstLines, peers).await.map(Arc::new)
-        else {
+        file: Opened,
+        reading: Reading,
+        peers: &Peers,
+        open: impl Fn() -> Result<R> + Send + 'static,
+    ) -> Settled {
+        let (name, reading) = (file.log().source_name().to_owned(), Arc::new(reading));
+        let order = match peers.are_several() || self.options.sorts() {
+            true => self.row_order(&file, &reading).await,
+            false => RowOrder::default(),
+        };
+        let (own, check) = (Arc::clone(&reading), self.hour_check(file, Arc::clone(&reading)));
+        let open = move || {
+            own.restart();
+            Ok(Source { check_hour: Some(Arc::clone(&check)), ..Source::new(&name, &own, open()?) })
+        };
+        let input = Input { open: Box::new(open), reverses_ties: order.reverses_ties() };
+        Settled { input, reading, order }
+    }
+
+    async fn lines(&self, path: PathBuf, sample: &Log, peers: &mut Peers) -> Result<Vec<Settled>> {
+        let Ok(reading) = self.reading(sample, Coverage::FirstLines, peers).await else {
             // The rest of the file may settle what its first lines leave open, such as the order of day and month.
             return match self.whole(&path).await? {
                 Some((log, ending)) => self.rows(log, ending, peers).await,
                 None => Ok(Vec::new()),
             };
         };
-        let (name, own) = (sample.source_name().to_owned(), Arc::clone(&reading));
+        let (name, file) =
+            (sample.source_name().to_owned(), Opened::Lines(path.clone(), sample.clone()));
         let open = move || {
             let file = File::open(&path).map_err(|error| Problem::from(error).in_file(&name))?;
-            let lines = Lines::new(&name, BufReader::with_capacity(BUFFER_BYTES, file), 0);
-            own.restart();
-            Ok(Source::new(&name, &own, lines))
+            Ok(Lines::new(&name, BufReader::with_capacity(BUFFER_BYTES, file), 0))
         };
-        Ok(vec![(Box::new(open), reading)])
+        Ok(vec![self.settled(file, reading, peers, open).await])
     }
 
     /// A file as a log. `None` if it has no events.
@@ -134,15 +164,10 @@ impl Opener {
         }
     }
 
-    async fn rows(
-        &self,
-        log: Log,
-        ending: Ending,
-        peers: &mut Peers,
-    ) -> Result<Vec<(Input, Arc<Reading>)>> {
+    async fn rows(&self, log: Log, ending: Ending, peers: &mut Peers) -> Result<Vec<Settled>> {
         log.notes().iter().for_each(|note| self.notifier.note(note.clone()));
         let log = self.options.shape(log, true).await?;
-        let mut inputs = Vec::<(Input, _)>::new();
+        let mut inputs = Vec::new();
         for flawed in ending.other_flaws(&log).chunk_by(|a, b| a.0 == b.0) {
             let (name, flawed) = (
                 flawed[0].0.clone(),
@@ -151,18 +176,15 @@ impl Opener {
             let reading = Arc::new(Reading::new(&self.net, &self.options, &name));
             let own = Arc::clone(&reading);
             let open = move || Ok(Source::new(&name, &own, Flaws::new(flawed.clone(), 0)));
-            inputs.push((Box::new(open), reading));
+            let input = Input { open: Box::new(open), reverses_ties: false };
+            inputs.push(Settled { input, reading, order: RowOrder::default() });
         }
         for source in log.sources() {
-            let (name, runtime) = (source.source_name().to_owned(), Handle::current());
-            let reading = Arc::new(self.reading(&source, Coverage::AllColumns, peers).await?);
-            let (own, ending) = (Arc::clone(&reading), ending.clone());
-            let open = move || {
-                let rows = Rows::new(source.clone(), runtime.clone());
-                own.restart();
-                Ok(Source::new(&name, &own, ending.after(rows, 0)))
-            };
-            inputs.push((Box::new(open), reading));
+            let reading = self.reading(&source, Coverage::AllColumns, peers).await?;
+            let (file, ending) = (Opened::Rows(source.clone(), ending.clone()), ending.clone());
+            let runtime = Handle::current();
+            let open = move || Ok(ending.after(Rows::new(source.clone(), runtime.clone()), 0));
+            inputs.push(self.settled(file, reading, peers, open).await);
         }
         Ok(inputs)
     }

@@ -13,9 +13,12 @@ use crate::{Column, Engine, Error, Net, PlaceId, Sink, Snapshot, Time};
 pub struct Mapper {
     engine: Engine,
     lateness: i64,
-    /// By their times, and then as they came.
-    waiting: BTreeMap<(Time, u64), (PlaceId, Event)>,
-    arrivals: u64,
+    /// By their times, then by their series, and then by their turns in that.
+    waiting: BTreeMap<(Time, u64, i64), (PlaceId, Event)>,
+    series: u64,
+    turn: i64,
+    /// Whether the events of this series come last to first.
+    is_reversed: bool,
     newest: Option<Time>,
 }
 
@@ -36,7 +39,9 @@ impl Mapper {
             engine: Engine::new(net),
             lateness,
             waiting: BTreeMap::new(),
-            arrivals: 0,
+            series: 0,
+            turn: 0,
+            is_reversed: false,
             newest: None,
         }
     }
@@ -116,7 +121,8 @@ impl Mapper {
 
     /// Counts the [held](Self::hold) events up to `time` as if they had just been pushed. Tells whether there were any.
     pub fn admit(&mut self, time: Time, sink: &mut dyn Sink) -> Result<bool, Error> {
-        let last = self.waiting.range(..=(time, u64::MAX)).next_back().map(|(key, _)| key.0);
+        let last =
+            self.waiting.range(..=(time, u64::MAX, i64::MAX)).next_back().map(|(key, _)| key.0);
         let Some(newest) = last.filter(|_| last > self.newest()) else { return Ok(false) };
         self.newest = Some(newest);
         self.release(newest.saturating_sub(self.lateness), sink).map(|()| true)
@@ -144,8 +150,13 @@ impl Mapper {
 
     /// Takes an event that is not late, and does not let it move the clock. It waits until time has come to it.
     pub fn hold(&mut self, place: PlaceId, event: Event) {
-        self.arrivals += 1;
-        self.waiting.insert((event.time, self.arrivals), (place, event));
+        self.turn += if self.is_reversed { -1 } else { 1 };
+        self.waiting.insert((event.time, self.series, self.turn), (place, event));
+    }
+
+    /// Among events that wait with one time, those that come from now on go last: as they come, or `is_reversed`.
+    pub fn start_series(&mut self, is_reversed: bool) {
+        (self.series, self.is_reversed) = (self.series + 1, is_reversed);
     }
 
     #[inline]

@@ -65,6 +65,9 @@ pub struct Reading {
     /// Whether no placeholders are looked for.
     #[serde(default)]
     pub keeps_placeholders: bool,
+    /// The sources whose events with one time happened in the opposite order.
+    #[serde(default)]
+    pub reversed: BTreeSet<String>,
 }
 
 /// How the files with certain columns are read.

@@ -10,6 +10,7 @@ pub use self::contents::{Contents, SetSummary};
 pub use self::correlation::{Correlation, CorrelationPage, Lane};
 pub use self::event::{AttributeView, EventPage, EventView};
 use crate::find::{Evidence, Ranked};
+use crate::state::State;
 use crate::{Rank, Result};
 
 /// So many events are shown for a correlation that is a hit.
@@ -88,6 +89,25 @@ fn telling(evidence: &Evidence<'_>, mut events: Vec<u32>) -> Result<Vec<u32>> {
         events.select_nth_unstable_by_key(count - 1, when);
         shown.extend(&events[..count]);
     }
-    shown.sort_unstable_by_key(when);
+    sort_by_time(evidence.state, &mut shown)?;
     Ok(shown)
+}
+
+/// Puts events in the order in which they happened. Those with no time come last.
+fn sort_by_time(state: &State, events: &mut [u32]) -> Result<()> {
+    let (time, reversed) =
+        (|event| state.catalog.time(event), &state.manifest.model.reading.reversed);
+    events.sort_unstable_by_key(|&event| (time(event).unwrap_or(i64::MAX), event));
+    let ties = events.chunk_by_mut(|&a, &b| time(a).is_some() && time(a) == time(b));
+    for mut tied in ties.filter(|tied| tied.len() > 1 && !reversed.is_empty()) {
+        let sources = tied.iter().map(|&event| Ok(state.event(event)?.source));
+        for run in sources.collect::<Result<Vec<_>>>()?.chunk_by(|a, b| a == b) {
+            let own;
+            (own, tied) = tied.split_at_mut(run.len());
+            if reversed.contains(&run[0]) {
+                own.reverse();
+            }
+        }
+    }
+    Ok(())
 }
