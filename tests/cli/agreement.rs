@@ -286,6 +286,37 @@ fn all_commands_turn_the_ties_of_a_file_with_the_newest_first() {
 }
 
 #[test]
+fn all_commands_turn_the_ties_where_each_case_has_the_newest_first() {
+    let rows = (0..60).map(|row| tied_row(row + 2 - 2 * (row % 3), false));
+    let scratch =
+        Scratch::with(&[("log", &format!("time,type,ticket,n\n{}", String::from_iter(rows)))]);
+    assert_eq!(first_cases(&scratch, "log", "--sort"), [[0, 1, 2]; 3].map(Vec::from));
+    assert_eq!(scratch.json("discover log")["rules"][0]["sequence"], json!(STEPS));
+}
+
+#[test]
+fn an_index_turns_only_the_events_that_came_with_the_newest_first() {
+    let file = |rows: &mut dyn Iterator<Item = usize>| {
+        format!("time,type,ticket,n\n{}", String::from_iter(rows.map(|row| tied_row(row, false))))
+    };
+    let scratch = Scratch::with(&[]);
+    for text in [file(&mut (0..30)), file(&mut (30..60).rev()), file(&mut (60..90))] {
+        scratch.write("export.csv", &text);
+        scratch.ok("index export.csv --into cloud --rule ticket");
+    }
+    let found = scratch.json("search cloud * --rank 2 --limit 100");
+    let types = |hit: &Value| {
+        Value::from_iter(
+            hit["matches"].as_array().unwrap().iter().map(|event| event["type"].clone()),
+        )
+    };
+    assert_eq!(
+        Vec::from_iter(found["hits"].as_array().unwrap().iter().map(types)),
+        vec![json!(STEPS); 30]
+    );
+}
+
+#[test]
 fn all_commands_put_a_rotated_file_before_its_successor() {
     for (is_json, header) in [(false, "time,type,ticket,n\n"), (true, "")] {
         let file = |rows: std::ops::Range<usize>| {
@@ -323,25 +354,31 @@ fn all_commands_name_events_after_their_files_if_none_has_an_activity() {
 
 #[test]
 fn all_commands_ask_for_the_zone_of_an_hour_that_comes_twice() {
-    let times = ["01:50", "02:10", "02:55", "02:05", "02:40", "03:10"];
+    let times = ["00:10", "00:50", "01:20", "01:50", "02:10", "02:55", "02:05", "02:20", "02:40"];
     let rows = times.iter().enumerate().map(|(row, time)| {
-        json!({"time": format!("2025-10-26 {time}:00"), "type": STEPS[row % 3], "n": format!("r{row}")})
+        let time = format!("2025-10-26 {time}:00");
+        format!("{}\n", json!({"time": time, "type": STEPS[row % 3], "n": format!("r{row}")}))
     });
-    let scratch = Scratch::with(&[("log", &String::from_iter(rows.map(|row| format!("{row}\n"))))]);
-    let zone = "--timezone Europe/Berlin";
-    let events = labelled(&scratch, &format!("--rule n {zone}"));
-    assert!(events.is_sorted());
-    assert_eq!(indexed(&scratch, &format!("--rule n {zone}")), events);
-    assert_eq!(taken_by_a_net(&scratch, zone), events);
-    for command in [
-        "label log --rule n --out a.xes",
-        "index log --rule n --into other",
-        "net run a.net --input log --sort",
-    ] {
-        let output = scratch.run(command);
-        assert!(
-            output.code == Some(2) && output.stderr.contains("when summer time ends"),
-            "{output:?}"
-        );
+    for text in [String::from_iter(rows.clone()), String::from_iter(rows.rev())] {
+        let (scratch, zone) = (Scratch::with(&[("log", &text)]), "--timezone Europe/Berlin");
+        let rule = format!("--rule n {zone}");
+        let sorted = format!("{zone} --sort");
+        for mut events in
+            [labelled(&scratch, &rule), indexed(&scratch, &rule), taken_by_a_net(&scratch, &sorted)]
+        {
+            events.sort();
+            assert!(events.iter().map(|event| event.2).eq(0..times.len()), "{events:?}");
+        }
+        for command in [
+            "label log --rule n --out a.xes",
+            "index log --rule n --into other",
+            "net run a.net --input log --sort",
+        ] {
+            let output = scratch.run(command);
+            assert!(
+                output.code == Some(2) && output.stderr.contains("when summer time ends"),
+                "{command}: {output:?}"
+            );
+        }
     }
 }

@@ -26,4 +26,5 @@ mod search;
 mod spellings;
 mod sql;
 mod systems;
+mod text;
 mod times;

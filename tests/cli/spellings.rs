@@ -393,9 +393,12 @@ fn the_events_of_counters_are_read_as_the_flags_say() {
 
 #[test]
 fn two_counters_with_one_timer_are_not_joined() {
+    // It rests at night.
+    let tick = |n: i64| 10 * n + 600 * (n / 30);
+    let polls = ticking("polled", |n| format!("{n}"), |n| tick(n) + n * n % 3, "%F %T");
     let scratch = Scratch::with(&[
-        ("shop.csv", &ticking("polled", |n| format!("{n}"), |n| 10 * n + n * n % 3, "%F %T")),
-        ("erp.csv", &ticking("synced", |n| format!("{n:05}"), |n| 10 * n + 4 + n % 2, "%F %T")),
+        ("shop.csv", &(polls + "7,retried,2030-01-01 00:00:00\n")),
+        ("erp.csv", &ticking("synced", |n| format!("{n:05}"), |n| tick(n) + 4 + n % 2, "%F %T")),
     ]);
     let said = scratch.fails(2, "label shop.csv erp.csv --rule order_id --out out.csv");
     assert!(said.contains("their events do not show whether that is chance"), "{said}");

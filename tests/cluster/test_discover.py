@@ -6,6 +6,7 @@ import pytest
 from support import succeeds
 
 import make_process
+import make_text
 
 
 # Each kind of process, with missing ids.
@@ -36,3 +37,16 @@ def test_report_and_labels_equal_the_embedded_ones(cluster, tmp_path):
         return [(tmp_path / it).read_text() for it in ("report.html", "cases.csv")]
 
     assert written("--scheduler", cluster.url) == written()
+
+
+def test_text_logs_give_the_embedded_labels(cluster, tmp_path):
+    make_text.write(logs := tmp_path / "logs", 3, 6000, make_text.FILES)
+
+    def written(*where):
+        succeeds("label", logs, "--out", tmp_path / "cases.csv", *where)
+        return (tmp_path / "cases.csv").read_text()
+
+    expected = written()
+    assert expected.startswith("source_line,time,")
+    for partitions in (1, 7):
+        assert written("--scheduler", cluster.url, "--partitions", partitions) == expected

@@ -56,6 +56,8 @@ pub struct Brief {
     pub keeps_all: Vec<AttributeId>,
     /// Whether the leading views get a [`Detail`](super::Detail).
     pub detail: bool,
+    /// Whether any of the events are entries of a text log.
+    pub is_text: bool,
 }
 
 /// Whether a column has several values, and at least one cell in fifty repeats one.
@@ -130,6 +132,7 @@ impl Brief {
             files: Vec::new(),
             keeps_all: Vec::new(),
             detail: false,
+            is_text: false,
         }
     }
 

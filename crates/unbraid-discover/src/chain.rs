@@ -94,7 +94,9 @@ impl Chain {
     /// No transition helps to code itself, so the saving of a chain of chance is about 0.
     pub(crate) fn saving(&self, chance: &Self) -> Saving {
         let mut saving = Saving::default();
-        for &step @ [from, to] in &self.seen {
+        // No swap can move the only event of an activity, so chance would have its steps too.
+        let is_movable = |symbol: &usize| self.stays[*symbol].1 != 1;
+        for &step @ [from, to] in self.seen.iter().filter(|step| step.iter().all(is_movable)) {
             let count = f64::from(self.counts[from * self.symbols + to]);
             let bits = (self.chance(step, 1) / chance.chance(step, 0)).log2();
             saving.bits += count * bits;

@@ -146,7 +146,8 @@ fn grow(
     let ground = judge.ground;
     let (mut view, mut cases) = (seed.clone(), seed.cases(ground)?);
     let (mut best_part, mut most_linked, mut failures) = (seed.score(), seed.linked, 0);
-    let mut untried: Vec<_> = units.iter().filter(|it| is_id(it.candidate)).collect();
+    let mut untried: Vec<_> =
+        units.iter().filter(|it| is_id(it.candidate) && !it.candidate.has_giant()).collect();
     for _ in 0..TRIALS {
         let mut options = Vec::new();
         untried.retain(|&unit| match unit.prospect(judge, &view, &cases) {

@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use crate::candidate::{Candidate, Shape};
 use crate::form::Form;
 use crate::judge::{Judge, Weighed};
-use crate::parameters::{AS_AN_ID, CLOSE, COVERAGE, HIDDEN_STRANGERS, PRECISE, REGULAR, SLICED};
+use crate::parameters::{
+    AS_AN_ID, CLOSE, COVERAGE, COVERAGE_OF_TEXT, HIDDEN_STRANGERS, PRECISE, REGULAR, SLICED,
+};
 
 /// Why a rule is not a convincing case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,6 +60,10 @@ impl Candidate {
         // An attribute stands for the id only if it leaves little doubt, and few events out.
         let names_cases =
             runs_once && evidence.once >= AS_AN_ID && self.coverage(ground) >= 1.0 - COVERAGE;
+        // A bare number in a message may be a count, which a few lines repeat until it changes.
+        let is_id = |id| ground.columns[id].spread.is_none() || ground.columns[id].hint.is_named_id;
+        let is_id_of_text = ground.is_text && self.terms.iter().all(|term| is_id(&term.0[0][0]));
+        let least_coverage = if is_id_of_text { COVERAGE_OF_TEXT } else { COVERAGE };
         let doubts = [
             (self.has_giant(), Doubt::Giant),
             (uniform > 0.5, Doubt::OneActivity),
@@ -66,7 +72,7 @@ impl Candidate {
             (self.form != Form::Id && !names_cases, Doubt::NotAnId(self.form)),
             (!is_single, Doubt::SeveralRuns),
             (self.is_coincidence(), Doubt::Coincidence),
-            (self.coverage(ground) < COVERAGE, Doubt::Sparse),
+            (self.coverage(ground) < least_coverage, Doubt::Sparse),
         ];
         doubts.into_iter().find_map(|(holds, doubt)| holds.then_some(doubt))
     }

@@ -23,6 +23,8 @@ pub(crate) struct Ground<'a> {
     pub(crate) places: Vec<u32>,
     /// Whether that order is more than the order of the rows.
     pub(crate) is_ordered: bool,
+    /// As [`Brief::is_text`].
+    pub(crate) is_text: bool,
 }
 
 impl<'a> Ground<'a> {
@@ -40,6 +42,7 @@ impl<'a> Ground<'a> {
             timeline,
             places,
             is_ordered,
+            is_text: brief.is_text,
         }
     }
 

@@ -24,6 +24,8 @@ pub(crate) const CLOSE: f64 = 3.0;
 pub(crate) const LINK: f64 = 2.0;
 /// The first rule must give this share of the events a partner. Fewer are a detail of the log, and not its cases.
 pub(crate) const COVERAGE: f64 = 1.0 / 3.0;
+/// The same for a plain id in a program's own log, much of which is about the program and belongs to no case.
+pub(crate) const COVERAGE_OF_TEXT: f64 = 1.0 / 5.0;
 /// What counts of the score of times, amounts and sentences. They often all but name a case, beside the id that does.
 pub(crate) const NOT_AN_ID: f64 = 0.8;
 /// A longer rule must score so many times as much as its part. Two samples of one rule differ by about that.

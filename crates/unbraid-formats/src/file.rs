@@ -5,10 +5,12 @@ use std::sync::Arc;
 use encoding_rs::UTF_8;
 use object_store::path::Path;
 use object_store::{ObjectMeta, ObjectStore};
+use unbraid_text::Extractor;
 
 use crate::delimited::{DelimitedFile, DrawnTable, Head};
 use crate::embedded::{self, Member};
 use crate::encoding::encoding_of;
+use crate::entries::TextFile;
 use crate::object::Object;
 use crate::parquet::ParquetFile;
 use crate::signature::{HEAD_BYTES, Signature, signature};
@@ -36,6 +38,7 @@ pub struct LogFile {
 enum Format {
     Delimited(DelimitedFile),
     Parquet(ParquetFile),
+    Text(TextFile),
 }
 
 impl LogFile {
@@ -58,11 +61,12 @@ impl LogFile {
     }
 
     async fn new(object: Object, options: &ReadOptions) -> Result<Self> {
-        let head = object.read(0..HEAD_BYTES).await?;
+        let growing = object.growing(options.outline.as_ref().map(|outline| outline.size()));
+        let head = growing.read(0..HEAD_BYTES).await?;
         let encoding = encoding_of(&head, options.encoding.as_deref());
         let (is_utf8, mut notes) = (encoding.is_ok_and(|encoding| encoding == UTF_8), Vec::new());
         let mut members = Vec::new();
-        let (format, mut columns) =
+        let (format, columns) =
             match signature(&head, options).map_err(|error| object.error(error))? {
                 Signature::Parquet => {
                     let file = ParquetFile::open(&object, &mut notes).await?;
@@ -81,8 +85,29 @@ impl LogFile {
                     };
                     (Format::Delimited(file), names.into_iter().map(column).collect())
                 }
+                Signature::Text(TextFormat::Text) if is_utf8 => {
+                    if head.trim_ascii().is_empty() && head.len() as u64 == object.size() {
+                        return Err(object.error(Problem::Empty));
+                    }
+                    return Self::of_text(TextFile::open(&growing, options).await?, growing);
+                }
                 _ => return Err(object.error(Problem::Unsplittable)),
             };
+        Self::with_columns(object, format, columns, notes, members)
+    }
+
+    fn of_text(file: TextFile, object: Object) -> Result<Self> {
+        let columns = file.columns();
+        Self::with_columns(object, Format::Text(file), columns, Vec::new(), Vec::new())
+    }
+
+    fn with_columns(
+        object: Object,
+        format: Format,
+        mut columns: Vec<TextColumn>,
+        mut notes: Vec<String>,
+        members: Vec<Member>,
+    ) -> Result<Self> {
         if columns.len() > MAX_COLUMNS {
             return Err(object.error(Problem::TooManyColumns(columns.len())));
         }
@@ -95,6 +120,37 @@ impl LogFile {
             }
         }
         Ok(Self { object, columns, partitions, notes, format, members })
+    }
+
+    /// The same text log, with the columns of this grammar. `None` for any other format.
+    pub fn with_grammar(&self, extractor: &Arc<Extractor>) -> Option<Result<Self>> {
+        let Format::Text(file) = &self.format else { return None };
+        let mut file = file.clone();
+        file.extractor = Some(Arc::clone(extractor));
+        Some(Self::of_text(file, self.object.clone()))
+    }
+
+    /// The number of its lines, if it is a text log.
+    pub fn lines(&self) -> Option<u64> {
+        let Format::Text(file) = &self.format else { return None };
+        Some(file.lines())
+    }
+
+    /// Of a text log, runs of entries from all over it with about so many `lines` in all.
+    pub async fn sample(&self, lines: u64) -> Result<Vec<Vec<String>>> {
+        let Format::Text(file) = &self.format else { return Ok(Vec::new()) };
+        file.sample(&self.object, lines).await
+    }
+
+    /// Those that it was opened with, and what opens it again as it is now.
+    pub fn pinned(&self, options: &ReadOptions) -> ReadOptions {
+        let mut options = ReadOptions { learner: None, ..options.clone() };
+        if let Format::Text(file) = &self.format {
+            (options.format, options.outline) =
+                (Some(TextFormat::Text), Some(Arc::clone(&file.outline)));
+            options.grammars.entries.clone_from(&file.extractor);
+        }
+        options
     }
 
     /// What messages call the file.
@@ -146,7 +202,7 @@ impl LogFile {
     pub fn flawed(&self) -> &[Flawed] {
         match &self.format {
             Format::Delimited(file) => &file.flawed,
-            Format::Parquet(_) => &[],
+            Format::Parquet(_) | Format::Text(_) => &[],
         }
     }
 
@@ -165,6 +221,7 @@ impl LogFile {
         match &self.format {
             Format::Delimited(file) => file.splits(bytes),
             Format::Parquet(file) => file.splits(at_least),
+            Format::Text(file) => file.splits(bytes),
         }
     }
 
@@ -173,7 +230,7 @@ impl LogFile {
     pub async fn survey(&self, bytes: u64, at_least: usize) -> Result<Vec<Split>> {
         match &self.format {
             Format::Delimited(file) => file.survey(&self.object, bytes, None).await,
-            Format::Parquet(file) => Ok(file.splits(at_least)),
+            Format::Parquet(_) | Format::Text(_) => Ok(self.splits(bytes, at_least)),
         }
     }
 
@@ -182,7 +239,7 @@ impl LogFile {
         let is_read = |at: usize| is_read(&self.columns[at].name);
         match &self.format {
             Format::Parquet(file) => file.read_cost(&self.object, is_read),
-            Format::Delimited(_) => {
+            Format::Delimited(_) | Format::Text(_) => {
                 let columns = (0..self.columns.len()).filter(|&at| is_read(at)).count() as u64;
                 let total = self.object.size();
                 ReadCost { fixed: 4 * total.min(4 << 20), per_row: 4 * columns, total }
@@ -198,19 +255,18 @@ impl LogFile {
         batch_rows: usize,
     ) -> Result<Batches> {
         let (object, stored) = (&self.object, self.columns.len() - self.partitions.len());
-        // Delimited text is the same however it is asked for.
-        let is_text = matches!(self.format, Format::Delimited(_));
+        // Text is the same however it is asked for.
+        let is_text = !matches!(self.format, Format::Parquet(_));
         let key =
             |want: ColumnRequest| if is_text { ColumnRequest::Value(want.column()) } else { want };
         let mut distinct: Vec<_> =
             wanted.iter().copied().map(key).filter(|request| request.column() < stored).collect();
         distinct.sort_unstable();
         distinct.dedup();
+        let columns = Vec::from_iter(distinct.iter().map(|request| request.column()));
         let batches = match &self.format {
-            Format::Delimited(file) => {
-                let columns: Vec<_> = distinct.iter().map(|request| request.column()).collect();
-                file.read(object, split, &columns, batch_rows).await?
-            }
+            Format::Delimited(file) => file.read(object, split, &columns, batch_rows).await?,
+            Format::Text(file) => file.read(object, split, &columns, batch_rows).await?,
             Format::Parquet(file) => file.read(object, split, &distinct, batch_rows).await?,
         };
         let source = |&want: &ColumnRequest| {

@@ -12,6 +12,7 @@ mod batch;
 mod delimited;
 pub mod embedded;
 mod encoding;
+pub mod entries;
 mod error;
 mod file;
 mod flawed;
@@ -37,6 +38,7 @@ pub mod write;
 
 pub use batch::{Batches, ColumnRequest, ReadCost, Split, TextBatch, TypedField};
 pub use encoding::{BOM, decode_text};
+pub use entries::ORIGINAL_COLUMN;
 pub use error::{Error, Problem, Result};
 pub use file::LogFile;
 pub use flawed::Flawed;
@@ -51,7 +53,7 @@ pub use s3::{bucket_store, s3_settings};
 pub use table_format::TableGuard;
 pub use tail::{Chunk, Tail};
 pub use unbraid_common::time;
+pub use unbraid_text as grammar;
 pub use unpack::{
-    Attributes, Cell, ORIGINAL_COLUMN, Record, Stager, declared_encoding, read_attributes,
-    read_message, unpack,
+    Attributes, Cell, Record, Stager, declared_encoding, read_attributes, read_message, unpack,
 };

@@ -22,6 +22,8 @@ pub(crate) struct Object {
     pub(crate) name: Arc<str>,
     pub(crate) meta: ObjectMeta,
     local: Option<(PathBuf, Stamp)>,
+    /// Whether a local file is still the same when more has been written at its end.
+    may_grow: bool,
 }
 
 /// What tells the versions of a local file apart: its inode, size and time of change.
@@ -41,7 +43,7 @@ impl From<Metadata> for Stamp {
 impl Object {
     pub(crate) async fn open(store: Arc<dyn ObjectStore>, path: &Path, name: &str) -> Result<Self> {
         match store.head(path).await {
-            Ok(meta) => Ok(Self { store, name: name.into(), meta, local: None }),
+            Ok(meta) => Ok(Self { store, name: name.into(), meta, local: None, may_grow: false }),
             Err(object_store::Error::NotFound { .. }) => Err(Problem::Missing.in_file(name)),
             Err(error) => Err(Problem::from(error).in_file(name)),
         }
@@ -68,7 +70,17 @@ impl Object {
             e_tag: Some(format!("{inode}-{size}-{}", changed.timestamp_micros())),
             version: None,
         };
-        Ok(Self { store, name: name.into(), meta, local: Some((path, stamp)) })
+        Ok(Self { store, name: name.into(), meta, local: Some((path, stamp)), may_grow: false })
+    }
+
+    /// Its first bytes, or as many as it had when it was opened. More may be written after those.
+    pub(crate) fn growing(&self, size: Option<u64>) -> Self {
+        let mut object = Self { may_grow: true, ..self.clone() };
+        if let Some((_, Stamp(inode, ..))) = &self.local {
+            (object.meta.size, object.meta.e_tag) =
+                (size.unwrap_or(self.size()), Some(inode.to_string()));
+        }
+        object
     }
 
     pub(crate) fn size(&self) -> u64 {
@@ -116,8 +128,10 @@ impl Object {
 
     /// Fails if `file` is not the version that was opened.
     pub(crate) fn check(&self, file: &File) -> Result<()> {
-        let now = file.metadata().map_err(|error| self.error(error.into()))?.into();
-        let is_same = self.local.as_ref().is_some_and(|(_, stamp)| *stamp == now);
+        let now: Stamp = file.metadata().map_err(|error| self.error(error.into()))?.into();
+        let is_same = self.local.as_ref().is_some_and(|(_, stamp)| {
+            *stamp == now || self.may_grow && stamp.0 == now.0 && now.1 >= self.size()
+        });
         if is_same { Ok(()) } else { Err(self.error(Problem::Changed)) }
     }
 

@@ -8,7 +8,7 @@ pub(crate) const NOT_A_LOG: &str = "left out, as it is not named like a log";
 
 /// Files in a folder with these extensions, or with none, are taken to be logs. Those in formats
 /// that cannot be read are among them, so that they are refused and not passed over.
-const LOG_EXTENSIONS: &str = "csv tsv tab psv txt dat log parquet parq pq \
+const LOG_EXTENSIONS: &str = "csv tsv tab psv txt dat log out err parquet parq pq \
     gz zst bz2 xz zip json jsonl ndjson jsonocel xes xml xls xlsx xlsm arrow arrows feather ipc \
     avro orc";
 
@@ -26,9 +26,10 @@ fn name(path: &Path) -> std::borrow::Cow<'_, str> {
 }
 
 fn has_log_extension(path: &Path) -> bool {
-    // A rotated log ends in a number.
-    path.extension().is_some_and(|extension| {
-        extension.as_encoded_bytes().iter().all(u8::is_ascii_digit) || is_log_extension(extension)
+    // A rotated log ends in a number or a date, as `app.log.1`, `app.log.2025-03-01` and `app.log-20250301` do.
+    path.extension().and_then(OsStr::to_str).is_some_and(|extension| {
+        let bare = extension.trim_end_matches(|c: char| c.is_ascii_digit() || "-_".contains(c));
+        bare.is_empty() || bare == "log" || is_log_extension(extension.as_ref())
     })
 }
 

@@ -1,6 +1,11 @@
 //! What a user can say about how files are read.
 
 use std::str::FromStr;
+use std::sync::Arc;
+
+use unbraid_text::Starts;
+
+use crate::entries::{Grammars, Learner, Outline};
 
 /// Overrides for what is otherwise guessed.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
@@ -25,6 +30,17 @@ pub struct ReadOptions {
     pub keeps_everything: bool,
     /// Whether this is a [`Chunk`](crate::Chunk) of JSON Lines, so that one line is not a whole document.
     pub(crate) is_part: bool,
+    /// How messages are taken apart. A plan carries these once, and not with each file.
+    #[serde(skip)]
+    pub grammars: Grammars,
+    /// Mines what those leave open, and keeps it for the next log.
+    #[serde(skip)]
+    pub learner: Option<Learner>,
+    /// Of a chunk of a text log, what its stream has shown before it.
+    pub(crate) starts: Option<Starts>,
+    pub(crate) lines_before: u64,
+    /// Of a text log that has been opened before.
+    pub(crate) outline: Option<Arc<Outline>>,
 }
 
 impl ReadOptions {
@@ -99,6 +115,8 @@ pub enum TextFormat {
     JsonLines,
     /// XES.
     Xes,
+    /// Lines of free text, as programs log them.
+    Text,
 }
 
 /// The name that parses back.
@@ -109,6 +127,7 @@ impl std::fmt::Display for TextFormat {
             Self::Json => "json",
             Self::JsonLines => "jsonl",
             Self::Xes => "xes",
+            Self::Text => "text",
         })
     }
 }
@@ -122,7 +141,8 @@ impl FromStr for TextFormat {
             "json" => Ok(Self::Json),
             "jsonl" => Ok(Self::JsonLines),
             "xes" => Ok(Self::Xes),
-            _ => Err("must be csv, json, jsonl or xes"),
+            "text" => Ok(Self::Text),
+            _ => Err("must be csv, json, jsonl, xes or text"),
         }
     }
 }

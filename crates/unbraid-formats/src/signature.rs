@@ -1,11 +1,16 @@
 //! Tells a file's format from its first bytes.
 
-use crate::encoding::encoding_of;
+use encoding_rs::UTF_8;
+
+use crate::encoding::{encoding_of, unmarked};
+use crate::entries::is_text_log;
 use crate::json_lines::{is_json_lines, is_mostly_json_lines};
 use crate::{Problem, ReadOptions, TextFormat};
 
 /// The bytes that are read first, to tell the format.
 pub(crate) const HEAD_BYTES: u64 = 32 << 10;
+/// Text has no more stray zeros than this at its start.
+const MAX_NULS: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Signature {
@@ -68,16 +73,29 @@ fn text_format(head: &[u8], options: &ReadOptions) -> Result<TextFormat, Problem
         |line: &&[u8]| [&b"//"[..], b"#", b"```"].iter().any(|mark| line.starts_with(mark));
     let lines = text.split(|&byte| byte == b'\n').skip_while(is_remark);
     let mut visible = lines.flatten().filter(|byte| !byte.is_ascii_whitespace());
+    let is_log = || match encoding == UTF_8 {
+        true => is_text_log(unmarked(head), options),
+        false => is_text_log(encoding.decode(head).0.as_bytes(), options),
+    };
     let is_markup = ["<?xml", "<!", "<log", "<xes:log", "<html"];
     Ok(match (options.format, visible.next(), visible.next()) {
-        _ if options.encoding.is_none() && is_binary(text) => return Err(Problem::Binary),
+        (Some(TextFormat::Text), ..) => TextFormat::Text,
+        _ if options.encoding.is_none() && is_binary(text) => {
+            // A crash or a truncation leaves a run of zeros in a text log. UTF-16 has them between its letters.
+            let runs = head.split(|&byte| byte == 0).filter(|run| !run.is_empty()).count();
+            return (runs <= MAX_NULS && options.format.is_none() && is_log())
+                .then_some(TextFormat::Text)
+                .ok_or(Problem::Binary);
+        }
         (Some(format), ..) => format,
+        _ if is_json_lines(head) && !is_mostly_json_lines(head) && is_log() => TextFormat::Text,
         _ if options.keeps_everything && is_json_lines(head) => TextFormat::Json,
         (_, Some(b'{'), Some(b'"' | b'}')) | (_, Some(b'['), Some(b'{' | b'[' | b'"' | b']')) => {
             TextFormat::Json
         }
         _ if is_markup.iter().any(|start| text.starts_with(start.as_bytes())) => TextFormat::Xes,
         _ if is_mostly_json_lines(head) => TextFormat::Json,
+        _ if is_log() => TextFormat::Text,
         _ => TextFormat::Delimited,
     })
 }
@@ -86,5 +104,5 @@ fn text_format(head: &[u8], options: &ReadOptions) -> Result<TextFormat, Problem
 fn is_binary(text: &[u8]) -> bool {
     let start = &text[..text.len().min(1024)];
     let header = start.split(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
-    header.contains(&0) || memchr::memchr_iter(0, start).count() > 16
+    header.contains(&0) || memchr::memchr_iter(0, start).count() > MAX_NULS
 }

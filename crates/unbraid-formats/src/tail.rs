@@ -3,9 +3,11 @@
 use std::time::{Duration, Instant};
 
 use encoding_rs::Encoding;
+use unbraid_text::{MAX_ENTRY_BYTES, Starts, cleaned};
 
 use crate::delimited::{AfterTruncation, DrawnTable, Preamble};
 use crate::encoding::encoding_of;
+use crate::entries::starts_of;
 use crate::json_lines::{MAX_LEADING_LINES, is_json_lines};
 use crate::limits::MAX_ROW_BYTES;
 use crate::signature::{HEAD_BYTES, Signature, signature};
@@ -13,8 +15,10 @@ use crate::{ReadOptions, TextFormat};
 
 /// A quote that is still open after this long, with rows after it, is a stray one.
 const QUOTE_PATIENCE: Duration = Duration::from_secs(2);
+/// An entry of a text log that has not gone on after this long has ended.
+const ENTRY_PATIENCE: Duration = Duration::from_millis(300);
 
-/// Cuts a growing stream of delimited text or JSON Lines into chunks, each of which reads as a file.
+/// Cuts a growing stream of delimited text, JSON Lines or a text log into chunks, each of which reads as a file.
 #[derive(Debug)]
 pub struct Tail {
     options: ReadOptions,
@@ -32,7 +36,7 @@ pub struct Tail {
     is_in_long_line: bool,
 }
 
-/// Whether a quote keeps the whole lines at the start of the pending bytes from being rows.
+/// Whether a quote, or an entry that may go on, keeps the whole lines at the start of the pending bytes from being rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Quote {
     Closed,
@@ -43,6 +47,7 @@ enum Quote {
 #[derive(Debug)]
 enum StreamFormat {
     JsonLines,
+    Text(Starts),
     Delimited(Preamble),
     /// Any other format, which can only be read once it has ended.
     Whole,
@@ -168,6 +173,11 @@ impl Tail {
                 options.is_part = true;
                 (&[][..], if is_json_lines(&text[lines..]) { text.len() } else { lines })
             }
+            &StreamFormat::Text(starts) => {
+                (options.format, options.starts) = (Some(TextFormat::Text), Some(starts));
+                options.lines_before = self.lines;
+                (&[][..], whole_entries(text, starts, self.quote == Quote::Overdue))
+            }
             StreamFormat::Delimited(preamble) => {
                 preamble.pin(&mut options);
                 (&preamble.bytes[..], preamble.whole_rows(text, self.quote == Quote::Overdue))
@@ -183,7 +193,10 @@ impl Tail {
         if !is_open {
             self.quote = Quote::Closed;
         } else if !rows.is_empty() || self.quote == Quote::Closed {
-            self.quote = Quote::OpenUntil(Instant::now() + QUOTE_PATIENCE);
+            let is_text = matches!(self.shape, Some(StreamFormat::Text(_)));
+            self.quote = Quote::OpenUntil(
+                Instant::now() + if is_text { ENTRY_PATIENCE } else { QUOTE_PATIENCE },
+            );
         }
         self.is_in_long_line |= is_endless;
         self.pending.drain(..rows.len());
@@ -248,6 +261,9 @@ impl Tail {
                     .or((is_long || text.len() as u64 > MAX_ROW_BYTES)
                         .then_some(StreamFormat::Whole))
             }
+            Ok(Signature::Text(TextFormat::Text)) => {
+                (!lines.is_empty()).then(|| StreamFormat::Text(starts_of(lines)))
+            }
             Ok(Signature::Text(TextFormat::Json | TextFormat::JsonLines)) => {
                 match is_json_lines(text) {
                     true => Some(StreamFormat::JsonLines),
@@ -258,4 +274,19 @@ impl Tail {
             _ => Some(StreamFormat::Whole),
         }
     }
+}
+
+/// The length of the entries that have ended. The last has if it `is_overdue`, or is as long as one may be.
+fn whole_entries(text: &[u8], starts: Starts, is_overdue: bool) -> usize {
+    let lines = memchr::memrchr(b'\n', text).map_or(0, |at| at + 1);
+    let mut end = lines;
+    for line in text[..lines].split_inclusive(|&byte| byte == b'\n').rev() {
+        end -= line.len();
+        if is_overdue || lines - end > MAX_ENTRY_BYTES {
+            return lines;
+        } else if starts.at(cleaned(line).trim_end_matches('\n')) {
+            break;
+        }
+    }
+    end
 }

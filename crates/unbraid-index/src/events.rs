@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use unbraid_common::spelling::with_plain_spaces;
 use unbraid_log::Log;
-use unbraid_log::infer::{TimeCounter, check_times};
+use unbraid_log::infer::{RowOrder, TimeCounter, check_times};
 use unbraid_log::live::{EventClock, RepeatedHour};
 use unbraid_search::{Event, EventId, Reading, TimeAttribute};
 
@@ -16,12 +16,17 @@ pub(crate) struct RoleExtractor {
     pub(crate) types: Vec<String>,
     pub(crate) clocks: Vec<EventClock>,
     id: Option<String>,
+    /// What its file has shown, if that is whole.
+    pub(crate) order: RowOrder,
+    pub(crate) hour: RepeatedHour,
+    /// The place of that among the files of its log, if their ties are not all in the order of the rows.
+    pub(crate) place: Option<u32>,
 }
 
 impl RoleExtractor {
     pub(crate) fn new(reading: &Reading) -> Result<Self> {
         let clocks = reading.times.iter().map(event_clock).collect::<Result<_>>()?;
-        Ok(Self { types: reading.types.clone(), clocks, id: reading.id.clone() })
+        Ok(Self { types: reading.types.clone(), clocks, id: reading.id.clone(), ..Self::default() })
     }
 
     pub(crate) fn kind<'a>(&self, event: &'a Event) -> Option<Cow<'a, str>> {
@@ -42,7 +47,8 @@ impl RoleExtractor {
     /// Fails if too many times of a file cannot be read, or if they need a zone.
     pub(crate) async fn check_times(&self, file: &Log, counter: &dyn TimeCounter) -> Result<()> {
         let Some(clock) = EventClock::for_log(&self.clocks, file) else { return Ok(()) };
-        Ok(check_times(file, &clock, &counter.tally(file, &clock).await?)?)
+        check_times(file, &clock, &counter.tally(file, &clock).await?)?;
+        Ok(self.order.hour(file, clock).await.map(drop)?)
     }
 
     /// The id that the event declares.

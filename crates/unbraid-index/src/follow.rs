@@ -14,7 +14,8 @@ use crate::headers::Headers;
 use crate::layouts::{self, Trial};
 use crate::stream::PATIENCE;
 use crate::{
-    Error, IndexEvent, IndexSummary, Indexer, Live, Result, StreamPosition, open_as_before,
+    Error, IndexEvent, IndexSummary, Indexer, Live, Result, StreamPosition, grammars,
+    open_as_before,
 };
 
 /// A file that has not changed for the first number of looks has probably been written, and after the
@@ -37,6 +38,8 @@ impl Indexer {
         live: &mut Live<impl AsyncFn(Log) -> unbraid_log::Result<Log>, impl FnMut(IndexEvent)>,
     ) -> Result<()> {
         self.is_following = true;
+        live.options =
+            grammars::learning(&live.options, &self.target.index().model().reading, true);
         let kept = self.target.with_writer(|writer| Ok(writer.sources().headers.clone()))?;
         let mut headers = Headers::new(kept);
         let (mut current, mut renamed) = (BTreeMap::<PathBuf, Followed>::new(), Vec::new());

@@ -13,6 +13,8 @@ use unbraid_formats::{is_stream, locate_once};
 use unbraid_log::{Log, ReadOptions, WorkDir};
 use unbraid_search::{FileLayout, Index, Reading};
 
+use crate::grammars;
+
 /// The oldest are forgotten. The files of one JSON log may each have other columns.
 const MAX_LAYOUTS: usize = 64;
 /// So much of a growing file is tried.
@@ -29,7 +31,8 @@ pub async fn open_as_before(
     options: &ReadOptions,
     work: &WorkDir,
 ) -> unbraid_log::Result<(Log, Vec<String>)> {
-    let layouts = Index::model_in(folder).map(|model| model.reading.layouts).unwrap_or_default();
+    let reading = Index::model_in(folder).map(|model| model.reading).unwrap_or_default();
+    let (options, layouts) = (&grammars::learning(options, &reading, false), reading.layouts);
     let (mut own, mut notes) = (HashMap::new(), Vec::new());
     if !layouts.is_empty() {
         // A pipe can be read only once.
@@ -53,7 +56,9 @@ pub(crate) enum Trial<'a> {
 
 impl Trial<'_> {
     async fn open(self, options: &ReadOptions, work: &WorkDir) -> Option<Log> {
-        let work = work.child().ok()?;
+        let (work, options) = (work.child().ok()?, &mut options.clone());
+        // A wrong way must teach the index nothing.
+        options.learner = None;
         match self {
             Self::File(path) => Log::open_in(&[path], options, &work).await.ok(),
             Self::Start(bytes) => {
@@ -114,7 +119,12 @@ pub(crate) fn remember(reading: &mut Reading, log: &Log, given: &ReadOptions) {
     if settings.is_empty() || given.header_line == Some(0) {
         return;
     }
-    for alone in log.sources().map(|file| layout(&file, settings.clone())) {
+    // The columns of a text log are no sign of it, and its content is.
+    for alone in log
+        .sources()
+        .filter(|file| !file.has_text() || given.encoding.is_some())
+        .map(|file| layout(&file, settings.clone()))
+    {
         // They may have been enough, or have only completed an earlier layout.
         let mut completed = known.iter().rfind(|old| old.columns == alone.columns).cloned();
         completed.iter_mut().for_each(|old| old.settings.extend(settings.clone()));

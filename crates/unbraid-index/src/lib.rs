@@ -13,11 +13,13 @@ mod events;
 mod follow;
 mod followed;
 mod followed_paths;
+mod grammars;
 mod headers;
 mod ids;
 mod layouts;
 mod message;
 mod model;
+mod order;
 mod paths;
 mod point_zero;
 mod recognition;
@@ -181,7 +183,7 @@ impl Indexer {
         }
         let (explicit, before) =
             (ExplicitSettings::new(&self.options, log), self.target.index().model().reading);
-        let (log, extractors, order) = self.settle(log, position, &mut summary).await?;
+        let (log, extractors) = self.settle(log, position, &mut summary).await?;
         position.has_begun = true;
         let mut files = Vec::from_iter(log.sources());
         for (file, selection) in files.iter_mut().zip(&position.selections) {
@@ -201,10 +203,16 @@ impl Indexer {
             Commits::new(&self.target, self.options.commit_events, self.finder.memory_limit());
         let mut deduplicator =
             Deduplicator::new(&self.target, &log, &explicit, commits, &mut self.continued)?;
-        let start = position.digest;
-        for (turn, &at) in order.iter().enumerate() {
-            let (source, extractor) = (&files[at], &extractors[at]);
-            if turn > 0 {
+        let (start, first) = (position.digest, self.target.index().events() as u32);
+        for (at, (source, extractor)) in files.iter().zip(&extractors).enumerate() {
+            order::turn_to(
+                &self.target,
+                &mut deduplicator.commits,
+                Some((source, extractor)),
+                first,
+            )
+            .await?;
+            if at > 0 {
                 (position.chain, position.point_zero) = Default::default();
             }
             let mut rows = Rows::new(source, extractor, start);
@@ -227,6 +235,7 @@ impl Indexer {
             position.digest = rows.digest;
             summary.warnings.extend(rows.warnings());
         }
+        order::turn_to(&self.target, &mut deduplicator.commits, None, first).await?;
         let mut corrector = Corrector::new(&self.target, &explicit);
         let mut counts = deduplicator.finish(&mut corrector).await?;
         if explicit.has_any() && counts.duplicates > 0 {

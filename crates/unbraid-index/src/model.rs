@@ -5,9 +5,7 @@ use std::mem::take;
 
 use itertools::Itertools;
 use unbraid_formats::time::TimeFormat;
-use unbraid_log::infer::{
-    Peers, Roles, RowOrder, TimeTexts, activity_columns, reversal_note, settled_times, time_warning,
-};
+use unbraid_log::infer::{Peers, Roles, TimeTexts, activity_columns, settled_times, time_warning};
 use unbraid_log::live::{EventClock, time_attribute, type_note};
 use unbraid_log::{Clock, Error, LabelOptions, Log, Sample, TimeColumns};
 use unbraid_search::{Model, Reading, TimeAttribute};
@@ -16,7 +14,7 @@ use crate::conditions::restricting;
 use crate::events::{RoleExtractor, event_clock};
 use crate::ids::spellings_for;
 use crate::recognition::with_fitting_derived;
-use crate::{IndexSummary, Indexer, Result, StreamPosition, layouts};
+use crate::{IndexSummary, Indexer, Result, StreamPosition, grammars, layouts};
 
 impl Indexer {
     /// Applies the options to the index now, and not with the first log.
@@ -26,18 +24,19 @@ impl Indexer {
     }
 
     /// Finds out how to read each file of a log, and only then changes the index's model. Returns the
-    /// log with the index's derived columns and nulls, how each file is read, and the order in which to store them.
+    /// log with the index's derived columns and nulls, and how each file is read.
     pub(crate) async fn settle(
         &mut self,
         log: &Log,
         position: &mut StreamPosition,
         summary: &mut IndexSummary,
-    ) -> Result<(Log, Vec<RoleExtractor>, Vec<usize>)> {
+    ) -> Result<(Log, Vec<RoleExtractor>)> {
         let mut model = self.model()?;
         let settled = &mut position.clocks;
         if !position.has_begun {
             layouts::remember(&mut model.reading, log, &self.options.read);
         }
+        grammars::remember(&mut model.reading, log);
         if !log.conditions().is_empty() {
             model.reading.conditions = restricting(log);
         }
@@ -67,37 +66,11 @@ impl Indexer {
         if !self.is_settled && !self.is_following {
             self.check_time_format(&log, &extractors).await?;
         }
-        let order = match position.is_whole {
-            true => self.order(&log, &extractors, &mut model, summary).await,
-            false => (0..extractors.len()).collect(),
-        };
-        self.adopt(model, summary)?;
-        Ok((log, extractors, order))
-    }
-
-    /// The positions of the files in the order that labelling gives them. The model learns whose ties are reversed.
-    async fn order(
-        &self,
-        log: &Log,
-        extractors: &[RoleExtractor],
-        model: &mut Model,
-        summary: &mut IndexSummary,
-    ) -> Vec<usize> {
-        let (rule, mut files) =
-            (Vec::from_iter(model.mentions()[1].iter().map(ToString::to_string)), Vec::new());
-        for (at, (file, RoleExtractor { clocks, types, .. })) in
-            log.sources().zip(extractors).enumerate()
-        {
-            let clock = EventClock::for_log(clocks, &file);
-            let order =
-                RowOrder::by_names(&file, clock.as_ref(), types, &rule, &self.options.roles).await;
-            files.push((order, (at, file.source_name().to_owned())));
+        if position.is_whole {
+            self.settle_order(&log, &mut extractors, &mut model, summary).await?;
         }
-        let reversed =
-            files.iter().filter(|(order, _)| order.reverses_ties()).map(|(_, (_, name))| name);
-        summary.notes.extend(reversal_note(reversed.clone().map(String::as_str)));
-        model.reading.reversed.extend(reversed.cloned());
-        RowOrder::sorted(files).into_iter().map(|(_, (at, _))| at).collect()
+        self.adopt(model, summary)?;
+        Ok((log, extractors))
     }
 
     /// Those of any recipe, for one file. A recipe that names no zone leaves the index's.
@@ -182,7 +155,8 @@ impl Indexer {
             spellings,
             are_spellings_given,
             keeps_placeholders,
-            reversed,
+            ties,
+            grammars,
             ..
         } = &mut model.reading;
         times.splice(..0, time.attribute().filter(|time| !time.name.is_empty()));
@@ -207,7 +181,7 @@ impl Indexer {
         *id = options.id.clone().or(id.take()).or(known.reading.id);
         nulls.extend(known.reading.nulls.into_iter().chain(options.nulls.iter().cloned()));
         point_zero.extend(known.reading.point_zero);
-        *reversed = known.reading.reversed;
+        (*ties, *grammars) = (known.reading.ties, known.reading.grammars);
         (*keeps_point_zero, *derived) = (known.reading.keeps_point_zero, known.reading.derived);
         (*conditions, *layouts) = (known.reading.conditions, known.reading.layouts);
         *are_spellings_given = options.spellings.is_some() || known.reading.are_spellings_given;

@@ -135,7 +135,7 @@ impl<'a> Rows<'a> {
             timeless: 0,
             unreadable: 0,
             example: None,
-            hour: RepeatedHour::default(),
+            hour: extractor.hour.clone(),
             setbacks: SetbackWatch::default(),
             has_setback: false,
         }

@@ -9,7 +9,7 @@ use unbraid_log::live::{FlushPolicy, Pipe};
 use unbraid_log::{Log, ReadOptions, WorkDir};
 use unbraid_search::Reject;
 
-use crate::{Error, IndexSummary, Indexer, Result, StreamPosition};
+use crate::{Error, IndexSummary, Indexer, Result, StreamPosition, grammars};
 
 /// A row waits no longer than this for others to be committed with.
 pub(crate) const PATIENCE: Duration = Duration::from_millis(200);
@@ -63,6 +63,8 @@ impl Indexer {
         reader: impl Read + Send + 'static,
         live: &mut Live<impl AsyncFn(Log) -> unbraid_log::Result<Log>, impl FnMut(IndexEvent)>,
     ) -> Result<()> {
+        live.options =
+            grammars::learning(&live.options, &self.target.index().model().reading, true);
         let mut pipe = Pipe::new(name, reader, live.options.clone());
         let mut position = StreamPosition::default();
         loop {

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use unbraid_common::Disposition;
+use unbraid_formats::entries::{Grammars, Learner};
 use unbraid_formats::{Problem, STANDARD_INPUT, is_stream};
 use unbraid_log::live::{Envelope, FlushPolicy, Pipe};
 use unbraid_log::task::spawned_blocking;
@@ -153,8 +154,9 @@ impl NetRun {
     }
 
     async fn follow(&self, name: &str, reader: impl Read + Send + 'static) -> Result<()> {
-        let (options, mut stream) =
+        let (mut options, mut stream) =
             (self.opener.read_options(), Stream::new(self.opener.clone(), name));
+        options.learner = Some(Learner::new(Grammars::default(), true));
         let mut pipe = Pipe::new(name, reader, options.clone());
         while let Some(chunk) = pipe.next(FLUSH_POLICY).await? {
             let sources = stream.open(chunk).await?;

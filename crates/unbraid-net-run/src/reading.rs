@@ -52,6 +52,8 @@ pub(crate) struct Reading {
     clocks_in_turn: Vec<EventClock>,
     /// Where the source is in an hour that clocks repeat. Messages come in no order, and have none.
     hour: Option<Arc<Mutex<RepeatedHour>>>,
+    /// The same before its first event.
+    pub(crate) start_of_hour: RepeatedHour,
     nulls: Arc<Nulls>,
     spellings: Vec<(String, Spelling)>,
     id: Option<String>,
@@ -112,6 +114,7 @@ impl Reading {
             clock: (roles.time != TimeColumns::None).then_some(clock),
             clocks_in_turn,
             hour: None,
+            start_of_hour: RepeatedHour::default(),
             nulls,
             spellings: options.recipe.respell.clone().unwrap_or_default(),
             id: options.id.clone(),
@@ -153,7 +156,7 @@ impl Reading {
     /// Its source is read again from the start.
     pub(crate) fn restart(&self) {
         self.hour.iter().for_each(|hour| {
-            *hour.lock().unwrap_or_else(PoisonError::into_inner) = RepeatedHour::default()
+            *hour.lock().unwrap_or_else(PoisonError::into_inner) = self.start_of_hour.clone()
         });
     }
 

@@ -104,7 +104,10 @@ impl Rows {
     pub(crate) fn attributes(&self) -> Attributes<'_> {
         let mut attributes = Attributes::new();
         // Columns do not keep the shape of arrays and objects.
-        if let Some(json) = self.original().filter(|json| json[1..].contains(['[', '{'])) {
+        if let Some(json) = self
+            .original()
+            .filter(|json| json.strip_prefix('{').is_some_and(|rest| rest.contains(['[', '{'])))
+        {
             read_attributes(json, true, &mut attributes);
             attributes.retain(|(name, _)| self.derived.iter().all(|derived| derived != name));
         }

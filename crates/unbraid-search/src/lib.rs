@@ -59,7 +59,7 @@ pub use self::event::{Attribute, Event, EventId, MAX_EVENT_BYTES, Value};
 pub use self::find::{Bar, Filter, Overview, Rank, Share};
 pub use self::index::Index;
 pub use self::instant::{Instant, Period};
-pub use self::model::{FileLayout, MAX_SETS, Model, Reading};
+pub use self::model::{FileLayout, MAX_SETS, Model, Reading, TieOrder};
 pub use self::profile::Profile;
 pub use self::query::{MAX_QUERY_BYTES, MAX_TERMS, query_for};
 pub use self::search::{Found, Search};

@@ -15,6 +15,23 @@ pub(crate) fn words(text: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
     text.unicode_word_indices().map(|(at, word)| (at..at + word.len(), word))
 }
 
+/// The names of classes in a word with dots, which are searched by themselves too: `SocketException` in
+/// `java.net.SocketException`.
+pub(crate) fn inner_words(text: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
+    let dotted =
+        words(if text.contains('.') { text } else { "" }).filter(|(_, word)| word.contains('.'));
+    dotted.flat_map(|(place, word)| {
+        let parts = word.split('.').scan(place.start, |start, part| {
+            let own = *start..*start + part.len();
+            *start = own.end + 1;
+            Some((own, part))
+        });
+        parts.filter(|(_, part)| {
+            part.starts_with(char::is_uppercase) && part.contains(char::is_lowercase)
+        })
+    })
+}
+
 /// Whether the words of `text` are just `text`.
 pub(crate) fn is_one_word(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric())

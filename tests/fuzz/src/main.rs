@@ -9,10 +9,12 @@ use futures::executor::block_on;
 use object_store::ObjectStoreExt;
 use object_store::memory::InMemory;
 use unbraid_core::CaseRule;
+use unbraid_formats::entries::Learner;
+use unbraid_formats::grammar::cleaned;
 use unbraid_formats::text::TextView;
 use unbraid_formats::time::{FormatGuess, TimeFormat, Zone};
 use unbraid_formats::{
-    ColumnRequest, LogFile, Problem, ReadOptions, Record, Result, Split, Stager, TextFormat,
+    BOM, ColumnRequest, LogFile, Problem, ReadOptions, Record, Result, Split, Stager, TextFormat,
     read_message,
 };
 use unbraid_net::simulate::{self, Simulation};
@@ -31,6 +33,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| match (PARSER.as_str(), str::from_utf
     ("pnml", Ok(text)) => pnml(text),
     ("rule" | "time" | "query" | "net" | "pnml", Err(_)) => {}
     ("message", _) => message(bytes),
+    ("text", _) if is_binary(bytes) => {}
+    ("text", _) => entries(bytes),
     (format, _) => log(bytes, format.parse().expect("a format")),
 });
 
@@ -95,10 +99,38 @@ fn message(bytes: &[u8]) {
     }
 }
 
+/// A text log of any bytes gets a grammar, and its entries hold all of its text.
+fn entries(bytes: &[u8]) {
+    let (store, path) = (Arc::new(InMemory::new()), "log".into());
+    block_on(store.put(&path, bytes.to_vec().into())).unwrap();
+    let mut options = ReadOptions::default();
+    // Telling the format must not panic either.
+    drop(block_on(LogFile::open(store.clone(), &path, "log", &options)).map(|file| file.lines()));
+    options.format = Some(TextFormat::Text);
+    let Ok(file) = block_on(LogFile::open(store, &path, "log", &options)) else { return };
+    if file.lines().is_none() {
+        return;
+    }
+    let (learner, runs) =
+        (Learner::new(Default::default(), true), block_on(file.sample(1000)).unwrap());
+    let visible = |text: &str| text.replace(char::is_whitespace, "");
+    assert_eq!(
+        visible(&runs.concat().concat()),
+        visible(&cleaned(bytes.strip_prefix(BOM).unwrap_or(bytes)))
+    );
+    for _ in 0..2 {
+        let extractor = learner.learn(None, &runs, |_| true).unwrap().unwrap();
+        cells(&file.with_grammar(&extractor).unwrap().unwrap(), 1).unwrap();
+    }
+}
+
+/// Other crates decode the binary formats, and their panics are caught, which ends a fuzz run.
+fn is_binary(bytes: &[u8]) -> bool {
+    [&b"PAR1"[..], b"ARROW1", b"\xff\xff\xff\xff", b"PK"].iter().any(|it| bytes.starts_with(it))
+}
+
 fn log(mut bytes: &[u8], format: TextFormat) {
-    // Other crates decode the binary formats, and their panics are caught, which ends a fuzz run.
-    if [&b"PAR1"[..], b"ARROW1", b"\xff\xff\xff\xff", b"PK"].iter().any(|it| bytes.starts_with(it))
-    {
+    if is_binary(bytes) {
         return;
     }
     let mut options = ReadOptions::default();

@@ -120,6 +120,8 @@ impl<'a> Scanner<'a> {
             return Some(Written::local(date.into(), year));
         }
         self.skip(" ,Tt:_/@");
+        self.0 =
+            self.0.strip_prefix('-').filter(|time| time.len() > "01:00".len()).unwrap_or(self.0);
         let (time, offset, zone) = self.time_of_day()?;
         Some(Written { local: date.and_time(time), offset, zone, year })
     }
@@ -136,6 +138,19 @@ impl<'a> Scanner<'a> {
                 let cuts =
                     if *order == TimeFormat::YearFirst && all.len() == 8 { [4, 6] } else { [2, 4] };
                 [&all[..cuts[0]], &all[cuts[0]..cuts[1]], &all[cuts[1]..]]
+            }
+            // As klog writes it: `0301 12:00:00`.
+            day if day.len() == 4
+                && ahead.0.starts_with(' ')
+                && Scanner(&ahead.0[1..]).iso_clock().is_some() =>
+            {
+                *self = ahead;
+                let date = NaiveDate::from_ymd_opt(
+                    SOME_YEAR,
+                    day[..2].parse().ok()?,
+                    day[2..].parse().ok()?,
+                )?;
+                return (*order == TimeFormat::YearFirst).then_some((date, Year::Missing));
             }
             _ => [self.field(false)?, self.field(true)?, self.last_field()?],
         };
@@ -200,8 +215,11 @@ impl<'a> Scanner<'a> {
     /// The hour, the minute and the second in any other form, such as `8.12` or `081257`.
     fn clock(&mut self) -> Option<[u32; 3]> {
         let hour = self.digits(2).parse().ok()?;
+        let has_colon = self.0.starts_with(':');
         self.skip(":.");
-        let minute = Some(self.digits(2)).filter(|minute| minute.len() == 2)?.parse().ok()?;
+        let minute = self.digits(2);
+        let is_whole = minute.len() == 2 || has_colon && self.0.starts_with(':');
+        let minute = minute.parse().ok().filter(|_| is_whole)?;
         self.skip(":.");
         Some([hour, minute, self.digits(2).parse().unwrap_or(0)])
     }
@@ -209,7 +227,12 @@ impl<'a> Scanner<'a> {
     /// A time of day with any offset, which must be all that is left.
     fn time_of_day(&mut self) -> Option<TimeOfDay> {
         let [mut hour, minute, second] = self.iso_clock().or_else(|| self.clock())?;
-        let nanos = if self.skip(".,:") { nanos(self.digits(usize::MAX)) } else { 0 };
+        // After a colon come milliseconds, which may lack their zeros.
+        let is_count = self.0.starts_with(':');
+        let nanos = match self.skip(".,:").then(|| self.digits(usize::MAX)) {
+            Some(millis) if is_count && millis.len() < 3 => 1_000_000 * number(millis.as_bytes())?,
+            fraction => fraction.map_or(0, nanos),
+        };
 
         self.0 = self.0.trim_start();
         let mut word = self.word();

@@ -57,7 +57,10 @@ impl FormatGuess {
         let (first, format) = &readings[0];
         let is_short =
             *format == TimeFormat::YearFirst && first.iter().all(|time| time.year == Year::Short);
-        if *format == TimeFormat::YearFirst && !is_short {
+        // Programs that write a time with no marks in its date do so to have it sort.
+        let is_compact =
+            |text: &&str| text.len() > 12 && text.bytes().take(6).all(|byte| byte.is_ascii_digit());
+        if *format == TimeFormat::YearFirst && (!is_short || sample.iter().all(is_compact)) {
             readings.truncate(1);
         } else if is_short && !has('-') && readings.len() > 1 {
             readings.remove(0);

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use self::guess::{FormatGuess, is_on_day_zero, is_time_of_day};
 pub use self::resolve::{Cycle, Era, Moment, Parsed, is_zero};
 use self::zone::ZoneName;
-pub use self::zone::{Zone, is_repeated_somewhere};
+pub use self::zone::{Zone, is_repeated_somewhere, is_zone_name};
 
 /// An instant, with the offset at which it was written.
 pub type Time = DateTime<FixedOffset>;

@@ -55,6 +55,11 @@ pub fn is_repeated_somewhere(local: i64) -> bool {
     HOURS.contains(&(local / 3_600_000_000))
 }
 
+/// Whether a word is the name of a zone that means one offset nearly everywhere.
+pub fn is_zone_name(word: &str) -> bool {
+    ZONES.iter().any(|(name, _)| *name == word)
+}
+
 /// The abbreviation of a zone, such as `CET`, in capitals and filled up with zeros.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct ZoneName([u8; 5]);

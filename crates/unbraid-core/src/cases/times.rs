@@ -1,6 +1,6 @@
 //! What the times of a log show together: how they parse, and how they pass an hour that clocks repeat.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
@@ -187,8 +187,10 @@ fn second_pass(run: &[RepeatedTime]) -> (Vec<RepeatedTime>, bool) {
 }
 
 /// Follows the rows of a file through an hour that clocks show twice.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct RepeatedHour {
+    /// For each earlier instant, whether the rows that have it are in the second pass, if a tally has shown that.
+    known: BTreeMap<i64, VecDeque<bool>>,
     /// The time of the row before. In the hour, that is its earlier instant.
     previous: Option<i64>,
     is_inside: bool,
@@ -199,8 +201,23 @@ pub struct RepeatedHour {
 }
 
 impl RepeatedHour {
+    /// For a file whose times have been counted.
+    pub fn of_tally(tally: &TimeTally) -> Self {
+        let (later, mut hour) = (
+            BTreeSet::from_iter(tally.second_pass().0.iter().map(|time| time.event)),
+            Self::default(),
+        );
+        for time in &tally.repeated {
+            hour.known.entry(time.instants[0]).or_default().push_back(later.contains(&time.event));
+        }
+        hour
+    }
+
     /// For the next row that has a time, if that may be either of these instants.
     pub fn is_second_pass(&mut self, [first, second]: [i64; 2]) -> bool {
+        if let Some(known) = self.known.get_mut(&first).and_then(VecDeque::pop_front) {
+            return known;
+        }
         let step = self.previous.replace(first).map(|previous| first - previous);
         let is_descending = self.falls >= FALLS;
         self.turns = match step.filter(|step| self.is_inside && step.abs() < second - first) {

@@ -67,7 +67,9 @@ impl<'a> Run<'a> {
         };
         brief.order = roles.order.map(&mut id_of);
         let is_given = options.activity.is_some() || roles.is_activity_settled;
-        let is_known = |at: usize| is_given || is_named_activity(&log.columns[at].shape.name);
+        let is_known = |at: usize| {
+            is_given || log.has_templates_in(at) || is_named_activity(&log.columns[at].shape.name)
+        };
         // The nulls of a sparse column would stand in for activities.
         let cells = |id: AttributeId| profile.attributes()[id.index()].occurrences;
         let stood_in: u64 = roles.stand_ins.iter().map(|&at| cells(id_of(at))).sum();
@@ -93,7 +95,7 @@ impl<'a> Run<'a> {
                 [file.start, file.end].map(|split| first_events[split as usize] as u32);
             brief.files.push((start..end, is_reversed));
         }
-        brief.detail = detail;
+        (brief.detail, brief.is_text) = (detail, log.has_text());
         let sent: BTreeSet<_> = brief.attributes().collect();
         let keeps_all = |id: &AttributeId| {
             options.keep_placeholders || is_repeat && log.is_input(positions[id.index()])

@@ -70,7 +70,7 @@ fn by_weaker_signs(Evidence { closeness, agreement, pointer, .. }: Evidence) -> 
 pub(super) fn doubt(doubt: Doubt, evidence: &Evidence, by_activity: bool) -> String {
     match doubt {
         Doubt::Giant => "one of its cases dwarfs the others or has half of its events",
-        Doubt::Sparse => "it gives under a third of the events a partner",
+        Doubt::Sparse => "it gives too few of the events a partner",
         Doubt::OneActivity => "most of its events are in cases of a single activity",
         Doubt::NoPattern if by_activity => {
             let bits = evidence.order + evidence.mix;

@@ -4,6 +4,7 @@ use serde::Serialize;
 use unbraid_core::cases::{LinkingValue, Sizes};
 use unbraid_core::{CaseRule, quote_name};
 use unbraid_log::Log;
+use unbraid_log::infer::hour_warning;
 
 use crate::plan::{Census, Report};
 
@@ -110,14 +111,7 @@ pub(crate) fn time_warnings(Census { events, times }: &Census, has_times: bool) 
             times.placeholders
         )
     });
-    let unsure = (!times.second_pass().1).then(|| {
-        format!(
-            "{} times lie in the hour that clocks repeat, and the rows are not in an order that tells which came first, \
-             so some may be an hour off",
-            times.repeated.len()
-        )
-    });
-    failed.chain(missing).chain(unknown).chain(unsure).collect()
+    failed.chain(missing).chain(unknown).chain(hour_warning(times)).collect()
 }
 
 pub(crate) fn time_notes(Census { times, .. }: &Census) -> Vec<String> {

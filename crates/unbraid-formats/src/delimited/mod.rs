@@ -20,7 +20,7 @@ pub(crate) use self::drawn::DrawnTable;
 pub(crate) use self::preamble::{AfterTruncation, Preamble};
 use self::remarks::Comments;
 use self::rows::{RowBatches, Table, not_utf8, valid_length};
-pub(crate) use self::sniff::Header;
+pub(crate) use self::sniff::{Header, SEPARATORS};
 use self::sniff::{Layout, SAMPLE_ROWS};
 use self::tokenizer::Flaw;
 use crate::encoding::unmarked;

@@ -6,7 +6,7 @@ use super::tokenizer::{Flaw, Syntax, Tokenizer, cell_text};
 use crate::{Problem, ReadOptions, TableLayout};
 
 /// Where two fit equally well, the earlier one wins.
-const SEPARATORS: [u8; 4] = *b"\t;,|";
+pub(crate) const SEPARATORS: [u8; 4] = *b"\t;,|";
 /// The rows that a guess is tried on.
 pub(super) const SAMPLE_ROWS: usize = 100;
 /// A header is looked for no further down than this.

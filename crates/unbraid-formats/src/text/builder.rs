@@ -88,6 +88,15 @@ impl TextBuilder {
         self.valid[row / 8] |= 1 << (row % 8);
     }
 
+    /// For a text that is unlikely to have been seen.
+    #[inline]
+    pub(crate) fn push(&mut self, row: usize, text: &[u8]) {
+        self.keys[row] = (self.offsets.len() - 1) as i32;
+        self.valid[row / 8] |= 1 << (row % 8);
+        self.bytes.extend_from_slice(text);
+        self.offsets.push(self.bytes.len());
+    }
+
     pub(crate) fn unset(&mut self, row: usize) {
         self.valid[row / 8] &= !(1 << (row % 8));
     }

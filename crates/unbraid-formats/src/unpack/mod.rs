@@ -18,7 +18,7 @@ use std::io::{BufRead, BufReader, BufWriter, Read};
 
 use encoding_rs::UTF_8;
 
-pub use self::json::{Attributes, ORIGINAL_COLUMN, read_attributes};
+pub use self::json::{Attributes, read_attributes};
 pub use self::message::{Cell, Record, read_message};
 use self::readers::{Expansion, rewound, spooled};
 use self::records::Records;
@@ -92,7 +92,15 @@ impl Unpacker<'_> {
         let declared = (format == TextFormat::Xes).then(|| xes::declared_encoding(head)).flatten();
         let label = self.options.encoding.as_deref().or(declared);
         let encoding = encoding_of(head, label).map_err(|problem| problem.in_file(name))?;
-        if format == TextFormat::Delimited {
+        if format == TextFormat::Text {
+            let options =
+                ReadOptions { format: Some(format), encoding: None, ..self.options.clone() };
+            // Stray bytes are the reader's to show.
+            return match encoding == UTF_8 {
+                true => self.stager.add(name, input, &options),
+                false => self.stager.add(name, &mut decoded(input, encoding), &options),
+            };
+        } else if format == TextFormat::Delimited {
             let (start, ..) = encoding.decode(head);
             if let Some(table) = DrawnTable::of(start.as_bytes(), self.options) {
                 return self.drawn(&table, BufReader::new(decoded(input, encoding)), name);

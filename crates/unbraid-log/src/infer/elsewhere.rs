@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
+use unbraid_formats::grammar::SOURCE_LINE;
 use unbraid_formats::time::TimeFormat;
 
 use super::{Peers, Roles, TimeCounter, guess, listed, names};
@@ -41,7 +42,14 @@ impl<'a> Schemas<'a> {
         let Self(log, schemas) = self;
         let has = |schema: &BTreeSet<&str>, at: usize| {
             let column = &log.columns[at];
-            schema.contains(&*column.shape.name) || !matches!(column.origin, Origin::Stored)
+            match column.origin {
+                Origin::Stored => schema.contains(&*column.shape.name),
+                Origin::Extracted { column, .. } => {
+                    schema.contains(&*log.columns[column].shape.name)
+                        && !schema.contains(SOURCE_LINE)
+                }
+                _ => true,
+            }
         };
         let (served, rest): (Vec<_>, Vec<_>) =
             schemas.iter().partition(|schema| known.iter().any(|&at| has(schema, at)));
@@ -217,7 +225,9 @@ impl Roles {
         let (schemas, mut skipped) = (Schemas::new(log), 0);
         for _ in (0..MOST).filter(|_| schemas.1.len() > 1) {
             let Some(mut own) = schemas.without(&known).into_iter().nth(skipped) else { break };
-            own.retain(|&at| names::may_be_named_activity(&log.columns[at].shape.name));
+            let is_named =
+                |name| names::may_be_named_activity(name) || names::is_named_message(name);
+            own.retain(|&at| log.has_templates_in(at) || is_named(&log.columns[at].shape.name));
             let found = guess::activity(log, &Sample::with_values(log, &own).await, &own);
             skipped += usize::from(found.is_none());
             known.extend(found);

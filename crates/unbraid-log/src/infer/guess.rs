@@ -136,11 +136,15 @@ pub(super) fn activity(log: &Log, sample: &Sample<'_>, candidates: &[usize]) -> 
             return (!counts.is_empty())
                 .then_some(100.0 + f64::from(is_standard(name, &ACTIVITY_NAMES)));
         }
+        if log.has_templates_in(at) && at < log.source() {
+            return (!counts.is_empty()).then_some(99.0);
+        }
         let cells: usize = counts.values().sum();
         let share = |wanted: fn(&str) -> bool| {
             counts.keys().filter(|value| wanted(value)).count() as f64 / counts.len() as f64
         };
-        let (named, filled) = (hint(name, ACTIVITY_WORDS), cells as f64 / sample.rows() as f64);
+        let named = if log.has_templates_in(at) { 0.5 } else { hint(name, ACTIVITY_WORDS) };
+        let filled = cells as f64 / sample.rows() as f64;
         let has_letters = share(|value| value.contains(char::is_alphabetic)) > 0.5;
         if cells == 0
             || filled < 0.5 && named == 0.0

@@ -26,7 +26,7 @@ pub use self::peers::Peers;
 pub use self::row_order::{RowOrder, reversal_note};
 pub use self::settled::settled_times;
 pub use self::spelling::{Histories, HistoryReader, Respelled, ValueCounter, respell};
-pub use self::tally::{SerialCounter, TimeCounter, check_hour, check_times};
+pub use self::tally::{SerialCounter, TimeCounter, check_times, hour_warning};
 pub use self::texts::TimeTexts;
 use crate::log::{Clock, Sample, Ties};
 use crate::{Error, LabelOptions, Log, Result, TimeColumns};

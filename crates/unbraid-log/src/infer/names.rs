@@ -51,7 +51,7 @@ pub(super) fn hint(name: &str, words: &str) -> f64 {
 
 /// Whether a column's name has a word such as `id`, `key` or `case`.
 pub fn is_named_id(name: &str) -> bool {
-    hint(name, ID_WORDS) + hint(name, "case trace") > 0.0
+    hint(name, ID_WORDS) + hint(name, "case trace pid tid") > 0.0
 }
 
 /// Whether a column's name has a word such as `time`, `date` or `created`.
@@ -65,6 +65,10 @@ pub(super) fn is_named_other_time(name: &str) -> bool {
 
 pub(super) fn may_be_named_activity(name: &str) -> bool {
     hint(name, ACTIVITY_WORDS) > 0.0
+}
+
+pub(super) fn is_named_message(name: &str) -> bool {
+    is_usual(name, &["msg", "message"])
 }
 
 /// A name, a type or a status may as well be the case's.

@@ -6,10 +6,15 @@ use std::sync::Arc;
 
 use futures::TryStreamExt;
 use itertools::Itertools;
+use unbraid_core::cases::{Cases, RepeatedHour, TimeTally};
+use unbraid_formats::text::TextView;
 use unbraid_formats::time::Time;
+use unbraid_formats::{ColumnRequest, TextBatch};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::Roles;
-use crate::log::{Clock, Sample, Ties};
+use super::tally::{check_hour, hour_warning};
+use crate::log::{Clock, Reader, Sample, SplitSize, Ties};
 use crate::{Error, LabelOptions, Log, Result};
 
 /// Fewer steps back than this may be chance.
@@ -18,14 +23,23 @@ const MIN_STEPS: usize = 3;
 const NEARBY_ROWS: usize = 8;
 
 /// What a sample shows of the order of one file.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct RowOrder {
     /// Its earliest and its latest time.
     range: Option<(Time, Time)>,
-    /// Whether it has the newest events first,
-    is_descending: bool,
-    /// and if so, how it lists those with one time. `None` if nothing shows that.
-    ties: Option<Ties>,
+    direction: Direction,
+    /// The columns whose values its cases share, as far as those are known or lie together in it.
+    keys: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+enum Direction {
+    #[default]
+    Ascending,
+    /// It has the newest events first, and lists those with one time so.
+    Descending(Ties),
+    /// The same, where nothing shows how it lists them.
+    Unclear,
 }
 
 impl RowOrder {
@@ -36,40 +50,93 @@ impl RowOrder {
         rule: &[usize],
         given: Option<Ties>,
     ) -> Self {
-        let sample = Sample::for_clock(file, clock, rule).await;
-        let times = times(&sample, clock);
-        let is_descending = is_descending(&sample, &times, rule);
-        let ties = match given {
-            _ if !is_descending => None,
-            None => ties(file, clock, activities, rule).await,
-            given => given,
+        let (mut sample, mut keys) = (Sample::for_clock(file, clock, rule).await, rule.to_vec());
+        let mut times = times(&sample, clock);
+        let range = times.iter().flatten().copied().minmax().into_option();
+        if rule.is_empty() && !times.iter().flatten().is_sorted() {
+            sample = Sample::for_clock(file, clock, &file.selected).await;
+            times = self::times(&sample, clock);
+            keys.extend(grouping_column(file, &sample, &[&clock.columns(), activities].concat()));
+        }
+        let direction = match given {
+            _ if !is_descending(&sample, &times, &keys) => Direction::Ascending,
+            Some(ties) => Direction::Descending(ties),
+            None => ties(file, clock, activities, &keys)
+                .await
+                .map_or(Direction::Unclear, Direction::Descending),
         };
-        Self { range: times.into_iter().flatten().minmax().into_option(), is_descending, ties }
+        Self {
+            range,
+            direction,
+            keys: keys.iter().map(|&at| file.columns[at].shape.name.clone()).collect(),
+        }
     }
 
     /// For a file whose events are read one by one. `activities` and `rule` are names of columns, which it may lack.
+    /// It fails if the file does not show how it lists the events of a case.
     pub async fn by_names(
         file: &Log,
         clock: Option<&Clock>,
         activities: &[String],
         rule: &[String],
         options: &LabelOptions,
-    ) -> Self {
-        let Some(clock) = clock else { return Self::default() };
-        let [activities, rule] = [activities, rule]
-            .map(|names| Vec::from_iter(names.iter().filter_map(|name| file.position(name).ok())));
-        Self::new(file, clock, &activities, &rule, given_ties(file, options)).await
+    ) -> Result<Self> {
+        let Some(clock) = clock else { return Ok(Self::default()) };
+        let [activities, rule] = [activities, rule].map(|names| positions(file, names));
+        let order = Self::new(file, clock, &activities, &rule, given_ties(file, options)).await;
+        match order.direction {
+            Direction::Unclear => Err(Error::AmbiguousTies { file: file.source_name().to_owned() }),
+            _ => Ok(order),
+        }
+    }
+
+    /// Reads all times of that file, to tell the passes of an hour that clocks repeat as labelling does. It gives any
+    /// warning too, and fails if the times need a zone.
+    pub async fn hour(
+        &self,
+        file: &Log,
+        mut clock: Clock,
+    ) -> Result<(RepeatedHour, Option<String>)> {
+        if let Direction::Descending(ties) = self.direction {
+            clock.descending.insert(file.source_name().to_owned(), ties);
+        }
+        let keys = positions(file, &self.keys);
+        let wants = keys.iter().map(|&at| ColumnRequest::Value(at)).chain(clock.wants());
+        let reader = Arc::new(Reader::new(file, wants.collect(), None));
+        // All that matters of the cases is whether a row is in that of the row before.
+        let (mut tally, mut cases, mut last) =
+            (TimeTally::default(), Vec::<u32>::new(), vec![None; keys.len()]);
+        for split in SplitSize::new(&file.files, 1, None).guess(&file.files) {
+            for batch in Arc::clone(&reader).read(split).await? {
+                let TextBatch { rows, columns } = batch?;
+                tally.add(clock.tally(&columns, false).tally);
+                let views = Vec::from_iter(
+                    columns[..keys.len()].iter().map(|column| TextView::new(column)),
+                );
+                for row in (0..rows).filter(|_| !keys.is_empty()) {
+                    let mut goes_on = false;
+                    for (last, view) in last.iter_mut().zip(&views) {
+                        let value = view.get(row).map(|text| xxh3_64(text.as_bytes()));
+                        goes_on |= std::mem::replace(last, value) == value && value.is_some();
+                    }
+                    cases.push(cases.last().map_or(0, |case| case + u32::from(!goes_on)));
+                }
+            }
+        }
+        tally.set_cases(&Cases(cases));
+        check_hour(file, &clock, &tally)?;
+        Ok((RepeatedHour::of_tally(&tally), hour_warning(&tally)))
     }
 
     /// For the start of a file, given what its `end` shows.
-    pub fn until(self, end: Self) -> Self {
+    pub fn until(self, end: &Self) -> Self {
         let times = [self.range, end.range].into_iter().flatten().flat_map(<[Time; 2]>::from);
         Self { range: times.minmax().into_option(), ..self }
     }
 
     /// Whether rows with one time happened in the opposite order.
     pub fn reverses_ties(&self) -> bool {
-        self.ties == Some(Ties::Reversed)
+        self.direction == Direction::Descending(Ties::Reversed)
     }
 
     /// Puts files in the order that events with one time have. Neighbours whose times do not overlap are parts of one
@@ -117,13 +184,23 @@ impl Roles {
             }
         });
         let files: Vec<_> = files.try_collect().await?;
-        for (order, file) in files.iter().filter(|(order, _)| order.is_descending) {
-            let ties = order.ties.ok_or_else(|| Error::AmbiguousTies { file: file.clone() })?;
+        for (order, file) in &files {
+            let unclear = || Error::AmbiguousTies { file: file.clone() };
+            let ties = match order.direction {
+                Direction::Ascending => continue,
+                Direction::Descending(ties) => ties,
+                Direction::Unclear if rule.is_empty() => {
+                    self.warnings.push(format!("{} (see --order)", unclear()));
+                    Ties::Reversed
+                }
+                Direction::Unclear => return Err(unclear()),
+            };
             clock.descending.insert(file.clone(), ties);
         }
         let reversed = files.iter().filter(|(order, _)| order.reverses_ties());
         self.notes.extend(reversal_note(reversed.map(|(_, file)| &**file)));
-        let places = RowOrder::sorted(files.iter().enumerate().map(|(at, file)| (file.0, at)));
+        let places =
+            RowOrder::sorted(files.iter().enumerate().map(|(at, file)| (file.0.clone(), at)));
         if !places.is_sorted_by_key(|(_, at)| at) {
             clock.file_order = places.iter().map(|&(_, at)| files[at].1.clone()).zip(0..).collect();
         }
@@ -141,6 +218,23 @@ pub fn reversal_note<'a>(mut files: impl Iterator<Item = &'a str>) -> Option<Str
     Some(format!(
         "{files} the newest events first, so rows with one time are taken last to first (see --order)"
     ))
+}
+
+fn positions(file: &Log, names: &[String]) -> Vec<usize> {
+    names.iter().filter_map(|name| file.position(name).ok()).collect()
+}
+
+/// The column by which the rows are grouped, if any is: each of its values fills one run of rows. Of several, it is the
+/// one with the most values. The columns that are `taken` are none.
+fn grouping_column(file: &Log, sample: &Sample<'_>, taken: &[usize]) -> Option<usize> {
+    let runs = |&at: &usize| {
+        let runs = sample.cells(at).flatten().dedup().count();
+        let is_grouped = runs >= MIN_STEPS
+            && 2 * runs <= sample.values(at).len()
+            && runs == sample.counts(at).len();
+        is_grouped.then_some((runs, at))
+    };
+    file.selected.iter().filter(|at| !taken.contains(at)).filter_map(runs).max().map(|(_, at)| at)
 }
 
 fn times(sample: &Sample<'_>, clock: &Clock) -> Vec<Option<Time>> {

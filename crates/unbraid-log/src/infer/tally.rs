@@ -57,7 +57,7 @@ pub fn check_times(log: &Log, clock: &Clock, tally: &TimeTally) -> Result<()> {
 }
 
 /// Fails if the times go through an hour twice, and have no zone that would tell the two apart.
-pub fn check_hour(log: &Log, clock: &Clock, tally: &TimeTally) -> Result<()> {
+pub(super) fn check_hour(log: &Log, clock: &Clock, tally: &TimeTally) -> Result<()> {
     // Those between two batches have not been looked up yet.
     let time = tally.telling_setbacks().map(|step| step.time).find(|&it| is_repeated_somewhere(it));
     time.and_then(DateTime::from_timestamp_micros).map_or(Ok(()), |time| {
@@ -67,4 +67,15 @@ pub fn check_hour(log: &Log, clock: &Clock, tally: &TimeTally) -> Result<()> {
 
 fn names(log: &Log, clock: &Clock) -> String {
     clock.columns().into_iter().map(|at| &log.columns[at].shape.name).join(",")
+}
+
+/// Says that times in the hour that clocks repeat may be wrong, if they may.
+pub fn hour_warning(tally: &TimeTally) -> Option<String> {
+    (!tally.second_pass().1).then(|| {
+        format!(
+            "{} times lie in the hour that clocks repeat, and the rows are not in an order that tells which came first, \
+             so some may be an hour off",
+            tally.repeated.len()
+        )
+    })
 }

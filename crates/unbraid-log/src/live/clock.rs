@@ -86,8 +86,8 @@ impl EventClock {
     }
 }
 
-/// Follows the times of a file, for a step back that may be the end of summer time. Only a pass over the whole file
-/// can [tell](crate::infer::check_hour).
+/// Follows the times of a file, for a jump that may be the end of summer time. Only a pass over the whole file
+/// can [tell](crate::infer::RowOrder::hour).
 #[derive(Clone, Copy, Debug, Default)]
 pub struct SetbackWatch(Option<i64>);
 
@@ -95,7 +95,10 @@ impl SetbackWatch {
     /// Whether the next event, which has this `time`, takes such a step.
     #[inline]
     pub fn sees(&mut self, time: i64) -> bool {
-        let step = self.0.replace(time).and_then(|previous| Setback::new(0, previous, time));
+        let step = self
+            .0
+            .replace(time)
+            .and_then(|previous| Setback::new(0, previous.max(time), previous.min(time)));
         step.is_some() && is_repeated_somewhere(time)
     }
 }

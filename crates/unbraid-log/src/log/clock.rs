@@ -105,6 +105,11 @@ impl Clock {
         [self].into_iter().chain(&self.others)
     }
 
+    /// Whether it was given a zone.
+    pub fn has_zone(&self) -> bool {
+        self.zone.is_set()
+    }
+
     /// Whether it reads any column of any file in this format.
     pub fn uses(&self, format: &TimeFormat) -> bool {
         let mut styles =

@@ -102,7 +102,7 @@ impl Files {
             let problem = if all.empty.is_empty() { Problem::NoEvents } else { Problem::Empty };
             return Err(problem.in_file(first.display()).into());
         }
-        Ok(Self { inputs, ..Self::new(all, notes, work)? })
+        Ok(Self { inputs, ..Self::new(all.with_grammar(options).await?, notes, work)? })
     }
 
     pub(super) fn new(unpacked: Unpacked, mut notes: Vec<String>, work: &WorkDir) -> Result<Self> {

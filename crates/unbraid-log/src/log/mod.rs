@@ -4,6 +4,7 @@ mod clock;
 mod derive;
 mod expression;
 mod files;
+mod messages;
 mod names;
 mod reader;
 mod sample;
@@ -28,6 +29,7 @@ use serde::{Deserialize, Serialize};
 use unbraid_common::spelling::Spelling;
 use unbraid_core::Normalizer;
 use unbraid_formats::embedded::Member;
+use unbraid_formats::grammar::Extractor;
 use unbraid_formats::text::{Kind, TextColumn};
 use unbraid_formats::{ColumnRequest, ORIGINAL_COLUMN, ReadCost, ReadOptions};
 
@@ -59,7 +61,7 @@ use crate::{EmbeddedRunner, Error, Result, Runner};
 pub struct Log {
     #[doc(hidden)]
     pub files: Arc<Files>,
-    /// Those of the files, then the source, then the embedded and the derived ones. Of two with one name, the later
+    /// Those of the files, then the source, then the embedded, the extracted and the derived ones. Of two with one name, the later
     /// has replaced the earlier.
     #[doc(hidden)]
     pub columns: Vec<LogColumn>,
@@ -93,6 +95,8 @@ pub struct LogColumn {
     pub(crate) ambiguity: Option<String>,
     /// Set if it stands for a part of another column.
     part: Option<ColumnPart>,
+    /// Set if other columns are [extracted](Origin::Extracted) from it.
+    extractor: Option<Arc<Extractor>>,
     sql_drops_point_zero: bool,
     /// The type that SQL sees, if it is not text. Only the driver needs it.
     #[serde(skip)]
@@ -108,6 +112,13 @@ pub enum Origin {
     Source,
     /// The JSON objects in a column of the files.
     Embedded(Member),
+    /// The messages or the URLs in a column of the files.
+    Extracted {
+        /// The position of that column,
+        column: usize,
+        /// and that of this one among the columns of its extractor.
+        output: usize,
+    },
     /// A SQL expression over other columns.
     Derived(Expression),
 }
@@ -132,6 +143,7 @@ impl LogColumn {
             names_activities: false,
             ambiguity: None,
             part: None,
+            extractor: None,
             sql_drops_point_zero: false,
             sql_type: None,
         }
@@ -142,8 +154,8 @@ impl Log {
     /// Opens files in any format. Each input is a file, a folder or a glob pattern, local or on S3,
     /// or `-` for standard input. The columns of several files are matched by name.
     ///
-    /// Of plain Parquet and delimited text only the headers are read now, and a file that changes
-    /// afterwards fails the run that reads it. Anything else is staged in the default [`WorkDir`].
+    /// Of plain Parquet and delimited text only a sample is read now, and a file that changes
+    /// afterwards fails the run that reads it. A text log is read as far as it goes now. Anything else is staged in the default [`WorkDir`].
     pub async fn open(inputs: &[impl AsRef<Path>], options: &ReadOptions) -> Result<Self> {
         Self::open_in(inputs, options, &WorkDir::default()).await
     }
@@ -165,7 +177,7 @@ impl Log {
         own: &HashMap<PathBuf, ReadOptions>,
         work: &WorkDir,
     ) -> Result<Self> {
-        Ok(Self::new(Files::open(inputs, options, own, work).await?))
+        Self::new(Files::open(inputs, options, own, work).await?, options).await
     }
 
     /// Reads a stream in any format to its end, and stages it in `work`. Messages call it `name`.
@@ -177,7 +189,8 @@ impl Log {
     ) -> Result<Self> {
         let open = |_: &_| Ok(Box::new(reader) as _);
         let unpacked = unpack::unpack_from(open, name.to_owned(), options.clone(), work.clone());
-        Ok(Self::new(Files::new(unpacked.await?, Vec::new(), work)?))
+        let unpacked = unpacked.await?.with_grammar(options).await?;
+        Self::new(Files::new(unpacked, Vec::new(), work)?, options).await
     }
 
     /// Runs the query once, and stages its rows in the default [`WorkDir`].
@@ -193,10 +206,10 @@ impl Log {
         runner: &dyn Runner,
         work: &WorkDir,
     ) -> Result<Self> {
-        Ok(Self::new(stage::stage(frame, runner, work).await?))
+        Self::new(stage::stage(frame, runner, work).await?, &ReadOptions::default()).await
     }
 
-    fn new(files: Files) -> Self {
+    async fn new(files: Files, options: &ReadOptions) -> Result<Self> {
         let mut source = "source_file".to_owned();
         while files.columns.iter().any(|column| column.name == source) {
             source.push('_');
@@ -208,16 +221,17 @@ impl Log {
             |(name, member)| LogColumn::new(TextColumn::plain(name), Origin::Embedded(member));
         let columns =
             Vec::from_iter(stored.chain([source]).chain(files.members().into_iter().map(member)));
-        let is_selected =
-            |&at: &usize| at != files.columns.len() && columns[at].shape.name != ORIGINAL_COLUMN;
-        Self {
-            selected: (0..columns.len()).filter(is_selected).collect(),
+        let mut log = Self {
+            selected: Vec::new(),
             columns,
             max_gap: None,
             filters: Vec::new(),
             spellings: Spellings::Open,
             files: Arc::new(files),
-        }
+        };
+        let is_selected = |&at: &usize| at != log.source() && !log.is_of_one_entry(at);
+        log.selected = (0..log.columns.len()).filter(is_selected).collect();
+        log.with_inner_columns(options).await
     }
 
     /// What was guessed or left out while opening the log that a user might not expect.
@@ -306,7 +320,11 @@ impl Log {
     /// Whether this column is in its own files, or made for all.
     #[doc(hidden)]
     pub fn has_own(&self, name: &str) -> bool {
-        self.position(name).is_ok_and(|at| at >= self.source() || self.files.has_column(name))
+        self.position(name).is_ok_and(|at| match self.columns[at].origin {
+            Origin::Stored => self.files.has_column(name),
+            Origin::Extracted { column, .. } => self.is_in_table(&self.columns[column].shape.name),
+            _ => true,
+        })
     }
 
     /// The names of the columns that its files have.

@@ -13,8 +13,10 @@ use datafusion::error::Result;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use unbraid_formats::embedded::{self, Member};
-use unbraid_formats::text::{constant, into_lists, leaves, map_texts, plain_type, text_type};
-use unbraid_formats::{ColumnRequest, Problem, TextBatch};
+use unbraid_formats::text::{
+    TextView, constant, into_lists, leaves, map_texts, plain_type, text_type,
+};
+use unbraid_formats::{ColumnRequest, Problem, TextBatch, entries};
 
 use super::expression::Expression;
 use super::{Log, LogColumn, LogSplit, Origin};
@@ -53,6 +55,7 @@ impl Reader {
                 match &log.columns[at].origin {
                     Origin::Derived(expression) => needed.extend(inputs(expression)),
                     Origin::Embedded(member) => needed.push(member.column),
+                    Origin::Extracted { column, .. } => needed.push(*column),
                     Origin::Stored | Origin::Source => {}
                 }
             }
@@ -86,17 +89,38 @@ impl Reader {
         })
     }
 
-    /// Adds the embedded columns to those that a file has given.
-    fn open_objects(&self, stored: &mut BTreeMap<ColumnRequest, ArrayRef>) -> Result<(), Problem> {
+    /// Each extracted column, with its place among those of its extractor, by the column that it comes from.
+    fn extracted(&self) -> HashMap<usize, Vec<(usize, usize)>> {
+        let own = self.columns.iter().filter_map(|(&at, own)| match own.origin {
+            Origin::Extracted { column, output } => Some((column, (at, output))),
+            _ => None,
+        });
+        own.into_group_map()
+    }
+
+    /// Adds the embedded and the extracted columns to those that a table has given.
+    fn open_cells(&self, stored: &mut BTreeMap<ColumnRequest, ArrayRef>) -> Result<(), Problem> {
+        let mut inner = Vec::new();
         for (column, members) in self.members().into_group_map_by(|(_, member)| member.column) {
             let Some(objects) = stored.get(&ColumnRequest::Written(column)) else { continue };
             let paths = Vec::from_iter(members.iter().map(|(_, member)| &*member.path));
-            for ((at, _), array) in members.iter().zip(embedded::extract(objects, &paths)?) {
-                stored.extend(
-                    [ColumnRequest::Written(*at), ColumnRequest::Value(*at)]
-                        .map(|want| (want, Arc::clone(&array))),
-                );
-            }
+            inner
+                .extend(members.iter().map(|(at, _)| *at).zip(embedded::extract(objects, &paths)?));
+        }
+        for (column, own) in self.extracted() {
+            let cells = stored.get(&ColumnRequest::Written(column));
+            let Some((cells, extractor)) = cells.zip(self.columns[&column].extractor.as_ref())
+            else {
+                continue;
+            };
+            let (view, (columns, outputs)): (_, (Vec<_>, Vec<_>)) =
+                (TextView::new(cells), own.into_iter().unzip());
+            let texts = (0..cells.len()).map(|row| view.get(row).map(str::trim));
+            inner.extend(columns.into_iter().zip(entries::extract(extractor, texts, &outputs)?));
+        }
+        for (at, array) in inner {
+            stored.insert(ColumnRequest::Written(at), Arc::clone(&array));
+            stored.insert(ColumnRequest::Value(at), array);
         }
         Ok(())
     }
@@ -116,8 +140,10 @@ impl Reader {
         let inputs = derived.chain(&self.filters).flat_map(|expression| &expression.inputs);
         let wants =
             inputs.map(|(at, _)| self.columns[at].for_sql(*at)).chain(self.outputs.iter().copied());
-        let wants =
-            wants.chain(self.members().map(|(_, member)| ColumnRequest::Written(member.column)));
+        let opened =
+            self.members().map(|(_, member)| member.column).chain(self.extracted().into_keys());
+        let (wants, is_table) =
+            (wants.chain(opened.map(ColumnRequest::Written)), file.lines().is_none());
         let (wants, of_file): (Vec<_>, Vec<_>) = wants
             .filter_map(|want| {
                 let column = &self.columns[&want.column()];
@@ -132,7 +158,10 @@ impl Reader {
         let batches = batches.map(move |batch| {
             let TextBatch { rows, columns } = batch.map_err(reading)?;
             let mut stored = wants.iter().copied().zip(columns).collect();
-            self.open_objects(&mut stored).map_err(|problem| reading(problem.in_file(&source)))?;
+            if is_table {
+                self.open_cells(&mut stored)
+                    .map_err(|problem| reading(problem.in_file(&source)))?;
+            }
             Batch {
                 reader: &self,
                 source: &source,

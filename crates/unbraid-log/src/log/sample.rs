@@ -44,6 +44,14 @@ impl<'a> Sample<'a> {
             .await
     }
 
+    /// About so many `rows`, in a few long runs.
+    pub(crate) async fn of_runs(log: &'a Log, columns: &[usize], rows: usize) -> Self {
+        let (splits, places) = (Self::splits(log, (rows as u64 * 64).max(MIN_SPLIT_BYTES * 4)), 4);
+        let chosen = Vec::from_iter(splits.iter().step_by(splits.len().div_ceil(places).max(1)));
+        let rows = rows.div_ceil(chosen.len().max(1));
+        Self::of_splits(log, columns, chosen, rows).await
+    }
+
     /// Events from the start of a file and from its end: the more, the fewer `files` are sampled so.
     pub(crate) async fn at_ends(log: &'a Log, columns: &[usize], files: usize) -> Self {
         let splits =

@@ -5,6 +5,7 @@ use datafusion::error::Result;
 use object_store::{ObjectMeta, ObjectStore};
 use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
+use unbraid_formats::grammar::Extractor;
 use unbraid_formats::{Location, LogFile, Problem, ReadOptions};
 
 use super::files::Opened;
@@ -73,7 +74,7 @@ impl SourceFile {
             Arc::new(Self {
                 location,
                 name,
-                options: options.clone(),
+                options: file.pinned(options),
                 size,
                 e_tag,
                 is_staged,
@@ -81,6 +82,17 @@ impl SourceFile {
             }),
             file,
         )
+    }
+
+    /// The same, opened as `file`.
+    pub(super) fn with_file(&self, file: LogFile) -> Opened {
+        Self::new(self.location.clone(), Arc::new(file), &self.options, self.is_staged)
+    }
+
+    /// The same with the grammar that a plan has carried for all its files.
+    pub(super) fn with_grammar(mut self, extractor: Option<Arc<Extractor>>) -> Self {
+        self.options.grammars.entries = extractor;
+        self
     }
 
     /// What the user calls it. The pieces of one staged file share a name.

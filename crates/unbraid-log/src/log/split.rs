@@ -22,7 +22,7 @@ pub struct LogSplit {
     pub range: Split,
 }
 
-/// Splits as they travel, with each of their files once.
+/// Splits as they travel, with each of their files and their grammar once.
 #[derive(Clone, Debug)]
 pub struct Splits(pub Vec<LogSplit>);
 
@@ -35,15 +35,17 @@ impl Serialize for Splits {
             files.extend((position == files.len()).then_some(&**file));
             ranges.push((position, range));
         }
-        (files, ranges).serialize(serializer)
+        let extractor = files.iter().find_map(|file| file.options().grammars.entries.as_ref());
+        (&files, ranges, extractor).serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Splits {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let (files, ranges): (Vec<SourceFile>, Vec<(usize, Split)>) =
+        let (files, ranges, extractor): (Vec<SourceFile>, Vec<(usize, Split)>, Option<_>) =
             Deserialize::deserialize(deserializer)?;
-        let files: Vec<_> = files.into_iter().map(Arc::new).collect();
+        let files: Vec<_> =
+            files.into_iter().map(|file| Arc::new(file.with_grammar(extractor.clone()))).collect();
         let split = |(file, range): (usize, _)| {
             Some(LogSplit { file: Arc::clone(files.get(file)?), range })
         };

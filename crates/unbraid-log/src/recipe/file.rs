@@ -1,12 +1,15 @@
 //! Reads the TOML of a recipe. It is a stored format.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use unbraid_common::spelling::{Difference, Spelling};
 use unbraid_common::time::parse_iso;
+use unbraid_formats::grammar::Extractor;
 
 use super::Recipe;
 use crate::{Error, ReadOptions, RecipeTime, Result};
@@ -36,6 +39,8 @@ struct File {
     columns: Option<Texts>,
     ignore: Option<Texts>,
     read: Read,
+    text: Option<Arc<Extractor>>,
+    inside: Option<BTreeMap<String, Arc<Extractor>>>,
     derive: Vec<Derive>,
     respell: Option<Vec<Respell>>,
     time: Option<Vec<Time>>,
@@ -132,8 +137,10 @@ impl TryFrom<File> for Recipe {
             let why = format!("the entries for {:?} must have the same time_of_day", time.column);
             return Err(invalid("time")(why));
         }
+        let mut read = ReadOptions::try_from(file.read)?;
+        (read.grammars.entries, read.grammars.columns) = (file.text, file.inside);
         Ok(Self {
-            read: file.read.try_into()?,
+            read,
             derive: file.derive.into_iter().map(|Derive { name, sql }| (name, sql)).collect(),
             filters: list(file.filters),
             columns: list(file.columns),

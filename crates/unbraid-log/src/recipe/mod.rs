@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use unbraid_common::spelling::Spelling;
+use unbraid_formats::TextFormat;
 use unbraid_formats::time::Zone;
 
 use crate::{LabelOptions, Log, ReadOptions, RecipeTime, Result, Settled, TimeColumns, WorkDir};
@@ -102,7 +103,13 @@ impl Recipe {
         }
         self.activity = settled.activities;
         let (read, files) = (&mut self.read, &log.files.files);
-        let layouts = || files.iter().filter_map(|(source, file)| Some((source, file.layout()?)));
+        read.grammars = log.grammars();
+        if files.iter().all(|(_, file)| file.lines().is_some()) {
+            read.format = Some(TextFormat::Text);
+        }
+        // A separator would make tables of the text logs beside them.
+        let tables = || files.iter().take(if log.has_text() { 0 } else { usize::MAX });
+        let layouts = || tables().filter_map(|(source, file)| Some((source, file.layout()?)));
         // A worksheet is staged with a separator of ours.
         let sniffed = layouts().filter(|(source, _)| source.options().separator.is_none());
         let separator = sniffed.map(|(_, layout)| layout.separator).all_equal_value();

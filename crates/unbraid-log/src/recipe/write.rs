@@ -1,8 +1,12 @@
 //! Writes a recipe as TOML, with comments for a person who edits it.
 
+use std::collections::BTreeMap;
+
 use chrono::DateTime;
 use toml::Value;
 use unbraid_common::spelling::Spelling;
+use unbraid_formats::entries::Grammars;
+use unbraid_formats::grammar::{Field, Grammar};
 
 use super::Recipe;
 use super::file::FORMAT_VERSION;
@@ -26,7 +30,24 @@ impl Recipe {
         if self.respell.as_ref().is_some_and(Vec::is_empty) {
             text += "\n# Ids are compared as they are written. Without this line, spellings are looked for.\nrespell = []\n";
         }
+        let Grammars { entries, columns, .. } = &self.read.grammars;
+        if columns.as_ref().is_some_and(BTreeMap::is_empty) {
+            text += "\n# No column has ids inside its text. Without this line, those are looked for.\ninside = {}\n";
+        }
         text += &self.reading();
+        if let Some(extractor) = entries {
+            text += &format!(
+                "\n# How the entries of text logs are taken apart.\n{}",
+                grammar("text", extractor.grammar())
+            );
+        }
+        for (column, extractor) in columns.iter().flatten() {
+            let table = format!("inside.{}", Value::from(column.replace('\n', " ")));
+            text += &format!(
+                "\n# How the cells of this column are taken apart.\n{}",
+                grammar(&table, extractor.grammar())
+            );
+        }
 
         text += "\n# Columns that SQL computes, in this order.\n";
         if self.derive.is_empty() {
@@ -119,6 +140,36 @@ impl Recipe {
         }
         text
     }
+}
+
+fn grammar(table: &str, Grammar { header, templates, patterns, fields, .. }: &Grammar) -> String {
+    let each = |texts: &[String]| {
+        String::from_iter(texts.iter().map(|text| format!("  {},\n", Value::from(&**text))))
+    };
+    let header = Vec::from_iter(header.iter().map(|role| role.name().to_owned()));
+    let mut text = format!(
+        "[{table}]\n{}\
+         # <*> stands for any word or value, and <*name> for one that goes in that column.\n\
+         templates = [\n{}]\n\
+         # Regular expressions whose named groups fill columns, such as 'ticket (?<ticket>\\d+)'.\n\
+         patterns = [\n{}]\n",
+        line("header", list(&header)),
+        each(templates),
+        each(patterns)
+    );
+    if !fields.is_empty() {
+        text += "# A column's values also stand after a key=, a prefix, a folder/ or a word, or at a place in the header.\n";
+    }
+    for Field { name, cues, strip, .. } in fields {
+        text += &[
+            format!("[[{table}.field]]\n"),
+            line("name", Some(&**name)),
+            line("cues", list(cues)),
+            line("strip", list(strip)),
+        ]
+        .concat();
+    }
+    text
 }
 
 fn respell((column, spelling): &(String, Spelling)) -> String {

@@ -1,5 +1,6 @@
 //! Opens files as the inputs of a net.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
@@ -7,7 +8,7 @@ use std::sync::Arc;
 
 use tokio::runtime::Handle;
 use unbraid_formats::{Chunk, Problem, Tail, locate_once};
-use unbraid_log::infer::{Peers, RowOrder};
+use unbraid_log::infer::{Peers, RowOrder, reversal_note};
 use unbraid_log::{Error as LogError, Log, ReadOptions};
 use unbraid_net::Net;
 
@@ -59,6 +60,8 @@ impl Opener {
     pub(crate) fn read_options(&self) -> ReadOptions {
         let mut options = self.options.read.clone();
         options.keeps_everything = true;
+        // A net reads the columns of a table as they are, unless a recipe takes them apart.
+        options.grammars.columns.get_or_insert_default();
         options
     }
 
@@ -71,18 +74,28 @@ impl Opener {
 
     /// A file may be an archive of several, and the rows that its reader set aside are an input of their own.
     pub(crate) async fn files(&self, paths: Vec<PathBuf>) -> Result<Vec<Input>> {
-        let mut opened = Vec::new();
-        for path in paths {
-            let sample = match self.head(&path) {
+        let (mut opened, mut texts) = (Vec::new(), Vec::new());
+        for path in &paths {
+            let sample = match self.head(path) {
                 Some(head) => self.first_lines(&path.display().to_string(), &head).await?,
                 None => None,
             };
             match sample {
-                Some(sample) => opened.push(Opened::Lines(path, sample)),
-                None => opened.extend(
-                    self.whole(&path).await?.map(|(log, ending)| Opened::Rows(log, ending)),
-                ),
+                Some(sample) => opened.push(Opened::Lines(path.clone(), sample)),
+                None => {
+                    let whole = self.whole(path).await?;
+                    texts.extend(whole.iter().filter(|(log, _)| log.has_text()).map(|_| path));
+                    opened.extend(whole.map(|(log, ending)| Opened::Rows(log, ending)));
+                }
             }
+        }
+        // Text logs have one grammar, as they do for labelling.
+        if texts.len() > 1 && self.options.read.grammars.entries.is_none() {
+            let mut options = NetOptions::clone(&self.options);
+            options.read.grammars.entries =
+                Log::open_in(&texts, &self.read_options(), &options.work).await?.grammars().entries;
+            return Box::pin(Self { options: Arc::new(options), ..self.clone() }.files(paths))
+                .await;
         }
         self.inputs(opened).await
     }
@@ -109,22 +122,24 @@ impl Opener {
     async fn settled<R: Records + 'static>(
         &self,
         file: Opened,
-        reading: Reading,
+        mut reading: Reading,
         peers: &Peers,
         open: impl Fn() -> Result<R> + Send + 'static,
-    ) -> Settled {
+    ) -> Result<Settled> {
+        let order = self.row_order(&file, &mut reading, !peers.are_several()).await?;
         let (name, reading) = (file.log().source_name().to_owned(), Arc::new(reading));
-        let order = match peers.are_several() || self.options.sorts() {
-            true => self.row_order(&file, &reading).await,
-            false => RowOrder::default(),
-        };
-        let (own, check) = (Arc::clone(&reading), self.hour_check(file, Arc::clone(&reading)));
+        let is_reversed = order.reverses_ties() && self.options.sorts();
+        reversal_note(is_reversed.then_some(&*name).into_iter())
+            .into_iter()
+            .for_each(|note| self.notifier.note(note));
+        let (own, check) =
+            (Arc::clone(&reading), self.hour_check(file, Arc::clone(&reading), order.clone()));
         let open = move || {
             own.restart();
             Ok(Source { check_hour: Some(Arc::clone(&check)), ..Source::new(&name, &own, open()?) })
         };
         let input = Input { open: Box::new(open), reverses_ties: order.reverses_ties() };
-        Settled { input, reading, order }
+        Ok(Settled { input, reading, order })
     }
 
     async fn lines(&self, path: PathBuf, sample: &Log, peers: &mut Peers) -> Result<Vec<Settled>> {
@@ -141,7 +156,7 @@ impl Opener {
             let file = File::open(&path).map_err(|error| Problem::from(error).in_file(&name))?;
             Ok(Lines::new(&name, BufReader::with_capacity(BUFFER_BYTES, file), 0))
         };
-        Ok(vec![self.settled(file, reading, peers, open).await])
+        Ok(vec![self.settled(file, reading, peers, open).await?])
     }
 
     /// A file as a log. `None` if it has no events.
@@ -184,7 +199,7 @@ impl Opener {
             let (file, ending) = (Opened::Rows(source.clone(), ending.clone()), ending.clone());
             let runtime = Handle::current();
             let open = move || Ok(ending.after(Rows::new(source.clone(), runtime.clone()), 0));
-            inputs.push(self.settled(file, reading, peers, open).await);
+            inputs.push(self.settled(file, reading, peers, open).await?);
         }
         Ok(inputs)
     }
@@ -217,6 +232,7 @@ impl Opener {
             && !self.options.recipe.has_sql()
             && self.options.read.encoding.is_none()
             && self.options.read.records.is_none()
+            && self.options.read.grammars.columns.iter().all(BTreeMap::is_empty)
     }
 }
 

@@ -6,8 +6,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use tokio::runtime::Handle;
-use unbraid_log::Log;
-use unbraid_log::infer::{RowOrder, SerialCounter, TimeCounter, check_hour};
+use unbraid_log::infer::RowOrder;
+use unbraid_log::live::RepeatedHour;
+use unbraid_log::{Clock, Log};
 
 use super::Opener;
 use super::open::{Opened, SAMPLE_BYTES};
@@ -21,17 +22,33 @@ const LAST_LINES: usize = 64;
 pub(super) type HourCheck = Arc<dyn Fn() -> Result<()> + Send + Sync>;
 
 impl Opener {
-    pub(super) async fn row_order(&self, file: &Opened, reading: &Reading) -> RowOrder {
-        let of = async |log: &Log| {
-            let clock = reading.clock_for(log);
-            RowOrder::by_names(log, clock.as_ref(), &reading.types, &[], &self.options.roles).await
-        };
-        let start = of(file.log()).await;
-        let Opened::Lines(path, _) = file else { return start };
-        match self.last_lines(path).await {
-            Some(end) => start.until(of(&end).await),
-            None => start,
+    /// Gives `reading` what the times of the file show, if that is needed now.
+    pub(super) async fn row_order(
+        &self,
+        file: &Opened,
+        reading: &mut Reading,
+        is_alone: bool,
+    ) -> Result<RowOrder> {
+        let (clock, mut order) = (reading.clock_for(file.log()), RowOrder::default());
+        let has_zone = clock.as_ref().is_some_and(Clock::has_zone);
+        if !is_alone || has_zone || self.options.sorts() {
+            order = self.order_of(file.log(), reading).await?;
+            if let Opened::Lines(path, _) = file
+                && let Some(end) = self.last_lines(path).await
+            {
+                order = order.until(&self.order_of(&end, reading).await?);
+            }
         }
+        if has_zone {
+            reading.start_of_hour = self.hour(file, reading, &order).await?;
+        }
+        Ok(order)
+    }
+
+    async fn order_of(&self, log: &Log, reading: &Reading) -> Result<RowOrder> {
+        let clock = reading.clock_for(log);
+        Ok(RowOrder::by_names(log, clock.as_ref(), &reading.types, &[], &self.options.roles)
+            .await?)
     }
 
     /// What cannot be read is passed over: the run will report it.
@@ -46,19 +63,31 @@ impl Opener {
         self.first_lines(&path.display().to_string(), &chunk).await.ok()?
     }
 
-    pub(super) fn hour_check(&self, file: Opened, reading: Arc<Reading>) -> HourCheck {
+    pub(super) fn hour_check(
+        &self,
+        file: Opened,
+        reading: Arc<Reading>,
+        order: RowOrder,
+    ) -> HourCheck {
         let (opener, runtime) = (self.clone(), Handle::current());
-        Arc::new(move || runtime.block_on(opener.check_hour(&file, &reading)))
+        Arc::new(move || runtime.block_on(opener.hour(&file, &reading, &order)).map(drop))
     }
 
-    async fn check_hour(&self, file: &Opened, reading: &Reading) -> Result<()> {
+    async fn hour(
+        &self,
+        file: &Opened,
+        reading: &Reading,
+        order: &RowOrder,
+    ) -> Result<RepeatedHour> {
         let log = match file {
             Opened::Lines(path, _) => {
                 &Log::open_in(&[path], &self.read_options(), &self.options.work).await?
             }
             Opened::Rows(log, _) => log,
         };
-        let Some(clock) = reading.clock_for(log) else { return Ok(()) };
-        Ok(check_hour(log, &clock, &SerialCounter.tally(log, &clock).await?)?)
+        let Some(clock) = reading.clock_for(log) else { return Ok(RepeatedHour::default()) };
+        let (hour, warning) = order.hour(log, clock).await?;
+        warning.into_iter().for_each(|warning| self.notifier.warn_once(warning));
+        Ok(hour)
     }
 }

@@ -3,6 +3,7 @@
 mod file;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use unbraid_common::TimeAttribute;
@@ -65,9 +66,39 @@ pub struct Reading {
     /// Whether no placeholders are looked for.
     #[serde(default)]
     pub keeps_placeholders: bool,
-    /// The sources whose events with one time happened in the opposite order.
+    /// The files whose events with one time are not in the order of their numbers, ascending.
     #[serde(default)]
-    pub reversed: BTreeSet<String>,
+    #[doc(hidden)]
+    pub ties: Vec<TieOrder>,
+    /// How messages are taken apart, in a form that is up to the reader of logs.
+    #[serde(default)]
+    #[doc(hidden)]
+    pub grammars: serde_json::Value,
+}
+
+/// Where the events of one file stand among others with the same time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[doc(hidden)]
+pub struct TieOrder {
+    /// The name of the file.
+    pub source: String,
+    /// The numbers of its events. They end at the greatest number while it is being stored.
+    pub events: Range<u32>,
+    /// The first number of its log, and its place among the files of that.
+    pub place: (u32, u32),
+    /// Whether its rows are taken last to first.
+    pub is_reversed: bool,
+}
+
+impl Reading {
+    /// Of two events with one time, that came first for which this is less.
+    pub(crate) fn turn(&self, event: u32) -> ((u32, u32), u32) {
+        let file = self.ties.get(self.ties.partition_point(|file| file.events.end <= event));
+        match file.filter(|file| file.events.contains(&event)) {
+            Some(file) => (file.place, if file.is_reversed { !event } else { event }),
+            None => ((event, 0), 0),
+        }
+    }
 }
 
 /// How the files with certain columns are read.

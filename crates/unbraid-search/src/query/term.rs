@@ -9,7 +9,7 @@ use tantivy_fst::{Automaton, Regex};
 use super::Bounds;
 use super::scan::{Letter, text_of};
 use crate::event::TYPE_FIELD;
-use crate::text::{MAX_WORD_BYTES, folded, is_one_word, words};
+use crate::text::{MAX_WORD_BYTES, folded, inner_words, is_one_word, words};
 
 /// The field of an event's time.
 pub(super) const TIME_FIELD: &str = "_time";
@@ -175,7 +175,8 @@ impl Term {
         let start = text.len() - text.trim_start().len();
         let whole = start..start + text.trim().len();
         let value = (whole.len() <= MAX_WORD_BYTES).then(|| folded(text.trim()));
-        let words = || words(text).map(|(place, word)| (place, folded(word)));
+        let words =
+            || words(text).chain(inner_words(text)).map(|(place, word)| (place, folded(word)));
         match &self.test {
             Test::Signs(signs) if value.as_ref() == Some(signs) => vec![whole],
             Test::Range(bounds) if value.as_ref().is_some_and(|value| bounds.hold(value)) => {
@@ -206,6 +207,7 @@ impl Term {
                 let found = Self::phrases(&places, *slop);
                 found
                     .map(|(first, last)| all[first as usize].0.start..all[last as usize].0.end)
+                    .filter(|mark| !mark.is_empty())
                     .collect()
             }
         }

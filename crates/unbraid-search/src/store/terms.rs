@@ -9,7 +9,7 @@ use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
 
 use crate::Event;
 use crate::event::TYPE_FIELD;
-use crate::text::{MAX_SLOP, MAX_WORD_BYTES, is_one_word, push_folded, words};
+use crate::text::{MAX_SLOP, MAX_WORD_BYTES, inner_words, is_one_word, push_folded, words};
 
 pub(super) const TOKENIZER: &str = "terms";
 /// Ends each term in the text that tantivy is given. Folded text has no control characters.
@@ -67,12 +67,14 @@ pub(super) fn texts_of(event: &Event) -> impl Iterator<Item = (&str, &str)> {
 #[inline]
 pub(super) fn terms_of(text: &str, mut visit: impl FnMut(TermField, &str)) {
     if is_one_word(text) {
-        return visit(TermField::Single, text);
+        visit(TermField::Single, text);
+    } else {
+        if text.len() <= MAX_WORD_BYTES {
+            visit(TermField::Whole, text);
+        }
+        words(text).for_each(|(_, word)| visit(TermField::Words, word));
     }
-    if text.len() <= MAX_WORD_BYTES {
-        visit(TermField::Whole, text);
-    }
-    words(text).for_each(|(_, word)| visit(TermField::Words, word));
+    inner_words(text).for_each(|(_, word)| visit(TermField::Words, word));
 }
 
 /// Turns events into documents.

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use super::{EventView, sort_by_time};
+use super::{EventView, moment};
 use crate::find::Evidence;
 use crate::query::Query;
 use crate::state::State;
@@ -113,7 +113,7 @@ impl Index {
         let missing = || Error::NotFound(format!("event {event} is in no correlation of {set:?}"));
         let group = layers[at].group_of(event).ok_or_else(missing)?;
         let mut events: Vec<_> = layers[at].events(group).collect();
-        sort_by_time(&state, &mut events)?;
+        events.sort_unstable_by_key(|&event| moment(&state, event));
 
         let (mut parts, mut seen) = (Vec::new(), BTreeSet::new());
         for &event in &events {

@@ -73,7 +73,7 @@ impl Hit {
 /// Takes the earliest event with the most terms not yet shown, again and again. With no term to show,
 /// it takes the earliest events.
 fn telling(evidence: &Evidence<'_>, mut events: Vec<u32>) -> Result<Vec<u32>> {
-    let when = |&event: &u32| (evidence.state.catalog.time(event).unwrap_or(i64::MAX), event);
+    let when = |&event: &u32| moment(evidence.state, event);
     let (mut missing, mut shown): (Vec<_>, _) =
         (evidence.wanted().map(|(term, _)| term).collect(), Vec::new());
     while shown.len() < SHOWN_EVENTS {
@@ -89,25 +89,12 @@ fn telling(evidence: &Evidence<'_>, mut events: Vec<u32>) -> Result<Vec<u32>> {
         events.select_nth_unstable_by_key(count - 1, when);
         shown.extend(&events[..count]);
     }
-    sort_by_time(evidence.state, &mut shown)?;
+    shown.sort_unstable_by_key(when);
     Ok(shown)
 }
 
-/// Puts events in the order in which they happened. Those with no time come last.
-fn sort_by_time(state: &State, events: &mut [u32]) -> Result<()> {
-    let (time, reversed) =
-        (|event| state.catalog.time(event), &state.manifest.model.reading.reversed);
-    events.sort_unstable_by_key(|&event| (time(event).unwrap_or(i64::MAX), event));
-    let ties = events.chunk_by_mut(|&a, &b| time(a).is_some() && time(a) == time(b));
-    for mut tied in ties.filter(|tied| tied.len() > 1 && !reversed.is_empty()) {
-        let sources = tied.iter().map(|&event| Ok(state.event(event)?.source));
-        for run in sources.collect::<Result<Vec<_>>>()?.chunk_by(|a, b| a == b) {
-            let own;
-            (own, tied) = tied.split_at_mut(run.len());
-            if reversed.contains(&run[0]) {
-                own.reverse();
-            }
-        }
-    }
-    Ok(())
+/// Orders events as they happened. Those with no time come last.
+fn moment(state: &State, event: u32) -> impl Ord + use<> {
+    let turn = |time| (time, state.manifest.model.reading.turn(event));
+    state.catalog.time(event).map_or((i64::MAX, ((event, 0), 0)), turn)
 }

@@ -14,6 +14,19 @@ const LISTED_ATTRIBUTES: usize = 12;
 const LISTED_CONTEXT: usize = 60;
 const MAX_LANES: usize = 30;
 
+/// The attribute with the text of an entry of a log, which is shown however many others come before it.
+const MESSAGE: &str = "message";
+
+/// How much of an event is shown.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Extent {
+    /// Its first attributes and those that match, each cut short.
+    Matches,
+    /// The same attributes, each whole.
+    Values,
+    All,
+}
+
 pub(super) struct Cards<'a> {
     pub(super) contents: &'a Contents,
     /// The attributes that a list shows beside the others, as the type and the time.
@@ -31,8 +44,8 @@ impl Cards<'_> {
         place.map(|at| format!("c{at}")).unwrap_or_default()
     }
 
-    /// `is_listed` shortens it.
-    pub(super) fn event(&self, event: &EventView, is_listed: bool) -> Value {
+    pub(super) fn event(&self, event: &EventView, extent: Extent) -> Value {
+        let (is_listed, is_cut) = (extent != Extent::All, extent == Extent::Matches);
         let (mut room, mut hidden) = (LISTED_ATTRIBUTES, 0);
         let mut attributes = Vec::new();
         for it in &event.attributes {
@@ -40,12 +53,14 @@ impl Cards<'_> {
             if is_plain && self.roles.contains(&it.name) {
                 continue;
             }
-            if is_plain && room == 0 || is_listed && attributes.len() >= 2 * LISTED_ATTRIBUTES {
+            let is_over =
+                is_plain && room == 0 || is_listed && attributes.len() >= 2 * LISTED_ATTRIBUTES;
+            if is_over && it.name != MESSAGE {
                 hidden += 1;
                 continue;
             }
             room = room.saturating_sub(1);
-            let parts = it.parts(if is_listed { LISTED_CONTEXT } else { usize::MAX });
+            let parts = it.parts(if is_cut { LISTED_CONTEXT } else { usize::MAX });
             attributes
                 .push(context! { name => it.name, parts, query => query_for(&it.name, &it.value) });
         }
@@ -77,7 +92,8 @@ impl Cards<'_> {
                 (Some(Self::correlation(correlation)), &matches[..])
             }
         };
-        let events: Vec<_> = events.iter().map(|event| self.event(event, true)).collect();
+        let events: Vec<_> =
+            events.iter().map(|event| self.event(event, Extent::Matches)).collect();
         context! { terms => hit.terms, correlation, events }
     }
 

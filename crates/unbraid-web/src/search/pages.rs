@@ -10,7 +10,7 @@ use unbraid_intake::http::refusal;
 use unbraid_search::{Error, Found, Index, Rank, Result, Search, Share};
 
 use super::address::Address;
-use super::cards::{self, Cards};
+use super::cards::{self, Cards, Extent};
 use super::{Site, status};
 use crate::templates::failure;
 
@@ -167,7 +167,7 @@ fn correlation_page(index: &Index, address: &Address, cards: &Cards<'_>) -> Resu
         part_count => page.part_count,
         bridges => listed(&page.bridges),
         timeline => cards.timeline(&page),
-        events => page.members.iter().map(|member| cards.event(member, true)).collect::<Vec<_>>(),
+        events => page.members.iter().map(|member| cards.event(member, Extent::Values)).collect::<Vec<_>>(),
         paging => paging(offset, limit, page.correlation.events.into()),
     })
 }
@@ -175,7 +175,7 @@ fn correlation_page(index: &Index, address: &Address, cards: &Cards<'_>) -> Resu
 fn event_page(index: &Index, address: &Address, cards: &Cards<'_>) -> Result<Value> {
     let page = index.event(address.number("event", None)?, address.text("q"))?;
     Ok(context! {
-        event => cards.event(&page.view, false),
+        event => cards.event(&page.view, Extent::All),
         raw => page.raw,
         correlations => page.correlations.iter().map(Cards::correlation).collect::<Vec<_>>(),
     })

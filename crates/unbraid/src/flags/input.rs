@@ -13,7 +13,7 @@ use crate::terminal::tell;
 pub(crate) struct Input {
     /// Files, folders or glob patterns, local or s3://, or - for standard input
     ///
-    /// CSV, Parquet, JSON, JSON Lines, xlsx, XES, OCEL, OpenTelemetry or Arrow, compressed or not.
+    /// Text logs, CSV, Parquet, JSON, JSON Lines, xlsx, XES, OCEL, OpenTelemetry or Arrow, compressed or not.
     #[arg(value_name = "LOG", required = true, help_heading = None)]
     logs: Vec<PathBuf>,
 

@@ -17,7 +17,7 @@ pub(crate) struct Layout {
     #[arg(long, value_name = "[COL=]TEXT", allow_hyphen_values = true)]
     pub(crate) null: Vec<String>,
 
-    /// Read text as csv, json, xes, or jsonl for one event in each object [default: detected]
+    /// Read text as csv, json, xes, jsonl for one event in each object, or text for a log of lines [default: detected]
     #[arg(long, value_name = "FORMAT")]
     input_format: Option<TextFormat>,
 

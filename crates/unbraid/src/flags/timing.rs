@@ -32,7 +32,7 @@ pub(crate) struct Timing {
     roles: Roles,
 
     /// The column that orders events with no time or the same time; for a file with the newest first, also "rows" or "reversed-ties" [default: detected]
-    #[arg(long, value_name = "COL")]
+    #[arg(long, value_name = "ORDER")]
     order: Option<String>,
 
     /// Do not guess that values such as NULL or 0 mean "none"; only --null then makes a value null

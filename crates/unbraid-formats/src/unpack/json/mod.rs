@@ -30,12 +30,9 @@ use super::records::Records;
 use crate::json_lines::{is_json_lines, without_nan};
 use crate::signature::HEAD_BYTES;
 use crate::text::Kind;
-use crate::{Error, Problem, ReadOptions, Result, TextFormat};
+use crate::{Error, ORIGINAL_COLUMN, Problem, ReadOptions, Result, TextFormat};
 
 const MAX_DOCUMENT_BYTES: u64 = 2 << 30;
-
-/// The column in which a JSON event keeps its text, under [`ReadOptions::keeps_everything`].
-pub const ORIGINAL_COLUMN: &str = "unbraid:original";
 
 /// Whether JSON that starts with `head` has an object on each line.
 pub(super) fn is_lines(head: &[u8], options: &ReadOptions) -> bool {

@@ -7,7 +7,7 @@
 //! falls towards 0 with the length of a random walk.
 //!
 //! Two counters that one timer drives do not drift. So where each file only counts the ids up, with one activity for
-//! each, a long pause between two ids must also show in both.
+//! each, the pauses between the ids must also vary alike.
 
 use itertools::Itertools;
 
@@ -50,20 +50,28 @@ pub(super) fn fit(shared: &[(&str, [&History; 2])]) -> Fit {
     let are_dates = |times: &Vec<i64>| times.iter().map(|time| time % DAY).all_equal();
     let unit = if are_dates(&a) || are_dates(&b) { DAY } else { 1 };
     let [a, b] = [a, b].map(|times| Vec::from_iter(times.iter().map(|time| (time / unit) as f64)));
-    let has_steps = shared.iter().flat_map(|(_, both)| both).any(|own| own.activities.len() > 1);
-    let are_ticks = !has_steps && a.is_sorted() && b.is_sorted();
+    let with_steps =
+        shared.iter().filter(|(_, both)| both.iter().any(|own| own.activities.len() > 1));
+    let are_ticks = 2 * with_steps.count() < shared.len() && a.is_sorted() && b.is_sorted();
     match fit_of_starts(&a, &b) {
         Fit::Cases if are_ticks && !pause_together(&numbers, &a, &b) => Fit::Unknown,
         fit => fit,
     }
 }
 
-/// Whether the time that each of the `numbers` takes in one file correlates with that in the other, by Fisher's test.
+/// Whether the pauses between some `numbers`, less what each file's usual pace explains, correlate, by Fisher's test.
 fn pause_together(numbers: &[f64], a: &[f64], b: &[f64]) -> bool {
-    let pause =
-        |times: &[f64], at: usize| (times[at] - times[at - 1]) / (numbers[at] - numbers[at - 1]);
-    let rising = (1..numbers.len()).filter(|&at| numbers[at] > numbers[at - 1]);
-    let (a, b): (Vec<_>, Vec<_>) = rising.map(|at| (pause(a, at), pause(b, at))).unzip();
+    let [a, b] = [a, b].map(|times| {
+        let steps = || {
+            (1..numbers.len()).map(|at| (times[at] - times[at - 1], numbers[at] - numbers[at - 1]))
+        };
+        let pace = quantile(steps().map(|(time, count)| time / count), 0.5);
+        Vec::from_iter(steps().map(|(time, count)| time - pace * count))
+    });
+    // Two timers may well rest at the same times, so the longest quarter of the pauses shows nothing.
+    let [most_a, most_b] = [&a, &b].map(|pauses| quantile(pauses.iter().copied(), 0.75));
+    let short = a.into_iter().zip(b).filter(|&(a, b)| a <= most_a && b <= most_b);
+    let (a, b): (Vec<_>, Vec<_>) = short.unzip();
     correlation(&a, &b).clamp(-1.0, 1.0).atanh() * (a.len() as f64 - 3.0).sqrt() > UNLIKELY
 }
 
@@ -106,6 +114,11 @@ fn spread(a: &[f64], b: &[f64]) -> (Vec<f64>, Vec<f64>) {
             (next.0 - kept.0).abs() <= near_a || (next.1 - kept.1).abs() <= near_b
         })
         .unzip()
+}
+
+fn quantile(values: impl Iterator<Item = f64>, share: f64) -> f64 {
+    let sorted = Vec::from_iter(values.sorted_by(f64::total_cmp));
+    sorted.get((share * sorted.len() as f64) as usize).copied().unwrap_or(0.0)
 }
 
 /// Pearson's. It is not a number if either is constant.

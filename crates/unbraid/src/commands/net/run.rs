@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
+use unbraid_engine::Log;
 use unbraid_engine::TimeColumns;
 use unbraid_engine::net::{MAX_FIRINGS, NetOptions, NetOutput, NetRun, NetSummary, Role, Time};
 use unbraid_intake::Inlet;
@@ -87,6 +88,10 @@ pub(crate) struct Arguments {
     /// Read all events into memory, and sort them by time
     #[arg(long, conflicts_with_all = ["lateness", "listen", "queue", "bind_host", "bind_port"], help_heading = "Clock")]
     sort: bool,
+
+    /// How a file with the newest first lists events that have one time [default: detected]
+    #[arg(long, value_name = "ORDER", value_parser = Log::ROW_ORDERS, help_heading = "Clock")]
+    order: Option<String>,
 
     /// Let time pass once live input has been quiet for this long, however old its events are, or "never"
     ///
@@ -215,7 +220,9 @@ impl Arguments {
         let mut options = NetOptions::default();
         options.work = self.staging.work_dir()?.unwrap_or_default();
         options.roles = self.roles.options_for(None)?;
-        options = options.with_recipe(self.roles.over(self.layout.recipe()?));
+        let mut recipe = self.roles.over(self.layout.recipe()?);
+        recipe.order = self.order.clone().or(recipe.order);
+        options = options.with_recipe(recipe);
         options.lateness = if self.sort { Duration::MAX } else { self.lateness };
         options.idle = self.idle.or(options.idle).filter(|idle| *idle != Duration::MAX);
         (options.is_always_live, options.start) = (self.idle.is_some(), self.start);

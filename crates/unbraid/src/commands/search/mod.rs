@@ -1,6 +1,7 @@
 //! `unbraid search`.
 
 mod print;
+mod whole;
 
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
@@ -19,6 +20,7 @@ use crate::terminal::tell;
 #[command(after_help = "Examples:
   unbraid search cloud 'Jane Smith -Paris +Madrid'
   unbraid search cloud '+Vienna +status:FAILED' --rank 2
+  unbraid search cloud SocketTimeoutException --whole
   unbraid search cloud 'temperature:[8 TO *]' --from 2006-10-16 --format json")]
 pub(crate) struct Arguments {
     /// The folder of the index
@@ -32,6 +34,10 @@ pub(crate) struct Arguments {
     /// Where the terms must occur together: 1 in one event, 2 in events that share one id, 3 in one case [default: the lowest that has a hit]
     #[arg(long, value_name = "1|2|3")]
     rank: Option<Rank>,
+
+    /// Print the whole case of each hit, in the order of time and with its events as they were written
+    #[arg(long, conflicts_with = "format")]
+    whole: bool,
 
     /// How many hits to print
     #[arg(long, value_name = "N", default_value_t = 10)]
@@ -108,6 +114,10 @@ impl Arguments {
         let found = index.search(&search)?;
         tell(&found.notes, &[]);
         let mut out = BufWriter::new(io::stdout().lock());
+        if self.whole {
+            whole::cases(&mut out, &index, &found, search.offset)?;
+            return Ok(out.flush()?);
+        }
         print::found(
             &mut out,
             &found,

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use unbraid_engine::search::{EventView, Found, Instant, Rank, Reading, Subject};
+use unbraid_engine::search::{Correlation, EventView, Found, Instant, Rank, Reading, Subject};
 
 use crate::flags::Format;
 use crate::terminal::{count, counted, has_colour, json_text, printable};
@@ -44,7 +44,8 @@ pub(super) fn found(
     }
 }
 
-fn listing(out: &mut dyn Write, found: &Found, reading: &Reading, offset: usize) -> io::Result<()> {
+/// How many hits there are, and which are shown.
+pub(super) fn total(out: &mut dyn Write, found: &Found, offset: usize) -> io::Result<()> {
     let noun = match found.rank {
         Rank::Event => "event",
         Rank::Correlation => "correlation",
@@ -56,7 +57,20 @@ fn listing(out: &mut dyn Write, found: &Found, reading: &Reading, offset: usize)
             [offset + 1, offset + found.hits.len()].map(|number| count(number as u64));
         write!(out, "; these are {first} to {last} (see --limit)")?;
     }
-    writeln!(out)?;
+    writeln!(out)
+}
+
+pub(super) fn title(case: &Correlation) -> String {
+    let lasting = case
+        .duration
+        .map(|seconds| format!(" over {}", unbraid_web::duration((seconds * 1e6) as u64)));
+    let (set, key, events) =
+        (printable(&case.set), printable(&case.key), counted(case.events.into(), "event"));
+    format!("{key}, in {set}: {events}{}", lasting.unwrap_or_default())
+}
+
+fn listing(out: &mut dyn Write, found: &Found, reading: &Reading, offset: usize) -> io::Result<()> {
+    total(out, found, offset)?;
     for hit in &found.hits {
         let terms = if found.terms > 1 {
             format!("  ({} of {} terms)", hit.terms, found.terms)
@@ -67,13 +81,8 @@ fn listing(out: &mut dyn Write, found: &Found, reading: &Reading, offset: usize)
             Subject::Event(event) => {
                 writeln!(out, "\n{}{terms}\n  {}", heading(event), attributes(event, reading))?
             }
-            Subject::Correlation { correlation: it, matches } => {
-                let lasting = it.duration.map(|seconds| {
-                    format!(" over {}", unbraid_web::duration((seconds * 1e6) as u64))
-                });
-                let (set, key, events) =
-                    (printable(&it.set), printable(&it.key), counted(it.events.into(), "event"));
-                writeln!(out, "\n{key}, in {set}: {events}{}{terms}", lasting.unwrap_or_default())?;
+            Subject::Correlation { correlation, matches } => {
+                writeln!(out, "\n{}{terms}", title(correlation))?;
                 for event in matches {
                     writeln!(out, "  {}\n    {}", heading(event), attributes(event, reading))?;
                 }

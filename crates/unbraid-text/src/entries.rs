@@ -1,0 +1,102 @@
+//! Which lines make one entry.
+
+use serde::{Deserialize, Serialize};
+
+use crate::entry::{is_route, is_structured};
+use crate::header::{Header, Role};
+use crate::token::{Kind, Syntax, Token, tokenize};
+use crate::trace::is_trace;
+
+/// A line that would take an entry past this size starts another.
+pub const MAX_ENTRY_BYTES: usize = 1 << 20;
+/// So many words are a sentence.
+const SENTENCE: usize = 5;
+
+/// Where the entries of a file start. Any other line belongs to the entry before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Starts {
+    /// At lines with a time or a level in front.
+    AtHeaders,
+    /// At lines that are not indented, and no part of a stack trace.
+    AtMargin,
+}
+
+impl Starts {
+    /// Whether a line starts an entry.
+    #[inline]
+    pub fn at(self, line: &str) -> bool {
+        if let Some((_, own)) = Header::of_container(line) {
+            return Self::AtMargin.at_own(own);
+        }
+        self.at_own(line)
+    }
+
+    /// The length of the entry that `text` starts with, and its number of lines.
+    pub fn entry(self, text: &str) -> (usize, u64) {
+        let (mut length, mut count) = (0, 0);
+        for end in memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]) {
+            let is_more = count > 0 && length < text.len();
+            if is_more && (end > MAX_ENTRY_BYTES || self.at(&text[length..end])) {
+                break;
+            }
+            (length, count) = (
+                text.len().min(end + 1),
+                count + u64::from(end < text.len()).max(u64::from(count == 0)),
+            );
+        }
+        (length, count)
+    }
+
+    fn at_own(self, line: &str) -> bool {
+        // Levels may be padded to one width.
+        if line.starts_with('\t') || line.starts_with("  ") || line.trim_ascii().is_empty() {
+            return false;
+        }
+        let header = Header::of(line);
+        match header.is_there() {
+            // Syslog gives each line of a stack trace a header.
+            true => header.has(Role::Level) || !is_trace(header.body),
+            false if line.starts_with(' ') => false,
+            false => is_structured(line) || self == Self::AtMargin && !is_trace(line),
+        }
+    }
+}
+
+/// What some lines show of a file as a text log.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Survey {
+    /// The lines that are neither indented nor part of a stack trace.
+    pub lines: usize,
+    /// Those of them with words after a header, or with keys and values throughout.
+    pub headed: usize,
+    /// Those with a level.
+    pub levels: usize,
+    /// Those that are like a message: a sentence, a request, or a word with a value.
+    pub messages: usize,
+}
+
+impl Survey {
+    /// Of these lines.
+    pub fn of<'a>(lines: impl IntoIterator<Item = &'a str>) -> Self {
+        let (mut survey, mut tokens) = (Self::default(), Vec::new());
+        for line in lines.into_iter().filter(|line| Starts::AtMargin.at(line)) {
+            let header = Header::of(line);
+            tokenize(header.body, Syntax::Prose, &mut tokens);
+            let words = tokens.iter().filter(|token| token.kind == Kind::Word).count();
+            let is_spaced = tokens.iter().any(|token| token.is_spaced || !token.key.is_empty());
+            let has_value = tokens.iter().any(Token::is_variable);
+            let is_message =
+                is_spaced && (words >= SENTENCE || words > 0 && has_value) || is_route(header.body);
+            survey.lines += 1;
+            survey.headed += usize::from(header.is_there() && words > 0 || is_structured(line));
+            survey.levels += usize::from(header.has(Role::Level));
+            survey.messages += usize::from(is_message);
+        }
+        survey
+    }
+
+    /// Where the entries start. An entry may have a few more lines at the margin, as a statement of SQL has.
+    pub fn starts(self) -> Starts {
+        if 5 * self.headed > self.lines { Starts::AtHeaders } else { Starts::AtMargin }
+    }
+}

@@ -1,0 +1,160 @@
+//! Where a time ends in a line. What it means is left to the one parser of times.
+
+use unbraid_common::time::is_zone_name;
+
+const MONTHS: [&str; 12] = [
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
+];
+const WEEKDAYS: [&str; 7] =
+    ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
+
+/// The length of the time that `text` starts with: a time of day, mostly after a date.
+#[inline]
+pub fn length(text: &str) -> Option<usize> {
+    let start = Scanner { text: text.as_bytes(), at: 0 };
+    let end = start.dated().or_else(|| start.clock(true).map(Scanner::zone))?;
+    (!end.peek().is_ascii_alphanumeric()).then_some(end.at)
+}
+
+/// Whether it is the seconds or the milliseconds from 1970 to a day between 2001 and 2033.
+pub(crate) fn is_epoch(text: &str) -> bool {
+    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+    matches!(whole.len(), 10 | 13)
+        && whole.starts_with('1')
+        && whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit())
+}
+
+/// Each step gives the place after what it has passed, or `None` if that is not there.
+#[derive(Clone, Copy)]
+struct Scanner<'a> {
+    text: &'a [u8],
+    at: usize,
+}
+
+impl Scanner<'_> {
+    #[inline]
+    fn peek(self) -> u8 {
+        self.text.get(self.at).copied().unwrap_or(b'\n')
+    }
+
+    #[inline]
+    fn run(
+        self,
+        counts: std::ops::RangeInclusive<usize>,
+        wanted: impl Fn(&u8) -> bool,
+    ) -> Option<Self> {
+        let count = self.text[self.at..]
+            .iter()
+            .take(counts.end() + 1)
+            .take_while(|byte| wanted(byte))
+            .count();
+        counts.contains(&count).then_some(Self { at: self.at + count, ..self })
+    }
+
+    #[inline]
+    fn digits(self, fewest: usize, most: usize) -> Option<Self> {
+        self.run(fewest..=most, u8::is_ascii_digit)
+    }
+
+    #[inline]
+    fn one_of(self, marks: &[u8]) -> Option<Self> {
+        marks.contains(&self.peek()).then_some(Self { at: self.at + 1, ..self })
+    }
+
+    fn spaces(self) -> Option<Self> {
+        self.run(1..=3, |byte| b", ".contains(byte))
+    }
+
+    #[inline]
+    fn or_stay(self, step: impl FnOnce(Self) -> Option<Self>) -> Self {
+        step(self).unwrap_or(self)
+    }
+
+    fn word(self, is_wanted: impl FnOnce(&str) -> bool) -> Option<Self> {
+        let end = self.run(2..=9, u8::is_ascii_alphabetic)?;
+        is_wanted(str::from_utf8(&self.text[self.at..end.at]).ok()?).then_some(end)
+    }
+
+    #[inline]
+    fn name(self, names: &[&str]) -> Option<Self> {
+        self.peek().is_ascii_uppercase().then_some(())?;
+        self.word(|word| {
+            names.iter().any(|name| word == *name || word.eq_ignore_ascii_case(&name[..3]))
+        })
+    }
+
+    fn dated(self) -> Option<Self> {
+        let start = self.or_stay(|at| at.name(&WEEKDAYS)?.spaces());
+        if let Some(month) = start.name(&MONTHS) {
+            let day = month.spaces()?.digits(1, 2)?.spaces()?;
+            return match day.digits(4, 4) {
+                Some(year) => year.spaces()?.clock(false).map(Self::zone),
+                None => Some(day.clock(false)?.zone().or_stay(Self::late_year)),
+            };
+        }
+        let date = start.date()?;
+        let joined = date.spaces().or_else(|| date.one_of(b"T:_-"))?;
+        let is_compact = start.digits(6, 8).is_some();
+        let compact = || Some(joined.digits(6, 6).filter(|_| is_compact)?.fraction());
+        joined.clock(date.at - start.at < 8).or_else(compact).map(Self::zone)
+    }
+
+    /// `2024-03-01`, `1/Mar/2024`, `20240301`, or with no year `03-01` and `0301`.
+    fn date(self) -> Option<Self> {
+        if let Some(compact) =
+            self.digits(4, 8).filter(|end| !b"-/.".contains(&end.peek()) || end.at - self.at > 4)
+        {
+            return (compact.at - self.at).is_multiple_of(2).then_some(compact);
+        }
+        let first = self.digits(1, 4)?;
+        let (mark, second) = ([first.peek()], first.one_of(b"-/. ")?);
+        let number = || second.digits(1, 2).filter(|_| mark != *b" ");
+        Some(second.name(&MONTHS).or_else(number)?.or_stay(|at| at.one_of(&mark)?.digits(1, 4)))
+    }
+
+    /// With little else to show that it is a time, it must be `exact`: two colons, and two digits after each.
+    fn clock(self, is_exact: bool) -> Option<Self> {
+        let hour = self.digits(1, 2)?;
+        let (mark, fewest) = ([hour.peek()], 1 + usize::from(is_exact));
+        let minute = hour.one_of(if is_exact { b":" } else { b":." })?.digits(fewest, 2)?;
+        match minute.one_of(&mark).and_then(|at| at.digits(fewest, 2)) {
+            Some(second) => Some(second.fraction()),
+            None => (!is_exact && mark == *b":").then_some(minute),
+        }
+    }
+
+    fn fraction(self) -> Self {
+        self.or_stay(|at| at.one_of(b".,:")?.digits(1, 9))
+    }
+
+    fn zone(self) -> Self {
+        let spaced = |at: Self| at.or_stay(|at| at.one_of(b" "));
+        let is_half = |word: &str| word == "AM" || word == "PM";
+        let time = self.or_stay(|at| spaced(at).word(is_half));
+        let offset = |at: Self| {
+            let sign = spaced(at).one_of(b"+-")?;
+            let hours = || sign.digits(2, 2);
+            let whole = sign.digits(4, 4).or_else(|| hours()?.one_of(b":")?.digits(2, 2));
+            whole.or_else(hours)
+        };
+        let name = |at: Self| spaced(at).word(is_zone_name);
+        time.one_of(b"Z").unwrap_or_else(|| time.or_stay(offset).or_stay(name))
+    }
+
+    /// As C's `ctime` writes it.
+    fn late_year(self) -> Option<Self> {
+        let start = self.one_of(b" ")?;
+        start.digits(4, 4).filter(|_| b"12".contains(&start.peek()))
+    }
+}

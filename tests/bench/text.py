@@ -1,0 +1,65 @@
+"""Time the labelling of a text log with no flags, beside Drain3, which only finds templates.
+
+Exits with 1 if an answer is wrong or a target is missed.
+"""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from drain3.drain import Drain
+
+from harness import HERE, Checks, Options, Run, measure, run_parts, seconds
+
+LINES = 10_000_000
+LIMIT_MIB = 1024
+
+
+def generated(args: Options, lines: int) -> Path:
+    folder = args.folder / f"text-{lines}-{args.seed}"
+    if not folder.exists():
+        partial = args.folder / "partial"
+        flags = [f"--lines={lines}", f"--seed={args.seed}", "--only=app.log"]
+        subprocess.run([sys.executable, HERE / "make_text.py", partial, *flags], check=True)
+        partial.rename(folder)
+    return folder / "app.log"
+
+
+def label(args: Options, scratch: Path, lines: int, *flags: str) -> Run:
+    log, out = generated(args, lines), f"--out={scratch}/cases.parquet"
+    return measure(args.binary, "label", log, out, "--format=json", *flags)
+
+
+def drain(log: Path) -> float:
+    """The seconds that it takes with its default settings, from the file to the last line."""
+    started, miner = time.perf_counter(), Drain()
+    with log.open() as lines:
+        for line in lines:
+            miner.add_log_message(line)
+    return time.perf_counter() - started
+
+
+def speed(args: Options, scratch: Path) -> Checks:
+    few, many = (
+        [label(args, scratch, lines) for _ in range(args.repeats)] for lines in (LINES // 10, LINES)
+    )
+    ours, theirs = LINES / seconds(many), LINES / 10 / drain(generated(args, LINES // 10))
+    growth, answer = seconds(many) / seconds(few), many[0].answer
+    print(f"label: {ours:,.0f} lines/s, Drain3: {theirs:,.0f} lines/s, {ours / theirs:.1f}x")
+    print(f"ten times the lines take {growth:.1f} times as long, {many[0].peak_mib:.0f} MiB")
+    return {
+        "a case is not a purchase": abs(answer["events"] / answer["cases"] - 5) < 0.01,
+        "under 10 times Drain3": ours >= 10 * theirs,
+        "over 12 times as long": growth <= 12,
+    }
+
+
+def memory(args: Options, scratch: Path) -> Checks:
+    run = label(args, scratch, LINES, f"--memory-limit={LIMIT_MIB}MiB")
+    print(f"under {LIMIT_MIB} MiB: {run.seconds:.1f} s, {run.peak_mib:.0f} MiB")
+    return {"over the limit": run.peak_mib <= 1.25 * LIMIT_MIB + 190}
+
+
+if __name__ == "__main__":
+    run_parts("tests/bench/run text", __doc__, {it.__name__: it for it in (speed, memory)})
