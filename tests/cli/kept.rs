@@ -114,3 +114,10 @@ fn a_recipe_of_format_1_is_applied() {
     case-18,pay,2025-03-10T15:00:00.000000+00:00
     ");
 }
+
+#[test]
+fn a_recipe_of_format_1_takes_text_apart_as_it_did() {
+    let scratch = kept("recipe-1-text");
+    scratch.ok("label access.log app.log --recipe recipe.toml --out again.csv");
+    assert_eq!(scratch.read("again.csv"), scratch.read("cases.csv"));
+}

@@ -69,8 +69,6 @@ pub struct Survey {
     pub lines: usize,
     /// Those of them with words after a header, or with keys and values throughout.
     pub headed: usize,
-    /// Those with a level.
-    pub levels: usize,
     /// Those that are like a message: a sentence, a request, or a word with a value.
     pub messages: usize,
 }
@@ -89,7 +87,6 @@ impl Survey {
                 is_spaced && (words >= SENTENCE || words > 0 && has_value) || is_route(header.body);
             survey.lines += 1;
             survey.headed += usize::from(header.is_there() && words > 0 || is_structured(line));
-            survey.levels += usize::from(header.has(Role::Level));
             survey.messages += usize::from(is_message);
         }
         survey

@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use crate::header::{Header, Role, is_number};
-use crate::token::{HOLE, Kind, Syntax, Token, is_name, prefix, tokenize};
+use crate::token::{HOLE, Kind, Syntax, Token, is_name, is_path, prefix, tokenize};
 use crate::trace::is_trace;
 
 /// A template has the first so many tokens of a message,
@@ -26,9 +26,12 @@ const ROLE_KEYS: [(Role, &[&str]); 5] = [
     (Role::Pid, &["pid"]),
 ];
 const MESSAGE_KEYS: [&str; 2] = ["msg", "message"];
-/// The names of the places of values that nothing else names: in brackets, and outside.
-const POSITIONS: [[&str; 6]; 2] =
-    [["[1]", "[2]", "[3]", "[4]", "[5]", "[6]"], ["1", "2", "3", "4", "5", "6"]];
+/// The names of the places of values that nothing else names: in brackets, outside them, and after a request.
+const POSITIONS: [[&str; 6]; 3] = [
+    ["[1]", "[2]", "[3]", "[4]", "[5]", "[6]"],
+    ["1", "2", "3", "4", "5", "6"],
+    ["+1", "+2", "+3", "+4", "+5", "+6"],
+];
 /// What counts as the word before the first token of a message.
 pub(crate) const START: &str = "^";
 
@@ -65,6 +68,8 @@ pub(crate) struct Entry<'a> {
     /// Those of the first line that are left out of the template.
     others: Vec<Token<'a>>,
     scratch: Vec<Token<'a>>,
+    /// What an access log has after its usual parts.
+    tail: &'a str,
     /// The lines after the first.
     more: &'a str,
 }
@@ -91,6 +96,7 @@ impl<'a> Entry<'a> {
         self.header = Header::of(line);
         self.header.body = self.header.body.trim_ascii();
         self.others.clear();
+        self.tail = "";
         if self.header.body.is_empty() {
             let rest = self.more.trim_ascii_start();
             (self.header.body, self.more) = rest.split_once('\n').unwrap_or((rest, ""));
@@ -165,6 +171,7 @@ impl<'a> Entry<'a> {
             header.context.clear();
         }
         header.context.push(rest);
+        self.tail = rest;
         Some(())
     }
 
@@ -230,14 +237,19 @@ impl<'a> Entry<'a> {
         is_hole: impl Fn(usize) -> bool,
         mut visit: impl FnMut(Value<'a>),
     ) {
-        let mut counts = [0; 2];
+        let mut counts = [0; POSITIONS.len()];
         for chunk in self.header.context.iter().filter(|chunk| **chunk != "-") {
             tokenize(chunk, Syntax::Prose, &mut self.scratch);
-            let side = usize::from(!chunk.starts_with(['[', '(', '<', '{', '"', ' ']));
+            let side = if offset(self.tail, chunk).is_some() {
+                2
+            } else {
+                usize::from(!chunk.starts_with(['[', '(', '<', '{']))
+            };
             // An id may have no digit.
             if let [_, only, _] = &mut self.scratch[..]
                 && side == 0
                 && only.kind == Kind::Word
+                && !only.text.contains('.')
             {
                 only.kind = Kind::Value;
             }
@@ -305,7 +317,8 @@ fn values<'a>(
             let place = if key.is_empty() { place(at, word) } else { Place::Key(key) };
             visit(Value { text, place, word });
         }
-        if kind == Kind::Path {
+        // `prod/web-7` is one name.
+        if kind == Kind::Path && is_path(text) {
             word = "";
             for segment in text.split(['/', '\\']) {
                 let is_value = segment.bytes().any(|byte| byte.is_ascii_digit());

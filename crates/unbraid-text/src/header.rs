@@ -327,9 +327,9 @@ impl<'a> Scan<'a> {
     }
 
     fn word(&mut self, word: &'a str, rest: &'a str) -> Option<&'a str> {
-        let is_there = self.header.is_there();
-        if !self.header.has(Role::Time) && self.words == 0 && timestamp::is_epoch(word) {
-            let rest = self.time(word, rest);
+        let (is_there, name) = (self.header.is_there(), word.trim_end_matches([':', ']']));
+        if !self.header.has(Role::Time) && self.words == 0 && timestamp::is_epoch(name) {
+            let rest = self.time(name, rest);
             self.is_epoch = true;
             return Some(rest);
         }
@@ -352,8 +352,14 @@ impl<'a> Scan<'a> {
                 return Some(self.anchor(rest, Anchor::Other));
             }
         }
-        let name = word.trim_end_matches([':', ']']);
         let is_ended = name.len() < word.len();
+        // A process with its thread: `1433#1433:`.
+        if let Some((pid, _)) = name.split_once('#').filter(|(pid, thread)| {
+            is_there && is_ended && self.words == 0 && is_number(pid) && is_number(thread)
+        }) {
+            self.header.set(Role::Pid, pid);
+            return Some(self.anchor(rest, Anchor::Other));
+        }
         if is_there && !self.header.has(Role::Program) && name.starts_with(char::is_alphabetic) {
             let is_program = match self.last {
                 Anchor::SyslogTime => is_ended && self.pending.len() == 1,

@@ -61,6 +61,14 @@ impl Template {
         texts.filter(|text| text.starts_with(char::is_alphabetic))
     }
 
+    /// All that stands before a position, if that has no word.
+    pub(crate) fn lead(&self, at: usize) -> Option<String> {
+        let texts = self.parts[..at]
+            .iter()
+            .map(|part| if let Part::Text(text) = part { &**text } else { HOLE });
+        Some(String::from_iter(texts)).filter(|lead| !lead.contains(char::is_alphabetic))
+    }
+
     /// The names in its holes, each with its position.
     pub(crate) fn names(&self) -> impl Iterator<Item = (usize, &str)> {
         self.parts.iter().enumerate().filter_map(|(at, part)| match part {

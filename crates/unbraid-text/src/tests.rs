@@ -222,6 +222,31 @@ fn a_number_is_one_id_with_its_prefix_and_without() {
 }
 
 #[test]
+fn an_id_is_found_in_a_compound_in_a_list_and_by_its_place() {
+    let (hash, shared) = (
+        |n: usize| format!("{:016x}", 0x9e37_79b9_7f4a_7c15_u64.wrapping_mul(n as u64 + 1)),
+        |lines: Vec<String>| {
+            let rows = rows(&lines);
+            let shared = rows[20].iter().filter(|(name, cell)| {
+                rows[21].get(*name) == Some(cell) && rows[22].get(*name) != Some(cell)
+            });
+            Vec::from_iter(shared.map(|(_, cell)| cell.clone()))
+        },
+    );
+    let traced = |n, span, step| format!("INFO [{}-{}] {step}", hash(n), hash(100 * n + span));
+    assert_eq!(shared(log(|n| [traced(n, 50, "came"), traced(n, 51, "went")])), [hash(10)]);
+    assert_eq!(
+        shared(log(|n| [format!("add pods=[\"a/web-{n}x\"]"), format!("ran pod=\"a/web-{n}x\"")])),
+        ["a/web-10x"]
+    );
+    assert_eq!(
+        shared(log(|n| [format!("(none)@10.0.0.1:9{n} came"), format!("a/b@10.0.0.1:9{n} went")])),
+        ["10.0.0.1:910"]
+    );
+    assert_eq!(shared(log(|n| [format!("*{n} asked for a page"), format!("*{n} went")])), ["10"]);
+}
+
+#[test]
 fn two_counters_and_two_ids_of_one_line_stay_apart() {
     let lines = log(|n| {
         [

@@ -1,5 +1,7 @@
 //! Cuts a message into the words that stay the same from entry to entry, and the values that do not.
 
+use std::net::{IpAddr, SocketAddr};
+
 use crate::timestamp;
 
 /// What stands for a value in a template. The name of a column may follow the star.
@@ -21,6 +23,8 @@ const TELLING_KEYS: [&str; 12] = [
     "status",
     "result",
 ];
+/// So many hexadecimal digits are an id by themselves. No part of a UUID has as many.
+const HASH: usize = 16;
 const SIZES: [&str; 9] = ["B", "KB", "MB", "GB", "TB", "kB", "KiB", "MiB", "GiB"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -226,6 +230,9 @@ impl<'a> Lexer<'a, '_> {
             end -= 1;
         }
         let text = &self.text[self.at..end];
+        if classes & (JOINER | AT) != 0 && key.is_empty() && self.compound(text, classes) {
+            return;
+        }
         let kind = match classes {
             JOINER if key.is_empty() => Kind::Mark,
             _ if classes & SLASH != 0 && (classes & DIGIT != 0 || is_path(text)) => Kind::Path,
@@ -255,6 +262,35 @@ impl<'a> Lexer<'a, '_> {
         self.push(kind, end, key);
     }
 
+    /// Takes `text` if it is several values in one: long hashes with hyphens between them, or a user at an address.
+    #[inline]
+    fn compound(&mut self, text: &str, classes: u8) -> bool {
+        let is_address =
+            |text: &str| text.parse::<SocketAddr>().is_ok() || text.parse::<IpAddr>().is_ok();
+        let mark = match classes & (AT | NOT_HEX | SLASH) {
+            0 if text.len() > HASH
+                && text.split('-').any(|part| {
+                    (HASH..text.len()).contains(&part.len()) && !part.contains('.')
+                })
+                && !text.starts_with('-') =>
+            {
+                '-'
+            }
+            other
+                if other & AT != 0
+                    && text.split_once('@').is_some_and(|(_, host)| is_address(host)) =>
+            {
+                '@'
+            }
+            _ => return false,
+        };
+        for (number, part) in text.split(mark).enumerate() {
+            (number > 0).then(|| self.mark());
+            (!part.is_empty()).then(|| self.push(Kind::Value, self.at + part.len(), ""));
+        }
+        true
+    }
+
     /// Takes the value of `key`, unless that has a structure of its own.
     fn keyed(&mut self, key: &'a str) {
         let close = match self.byte(self.at) {
@@ -262,6 +298,11 @@ impl<'a> Lexer<'a, '_> {
                 return self.push(Kind::Value, end, key);
             }
             b' ' | b',' | b';' | b'&' => return self.push(Kind::Value, self.at, key),
+            // The first of a list stands for it.
+            b'[' if !matches!(self.byte(self.at + 1), b'[' | b' ' | b',') => {
+                self.mark();
+                return self.keyed(key);
+            }
             b'<' => b'>',
             quote @ (b'"' | b'\'') => quote,
             _ if self.class(self.at) & self.part != 0 => return self.run(key),
@@ -334,7 +375,7 @@ pub(crate) fn is_name(text: &str) -> bool {
 }
 
 /// `I/O` is none.
-fn is_path(text: &str) -> bool {
+pub(crate) fn is_path(text: &str) -> bool {
     text.len() > 1 && text.starts_with(['/', '.', '~']) || text.matches(['/', '\\']).count() > 1
 }
 

@@ -21,7 +21,7 @@ pub(crate) fn is_text_log(head: &[u8], options: &ReadOptions) -> bool {
         return false;
     }
     let text = cleaned(&head[..memchr::memrchr(b'\n', head).unwrap_or(head.len())]);
-    // JSON among the lines says nothing for a text log, and a comment nothing against a table.
+    // Some JSON among the lines says nothing for a text log, and a comment nothing against a table.
     let is_telling = |line: &&str| !line.trim().is_empty() && !line.starts_with(['{', '#']);
     let lines = Vec::from_iter(text.lines().filter(is_telling).take(LINES));
     let survey = Survey::of(lines.iter().copied());
@@ -33,6 +33,7 @@ pub(crate) fn is_text_log(head: &[u8], options: &ReadOptions) -> bool {
         |line: &str| ["#Fields", "#fields", "sep="].iter().any(|start| line.starts_with(start));
     (has_headers || 2 * survey.messages > survey.lines && survey.lines > 1)
         && !is_one_column
+        && text.lines().take(LINES).filter(|line| line.starts_with('{')).count() <= lines.len()
         && !text.lines().take(TITLE_LINES).any(declares_table)
         && !SEPARATORS.into_iter().any(|separator| Rows::new(&lines, separator, survey).are_table())
         && DrawnTable::of(head, options).is_none()
@@ -131,13 +132,17 @@ impl<'a> Rows<'a> {
             return false;
         };
         let regular = self.share(|row| row.len() == width);
-        let is_regular =
-            if self.share(is_spaced) > 0.5 { width > 2 && regular > 0.98 } else { regular >= 0.8 };
+        let is_regular = if self.share(is_spaced) > 0.5 {
+            width > 2 && regular > 0.98
+        } else {
+            regular >= if is_headed { 0.5 } else { 0.8 }
+        };
         // Programs that write bars or tabs between the parts of a header end with the message.
-        let last = Survey::of(self.cells.iter().filter_map(|row| row.get(width - 1).copied()));
+        let last = self.cells.iter().filter_map(|row| row.last().copied());
+        let last = Survey::of(last.filter(|cell| cell.contains(|c: char| c.is_ascii_digit())));
         let is_log = is_headed
             && "|\t".contains(self.separator)
-            && (2 * last.messages > last.lines || 2 * self.survey.levels > self.survey.lines);
+            && (regular < 0.8 || 2 * last.messages > self.survey.lines);
         is_regular && has_cells && !is_log
     }
 }

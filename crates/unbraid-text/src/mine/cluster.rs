@@ -46,8 +46,8 @@ impl Symbol<'_> {
 #[derive(Debug, Default)]
 struct Cluster<'a> {
     is_route: bool,
-    /// The first values of each entry.
-    ids: Vec<[&'a str; IDS]>,
+    /// The number and the first values of each entry.
+    ids: Vec<(usize, [&'a str; IDS])>,
     /// For each token, its text in all entries, or else empty.
     constants: Vec<&'a str>,
 }
@@ -55,7 +55,7 @@ struct Cluster<'a> {
 impl<'a> Cluster<'a> {
     fn add(
         &mut self,
-        ids: impl IntoIterator<Item = [&'a str; IDS]>,
+        ids: impl IntoIterator<Item = (usize, [&'a str; IDS])>,
         texts: impl Iterator<Item = &'a str>,
     ) {
         if self.ids.is_empty() {
@@ -96,7 +96,7 @@ fn stem<'a>(token: &Token<'a>) -> Option<&'a str> {
 }
 
 impl<'a> Clusters<'a> {
-    pub(super) fn add(&mut self, entry: &mut Entry<'a>) {
+    pub(super) fn add(&mut self, number: usize, entry: &mut Entry<'a>) {
         let (mut ids, mut count) = ([""; IDS], 1);
         ids[0] = entry.header.get(Role::Pid);
         entry.values(
@@ -128,7 +128,7 @@ impl<'a> Clusters<'a> {
         let texts =
             entry.tokens.iter().map(|token| if stem(token).is_some() { token.text } else { "" });
         if let Some(cluster) = self.all.get_mut(&self.mask) {
-            cluster.add([ids], texts);
+            cluster.add([(number, ids)], texts);
         }
     }
 
@@ -236,19 +236,20 @@ impl<'a> Clusters<'a> {
     }
 }
 
-/// Whether some id goes through several of the variants, and seldom through one twice.
+/// Whether ids go through several of the variants in a usual order, and seldom through one twice.
 fn are_steps(variants: &[&(Mask<'_>, Cluster<'_>)]) -> bool {
     let entries: usize = variants.iter().map(|(_, cluster)| cluster.ids.len()).sum();
     (0..IDS).any(|position| {
-        let (mut last, mut changes, mut repeats) = (HashMap::default(), 0, 0);
-        for (variant, (_, cluster)) in variants.iter().enumerate() {
-            for id in cluster.ids.iter().map(|ids| ids[position]).filter(|id| !id.is_empty()) {
-                match last.insert(id, variant) {
-                    Some(before) if before == variant => repeats += 1,
-                    before => changes += usize::from(before.is_some()),
-                }
-            }
-        }
-        last.len() > 2 && 4 * changes >= entries && 4 * repeats <= changes
+        let all = variants.iter().enumerate().flat_map(|(variant, (_, cluster))| {
+            cluster.ids.iter().map(move |(number, ids)| (ids[position], number, variant))
+        });
+        let cases = all.filter(|(id, ..)| !id.is_empty()).sorted_unstable().tuple_windows();
+        let steps = cases.filter(|(a, b)| a.0 == b.0).map(|(a, b)| (a.2, b.2)).counts();
+        // What a step has more than its reverse, and more than once.
+        let excess = |(&(from, to), count): (_, &usize)| {
+            count.saturating_sub(steps.get(&(to, from)).unwrap_or(&0) + 1)
+        };
+        let usual: usize = steps.iter().map(excess).sum();
+        2 * usual >= steps.values().sum() && 5 * usual >= entries
     })
 }

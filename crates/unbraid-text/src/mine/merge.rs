@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::Purpose;
-use super::names::{is_telling, subject};
+use super::names::{context, is_telling, subject};
 use super::slots::{Site, Slot, Slots, Sort};
 use crate::grammar::Cue;
 
@@ -49,9 +49,8 @@ pub(super) fn groups(slots: &Slots<'_>) -> Vec<Group> {
         .enumerate()
         .sorted_by_key(|(_, slot)| (slot.column.is_none(), Reverse(slot.values.len())));
     for (number, slot) in order {
-        let names = [Some(slot.prefix.to_owned()), is_telling(slot.word).then(|| subject(slot))];
-        let name =
-            names.into_iter().flatten().find(|name| !name.is_empty()).map(|name| (name, slot.sort));
+        let prefix = Some(slot.prefix.to_owned()).filter(|prefix| !prefix.is_empty());
+        let name = prefix.or_else(|| context(slot)).map(|name| (name, slot.sort));
         let is_open = |at: &usize| groups[*at].is_open_to(slot, slots);
         let by_values = || {
             let shared = slot
@@ -148,8 +147,9 @@ impl Group {
     /// Whether the values of `slot`, of which it has so many, are its ids.
     fn has_ids_of(&self, slot: &Slot<'_>, shared: usize, slots: &Slots<'_>) -> bool {
         let is_most = 2 * shared >= slot.values.len();
-        let is_named_alike =
-            is_telling(slot.word) && self.members(slots).any(|own| subject(own) == subject(slot));
+        let is_named_alike = context(slot).is_some_and(|name| {
+            self.members(slots).any(|own| context(own).as_ref() == Some(&name))
+        });
         let is_large =
             || slot.values.iter().all(|&value| slots.texts[value as usize].len() >= LARGE);
         match slot.sort {

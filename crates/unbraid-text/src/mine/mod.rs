@@ -48,7 +48,7 @@ pub fn mine(known: &Grammar, runs: &[Vec<&str>], purpose: Purpose) -> Result<Gra
 
     let (mut entry, mut matcher) = (Entry::default(), Matcher::default());
     let (mut clusters, mut with_role) = (cluster::Clusters::default(), [0; Role::ALL.len()]);
-    for text in &entries {
+    for (number, text) in entries.iter().enumerate() {
         entry.open(text);
         entry.tokenize();
         Role::ALL
@@ -56,7 +56,7 @@ pub fn mine(known: &Grammar, runs: &[Vec<&str>], purpose: Purpose) -> Result<Gra
             .for_each(|role| with_role[role as usize] += usize::from(entry.header.has(role)));
         // An entry that has a template of its own may yet show that a wider one is needed for others.
         if matcher.find(&extractor, &entry).1 == entry.own_template() {
-            clusters.add(&mut entry);
+            clusters.add(number, &mut entry);
         }
     }
     let is_free = |role: &Role| known.fields.iter().all(|field| field.name != role.name());

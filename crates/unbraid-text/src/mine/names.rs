@@ -55,6 +55,19 @@ pub(super) fn subject(slot: &Slot<'_>) -> String {
         .to_owned()
 }
 
+/// What stands before a slot, if its values are likely to be of one kind wherever that stands.
+pub(super) fn context(slot: &Slot<'_>) -> Option<String> {
+    let is_named = is_telling(own_word(slot))
+        || is_among(slot.word, &ID_WORDS) && is_telling(slot.earlier_word);
+    match &slot.lead {
+        Some(lead) => Some(lead.clone()),
+        None if is_named => Some(subject(slot)),
+        None => {
+            is_telling(slot.earlier_word).then(|| format!("{} {}", slot.earlier_word, slot.word))
+        }
+    }
+}
+
 /// By its key, or else by the prefix or the word that most of its values have.
 pub(super) fn name(group: &Group, slots: &Slots<'_>) -> String {
     if let Some(key) = group.key(slots) {
@@ -67,7 +80,7 @@ pub(super) fn name(group: &Group, slots: &Slots<'_>) -> String {
             _ if !slot.prefix.is_empty() => {
                 (3, slot.prefix.trim_end_matches(['_', '-']).to_lowercase())
             }
-            _ if slot.sort == Sort::Address && !is_telling(slot.word) => (1, "address".to_owned()),
+            _ if slot.sort == Sort::Address => (3, "address".to_owned()),
             "" | START => (0, nameless.to_owned()),
             word if is_among(word, &LINKING_WORDS) && is_telling(slot.earlier_word) => {
                 (1, format!("{}_{word}", slot.earlier_word).to_lowercase())

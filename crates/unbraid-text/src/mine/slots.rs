@@ -8,7 +8,7 @@ use crate::entry::{Entry, Place, Value};
 use crate::extract::{Extractor, Matcher};
 use crate::grammar::Cue;
 use crate::header::{Role, is_number};
-use crate::token::prefix;
+use crate::token::{is_path, prefix};
 
 /// A random id may start like a prefix, but not so many different ones.
 const PREFIXED_VALUES: usize = 3;
@@ -37,6 +37,8 @@ pub(super) struct Slot<'a> {
     /// The word before it, and the one before that if it is a hole.
     pub(super) word: &'a str,
     pub(super) earlier_word: &'a str,
+    /// Of a hole with no word before it, all that does stand there.
+    pub(super) lead: Option<String>,
     /// What nearly all its values start with, or else empty.
     pub(super) prefix: &'a str,
     /// In the order of their entries.
@@ -66,14 +68,18 @@ impl Sort {
         let digits = text.trim_start_matches('-');
         let has = |wanted: fn(&u8) -> bool| text.as_bytes().iter().any(wanted);
         let number = digits.trim_end_matches(|c: char| c.is_alphabetic() || c == '%');
+        let (whole, fraction) = number.split_once('.').unwrap_or((number, "0"));
+        // `1370276.001` is a job.
         let is_amount = number.len() + 3 >= digits.len()
-            && number.len() < 12
-            && number.splitn(2, '.').all(is_number);
+            && whole.len() < 6
+            && is_number(whole)
+            && is_number(fraction);
         let is_hex = digits.len() > 5 && digits.bytes().all(|byte| byte.is_ascii_hexdigit());
         match digits.len() {
             ..12 if is_number(digits) => Self::Number,
             _ if is_amount && !is_hex
-                || has(|byte| b"/\\ ".contains(byte))
+                || text.contains(' ')
+                || text.contains(['/', '\\']) && is_path(text)
                 || crate::timestamp::length(text).is_some() =>
             {
                 Self::Other
@@ -157,6 +163,9 @@ impl<'a> Slots<'a> {
                 earlier_word: template.zip(hole(site)).map_or("", |(template, at)| {
                     extractor.templates[template].0.words_before(at).nth(1).unwrap_or_default()
                 }),
+                lead: template
+                    .zip(hole(site))
+                    .and_then(|(template, at)| extractor.templates[template].0.lead(at)),
                 prefix,
                 values: cells.iter().map(|cell| cell.value).sorted_unstable().dedup().collect(),
                 cells,
