@@ -81,6 +81,8 @@ fn the_result_is_the_same_however_the_log_is_stored_or_split() {
     for file in ["crlf.log", "cut.log", "app.log.gz", "wide.log"] {
         assert_eq!(labelled(&scratch, &format!("{file} --rule ticket")), expected, "{file}");
     }
+    scratch.write("old.log", &text.replace('\n', "\r"));
+    assert!(scratch.fails(1, "discover old.log").contains("carriage return alone"));
     let middle = text[..text.len() / 2].rfind("\n20").unwrap() + 1;
     scratch.write("rotated/app.log-20240301", &text[..middle]);
     scratch.write("rotated/app.log.2024-03-02", &text[middle..]);

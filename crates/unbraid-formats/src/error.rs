@@ -88,7 +88,7 @@ pub enum Problem {
     NoEvents,
     /// The file is in a format that is not read.
     #[error(
-        "this is {0}; a log must be CSV, Parquet, JSON, XES, xlsx or Arrow, perhaps compressed"
+        "this is {0}; a log must be text, CSV, Parquet, JSON, XES, xlsx or Arrow, perhaps compressed"
     )]
     Unsupported(&'static str),
     /// The file has more than [`MAX_COLUMNS`] columns.
@@ -147,7 +147,7 @@ pub enum Problem {
     },
     /// The file starts with bytes that no text in UTF-8 has.
     #[error(
-        "this is binary data; a log must be CSV, Parquet, JSON, XES, xlsx or Arrow, perhaps compressed"
+        "this is binary data; a log must be text, CSV, Parquet, JSON, XES, xlsx or Arrow, perhaps compressed"
     )]
     Binary,
     /// A workbook lacks the sheet that was asked for.
@@ -219,6 +219,9 @@ pub enum Problem {
     /// A row is too long.
     #[error("a row is longer than the limit of {} MiB", MAX_ROW_BYTES >> 20)]
     LongRow,
+    /// A text log has the line breaks of the old Mac OS.
+    #[error("its lines end in a carriage return alone; save it with line feeds")]
+    BareReturns,
     /// The line that was named as the header is not among the first lines of the file.
     #[error("the header cannot be on line {0}: the start of the file has no row there")]
     NoHeaderAt(u64),

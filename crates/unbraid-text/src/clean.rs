@@ -4,12 +4,15 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 const ESCAPE: u8 = 0x1b;
+/// Text that was copied from a web page has it for a space.
+const NO_BREAK_SPACE: &str = "\u{a0}";
 
 /// The text without colour codes, the zeros that a crash leaves, and the returns before line breaks. A byte that
 /// is not UTF-8 is written as in `\xE9`, so that two ids never become one. No line break is added or lost.
 pub fn cleaned(bytes: &[u8]) -> Cow<'_, str> {
     let mut marks = memchr::memchr3_iter(ESCAPE, 0, b'\r', bytes).peekable();
     if marks.peek().is_none()
+        && memchr::memmem::find(bytes, NO_BREAK_SPACE.as_bytes()).is_none()
         && let Ok(text) = simdutf8::basic::from_utf8(bytes)
     {
         return text.into();
@@ -33,7 +36,7 @@ pub fn cleaned(bytes: &[u8]) -> Cow<'_, str> {
 
 fn push(text: &mut String, bytes: &[u8]) {
     for chunk in bytes.utf8_chunks() {
-        text.push_str(chunk.valid());
+        chunk.valid().split(NO_BREAK_SPACE).enumerate().for_each(|(at, part)| text.extend([if at > 0 { " " } else { "" }, part]));
         // Writing to a string cannot fail.
         chunk.invalid().iter().for_each(|byte| _ = write!(text, "\\x{byte:02X}"));
     }

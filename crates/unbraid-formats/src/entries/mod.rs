@@ -49,6 +49,9 @@ impl Outline {
 
     async fn new(object: &Object, options: &ReadOptions) -> Result<Self> {
         let head = object.read(0..HEAD_BYTES as u64).await?;
+        if !head.contains(&b'\n') && head.trim_ascii_end().contains(&b'\r') {
+            return Err(object.error(Problem::BareReturns));
+        }
         let starts = options.starts.unwrap_or_else(|| starts_of(&head));
         let step = (object.size() / BLOCKS).clamp(BLOCK_BYTES.0, BLOCK_BYTES.1);
         let mut last = ((head.len() - unmarked(&head).len()) as u64, options.lines_before);
