@@ -36,7 +36,11 @@ pub fn cleaned(bytes: &[u8]) -> Cow<'_, str> {
 
 fn push(text: &mut String, bytes: &[u8]) {
     for chunk in bytes.utf8_chunks() {
-        chunk.valid().split(NO_BREAK_SPACE).enumerate().for_each(|(at, part)| text.extend([if at > 0 { " " } else { "" }, part]));
+        chunk
+            .valid()
+            .split(NO_BREAK_SPACE)
+            .enumerate()
+            .for_each(|(at, part)| text.extend([if at > 0 { " " } else { "" }, part]));
         // Writing to a string cannot fail.
         chunk.invalid().iter().for_each(|byte| _ = write!(text, "\\x{byte:02X}"));
     }

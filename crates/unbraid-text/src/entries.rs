@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::entry::{is_route, is_structured};
 use crate::header::{Header, Role};
+use crate::timestamp;
 use crate::token::{Kind, Syntax, Token, tokenize};
-use crate::trace::is_trace;
+use crate::trace::{is_trace, may_hold_trace};
 
 /// A line that would take an entry past this size starts another.
 pub const MAX_ENTRY_BYTES: usize = 1 << 20;
@@ -51,6 +52,10 @@ impl Starts {
         // Levels may be padded to one width.
         if line.starts_with('\t') || line.starts_with("  ") || line.trim_ascii().is_empty() {
             return false;
+        }
+        // Most lines show this long before the end of their header.
+        if timestamp::length(line).is_some() && !may_hold_trace(line) {
+            return true;
         }
         let header = Header::of(line);
         match header.is_there() {

@@ -76,8 +76,12 @@ pub(crate) struct Entry<'a> {
 
 /// Whether a line is logfmt or a JSON object.
 pub(crate) fn is_structured(line: &str) -> bool {
-    let first = line.split_once('=').filter(|(key, rest)| is_name(key) && rest.contains('='));
-    line.starts_with("{\"") || first.is_some()
+    let first =
+        line.bytes().position(|byte| matches!(byte, b'=' | b' ')).map(|at| line.split_at(at));
+    let is_pair = |(key, rest): (&str, &str)| {
+        rest.starts_with('=') && is_name(key) && rest[1..].contains('=')
+    };
+    line.starts_with("{\"") || first.is_some_and(is_pair)
 }
 
 /// Whether a message is no more than a path or a URL, perhaps after its method.

@@ -139,7 +139,10 @@ fn a_stack_trace_belongs_to_the_entry_before_it() {
 
 #[test]
 fn colours_go_and_stray_bytes_stay_apart() {
-    assert_eq!(cleaned(b"\0\0\x1b[1;31mred\x1b[0m\xc2\xa0caf\xe9 caf\xe8\r\n"), "red caf\\xE9 caf\\xE8\n");
+    assert_eq!(
+        cleaned(b"\0\0\x1b[1;31mred\x1b[0m\xc2\xa0caf\xe9 caf\xe8\r\n"),
+        "red caf\\xE9 caf\\xE8\n"
+    );
 }
 
 type Row = BTreeMap<String, String>;

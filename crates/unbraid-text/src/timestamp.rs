@@ -23,6 +23,7 @@ const WEEKDAYS: [&str; 7] =
 #[inline]
 pub fn length(text: &str) -> Option<usize> {
     let start = Scanner { text: text.as_bytes(), at: 0 };
+    matches!(start.peek(), b'0'..=b'9' | b'A'..=b'W').then_some(())?;
     let end = start.dated().or_else(|| start.clock(true).map(Scanner::zone))?;
     (!end.peek().is_ascii_alphanumeric()).then_some(end.at)
 }
@@ -43,12 +44,12 @@ struct Scanner<'a> {
 }
 
 impl Scanner<'_> {
-    #[inline]
+    #[inline(always)]
     fn peek(self) -> u8 {
         self.text.get(self.at).copied().unwrap_or(b'\n')
     }
 
-    #[inline]
+    #[inline(always)]
     fn run(
         self,
         counts: std::ops::RangeInclusive<usize>,
@@ -62,36 +63,32 @@ impl Scanner<'_> {
         counts.contains(&count).then_some(Self { at: self.at + count, ..self })
     }
 
-    #[inline]
+    #[inline(always)]
     fn digits(self, fewest: usize, most: usize) -> Option<Self> {
         self.run(fewest..=most, u8::is_ascii_digit)
     }
 
-    #[inline]
+    #[inline(always)]
     fn one_of(self, marks: &[u8]) -> Option<Self> {
-        marks.contains(&self.peek()).then_some(Self { at: self.at + 1, ..self })
+        marks.iter().any(|&mark| mark == self.peek()).then_some(Self { at: self.at + 1, ..self })
     }
 
     fn spaces(self) -> Option<Self> {
-        self.run(1..=3, |byte| b", ".contains(byte))
+        self.run(1..=3, |byte| matches!(byte, b',' | b' '))
     }
 
-    #[inline]
+    #[inline(always)]
     fn or_stay(self, step: impl FnOnce(Self) -> Option<Self>) -> Self {
         step(self).unwrap_or(self)
     }
 
-    fn word(self, is_wanted: impl FnOnce(&str) -> bool) -> Option<Self> {
-        let end = self.run(2..=9, u8::is_ascii_alphabetic)?;
-        is_wanted(str::from_utf8(&self.text[self.at..end.at]).ok()?).then_some(end)
-    }
-
     #[inline]
     fn name(self, names: &[&str]) -> Option<Self> {
-        self.peek().is_ascii_uppercase().then_some(())?;
-        self.word(|word| {
-            names.iter().any(|name| word == *name || word.eq_ignore_ascii_case(&name[..3]))
-        })
+        let &[first @ b'A'..=b'W', second, third, ..] = &self.text[self.at..] else { return None };
+        let start = [first, second | 0x20, third | 0x20];
+        let name = names.iter().find(|name| name.as_bytes()[..3] == start)?;
+        let end = self.run(3..=9, u8::is_ascii_alphabetic)?;
+        (end.at == self.at + 3 || self.text[self.at..end.at] == *name.as_bytes()).then_some(end)
     }
 
     fn dated(self) -> Option<Self> {
@@ -112,8 +109,9 @@ impl Scanner<'_> {
 
     /// `2024-03-01`, `1/Mar/2024`, `20240301`, or with no year `03-01` and `0301`.
     fn date(self) -> Option<Self> {
-        if let Some(compact) =
-            self.digits(4, 8).filter(|end| !b"-/.".contains(&end.peek()) || end.at - self.at > 4)
+        if let Some(compact) = self
+            .digits(4, 8)
+            .filter(|end| !matches!(end.peek(), b'-' | b'/' | b'.') || end.at - self.at > 4)
         {
             return (compact.at - self.at).is_multiple_of(2).then_some(compact);
         }
@@ -138,18 +136,27 @@ impl Scanner<'_> {
         self.or_stay(|at| at.one_of(b".,:")?.digits(1, 9))
     }
 
+    #[inline]
     fn zone(self) -> Self {
+        if let Some(end) = self.one_of(b"Z") {
+            return end;
+        }
         let spaced = |at: Self| at.or_stay(|at| at.one_of(b" "));
-        let is_half = |word: &str| word == "AM" || word == "PM";
-        let time = self.or_stay(|at| spaced(at).word(is_half));
+        let half = |at: Self| {
+            spaced(at).one_of(b"AP")?.one_of(b"M").filter(|end| !end.peek().is_ascii_alphabetic())
+        };
         let offset = |at: Self| {
             let sign = spaced(at).one_of(b"+-")?;
             let hours = || sign.digits(2, 2);
             let whole = sign.digits(4, 4).or_else(|| hours()?.one_of(b":")?.digits(2, 2));
             whole.or_else(hours)
         };
-        let name = |at: Self| spaced(at).word(is_zone_name);
-        time.one_of(b"Z").unwrap_or_else(|| time.or_stay(offset).or_stay(name))
+        let name = |at: Self| {
+            let (start, end) = (spaced(at), spaced(at).run(3..=4, u8::is_ascii_uppercase)?);
+            let word = &self.text[start.at..end.at];
+            (matches!(word, [.., b'T' | b'C']) && is_zone_name(word)).then_some(end)
+        };
+        self.or_stay(half).or_stay(offset).or_stay(name)
     }
 
     /// As C's `ctime` writes it.

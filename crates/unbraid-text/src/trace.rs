@@ -1,5 +1,18 @@
 //! Stack traces.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+/// Whether any end of a line can be [part of one](is_trace).
+#[inline]
+pub(crate) fn may_hold_trace(line: &str) -> bool {
+    const SIGNS: &str =
+        r#"[ \t]at |\.\.\. |File "|Suppressed: |Exception|Error|Caused by: |Traceback"#;
+    static PATTERN: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(SIGNS).ok());
+    PATTERN.as_ref().is_none_or(|pattern| pattern.is_match(line))
+}
+
 /// Whether a line is part of a stack trace, as Java, .NET, JavaScript and Python write them.
 pub(crate) fn is_trace(line: &str) -> bool {
     let text = line.trim_ascii_start();

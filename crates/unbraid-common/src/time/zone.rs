@@ -56,8 +56,8 @@ pub fn is_repeated_somewhere(local: i64) -> bool {
 }
 
 /// Whether a word is the name of a zone that means one offset nearly everywhere.
-pub fn is_zone_name(word: &str) -> bool {
-    ZONES.iter().any(|(name, _)| *name == word)
+pub fn is_zone_name(word: &[u8]) -> bool {
+    ZONES.iter().any(|(name, _)| name.as_bytes() == word)
 }
 
 /// The abbreviation of a zone, such as `CET`, in capitals and filled up with zeros.

@@ -228,10 +228,10 @@ impl Entries {
             let (length, lines) = self.starts.entry(&self.text[self.at..]);
             let text = self.text[self.at..self.at + length].trim_ascii_end();
             // Only the first of a file can have blank lines in front.
-            let blank = text[..text.len() - text.trim_ascii_start().len()]
-                .rfind('\n')
-                .map_or(0, |at| at + 1);
-            let first = self.line + text[..blank].matches('\n').count() as u64;
+            let indent = text.bytes().take_while(u8::is_ascii_whitespace).zip(1..);
+            let (blank, first) = indent
+                .filter(|(byte, _)| *byte == b'\n')
+                .fold((0, self.line), |(_, line), (_, end)| (end, line + 1));
             entries.extend((!text.is_empty()).then_some((first, &text[blank..])));
             (self.at, self.line) = (self.at + length, self.line + lines);
         }

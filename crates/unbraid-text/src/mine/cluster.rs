@@ -243,8 +243,11 @@ fn are_steps(variants: &[&(Mask<'_>, Cluster<'_>)]) -> bool {
         let all = variants.iter().enumerate().flat_map(|(variant, (_, cluster))| {
             cluster.ids.iter().map(move |(number, ids)| (ids[position], number, variant))
         });
-        let cases = all.filter(|(id, ..)| !id.is_empty()).sorted_unstable().tuple_windows();
-        let steps = cases.filter(|(a, b)| a.0 == b.0).map(|(a, b)| (a.2, b.2)).counts();
+        let all = Vec::from_iter(all.filter(|(id, ..)| !id.is_empty()).sorted_unstable());
+        // A value that many entries have is no id.
+        let cases = all.chunk_by(|a, b| a.0 == b.0).filter(|case| case.len() <= 2 * variants.len());
+        let steps =
+            cases.flat_map(|case| case.windows(2)).map(|step| (step[0].2, step[1].2)).counts();
         // What a step has more than its reverse, and more than once.
         let excess = |(&(from, to), count): (_, &usize)| {
             count.saturating_sub(steps.get(&(to, from)).unwrap_or(&0) + 1)

@@ -4,9 +4,12 @@
 //! a program, a bracket or a separator. The other chunks before an anchor belong to the header only if they are
 //! unlikely to say what happened. In doubt they are left to the message, where they cost a longer template and no more.
 
+mod word;
+
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+use self::word::{CAPITAL, COLON, DIGIT, DOT, PAIR, SMALL, Word, is_dotted};
 use crate::timestamp;
 
 /// A header has no more chunks than this, and no longer bracket.
@@ -77,9 +80,9 @@ pub(crate) struct Header<'a> {
 impl<'a> Header<'a> {
     /// A line with neither a time nor a level is all body.
     pub(crate) fn of(line: &'a str) -> Self {
-        let (mut header, line) = Self::of_container(line).unwrap_or((Self::default(), line));
-        let own = Self::of_syslog(line).unwrap_or_else(|| Scan::run(line));
-        header.add(own);
+        let own = |line| Self::of_syslog(line).unwrap_or_else(|| Scan::run(line));
+        let Some((mut header, line)) = Self::of_container(line) else { return own(line) };
+        header.add(own(line));
         header
     }
 
@@ -190,7 +193,9 @@ impl<'a> Scan<'a> {
             let Some(after) = scan.chunk(rest) else { break };
             rest = after;
             let is_complete = scan.header.has(Role::Level) && scan.header.has(Role::Time);
-            if scan.small_words > 1 || is_complete && scan.words > 1 {
+            // Once all is there, no anchor can follow a word.
+            let most_words = usize::from(!scan.header.has(Role::Program) || scan.is_epoch);
+            if scan.small_words > 1 || is_complete && scan.words > most_words {
                 break;
             }
         }
@@ -219,10 +224,10 @@ impl<'a> Scan<'a> {
         if let Some(length) = bracket_length(text) {
             return self.bracket(&text[..length], &text[length..]);
         }
-        let end = text.bytes().position(|byte| matches!(byte, b' ' | b'\t' | b'|' | b'['));
-        let (word, rest) = text.split_at(end.unwrap_or(text.len()).max(text.ceil_char_boundary(1)));
-        self.process(word, rest)
-            .or_else(|| self.level(text, word))
+        let word = Word::at(text);
+        let rest = &text[word.text.len()..];
+        self.process(word.text, rest)
+            .or_else(|| self.level(text, word.text))
             .or_else(|| self.word(word, rest))
     }
 
@@ -249,8 +254,9 @@ impl<'a> Scan<'a> {
             }
         }
         // Apache has `[core:error]`.
-        let level = inner.rsplit(':').next().filter(|name| is_level(name));
-        if let Some(level) = level.filter(|_| !self.header.has(Role::Level)) {
+        if !self.header.has(Role::Level)
+            && let Some(level) = inner.rsplit(':').next().filter(|name| is_level(name))
+        {
             self.header.set(Role::Level, level);
             return Some(self.anchor(rest, Anchor::Other));
         }
@@ -287,16 +293,13 @@ impl<'a> Scan<'a> {
     }
 
     fn level(&mut self, text: &'a str, word: &'a str) -> Option<&'a str> {
+        (!self.header.has(Role::Level)).then_some(())?;
         let name = &word[..word.bytes().take_while(u8::is_ascii_alphabetic).count()];
         let rest = &text[name.len()..];
-        (!self.header.has(Role::Level) && (name == word || rest.starts_with([':', ',', '/'])))
-            .then_some(())?;
+        (name.len() == word.len() || rest.starts_with([':', ',', '/'])).then_some(())?;
         let is_timed = self.header.has(Role::Time);
-        let is_letter = is_timed
-            && self.words == 0
-            && name == word
-            && "VDIWEF".contains(name)
-            && name.len() == 1;
+        let is_letter =
+            is_timed && self.words == 0 && matches!(word, "V" | "D" | "I" | "W" | "E" | "F");
         let is_capitals = name.bytes().all(|byte| byte.is_ascii_uppercase());
         // "Error reading the file" is a sentence.
         let is_set_off = !rest.starts_with(' ') || rest[1..].starts_with([' ', '|', '-', '[']);
@@ -326,7 +329,8 @@ impl<'a> Scan<'a> {
         Some(self.anchor(rest, if is_letter { Anchor::Letter } else { Anchor::Other }))
     }
 
-    fn word(&mut self, word: &'a str, rest: &'a str) -> Option<&'a str> {
+    fn word(&mut self, Word { text: word, kinds }: Word<'a>, rest: &'a str) -> Option<&'a str> {
+        let has = |wanted: u8| kinds & wanted != 0;
         let (is_there, name) = (self.header.is_there(), word.trim_end_matches([':', ']']));
         if !self.header.has(Role::Time) && self.words == 0 && timestamp::is_epoch(name) {
             let rest = self.time(name, rest);
@@ -354,9 +358,13 @@ impl<'a> Scan<'a> {
         }
         let is_ended = name.len() < word.len();
         // A process with its thread: `1433#1433:`.
-        if let Some((pid, _)) = name.split_once('#').filter(|(pid, thread)| {
-            is_there && is_ended && self.words == 0 && is_number(pid) && is_number(thread)
-        }) {
+        if is_there
+            && is_ended
+            && self.words == 0
+            && let Some((pid, thread)) = name.split_once('#')
+            && is_number(pid)
+            && is_number(thread)
+        {
             self.header.set(Role::Pid, pid);
             return Some(self.anchor(rest, Anchor::Other));
         }
@@ -367,7 +375,8 @@ impl<'a> Scan<'a> {
                 _ if self.words > 0 => false,
                 _ if rest.starts_with('|') => true,
                 _ => {
-                    is_dotted(name)
+                    has(DOT | COLON)
+                        && is_dotted(name)
                         && (is_ended || rest.starts_with('\t') || rest.starts_with(" ["))
                 }
             };
@@ -379,12 +388,11 @@ impl<'a> Scan<'a> {
         if is_there && self.words == 0 && rest.starts_with('|') {
             return Some(self.anchor(rest, Anchor::Other));
         }
-        let is_value = word.bytes().any(|byte| byte.is_ascii_digit()) || is_dotted(word);
-        if word.contains(['=', '"']) && is_there && self.header.has(Role::Level) {
+        if has(PAIR) && self.header.has(Role::Level) {
             return None;
-        } else if !is_value && word.contains(char::is_alphabetic) {
+        } else if has(SMALL | CAPITAL) && !has(DIGIT) && !(has(DOT | COLON) && is_dotted(word)) {
             self.words += 1;
-            self.small_words += usize::from(word.contains(char::is_lowercase));
+            self.small_words += usize::from(has(SMALL));
         }
         Some(rest)
     }
@@ -427,12 +435,4 @@ fn is_level(word: &str) -> bool {
 
 pub(crate) fn is_number(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
-}
-
-/// Whether it is like the name of a class, a module or a file of source code.
-fn is_dotted(name: &str) -> bool {
-    name.starts_with(|c: char| c.is_ascii_alphabetic())
-        && name.trim_end_matches(['.', ':']).contains(['.', ':'])
-        && (name.contains('.') || name.contains("::"))
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._$/:-".contains(&byte))
 }
