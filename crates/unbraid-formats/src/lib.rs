@@ -18,6 +18,7 @@ mod file;
 mod flawed;
 mod hive;
 mod json_lines;
+mod learner;
 mod limits;
 mod locate;
 mod location;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use unbraid_text::Starts;
 
-use crate::entries::{Grammars, Learner, Outline};
+use crate::learner::{Grammars, Learner};
 
 /// Overrides for what is otherwise guessed.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
@@ -156,4 +156,18 @@ pub struct TableLayout {
     pub header_line: u64,
     /// The lines above the rows, if it has a title and no header.
     pub skip_lines: Option<u64>,
+}
+
+/// Where the entries of a text log lie.
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Outline {
+    pub(crate) starts: Starts,
+    /// The offset of each block with the lines before it, and then the same for the end.
+    pub(crate) blocks: Vec<(u64, u64)>,
+}
+
+impl Outline {
+    pub(crate) fn size(&self) -> u64 {
+        self.blocks.last().map_or(0, |end| end.0)
+    }
 }

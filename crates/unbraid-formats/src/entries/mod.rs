@@ -5,19 +5,18 @@
 
 mod cells;
 mod detect;
-mod learner;
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
 use unbraid_text::{Extractor, MESSAGE, SOURCE_LINE, Starts, Survey, cleaned};
 
 pub use self::cells::extract;
 pub(crate) use self::detect::is_text_log;
-pub use self::learner::{Grammars, Learner};
 use crate::encoding::unmarked;
+pub use crate::learner::{Grammars, Learner};
 use crate::limits::MAX_ROW_BYTES;
 use crate::object::Object;
+use crate::options::Outline;
 use crate::text::{TextBuilder, TextColumn};
 use crate::{Batches, Problem, ReadOptions, Result, Split, TextBatch};
 
@@ -34,19 +33,7 @@ const HEAD_BYTES: usize = 256 << 10;
 /// A sample comes from so many places in a file.
 const PLACES: usize = 8;
 
-/// Where the entries of a file lie.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Outline {
-    starts: Starts,
-    /// The offset of each block with the lines before it, and then the same for the end.
-    blocks: Vec<(u64, u64)>,
-}
-
 impl Outline {
-    pub(crate) fn size(&self) -> u64 {
-        self.blocks.last().map_or(0, |end| end.0)
-    }
-
     async fn new(object: &Object, options: &ReadOptions) -> Result<Self> {
         let head = object.read(0..HEAD_BYTES as u64).await?;
         if !head.contains(&b'\n') && head.trim_ascii_end().contains(&b'\r') {
