@@ -153,6 +153,11 @@ fn an_id_inside_a_message_or_a_url_of_a_table_is_found() {
             labelled(&scratch, file)
         );
     }
+    // Nor is the code of an activity an id.
+    let coded =
+        (0..90).map(|n| format!("c{},T0{} {} now\n", n / 3, n % 3, STEPS[n % 3].replace(',', "")));
+    scratch.write("coded.csv", &format!("case,step\n{}", String::from_iter(coded)));
+    assert_eq!(labelled(&scratch, "coded.csv --rule case")[0].as_object().unwrap().len(), 3);
     // An id that has a column of its own is not taken out again.
     let own = events(40)
         .into_iter()

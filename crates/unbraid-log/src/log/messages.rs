@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
+use itertools::Itertools;
 use unbraid_formats::entries::{Grammars, Learner, extract};
 use unbraid_formats::grammar::{Extractor, MESSAGE, SAMPLE_ENTRIES, SOURCE_LINE, Survey, TEMPLATE};
 use unbraid_formats::text::{Kind, TextColumn, TextView};
@@ -20,6 +21,8 @@ const SCREENED_CELLS: usize = 64;
 const MINED_COLUMNS: usize = 4;
 /// A column is taken apart if one row in so many has a new id in it.
 const ROWS_PER_ID: usize = 5;
+/// An id has at least so many values for each template that it is in.
+const IDS_PER_TEMPLATE: usize = 3;
 
 impl Unpacked {
     /// Gives its text logs one grammar, unless the `options` have done so.
@@ -194,7 +197,12 @@ fn has_new_ids(
             });
             10 * same.count() >= 9 * filled
         };
-        ROWS_PER_ID * filled >= sample.rows()
+        // The `T02` of `T02 Check the receipt` is part of an activity.
+        let templates = own.iter().zip(&values[0]).filter_map(|(own, template)| own.and(*template));
+        let is_varied =
+            own.iter().flatten().unique().count() >= IDS_PER_TEMPLATE * templates.unique().count();
+        is_varied
+            && ROWS_PER_ID * filled >= sample.rows()
             && !others.iter().filter(|&&at| at != column).any(is_copy)
     };
     let templates: HashSet<_> = values[0].iter().flatten().collect();
