@@ -21,6 +21,7 @@ use tracing::{info, warn};
 use super::ExecutorOptions;
 use super::control::Control;
 use super::metrics::TaskCounter;
+use super::runtimes::Runtimes;
 use crate::link::Link;
 use crate::protocol::LIMIT_IN_ID;
 use crate::{Error, Result, session};
@@ -38,6 +39,7 @@ pub(super) struct Member {
     /// The data port and the control port.
     pub(super) ports: (u16, u16),
     pub(super) folder: String,
+    pub(super) runtimes: Runtimes,
     pub(super) control: Arc<Control>,
     pub(super) health: ExecutorHealth,
 }
@@ -99,26 +101,13 @@ impl Member {
             grpc_port: self.ports.1,
             ..ExecutorProcessConfig::default()
         });
-        let runtime = || session::runtime().with_temp_file_path(&self.folder);
-        let plain = runtime().build_arc().map_err(Error::server)?;
-        let pooled = match limit {
-            Some(bytes) => runtime().with_memory_limit(bytes as usize, 1.0).build_arc(),
-            None => Ok(Arc::clone(&plain)),
-        };
-        let pooled = pooled.map_err(Error::server)?;
+        let runtimes = self.runtimes.clone();
         // Ballista's own list lacks the functions on arrays and maps.
         let functions = session::state(session::query_config()).map_err(Error::server)?;
         let executor = Arc::new(Executor::with_default_execution_engine(
             structure_executor_metadata(&identity, cores as u32),
             &self.folder,
-            // The pool is for ordinary queries. It would make our plans spill for nothing.
-            Arc::new(move |config| {
-                Ok(Arc::clone(if session::job_options(config).limits_own_memory {
-                    &plain
-                } else {
-                    &pooled
-                }))
-            }),
+            Arc::new(move |config| Ok(runtimes.of_job(config))),
             session::server_config(&self.link.security),
             Arc::new((&functions).into()),
             Arc::new(TaskCounter),

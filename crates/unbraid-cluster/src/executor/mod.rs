@@ -3,6 +3,7 @@
 mod control;
 mod membership;
 mod metrics;
+mod runtimes;
 
 use std::net::{IpAddr, SocketAddr};
 use std::num::NonZeroUsize;
@@ -18,6 +19,7 @@ use unbraid_engine::remote::temporary_folder;
 
 use self::control::Control;
 use self::membership::Member;
+use self::runtimes::Runtimes;
 use crate::link::Link;
 use crate::serve::checks;
 use crate::session::MAX_MESSAGE;
@@ -71,6 +73,7 @@ pub async fn run_executor(options: ExecutorOptions, stop: impl Future<Output = (
         link: Link::new(options.scheduler.clone(), bind.security.clone())?,
         ports: (data.port, orders.port),
         folder: folder.path().display().to_string(),
+        runtimes: Runtimes::new(folder.path(), options.memory_limit)?,
         control: Arc::new(Control::default()),
         health: ExecutorHealth::new(),
         options: options.clone(),
@@ -90,6 +93,8 @@ pub async fn run_executor(options: ExecutorOptions, stop: impl Future<Output = (
         () = stop => Ok(()),
     };
     member.leave("it was asked to stop").await;
+    // A task would make the folder again.
+    member.runtimes.released().await;
     outcome
 }
 
