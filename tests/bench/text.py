@@ -6,9 +6,11 @@ Exits with 1 if an answer is wrong or a target is missed.
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
-from drain3.drain import Drain
+from drain3 import TemplateMiner
+from drain3.template_miner_config import TemplateMinerConfig
 
 from harness import HERE, Checks, Options, Run, measure, run_parts, seconds
 
@@ -31,22 +33,25 @@ def label(args: Options, scratch: Path, lines: int, *flags: str) -> Run:
     return measure(args.binary, "label", log, out, "--format=json", *flags)
 
 
-def drain(log: Path) -> float:
-    """The seconds that it takes with its default settings, from the file to the last line."""
-    started, miner = time.perf_counter(), Drain()
+def drain(log: Path, message: Callable[[str], str]) -> float:
+    """The lines that it takes in a second with its default settings."""
+    started, miner = time.perf_counter(), TemplateMiner(config=TemplateMinerConfig())
     with log.open() as lines:
         for line in lines:
-            miner.add_log_message(line)
-    return time.perf_counter() - started
+            miner.add_log_message(message(line))
+    return LINES / 10 / (time.perf_counter() - started)
 
 
 def speed(args: Options, scratch: Path) -> Checks:
     few, many = (
         [label(args, scratch, lines) for _ in range(args.repeats)] for lines in (LINES // 10, LINES)
     )
-    ours, theirs = LINES / seconds(many), LINES / 10 / drain(generated(args, LINES // 10))
+    log = generated(args, LINES // 10)
+    ours, theirs = LINES / seconds(many), drain(log, str)
+    helped = drain(log, lambda line: line.partition(" - ")[2] or line)
     growth, answer = seconds(many) / seconds(few), many[0].answer
     print(f"label: {ours:,.0f} lines/s, Drain3: {theirs:,.0f} lines/s, {ours / theirs:.1f}x")
+    print(f"Drain3, told where the header ends: {helped:,.0f} lines/s, {ours / helped:.1f}x")
     print(f"ten times the lines take {growth:.1f} times as long, {many[0].peak_mib:.0f} MiB")
     return {
         "a case is not a purchase": abs(answer["events"] / answer["cases"] - 5) < 0.01,

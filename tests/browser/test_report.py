@@ -139,3 +139,16 @@ def test_the_bars_of_a_simulation_are_its_figures(browser, report, width):
     long, short = (it["width"] for it in boxes(browser, "#events tbody:first-child rect"))
     assert short / long == pytest.approx(few / many, abs=0.01)
     assert texts(browser, "#events .chip") == ["arrival_gap=1m", "arrival_gap=2m"]
+
+
+def test_related_tables_are_drawn_apart_with_their_roles_and_events(browser, report):
+    answer = report(EXAMPLE.parent / "purchasing")
+    assert texts(browser, "h1") == ["A case is a row of orders"]
+    assert texts(browser, ".table.root .name") == ["orders"]
+    assert texts(browser, ".table.shared .name") == ["payment_runs"]
+    assert "orders approved" in texts(browser, ".table.root text")
+    keys = sum(len(table["references"]) for table in answer["tables"])
+    assert len(texts(browser, "#tables .edge")) == keys == 9
+    assert "due_date is a due date, and no event" in texts(browser, "#tables td div")
+    for a, b in itertools.combinations(boxes(browser, ".table rect"), 2):
+        assert not overlap(a, b)

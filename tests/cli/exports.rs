@@ -547,3 +547,63 @@ fn the_width_of_a_table_tells_what_a_backslash_means() {
         "{out}"
     );
 }
+
+#[test]
+fn a_time_of_day_is_joined_to_its_date_however_it_is_written() {
+    let on_the_hour = |event: Event| Event { time: event.time / 3600 * 3600, ..event };
+    let events = Vec::from_iter(events().into_iter().map(on_the_hour));
+    let fraction = |event: &Event| format!("{:.9}", (event.time % 86_400) as f64 / 86_400.0);
+    let forms: [(&str, &dyn Fn(&Event) -> String); 4] = [
+        ("Uhrzeit", &|event| event.at("%T")),
+        ("time", &|event| event.at("%H.%M.%S")),
+        ("time", &|event| event.at("%-I %p")),
+        ("time", &fraction),
+    ];
+    for (name, clock) in forms {
+        let line = |event: &Event| {
+            format!("{},{},{},{}", event.at("%F"), event.step, event.id(), clock(event))
+        };
+        let log = lines(&format!("Datum,activity,order_id,{name}\n"), &events, line);
+        let scratch = Scratch::with(&[("log.csv", &log)]);
+        assert_eq!(traces(&scratch, "log.csv").0, expected(&events), "{log:.90}");
+    }
+}
+
+#[test]
+fn times_that_a_spreadsheet_has_rounded_are_refused() {
+    let line =
+        |event: &Event| format!("{},{},{:.5}E+12", event.id(), event.step, event.time as f64 / 1e9);
+    let scratch =
+        Scratch::with(&[("log.csv", &lines("order_id,activity,time\n", &events(), line))]);
+    let output = scratch.run("label log.csv --rule order_id --out log.xes");
+    assert!(output.code != Some(0) && output.stderr.contains("E+12"), "{output:?}");
+}
+
+#[test]
+fn floats_are_integers_with_a_comma_too_and_beside_one_null() {
+    let (shop, bank): (Vec<_>, Vec<_>) =
+        events().into_iter().partition(|event| event.step != "paid");
+    let log = |events: &[Event], ending: &str| {
+        let line = |event: &Event| {
+            format!("{}{ending};{};{}", 4500 + event.order, event.step, event.at("%F %T"))
+        };
+        lines("order_id;activity;time\n", events, line)
+    };
+    for bank in [log(&bank, ",0"), log(&bank, ".0") + "NULL;paid;2024-03-30 10:00:00\n"] {
+        let scratch = Scratch::with(&[("shop.csv", &log(&shop, "")), ("bank.csv", &bank)]);
+        let summary = scratch.json("label shop.csv bank.csv --rule order_id --out cases.csv");
+        assert_eq!(summary["cases"], 30, "{bank:.60}");
+    }
+}
+
+#[test]
+fn files_are_told_apart_by_all_of_their_names() {
+    let row = "order_id,time\n7,2024-03-04 10:00:00\n";
+    let scratch = Scratch::with(&[("dbo.orders.csv", row), ("dbo.payments.2024.csv", row)]);
+    scratch
+        .ok("label dbo.orders.csv dbo.payments.2024.csv --rule order_id --pm4py --out cases.csv");
+    assert_eq!(
+        scratch.shell("cut -d, -f2 cases.csv").stdout,
+        "concept:name\ndbo.orders\ndbo.payments\n"
+    );
+}

@@ -1,5 +1,6 @@
 //! The time and the activity are found among decoys, and read as they were meant.
 
+use crate::orders::{START, utc};
 use crate::scratch::Scratch;
 
 /// The activity and the time of each event of a log, and what was said about it. `/` ends a row.
@@ -80,4 +81,22 @@ fn events_with_no_time_or_activity_are_counted() {
             && said.contains("warning: 2 events have no activity"),
         "{said}"
     );
+}
+
+#[test]
+fn blank_times_do_not_make_a_case_of_two_counters() {
+    let side = |step: &'static str, start: i64, pace: i64| {
+        (0..1000).map(move |id| (start + id * pace + id * 7919 % 50, id, step))
+    };
+    let mut rows = Vec::from_iter(side("open", START, 600).chain(side("pay", START + 3000, 610)));
+    rows.sort_unstable();
+    let row = |(at, (time, id, step)): (usize, (i64, i64, &str))| {
+        format!(
+            "{id},{step},{}\n",
+            if at % 23 == 5 { String::new() } else { utc(time).to_string() }
+        )
+    };
+    let log = String::from_iter(rows.into_iter().enumerate().map(row));
+    let scratch = Scratch::with(&[("log.csv", &format!("id,activity,time\n{log}"))]);
+    assert_eq!(scratch.json("discover log.csv")["verdict"], "thin");
 }

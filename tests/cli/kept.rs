@@ -121,3 +121,10 @@ fn a_recipe_of_format_1_takes_text_apart_as_it_did() {
     scratch.ok("label access.log app.log --recipe recipe.toml --out again.csv");
     assert_eq!(scratch.read("again.csv"), scratch.read("cases.csv"));
 }
+
+#[test]
+fn a_recipe_of_format_1_gives_the_events_of_its_tables() {
+    let scratch = kept("recipe-1-tables");
+    scratch.ok("label erp --recipe recipe.toml --pm4py --out again.csv");
+    assert_eq!(scratch.read("again.csv"), scratch.read("events.csv"));
+}

@@ -26,5 +26,6 @@ mod search;
 mod spellings;
 mod sql;
 mod systems;
+mod tables;
 mod text;
 mod times;

@@ -1,5 +1,6 @@
 //! `discover --save` and `--recipe`.
 
+use crate::orders::{Event, events, lines};
 use crate::scratch::Scratch;
 
 const NET: &str = "CREATE INPUT pay(id TEXT); CREATE OUTPUT paid(id TEXT);
@@ -250,4 +251,37 @@ fn it_leaves_what_it_does_not_say() {
     let run = |flags: &str| scratch.ok(&format!("net run pay.net -i log.jsonl {flags}")).stdout;
     assert_eq!(run("--recipe r.toml").lines().count(), 2);
     assert_eq!(run("--recipe r.toml"), run("--time ts --activity op"));
+}
+
+#[test]
+fn it_keeps_placeholders_if_its_run_did() {
+    let line = |event: &Event| event.cells().join(",").replace("SO-4500100", "NULL");
+    let scratch =
+        Scratch::with(&[("log.csv", &lines("order_id,activity,time\n", &events(), line))]);
+    scratch.ok("discover log.csv --keep-placeholders --save recipe.toml");
+    assert_eq!(scratch.json("label log.csv --recipe recipe.toml --out cases.csv")["cases"], 30);
+}
+
+#[test]
+fn a_file_must_have_the_column_inside_which_the_id_is() {
+    let line = |event: &Event| {
+        format!(r#""{{""order"":""{}""}}",{},{}"#, event.id(), event.step, event.at("%F %T"))
+    };
+    let log = |name: &str| lines(&format!("{name},activity,time\n"), &events(), line);
+    let scratch = Scratch::with(&[("a.csv", &log("payload")), ("b.csv", &log("body"))]);
+    scratch.ok("discover a.csv --save recipe.toml");
+    let error = scratch.fails(2, "label a.csv b.csv --recipe recipe.toml --out cases.csv");
+    assert!(
+        error.contains(r#"b.csv does not fit the recipe: it has no column "payload""#),
+        "{error}"
+    );
+}
+
+#[test]
+fn a_gap_in_months_is_refused_as_the_flag_refuses_it() {
+    let scratch = exports();
+    scratch.write("recipe.toml", "format = 1\nrule = \"ref\"\nmax_gap = \"30M\"\n");
+    assert!(
+        scratch.fails(2, "label shop.csv --recipe recipe.toml --out cases.csv").contains("max_gap")
+    );
 }

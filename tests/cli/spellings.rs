@@ -442,3 +442,26 @@ fn one_file_among_many_may_have_its_own_spelling_and_order() {
     assert_eq!(found, expected(&all), "{said}");
     assert!(said.contains("days/05.csv has the newest events first"), "{said}");
 }
+
+#[test]
+fn ids_are_respelled_under_a_name_that_an_activity_could_have() {
+    let (first, second): (Vec<_>, Vec<_>) =
+        events().into_iter().partition(|event| event.step != "paid");
+    let log = |events: &[Event], spell: fn(&str) -> String| {
+        let id =
+            |event: &Event| spell(&format!("{:x}", 0xabc_def_0123 + 7919 * event.order.pow(5)));
+        lines("task,activity,time\n", events, |event| {
+            format!("{},{},{}", id(event), event.step, event.at("%F %T"))
+        })
+    };
+    let scratch = Scratch::with(&[
+        ("a.csv", &log(&first, str::to_lowercase)),
+        ("b.csv", &log(&second, str::to_uppercase)),
+    ]);
+    for rule in ["--rule task", ""] {
+        assert_eq!(
+            scratch.json(&format!("label a.csv b.csv {rule} --out cases.csv"))["cases"],
+            ORDERS
+        );
+    }
+}

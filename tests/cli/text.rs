@@ -118,12 +118,19 @@ fn tables_stay_tables_even_with_messages_or_flaws() {
     let scratch = Scratch::with(&[
         ("headless", &plain),
         ("bars", &plain.replace(',', "|")),
+        (
+            "named",
+            &format!(
+                "TRACE TIME|1st ticket|Note\n{}",
+                rows(|time, ticket, message| format!("{time}|{ticket}|{message}"))
+            ),
+        ),
         ("spaced", &format!("time, ticket, step\n{}", plain.replace(',', ", "))),
         ("quoted", &format!("Report of 1 March\nlogged at,message\n{quoted}")),
         ("flawed", &format!("time,message\n{}", quoted.replace('"', ""))),
         ("barred.log", &rows(|time, _, message| format!("{time}|shop|{message}"))),
     ]);
-    for table in ["headless", "bars", "spaced", "quoted"] {
+    for table in ["headless", "bars", "named", "spaced", "quoted"] {
         assert!(!scratch.ok(table).stderr.contains("text log"), "{table}");
     }
     assert!(scratch.run("flawed").stderr.contains("the row has 3 cells but the header has 2"));
@@ -263,4 +270,27 @@ fn an_entry_has_a_limit_and_no_line_is_lost_there() {
         (31, 50_000)
     );
     assert!(messages().all(|text| text.len() <= 1 << 20));
+}
+
+#[test]
+fn the_comma_in_a_time_makes_no_table() {
+    for odd in ["SELECT id,name\n", "  add(a,b)\n"] {
+        let text = log(40);
+        let (first, rest) = text.split_once('\n').unwrap();
+        for text in [format!("{first}\n{odd}{rest}"), format!("Enabled plugins auth,cache\n{text}")]
+        {
+            let scratch = Scratch::with(&[("app.log", &text)]);
+            assert_eq!(scratch.json("discover app.log")["rules"][0]["rule"], "ticket");
+        }
+    }
+}
+
+#[test]
+fn a_number_that_comes_in_bursts_is_an_id_in_any_order() {
+    let line = |(time, ticket, message): &(String, usize, String)| {
+        let step = message.split(' ').next().unwrap();
+        format!("{time} INFO [session {}] {step} the case\n", 100_000 + ticket * 7919 % 99_991)
+    };
+    let scratch = Scratch::with(&[("app.log", &String::from_iter(events(200).iter().map(line)))]);
+    assert_eq!(scratch.json("discover app.log")["rules"][0]["rule"], "session");
 }

@@ -6,6 +6,7 @@ import pytest
 from support import succeeds
 
 import make_process
+import make_purchases
 import make_text
 
 
@@ -50,3 +51,17 @@ def test_text_logs_give_the_embedded_labels(cluster, tmp_path):
     assert expected.startswith("source_line,time,")
     for partitions in (1, 7):
         assert written("--scheduler", cluster.url, "--partitions", partitions) == expected
+
+
+def test_related_tables_give_the_embedded_event_log(cluster, tmp_path):
+    make_purchases.write(tmp_path / "export", 20_000, 1)
+
+    def written(*where):
+        succeeds("discover", tmp_path / "export", *where, "--report", tmp_path / "report.html")
+        for name in ("log.xes", "log.jsonocel"):
+            succeeds("label", tmp_path / "export", *where, "--out", tmp_path / name)
+        return [(tmp_path / it).read_text() for it in ("report.html", "log.xes", "log.jsonocel")]
+
+    embedded = written()
+    assert "payment_runs executed" in embedded[1]
+    assert written("--scheduler", cluster.url, "--partitions=5") == embedded

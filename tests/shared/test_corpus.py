@@ -9,7 +9,7 @@ from shared_tools import tool
 from harness import SHARED
 
 KINDS = {"flat", "none", "structured"}
-COMPOSITE = ["bpic2019", "made-late-link"]
+COMPOSITE = ["bpic2019", "made-late-link", "ocel-orders"]
 
 
 def test_flat_keyless_caseless_and_structured_logs_are_right():
@@ -24,7 +24,7 @@ def test_flat_keyless_caseless_and_structured_logs_are_right():
         "keyless": 5,
         "none": 3,
         "structured": 5,
-        "composite": 2,
+        "composite": 3,
     }.items():
         assert f"{kind}: {count} of {count} right" in said
 

@@ -2,6 +2,7 @@
 
 mod disposition;
 pub mod durable;
+pub mod names;
 pub mod private;
 mod similar;
 pub mod spelling;

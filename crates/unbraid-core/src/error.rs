@@ -18,6 +18,11 @@ pub enum Error {
     /// One task met more of something than its 32-bit ids can number.
     #[error("one partition holds more {0} than it can number")]
     Capacity(&'static str),
+    /// A term of a rule attaches so many events to so many cases that this many copies do not suffice.
+    #[error(
+        "the rule attaches events to cases more than {0} times; leave out what most cases share"
+    )]
+    TooManyCopies(usize),
     /// An array is not a text column.
     #[error("expected dictionary-encoded text or a list of it, not {0}")]
     NotText(DataType),

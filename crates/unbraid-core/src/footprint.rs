@@ -19,6 +19,8 @@ const MEMBER: u64 = 14;
 const LABELLED_EVENT: u64 = 18;
 /// A tuple has a cell of its own, and an entry in a table that has just doubled.
 const TUPLE: u64 = 48;
+/// While a term attaches, an event has a cell, an offer and a place in the result.
+const ATTACHED_EVENT: u64 = 40;
 /// Discovery keeps the time of an event, and its cases under several rules.
 const DISCOVERED_EVENT: u64 = 70;
 
@@ -95,10 +97,14 @@ impl Footprint {
         rules: &[CaseRule<AttributeId>],
         work: CaseWork,
     ) -> u64 {
-        let terms = rules.iter().flat_map(CaseRule::terms).filter(|term| term.0.len() > 1);
+        let terms = rules.iter().flat_map(CaseRule::all_terms).filter(|term| term.0.len() > 1);
         let tuples =
             terms.map(|term| self.sum(&term.0[0].into(), |column| TUPLE * column.occurrences));
-        let event = LABELLED_EVENT + 24 * u64::from(work.has_times) + 48 * u64::from(work.sorts);
+        let attaches = rules.iter().any(CaseRule::attaches);
+        let event = LABELLED_EVENT
+            + ATTACHED_EVENT * u64::from(attaches)
+            + 24 * u64::from(work.has_times)
+            + 48 * u64::from(work.sorts);
         self.sum(ids, distinct_text)
             + self.buffer(ids, event * self.events + tuples.fold(0, u64::max))
     }
@@ -106,6 +112,11 @@ impl Footprint {
     /// To search these columns for the best rules.
     pub fn discovering(&self, ids: &BTreeSet<AttributeId>) -> u64 {
         self.sum(ids, distinct_text) + self.buffer(ids, DISCOVERED_EVENT * self.events)
+    }
+
+    /// The same for the rows of related tables, which give so many events.
+    pub fn discovering_tables(&self, ids: &BTreeSet<AttributeId>, events: u64) -> u64 {
+        self.discovering(ids) + DISCOVERED_EVENT * events
     }
 
     /// The most distinct values that `rule` has over all its terms, and the bytes of their texts.

@@ -46,5 +46,5 @@ pub use normalize::{Normalizer, trim_point_zero};
 pub use null_markers::{NULL_MARKERS, is_null_marker};
 pub use receiver::Receiver;
 pub use room::{Disk, MemoryQuota};
-pub use rule::{AttributeId, MAX_RULES, Rule, RuleKind, quote_name};
+pub use rule::{AttributeId, MAX_RULES, Rule, RuleKind, literal, literal_text, quote_name};
 pub use threshold::Threshold;

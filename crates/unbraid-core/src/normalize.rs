@@ -66,11 +66,11 @@ impl Endings {
     }
 }
 
-/// The integer in a value such as `123.0`, which is how a tool writes integers that it holds
+/// The integer in a value such as `123.0` or `123,0`, which is how a tool writes integers that it holds
 /// as floats.
 #[inline]
 pub(crate) fn without_point_zero(value: &[u8]) -> Option<&[u8]> {
-    let integer = value.strip_suffix(b".0")?;
+    let integer = value.strip_suffix(b".0").or_else(|| value.strip_suffix(b",0"))?;
     let digits = integer.strip_prefix(b"-").unwrap_or(integer);
     (!digits.is_empty() && digits.iter().all(u8::is_ascii_digit)).then_some(integer)
 }

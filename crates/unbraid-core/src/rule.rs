@@ -94,8 +94,31 @@ impl Rule {
 pub fn quote_name(name: &str) -> Cow<'_, str> {
     let word = name.starts_with(|c: char| c.is_alphabetic() || c == '_')
         && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | ':' | '.'));
-    let keyword = name.eq_ignore_ascii_case("and") || name.eq_ignore_ascii_case("or");
-    if word && !keyword { name.into() } else { format!("\"{}\"", name.replace('"', "\"\"")).into() }
+    let keyword =
+        ["and", "or", "each", "attach"].iter().any(|word| name.eq_ignore_ascii_case(word));
+    match word && !keyword || literal_length(name) == Some(name.len()) {
+        true => name.into(),
+        false => format!("\"{}\"", name.replace('"', "\"\"")).into(),
+    }
+}
+
+/// The name by which a rule stands for a text: that in single quotes.
+pub fn literal(text: &str) -> String {
+    format!("'{}'", text.replace('\'', "''"))
+}
+
+/// The text that a name stands for, if it is a [`literal`].
+pub fn literal_text(name: &str) -> Option<String> {
+    (literal_length(name)? == name.len()).then(|| name[1..name.len() - 1].replace("''", "'"))
+}
+
+/// The length of the literal that `text` starts with.
+pub(crate) fn literal_length(text: &str) -> Option<usize> {
+    let mut rest = text;
+    while let Some(inside) = rest.strip_prefix('\'') {
+        rest = inside.split_once('\'')?.1;
+    }
+    Some(text.len() - rest.len()).filter(|&length| length > 0)
 }
 
 #[cfg(test)]

@@ -6,8 +6,8 @@ use foldhash::HashMap;
 use unbraid_core::AttributeId;
 use unbraid_core::cases::Cell;
 
+use crate::dataset::Dataset;
 use crate::form::Form;
-use crate::ground::Ground;
 use crate::survey::MOST_ACTIVITIES;
 
 /// The score tells so many activities apart, and takes the rarer ones as one.
@@ -29,13 +29,13 @@ pub(crate) struct Activities {
 }
 
 impl Activities {
-    pub(crate) fn new(ground: &Ground<'_>, attribute: AttributeId) -> Self {
+    pub(crate) fn new(dataset: &Dataset<'_>, attribute: AttributeId) -> Self {
         let (mut codes, mut code_of) =
-            (vec![0; ground.events.count()], vec![0; ground.events.distinct()]);
+            (vec![0; dataset.events.count()], vec![0; dataset.events.distinct()]);
         // Each value with its events, numbered from 1 as it first comes.
         let mut counts = Vec::new();
-        for &column in [attribute].iter().chain(ground.stand_ins) {
-            ground.whole(column).for_each(|Cell { event, value }| {
+        for &column in [attribute].iter().chain(dataset.stand_ins) {
+            dataset.whole(column).for_each(|Cell { event, value }| {
                 let (own, code) = (&mut codes[event as usize], &mut code_of[value as usize]);
                 if *own == 0 {
                     if *code == 0 {
@@ -51,13 +51,14 @@ impl Activities {
         let mut ranks = vec![0; counts.len() + 1];
         (1..).zip(&counts).for_each(|(rank, it)| ranks[it.1 as usize] = rank);
         codes.iter_mut().for_each(|code| *code = ranks[*code as usize]);
-        let symbols = symbols(ground, &Vec::from_iter(counts.iter().map(|it| (it.2, it.0.0))));
-        let rarest = counts.last().map_or(0, |it| it.0.0.into());
+        let symbols =
+            symbols(dataset, &Vec::from_iter(counts.iter().map(|count| (count.2, count.0.0))));
+        let rarest = counts.last().map_or(0, |count| count.0.0.into());
         let kinds = symbols.iter().max().map_or(0, |&last| usize::from(last)) + 1;
         Self {
             attribute,
             codes,
-            values: counts.into_iter().map(|it| it.2).collect(),
+            values: counts.into_iter().map(|count| count.2).collect(),
             symbols,
             kinds,
             rarest,
@@ -85,9 +86,9 @@ impl Activities {
 
     /// The columns that most events have and whose values repeat, likeliest first: words before
     /// numbers, and some dozens of them before a few or hundreds.
-    pub(crate) fn candidates(ground: &Ground<'_>) -> Vec<AttributeId> {
-        let events = ground.events.count() as u64;
-        let mut columns: Vec<_> = ground.single_columns().collect();
+    pub(crate) fn candidates(dataset: &Dataset<'_>) -> Vec<AttributeId> {
+        let events = dataset.events.count() as u64;
+        let mut columns: Vec<_> = dataset.single_columns().collect();
         columns.retain(|(_, it)| {
             matches!(it.form, Form::Id | Form::Prose)
                 && 5 * it.cells >= 4 * events
@@ -97,18 +98,18 @@ impl Activities {
             let is_full = 10 * it.cells >= 9 * events;
             (!is_full, it.spread.is_some(), !it.is_words, it.distinct.ilog2().abs_diff(4))
         });
-        let stand_in = ground.stand_ins.first().copied();
+        let stand_in = dataset.stand_ins.first().copied();
         stand_in.into_iter().chain(columns.into_iter().map(|(id, _)| id)).take(CANDIDATES).collect()
     }
 }
 
 /// The symbol of each code, given the value and the events of each from 1 on. Of too many activities, those count as
 /// one that differ only in their words with digits, such as the ids in a message.
-fn symbols(ground: &Ground<'_>, counts: &[(u32, u32)]) -> Vec<u16> {
+fn symbols(dataset: &Dataset<'_>, counts: &[(u32, u32)]) -> Vec<u16> {
     if counts.len() <= SCORED {
         return (0..=counts.len() as u16).collect();
     }
-    let texts = ground.events.texts(counts.iter().map(|it| it.0));
+    let texts = dataset.events.texts(counts.iter().map(|count| count.0));
     let words = |value| {
         let words = texts[value].split(|c: char| !c.is_alphanumeric());
         words.filter(|word| !word.contains(|c: char| c.is_ascii_digit())).collect::<String>()

@@ -10,11 +10,11 @@ use unbraid_core::cases::Cases;
 use unbraid_core::{AttributeId, CaseRule, Result};
 
 use crate::counters::{Pace, pace};
+use crate::dataset::Dataset;
 use crate::form::Form;
-use crate::ground::Ground;
 use crate::judge::{Judge, Weighed};
-use crate::linker::Linked;
-use crate::parameters::{GIANT, NOT_AN_ID};
+use crate::linker::{Linked, fingerprint};
+use crate::parameters::{GIANT, NOT_AN_ID, WITHOUT_KEYS};
 use crate::precision::{alike, pairs, quantile};
 use crate::sample::{SCREEN, Sample};
 
@@ -31,6 +31,18 @@ pub enum Shape {
     TupleReference,
     /// By several ids.
     Disjunction,
+    /// By the objects of a leading type, to which others are attached.
+    Leading,
+    /// By the foreign keys that lead to a row of a table.
+    Root,
+}
+
+/// A rule that is not made of a candidate's terms, with its cases.
+#[derive(Clone, Debug)]
+pub(crate) struct Made {
+    rule: CaseRule<AttributeId>,
+    cases: Rc<Cases>,
+    shape: Shape,
 }
 
 #[derive(Clone, Debug)]
@@ -45,9 +57,11 @@ pub(crate) struct Candidate {
     pub(crate) namesakes: f64,
     /// Whether one of its columns names the rows of another.
     pub(crate) points: bool,
+    /// Whether each of its cases is made of rows that were collected after they happened.
+    pub(crate) is_batch: bool,
     pub(crate) sample: Sample,
     /// Equal for equal cases.
-    pub(crate) print: u64,
+    pub(crate) fingerprint: u64,
     /// The events that have a partner,
     pub(crate) linked: u64,
     /// and those of the largest case.
@@ -59,26 +73,47 @@ pub(crate) struct Candidate {
     pub(crate) same: Vec<CaseRule<AttributeId>>,
     /// Of a reference with its keys, the reference alone.
     pub(crate) bare: Option<Box<Self>>,
+    pub(crate) made: Option<Made>,
 }
 
 impl Candidate {
     /// A rule of those `terms` that are needed. It is not yet weighed.
-    pub(crate) fn new(ground: &Ground<'_>, terms: &[Term<AttributeId>]) -> Result<Self> {
-        Ok(Self::of_cases(ground, &ground.linker.link(None, terms)?))
+    pub(crate) fn new(dataset: &Dataset<'_>, terms: &[Term<AttributeId>]) -> Result<Self> {
+        Ok(Self::of_cases(dataset, &dataset.linker.link(None, terms)?))
     }
 
-    pub(crate) fn cases(&self, ground: &Ground<'_>) -> Result<Rc<Cases>> {
-        let relink = || Ok(ground.linker.link_with_gap(&self.terms, self.gap)?.cases);
-        ground.linker.kept(self.print).map_or_else(relink, Ok)
+    /// The same for a rule whose cases are known.
+    pub(crate) fn of_rule(
+        dataset: &Dataset<'_>,
+        rule: CaseRule<AttributeId>,
+        cases: Rc<Cases>,
+        shape: Shape,
+    ) -> Self {
+        let linked = Linked { fingerprint: fingerprint(&cases), cases, terms: Vec::new() };
+        Self {
+            made: Some(Made { rule, cases: Rc::clone(&linked.cases), shape }),
+            ..Self::of_cases(dataset, &linked)
+        }
+    }
+
+    pub(crate) fn cases(&self, dataset: &Dataset<'_>) -> Result<Rc<Cases>> {
+        if let Some(made) = &self.made {
+            return Ok(Rc::clone(&made.cases));
+        }
+        let relink = || Ok(dataset.linker.link_with_gap(&self.terms, self.gap)?.cases);
+        dataset.linker.kept(self.fingerprint).map_or_else(relink, Ok)
     }
 
     /// The same rule, with its cases split at longer pauses. It is not yet weighed.
-    pub(crate) fn split_at(&self, ground: &Ground<'_>, gap: Duration) -> Result<Self> {
-        let linked = ground.linker.link_with_gap(&self.terms, Some(gap))?;
-        Ok(Self { gap: Some(gap), namesakes: self.namesakes, ..Self::of_cases(ground, &linked) })
+    pub(crate) fn split_at(&self, dataset: &Dataset<'_>, gap: Duration) -> Result<Self> {
+        let linked = dataset.linker.link_with_gap(&self.terms, Some(gap))?;
+        Ok(Self { gap: Some(gap), namesakes: self.namesakes, ..Self::of_cases(dataset, &linked) })
     }
 
-    pub(crate) fn of_cases(ground: &Ground<'_>, Linked { cases, print, terms }: &Linked) -> Self {
+    pub(crate) fn of_cases(
+        dataset: &Dataset<'_>,
+        Linked { cases, fingerprint, terms }: &Linked,
+    ) -> Self {
         let sizes = cases.size_by_first_event();
         let (mut linked, mut largest, mut links) = (0, 0, 0.0);
         for size in sizes.iter().filter(|&&size| size > 1).map(|&size| u64::from(size)) {
@@ -87,18 +122,19 @@ impl Candidate {
         }
         // The first pair of a term is its id, and any others qualify that.
         let ids = terms.iter().flat_map(|term| term.0[0]);
-        let sample = Sample::new(ground, cases, sizes);
+        let sample = Sample::new(dataset, cases, sizes);
         let key =
             terms.first().filter(|term| terms.len() == 1 && term.is_key()).map(|term| &term.0[..]);
         Self {
-            form: ids.map(|id| ground.columns[&id].form).max().unwrap_or(Form::Id),
+            form: ids.map(|id| dataset.columns[&id].form).max().unwrap_or(Form::Id),
             gap: None,
-            are_counters: matches!(key, Some([[id, _]]) if ground.columns[id].is_counter() && pace(ground, *id, sample.ends()) == Pace::Drifting),
+            are_counters: matches!(key, Some([[id, _]]) if dataset.columns[id].is_counter() && pace(dataset, *id, sample.ends()) == Pace::Drifting),
             namesakes: key
                 .filter(|parts| parts.len() > 1)
-                .map_or(0.0, |parts| namesakes(ground, &sample, parts)),
+                .map_or(0.0, |parts| namesakes(dataset, &sample, parts)),
             points: false,
-            print: *print,
+            is_batch: false,
+            fingerprint: *fingerprint,
             linked,
             largest,
             links,
@@ -106,22 +142,29 @@ impl Candidate {
             weighed: Weighed::default(),
             same: Vec::new(),
             bare: None,
+            made: None,
             terms: terms.clone(),
         }
     }
 
     pub(crate) fn rule(&self) -> CaseRule<AttributeId> {
-        CaseRule::any_of(self.terms.clone())
+        self.made
+            .as_ref()
+            .map_or_else(|| CaseRule::any_of(self.terms.clone()), |made| made.rule.clone())
     }
 
     pub(crate) fn attributes(&self) -> Vec<AttributeId> {
-        let mut attributes: Vec<_> = self.terms.iter().flat_map(|it| it.0.concat()).collect();
+        let mut attributes: Vec<_> = self.terms.iter().flat_map(|term| term.0.concat()).collect();
+        attributes.extend(self.made.iter().flat_map(|made| made.rule.attributes()));
         attributes.sort_unstable();
         attributes.dedup();
         attributes
     }
 
     pub(crate) fn shape(&self) -> Shape {
+        if let Some(made) = &self.made {
+            return made.shape;
+        }
         let widest = self.terms.iter().max_by_key(|term| !term.is_key());
         let covers_all =
             |term: &&Term<_>| self.attributes().iter().all(|id| term.0.as_flattened().contains(id));
@@ -146,14 +189,14 @@ impl Candidate {
     /// A reference loses its keys only if it is clearly better without them.
     pub(crate) fn weighed_by(mut self, judge: Judge<'_>) -> Self {
         self.weighed = judge.weigh(&self.sample, &self.attributes(), self.points);
-        let bare = self.bare.take().map(|it| it.weighed_by(judge));
-        bare.filter(|it| it.score() > 1.1 * self.score()).unwrap_or(self)
+        let bare = self.bare.take().map(|bare| bare.weighed_by(judge));
+        bare.filter(|bare| bare.score() > WITHOUT_KEYS * self.score()).unwrap_or(self)
     }
 
     /// The same, weighed by a small sample.
     pub(crate) fn screened(&self, judge: Judge<'_>) -> Self {
         let (terms, same) = (self.terms.clone(), Vec::new());
-        Self { terms, sample: self.sample.part(SCREEN), same, bare: None, ..*self }
+        Self { terms, sample: self.sample.part(SCREEN), same, bare: None, made: None, ..*self }
             .weighed_by(judge)
     }
 
@@ -162,8 +205,8 @@ impl Candidate {
     }
 
     /// The share of the events that have a partner.
-    pub(crate) fn coverage(&self, ground: &Ground<'_>) -> f64 {
-        self.linked as f64 / ground.events.count() as f64
+    pub(crate) fn coverage(&self, dataset: &Dataset<'_>) -> f64 {
+        self.linked as f64 / dataset.events.count() as f64
     }
 
     /// Whether one case has half of the events, or is a [`GIANT`].
@@ -175,11 +218,11 @@ impl Candidate {
     }
 }
 
-fn namesakes(ground: &Ground<'_>, sample: &Sample, parts: &[[AttributeId; 2]]) -> f64 {
+fn namesakes(dataset: &Dataset<'_>, sample: &Sample, parts: &[[AttributeId; 2]]) -> f64 {
     let firsts = Vec::from_iter(sample.ends().into_iter().map(|[first, _]| first));
     let chance = |&[id, _]: &[AttributeId; 2]| {
         let mut counts = HashMap::default();
-        ground
+        dataset
             .values(id, &firsts)
             .into_iter()
             .for_each(|value| *counts.entry(value).or_insert(0) += 1);
@@ -189,15 +232,23 @@ fn namesakes(ground: &Ground<'_>, sample: &Sample, parts: &[[AttributeId; 2]]) -
 }
 
 /// Keeps the simplest of the candidates that give the same cases, and notes the others in it.
-pub(crate) fn merge_equal(ground: &Ground<'_>, mut candidates: Vec<Candidate>) -> Vec<Candidate> {
-    candidates.sort_by_cached_key(|it| {
-        let attributes = it.attributes();
-        let is_named = attributes.iter().all(|id| ground.columns[id].hint.is_named_id);
-        (it.form, it.gap, attributes.len(), it.terms.len(), !is_named, attributes)
+pub(crate) fn merge_equal(dataset: &Dataset<'_>, mut candidates: Vec<Candidate>) -> Vec<Candidate> {
+    candidates.sort_by_cached_key(|candidate| {
+        let attributes = candidate.attributes();
+        let is_named = attributes.iter().all(|id| dataset.columns[id].hint.is_named_id);
+        (
+            candidate.form,
+            candidate.gap,
+            attributes.len(),
+            candidate.terms.len(),
+            !is_named,
+            attributes,
+        )
     });
     let mut merged = Vec::<Candidate>::new();
     for candidate in candidates {
-        let Some(kept) = merged.iter_mut().find(|it| it.print == candidate.print) else {
+        let Some(kept) = merged.iter_mut().find(|kept| kept.fingerprint == candidate.fingerprint)
+        else {
             merged.push(candidate);
             continue;
         };

@@ -20,25 +20,27 @@ const PROMOTED: usize = 4;
 
 /// The conjunctions whose cases are single runs more often than those of the keys in them.
 pub(crate) fn conjunctions(judge: Judge<'_>, atoms: &[Candidate]) -> Result<Vec<Candidate>> {
-    let ground = judge.ground;
-    let is_base = |it: &&Candidate| {
+    let dataset = judge.dataset;
+    let is_base = |key: &&Candidate| {
         let is_single =
-            it.shape() == Shape::Key && !ground.events.track(it.attributes()[0]).is_list();
-        is_single && matches!(it.form, Form::Id | Form::Time) && may_be_reused(&it.weighed)
+            key.shape() == Shape::Key && !dataset.events.track(key.attributes()[0]).is_list();
+        is_single && matches!(key.form, Form::Id | Form::Time) && may_be_reused(&key.weighed)
     };
     let mut bases: Vec<_> = atoms.iter().filter(is_base).collect();
     // A reused id may have no score at all, so it is known by its many values.
-    let promise = |it: &Candidate| it.sample.linked() * it.sample.all_cases().ln_1p();
+    let promise = |key: &Candidate| key.sample.linked() * key.sample.all_cases().ln_1p();
     bases.sort_by(|a, b| a.form.cmp(&b.form).then(promise(b).total_cmp(&promise(a))));
-    let screened =
-        bases.into_iter().take(BASES).filter_map(|it| Some((best_split(judge, it)?, it.form)));
+    let screened = bases
+        .into_iter()
+        .take(BASES)
+        .filter_map(|base| Some((best_split(judge, base)?, base.form)));
     let mut screened: Vec<_> = screened.collect();
     screened.sort_by(|a, b| a.1.cmp(&b.1).then(b.0.weighed.score.total_cmp(&a.0.weighed.score)));
 
     let promote = |(mut split, _): (Split, _)| {
         split.columns[1..].sort_unstable();
         let term = Term(split.columns.into_iter().map(|id| [id; 2]).collect());
-        Ok(Candidate::new(ground, &[term])?.weighed_by(judge))
+        Ok(Candidate::new(dataset, &[term])?.weighed_by(judge))
     };
     screened.into_iter().take(PROMOTED).map(promote).collect()
 }
@@ -62,14 +64,14 @@ fn best_split(judge: Judge<'_>, base: &Candidate) -> Option<Split> {
     let whole = Split { weighed: judge.weigh(&sample, &columns, false), columns, sample };
     let once = whole.splits(judge);
     // The first of two qualifiers may gain little alone.
-    let deepened = once.iter().take(DEEPENED).filter(|it| it.weighed.strictly_once < PRECISE);
-    let mut twice: Vec<_> = deepened.flat_map(|it| it.splits(judge)).collect();
+    let deepened = once.iter().take(DEEPENED).filter(|split| split.weighed.strictly_once < PRECISE);
+    let mut twice: Vec<_> = deepened.flat_map(|split| split.splits(judge)).collect();
     // But it must split the cases of the second, as the second has split its cases.
     twice.retain(|both| {
-        let second = once.iter().find(|it| it.columns.last() == both.columns.last());
+        let second = once.iter().find(|split| split.columns.last() == both.columns.last());
         second.is_none_or(|second| is_finer(&both.sample, &second.sample))
     });
-    let is_better = |it: &Split, best: &Split| it.weighed.score > MARGIN * best.weighed.score;
+    let is_better = |split: &Split, best: &Split| split.weighed.score > MARGIN * best.weighed.score;
     once.into_iter().chain(twice).reduce(|best, it| if is_better(&it, &best) { it } else { best })
 }
 
@@ -81,14 +83,15 @@ fn is_finer(split: &Sample, whole: &Sample) -> bool {
 impl Split {
     /// Its splits by one more column that leave whole cases, best first.
     fn splits(&self, judge: Judge<'_>) -> Vec<Self> {
-        let (ground, sample) = (judge.ground, &self.sample);
-        let most = ground.columns[&self.columns[0]].distinct;
-        let qualifiers = ground.single_columns().filter(|(id, it)| {
-            let is_activity = judge.activities.is_some_and(|it| it.attribute == *id);
+        let (dataset, sample) = (judge.dataset, &self.sample);
+        let most = dataset.columns[&self.columns[0]].distinct;
+        let qualifiers = dataset.single_columns().filter(|(id, it)| {
+            let is_activity =
+                judge.activities.is_some_and(|activities| activities.attribute == *id);
             let fits = matches!(it.form, Form::Id | Form::Time) && it.distinct <= most;
             fits && !is_activity && !self.columns.contains(id)
         });
-        let filled = (qualifiers.map(|(id, it)| (id, it, ground.values(id, &sample.events))))
+        let filled = (qualifiers.map(|(id, it)| (id, it, dataset.values(id, &sample.events))))
             .filter(|(.., values)| 5 * values.iter().flatten().count() >= 4 * values.len());
 
         let splits = filled.take(QUALIFIERS).filter_map(|(id, traits, values)| {
@@ -125,9 +128,9 @@ fn is_handed_over(judge: Judge<'_>, sample: &Sample, values: &[Option<u32>]) -> 
         (Vec::new(), Vec::new(), vec![0; sample.sizes.len()]);
     for [a, b] in sample.steps(&sample.cases) {
         let pause = judge
-            .ground
+            .dataset
             .moment(sample.events[b])
-            .saturating_sub(judge.ground.moment(sample.events[a]));
+            .saturating_sub(judge.dataset.moment(sample.events[a]));
         let reach = &mut reach[sample.cases[a] as usize];
         *reach = spans[&piece(a)][1].max(*reach);
         if piece(a) == piece(b) {

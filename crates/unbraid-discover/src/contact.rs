@@ -1,8 +1,12 @@
 //! How the cases of one rule lie across those of another.
 
+use std::collections::BTreeMap;
+
 use unbraid_core::cases::{Cases, NO_CASE};
 
 use crate::judge::Judge;
+use crate::parameters::{SEVERAL, STRAYS};
+use crate::precision::quantile;
 use crate::sample::Sample;
 
 /// What a sample of one rule's cases, the groups, would do to the cases of another. All are counts
@@ -35,7 +39,8 @@ impl Contact {
         let mut contact = Self { groups, events, ..Self::default() };
         let mut met = vec![(NO_CASE, NO_CASE); judge.symbols()];
         for group in members.chunk_by(|a, b| a.0 == b.0) {
-            let (inside, outside) = group.split_at(group.partition_point(|it| it.1 != NO_CASE));
+            let (inside, outside) =
+                group.split_at(group.partition_point(|member| member.1 != NO_CASE));
             let mut touched = 0.0;
             for case in inside.chunk_by(|a, b| a.1 == b.1) {
                 let mut collides = false;
@@ -59,11 +64,34 @@ impl Contact {
 
     /// Whether the groups meet notably more than one case each.
     pub(crate) fn holds_several(&self) -> bool {
-        self.merges > 0.05 * self.touching
+        self.merges > SEVERAL * self.touching
     }
 
     /// Whether most groups meet a case, and hardly any meets two.
     pub(crate) fn is_inside(&self) -> bool {
-        self.touching >= 0.5 * self.groups && self.spanning <= 0.02 * self.touching
+        2.0 * self.touching >= self.groups && self.spanning <= STRAYS * self.touching
     }
+}
+
+/// Whether the `parts` of each group run side by side, as the items of an order do, and not one long after another,
+/// as the orders of a customer do: most pauses between them are no longer than a part.
+pub(crate) fn run_together(judge: Judge<'_>, groups: &Sample, Cases(parts): &Cases) -> bool {
+    let mut moments = BTreeMap::<_, Vec<_>>::new();
+    for (&event, &group) in groups.events.iter().zip(&groups.cases) {
+        if parts[event as usize] != NO_CASE {
+            moments
+                .entry((group, parts[event as usize]))
+                .or_default()
+                .push(judge.dataset.moment(event));
+        }
+    }
+    // A tenth of the events at each end may have stray times.
+    let span = |((group, _), all): (_, Vec<i64>)| {
+        (group, all[all.len() / 10], all[all.len() - 1 - all.len() / 10])
+    };
+    let mut spans = Vec::from_iter(moments.into_iter().map(span));
+    spans.sort_unstable();
+    let pauses =
+        spans.windows(2).filter(|pair| pair[0].0 == pair[1].0).map(|pair| pair[1].1 - pair[0].2);
+    quantile(pauses, 0.5) <= quantile(spans.iter().map(|(_, start, end)| end - start), 0.5)
 }

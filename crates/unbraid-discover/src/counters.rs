@@ -5,7 +5,7 @@
 
 use unbraid_core::AttributeId;
 
-use crate::ground::Ground;
+use crate::dataset::Dataset;
 use crate::parameters::OVERTAKEN;
 use crate::precision::quantile;
 
@@ -21,18 +21,18 @@ pub(crate) enum Pace {
 }
 
 /// Each of the `links` has the two events of a number, of which the first has that in this `column`.
-pub(crate) fn pace(ground: &Ground<'_>, column: AttributeId, mut links: Vec<[u32; 2]>) -> Pace {
-    let value = |link: &[u32; 2]| ground.events.track(column).of(link[0]).first().copied();
-    let texts = ground.events.texts(links.iter().filter_map(value));
+pub(crate) fn pace(dataset: &Dataset<'_>, column: AttributeId, mut links: Vec<[u32; 2]>) -> Pace {
+    let value = |link: &[u32; 2]| dataset.events.track(column).of(link[0]).first().copied();
+    let texts = dataset.events.texts(links.iter().filter_map(value));
     links.sort_by_cached_key(|link| value(link).map(|value| (texts[&value].len(), &texts[&value])));
     let is_overtaken = |pair: &&[[u32; 2]]| {
-        (0..2).any(|side| ground.moment(pair[1][side]) < ground.moment(pair[0][side]))
+        (0..2).any(|side| dataset.moment(pair[1][side]) < dataset.moment(pair[0][side]))
     };
     if links.windows(2).filter(is_overtaken).count() as f64 > OVERTAKEN * links.len() as f64 {
         return Pace::Shuffled;
     }
     let lags = Vec::from_iter(
-        links.iter().map(|&[a, b]| ground.moment(b).saturating_sub(ground.moment(a))),
+        links.iter().map(|&[a, b]| dataset.moment(b).saturating_sub(dataset.moment(a))),
     );
     let usual = quantile(lags.iter().copied(), 0.5);
     let step = quantile(lags.windows(2).map(|pair| pair[0].abs_diff(pair[1])), 0.5);

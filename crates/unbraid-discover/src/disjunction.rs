@@ -49,14 +49,16 @@ pub(crate) fn disjunctions(judge: Judge<'_>, candidates: &[Candidate]) -> Result
         seeds += 1;
         let Some((view, cases)) = grow(judge, seed, &units)? else { continue };
         for unit in &mut units {
-            unit.is_piece = unit.is_piece || unit.is_piece_of(judge, &view, &cases)?;
+            // A rule that convinces does not give way to one that does not.
+            let may_yield = view.doubt(judge).is_none() || unit.candidate.doubt(judge).is_some();
+            unit.is_piece = unit.is_piece || may_yield && unit.is_piece_of(judge, &view, &cases)?;
             if view.terms.contains(&unit.candidate.terms[0]) {
                 unit.grown = unit.grown.max(view.score());
             }
         }
         grown.push(view);
     }
-    grown.extend(units.iter().filter(|it| !it.is_piece).map(|it| it.candidate.clone()));
+    grown.extend(units.iter().filter(|unit| !unit.is_piece).map(|unit| unit.candidate.clone()));
     Ok(grown)
 }
 
@@ -67,25 +69,25 @@ fn is_id(unit: &Candidate) -> bool {
 
 /// The best rule that lacks only coverage, with those of other processes, which share no events with it.
 pub(crate) fn union(judge: Judge<'_>, candidates: &[Candidate]) -> Result<Option<Candidate>> {
-    let is_sound = |it: &&Candidate| {
-        it.form == Form::Id && matches!(it.doubt(judge), None | Some(Doubt::Sparse))
+    let is_sound = |candidate: &&Candidate| {
+        candidate.form == Form::Id && matches!(candidate.doubt(judge), None | Some(Doubt::Sparse))
     };
     let mut sound = Vec::from_iter(candidates.iter().filter(is_sound));
     sound.sort_by(|a, b| b.score().total_cmp(&a.score()));
     let Some((first, others)) = sound.split_first() else { return Ok(None) };
-    let (mut terms, mut cases, mut last) = (first.terms.clone(), first.cases(judge.ground)?, None);
+    let (mut terms, mut cases, mut last) = (first.terms.clone(), first.cases(judge.dataset)?, None);
     for other in others {
         if Contact::new(judge, &other.sample, &cases).shared == 0.0 {
-            let mut joined = judge.ground.linker.link(Some(&cases), &other.terms)?;
+            let mut joined = judge.dataset.linker.link(Some(&cases), &other.terms)?;
             terms.append(&mut joined.terms);
             (joined.terms, cases) = (terms.clone(), Rc::clone(&joined.cases));
             last = Some(joined);
         }
     }
-    let union = last.map(|linked| Candidate::of_cases(judge.ground, &linked));
+    let union = last.map(|linked| Candidate::of_cases(judge.dataset, &linked));
     // Parts that leave much out may be the two ends of one process.
     let is_enough = |union: &Candidate| {
-        first.doubt(judge).is_none() || 1.0 - union.coverage(judge.ground) < COVERAGE
+        first.doubt(judge).is_none() || 1.0 - union.coverage(judge.dataset) < COVERAGE
     };
     Ok(union.filter(is_enough).map(|union| union.weighed_by(judge)))
 }
@@ -111,10 +113,10 @@ impl<'a> Unit<'a> {
             Contact::new(judge, &self.few, cases);
         let is_whole_in = groups > 0.0 && touching == groups && attached + merges == 0.0;
         let are_more = self.few.all_cases() > 1.5 * view.sample.all_cases();
-        if !is_whole_in || are_more || self.candidate.print == view.print {
+        if !is_whole_in || are_more || self.candidate.fingerprint == view.fingerprint {
             return Ok(false);
         }
-        let own = self.candidate.cases(judge.ground)?;
+        let own = self.candidate.cases(judge.dataset)?;
         Ok(!Contact::new(judge, &view.sample.part(SCREEN), &own).holds_several())
     }
 
@@ -143,11 +145,11 @@ fn grow(
     seed: &Candidate,
     units: &[Unit<'_>],
 ) -> Result<Option<(Candidate, Rc<Cases>)>> {
-    let ground = judge.ground;
-    let (mut view, mut cases) = (seed.clone(), seed.cases(ground)?);
+    let dataset = judge.dataset;
+    let (mut view, mut cases) = (seed.clone(), seed.cases(dataset)?);
     let (mut best_part, mut most_linked, mut failures) = (seed.score(), seed.linked, 0);
     let mut untried: Vec<_> =
-        units.iter().filter(|it| is_id(it.candidate) && !it.candidate.has_giant()).collect();
+        units.iter().filter(|unit| is_id(unit.candidate) && !unit.candidate.has_giant()).collect();
     for _ in 0..TRIALS {
         let mut options = Vec::new();
         untried.retain(|&unit| match unit.prospect(judge, &view, &cases) {
@@ -160,19 +162,20 @@ fn grow(
         let cleanest =
             options.into_iter().min_by(|a, b| a.0.total_cmp(&b.0).then(b.1.total_cmp(&a.1)));
         let Some((clash, _, unit)) = cleanest.filter(|_| failures < FAILURES) else { break };
-        untried.retain(|&it| !std::ptr::eq(it, unit));
+        untried.retain(|&other| !std::ptr::eq(other, unit));
         // A better rule has grown through that unit, and would have taken this seed if it belonged there.
         if unit.grown > view.score() {
             continue;
         }
 
-        let mut joined = ground.linker.link(Some(&cases), &unit.candidate.terms)?;
+        let mut joined = dataset.linker.link(Some(&cases), &unit.candidate.terms)?;
         joined.terms.splice(..0, view.terms.iter().cloned());
-        let mut larger = Candidate::of_cases(ground, &joined);
+        let mut larger = Candidate::of_cases(dataset, &joined);
         larger.points = view.points && unit.candidate.points;
         let larger = larger.weighed_by(judge);
         let least = if clash <= CLEAN { TOLERANCE } else { MARGIN + clash };
-        if larger.weighed.score >= TOLERANCE * view.weighed.score
+        if (view.has_giant() || !larger.has_giant())
+            && larger.weighed.score >= TOLERANCE * view.weighed.score
             && larger.weighed.score >= least * score_within(judge, &larger, &cases, view.points)
         {
             (view, cases) = (larger, joined.cases);
@@ -187,12 +190,12 @@ fn grow(
         return Ok(None);
     }
     // The seed may have been a mere sign of the case, such as a customer on one day.
-    let mut rest = Candidate::new(ground, added)?;
+    let mut rest = Candidate::new(dataset, added)?;
     rest.points = view.points;
-    if rest.print != view.print && 100 * rest.linked >= 99 * view.linked {
+    if rest.fingerprint != view.fingerprint && 100 * rest.linked >= 99 * view.linked {
         let rest = rest.weighed_by(judge);
         if MARGIN * rest.score() > view.score() {
-            (cases, view) = (rest.cases(ground)?, rest);
+            (cases, view) = (rest.cases(dataset)?, rest);
         }
     }
     // A better unit has had its own turn. Grown from a lesser one, it is mostly glued together.
@@ -203,7 +206,8 @@ fn grow(
 
 /// The score of smaller cases on the very events by which `larger` was scored.
 fn score_within(judge: Judge<'_>, larger: &Candidate, Cases(smaller): &Cases, points: bool) -> f64 {
-    let case = |at| Some(smaller[larger.sample.events[at] as usize]).filter(|&it| it != NO_CASE);
+    let case =
+        |at| Some(smaller[larger.sample.events[at] as usize]).filter(|&case| case != NO_CASE);
     let same = larger.sample.regroup(larger.sample.events.len().max(FULL), case);
     judge.weigh(&same, &larger.attributes(), points).score
 }

@@ -39,16 +39,18 @@ pub enum Doubt {
 impl Candidate {
     pub(crate) fn doubt(&self, judge: Judge<'_>) -> Option<Doubt> {
         let Weighed { evidence, is_significant, uniform, closer, neighbours, .. } = self.weighed;
-        let (ground, has_activities) = (judge.ground, judge.activities.is_some());
+        let (dataset, has_activities) = (judge.dataset, judge.activities.is_some());
         let is_conjunction = self.shape() == Shape::Conjunction;
-        let is_clock = self.terms.iter().any(|it| ground.columns[&it.0[0][0]].hint.is_clock);
+        let is_clock = self.terms.iter().any(|term| dataset.columns[&term.0[0][0]].hint.is_clock);
         // Any column that follows the clock cuts the log into slices, which are brief whatever they hold.
-        let is_slice = ground.is_ordered && neighbours > SLICED;
+        let is_slice = dataset.is_ordered && neighbours > SLICED && self.shape() != Shape::Root;
         // So does a gap, and attributes that come and go do so together.
         let has_own_times = self.gap.is_none() && !(is_conjunction && has_activities) && !is_slice;
         let runs_once = evidence.once >= PRECISE && !is_clock;
-        let is_brief = evidence.brief >= PRECISE && has_own_times;
+        let is_brief = evidence.brief >= PRECISE && has_own_times && !self.is_batch;
         let is_regular = match has_activities {
+            // A foreign key has been shown by evidence of its own.
+            true if self.shape() == Shape::Root => true,
             true => runs_once || evidence.order + evidence.mix >= REGULAR,
             // A few long series, as of machines that come and go, are close together too.
             false => {
@@ -59,10 +61,11 @@ impl Candidate {
         let is_single = runs_once || is_brief || self.points && !has_activities;
         // An attribute stands for the id only if it leaves little doubt, and few events out.
         let names_cases =
-            runs_once && evidence.once >= AS_AN_ID && self.coverage(ground) >= 1.0 - COVERAGE;
+            runs_once && evidence.once >= AS_AN_ID && self.coverage(dataset) >= 1.0 - COVERAGE;
         // A bare number in a message may be a count, which a few lines repeat until it changes.
-        let is_id = |id| ground.columns[id].spread.is_none() || ground.columns[id].hint.is_named_id;
-        let is_id_of_text = ground.is_text && self.terms.iter().all(|term| is_id(&term.0[0][0]));
+        let is_id =
+            |id| dataset.columns[id].spread.is_none() || dataset.columns[id].hint.is_named_id;
+        let is_id_of_text = dataset.is_text && self.terms.iter().all(|term| is_id(&term.0[0][0]));
         let least_coverage = if is_id_of_text { COVERAGE_OF_TEXT } else { COVERAGE };
         let doubts = [
             (self.has_giant(), Doubt::Giant),
@@ -72,7 +75,7 @@ impl Candidate {
             (self.form != Form::Id && !names_cases, Doubt::NotAnId(self.form)),
             (!is_single, Doubt::SeveralRuns),
             (self.is_coincidence(), Doubt::Coincidence),
-            (self.coverage(ground) < least_coverage, Doubt::Sparse),
+            (self.coverage(dataset) < least_coverage, Doubt::Sparse),
         ];
         doubts.into_iter().find_map(|(holds, doubt)| holds.then_some(doubt))
     }

@@ -20,9 +20,9 @@ impl Form {
     /// For values that are not times.
     pub fn of(examples: &[&str]) -> Self {
         let share = |wanted: fn(&str) -> bool| share(examples, wanted);
-        if share(is_number) > 0.9 && share(|it| it.contains(['.', ','])) > 0.1 {
+        if share(is_number) > 0.9 && share(|text| text.contains(['.', ','])) > 0.1 {
             Self::Amount
-        } else if share(|it| it.split_whitespace().count() > 4) > 0.5 {
+        } else if share(|text| text.split_whitespace().count() > 4) > 0.5 {
             Self::Prose
         } else {
             Self::Id
@@ -31,7 +31,7 @@ impl Form {
 }
 
 pub(crate) fn share(texts: &[&str], wanted: impl Fn(&str) -> bool) -> f64 {
-    texts.iter().filter(|it| wanted(it)).count() as f64 / texts.len().max(1) as f64
+    texts.iter().filter(|text| wanted(text)).count() as f64 / texts.len().max(1) as f64
 }
 
 /// Digits with a decimal point or comma, and perhaps the other between thousands. Ten digits in a row
@@ -42,8 +42,8 @@ fn is_number(text: &str) -> bool {
         return digits.parse::<u128>().is_ok();
     };
     let thousands = if digits.as_bytes()[point] == b'.' { b',' } else { b'.' };
-    digits[..point].bytes().all(|it| it.is_ascii_digit() || it == thousands)
-        && digits[..point].split(char::from(thousands)).all(|it| it.len() < 10)
+    digits[..point].bytes().all(|byte| byte.is_ascii_digit() || byte == thousands)
+        && digits[..point].split(char::from(thousands)).all(|group| group.len() < 10)
         && digits[point + 1..].parse::<u128>().is_ok()
 }
 
@@ -57,7 +57,7 @@ pub(crate) struct Spread {
 impl Spread {
     /// `None` unless nearly all of the examples are integers.
     pub(crate) fn of(examples: &[&str]) -> Option<Self> {
-        let mut numbers: Vec<i128> = examples.iter().filter_map(|it| it.parse().ok()).collect();
+        let mut numbers: Vec<i128> = examples.iter().filter_map(|text| text.parse().ok()).collect();
         numbers.sort_unstable();
         let tenth = numbers.len() / 10;
         (10 * numbers.len() > 9 * examples.len()).then(|| Self {

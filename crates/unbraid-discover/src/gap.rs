@@ -35,20 +35,22 @@ const TRIED: usize = 4;
 
 /// For the `candidates` whose pauses are plainly of two kinds, the rule that splits their cases at the long ones, if it convinces.
 pub(crate) fn with_gaps(judge: Judge<'_>, candidates: &[Candidate]) -> Result<Vec<Candidate>> {
-    let ids = candidates.iter().filter(|it| {
-        it.form == Form::Id && it.terms.len() == 1 && it.weighed.evidence.once < AS_AN_ID
+    let ids = candidates.iter().filter(|candidate| {
+        candidate.form == Form::Id
+            && candidate.terms.len() == 1
+            && candidate.weighed.evidence.once < AS_AN_ID
     });
-    let mut found = Vec::from_iter(ids.filter_map(|it| Some((it, gap(judge, it)?))));
+    let mut found = Vec::from_iter(ids.filter_map(|id| Some((id, gap(judge, id)?))));
     found.sort_by(|a, b| b.0.sample.all_cases().total_cmp(&a.0.sample.all_cases()));
     let split =
-        |(whole, gap): (&Candidate, _)| Ok(whole.split_at(judge.ground, gap)?.weighed_by(judge));
+        |(whole, gap): (&Candidate, _)| Ok(whole.split_at(judge.dataset, gap)?.weighed_by(judge));
     let mut split = found.into_iter().take(TRIED).map(split).collect::<Result<Vec<_>>>()?;
-    split.retain(|it| it.doubt(judge).is_none());
+    split.retain(|candidate| candidate.doubt(judge).is_none());
     Ok(split)
 }
 
 fn gap(judge: Judge<'_>, candidate: &Candidate) -> Option<Duration> {
-    let (sample, micros) = (&candidate.sample, judge.ground.events.micros());
+    let (sample, micros) = (&candidate.sample, judge.dataset.events.micros());
     let time =
         |at: usize| micros.get(sample.events[at] as usize).copied().filter(|&time| time != NO_TIME);
     let step = |[a, b]: [usize; 2]| {

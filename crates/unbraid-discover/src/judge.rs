@@ -5,7 +5,7 @@ use unbraid_core::AttributeId;
 
 use crate::activity::Activities;
 use crate::chain::{Chain, Saving, surprise};
-use crate::ground::Ground;
+use crate::dataset::Dataset;
 use crate::parameters::{DEVIATIONS, FEW_EVENTS, LEAST_PRECISION, LINK, PRECISE, REGULAR, SURE};
 use crate::precision;
 use crate::random::Random;
@@ -57,7 +57,7 @@ pub(crate) struct Weighed {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Judge<'a> {
-    pub(crate) ground: &'a Ground<'a>,
+    pub(crate) dataset: &'a Dataset<'a>,
     /// With none, the score rests on weaker evidence.
     pub(crate) activities: Option<&'a Activities>,
 }
@@ -66,7 +66,7 @@ impl Judge<'_> {
     /// The activity of an event, which is 0 for all if there are none.
     #[inline]
     pub(crate) fn symbol(&self, event: u32) -> usize {
-        self.activities.map_or(0, |it| it.symbol(event))
+        self.activities.map_or(0, |activities| activities.symbol(event))
     }
 
     pub(crate) fn symbols(&self) -> usize {
@@ -80,6 +80,17 @@ impl Judge<'_> {
     /// nulls. For the order, only events of one activity change places: then it also has the same
     /// activities in each case, and the same drift of activities over time.
     pub(crate) fn weigh(&self, sample: &Sample, own: &[AttributeId], points: bool) -> Weighed {
+        self.weigh_beside(sample, own, points, &[])
+    }
+
+    /// The same for a rule that has the `given` activities once in each case by its design, so that those show no single run.
+    pub(crate) fn weigh_beside(
+        &self,
+        sample: &Sample,
+        own: &[AttributeId],
+        points: bool,
+        given: &[usize],
+    ) -> Weighed {
         let (events, count) = (sample.events.len(), sample.sizes.len());
         if events == 0 {
             return Weighed::default();
@@ -88,7 +99,7 @@ impl Judge<'_> {
         let mut by_activity = vec![Vec::new(); self.symbols()];
         (0..).zip(&activities).for_each(|(at, &activity)| by_activity[activity].push(at));
         let everywhere: Vec<_> = (0..events as u32).collect();
-        let places: Vec<_> = sample.events.iter().map(|&event| self.ground.place(event)).collect();
+        let places: Vec<_> = sample.events.iter().map(|&event| self.dataset.place(event)).collect();
         let gaps = |cases| sample.steps(cases).map(|[a, b]| places[b] - places[a]);
         let chain = |cases: &[u32]| Chain::of_cases(cases, count, &activities, self.symbols());
 
@@ -127,13 +138,14 @@ impl Judge<'_> {
         let Weighed { evidence, strictly_once, uniform, .. } = &mut weighed;
         evidence.closeness = closer * (1.0 - neighbours / 2.0) / all;
         let traces = precision::traces(sample, &activities);
-        let moments = Vec::from_iter(sample.events.iter().map(|&event| self.ground.moment(event)));
+        let moments = Vec::from_iter(sample.events.iter().map(|&event| self.dataset.moment(event)));
         evidence.brief =
             precision::by_time(sample, &precision::runs(sample, &traces, &activities, &moments));
         let (bits, precision) = if self.activities.is_some() {
             let mix = mix(repeats(&sample.cases, count, &by_activity), &by_chance, &by_activity);
             (evidence.order, evidence.mix) = (order.at_least(DEVIATIONS) / all, mix / all);
-            let once = |in_bursts| precision::by_activity(&traces, self.symbols(), in_bursts);
+            let once =
+                |in_bursts| precision::by_activity(&traces, self.symbols(), in_bursts, given);
             *strictly_once = once(false);
             evidence.once = once(true).max(*strictly_once);
             let is_uniform =
@@ -151,20 +163,20 @@ impl Judge<'_> {
             (evidence.closeness + evidence.agreement + evidence.pointer, *strictly_once)
         };
         // It takes these bits to name the columns of the rule and that of the activity.
-        let cost = (own.len() + 1) as f64 * (self.ground.columns.len() as f64).log2();
+        let cost = (own.len() + 1) as f64 * (self.dataset.columns.len().max(1) as f64).log2();
         let overall = if weighed.evidence.once >= PRECISE { overall } else { 0.0 };
         // Any table with two columns in its key has a mix. So with times, that must be marked and be one of words.
         let is_table = self.activities.is_some_and(|activities| {
             let are_numbers = self
-                .ground
+                .dataset
                 .columns
                 .get(&activities.attribute)
-                .is_some_and(|it| it.spread.is_some());
-            self.ground.is_ordered && (are_numbers || weighed.evidence.mix < REGULAR)
+                .is_some_and(|column| column.spread.is_some());
+            self.dataset.is_ordered && (are_numbers || weighed.evidence.mix < REGULAR)
         });
         let tested = if is_table { weighed.evidence.order } else { bits };
         weighed.is_significant = (tested * all).max(overall) >= cost + SURE;
-        weighed.saving = bits * sample.linked() / self.ground.events.count() as f64;
+        weighed.saving = bits * sample.linked() / self.dataset.events.count() as f64;
         // A case pays for its start, since its first event does not count. What it saves across two runs does not count.
         weighed.score = weighed.saving * steps / all * precision.max(LEAST_PRECISION);
         weighed
@@ -179,7 +191,7 @@ impl Judge<'_> {
         });
         let bits = |(attribute, _)| {
             let [(same, both), (by_chance, tried)] = steps.each_ref().map(|events| {
-                let values = self.ground.values(attribute, events);
+                let values = self.dataset.values(attribute, events);
                 let both = values.as_chunks().0.iter().filter_map(|&[a, b]| Some(a? == b?));
                 both.fold((0.0, 0.0), |(same, all), it| (same + f64::from(it), all + 1.0))
             });
@@ -187,7 +199,7 @@ impl Judge<'_> {
             let bits = if same > chance * both { surprise(both, same / both, chance) } else { 0.0 };
             bits.min(LINK * both)
         };
-        let others = self.ground.single_columns().filter(|(id, _)| !own.contains(id));
+        let others = self.dataset.single_columns().filter(|(id, _)| !own.contains(id));
         let all_steps = (sample.events.len() - sample.sizes.len()) as f64;
         others.map(bits).fold(0.0, f64::max) * all_steps / (steps[0].len() / 2) as f64
     }

@@ -1,6 +1,6 @@
 //! Finds the rules that give the best cases, with no labels.
 //!
-//! The driver makes a [`Brief`] from the counts of the filter, and sends the columns that it names to
+//! The driver makes a [`SearchSpec`] from the counts of the filter, and sends the columns that it names to
 //! one [`CaseBuffer`](unbraid_core::cases::CaseBuffer). There [`discover`] goes through these steps:
 //!
 //! | Step | Module |
@@ -10,28 +10,31 @@
 //! | Choose the activity | `search` |
 //! | Qualify reused ids, by AND or by a gap | `conjunction`, `reference`, `gap` |
 //! | Follow ids that are handed on, and join separate processes, by OR | `disjunction` |
+//! | Lead by one type of object, where events list several | `leading` |
 //! | Rank the views, and see which nest | `rank` |
 //! | Count their sizes and variants | `portrait` |
 //!
 //! Those steps only propose. The model that judges is in `judge`, `chain`, `precision`, `counters` and `doubt`, and its
 //! numbers are in `parameters`.
 //!
+//! Related tables have proposals of their own, in [`tables`], and the same judge.
+//!
 //! A rule's cases are always made from the whole log. Its score, from `judge`, comes from a sample of
 //! whole cases. The result depends on the log alone, and not on how its blocks arrived.
 
 mod activity;
-mod brief;
 mod candidate;
 mod chain;
 mod conjunction;
 mod contact;
 mod counters;
+mod dataset;
 mod disjunction;
 mod doubt;
 mod form;
 mod gap;
-mod ground;
 mod judge;
+mod leading;
 mod linker;
 mod parameters;
 mod placeholder;
@@ -42,7 +45,9 @@ mod rank;
 mod reference;
 mod sample;
 mod search;
+mod spec;
 mod survey;
+pub mod tables;
 #[cfg(test)]
 mod tests;
 
@@ -52,19 +57,19 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use self::activity::Activities;
-pub use self::brief::{ActivityChoice, Brief, Hint, can_be_key};
 pub use self::candidate::Shape;
+use self::dataset::Dataset;
 pub use self::doubt::Doubt;
 pub use self::form::Form;
-use self::ground::Ground;
 pub use self::judge::Evidence;
 use self::judge::Judge;
 pub use self::parameters::PRECISE;
-use self::portrait::Painter;
+use self::portrait::Describer;
 pub use self::portrait::{Detail, ExampleCase, ExampleEvent, Node, Variant};
 use self::rank::Ranked;
 pub use self::search::LONG;
 use self::search::{Outcome, Search};
+pub use self::spec::{ActivityChoice, Hint, SearchSpec, can_be_key};
 pub use self::survey::forget_placeholders;
 use unbraid_core::cases::{Events, Sizes};
 use unbraid_core::{AttributeId, CaseRule, Result, Rule};
@@ -150,30 +155,32 @@ pub struct View {
     pub detail: Option<Detail>,
 }
 
-/// Searches `events`, which has the attributes of `brief`, and loses their placeholders.
-pub fn discover(events: &mut Events, brief: &Brief) -> Result<Discovered> {
-    let mut survey = survey::survey(events, brief)?;
+/// Searches `events`, which has the attributes of `spec`, and loses their placeholders.
+pub fn discover(events: &mut Events, spec: &SearchSpec) -> Result<Discovered> {
+    let mut survey = survey::survey(events, spec)?;
     let mut placeholders = std::mem::take(&mut survey.placeholders);
-    let ground = &Ground::new(events, survey, brief);
-    let likeliest = brief.activity.attribute().or(Activities::candidates(ground).first().copied());
-    let likeliest = likeliest.map(|attribute| Activities::new(ground, attribute));
-    let search = Search::new(Judge { ground, activities: likeliest.as_ref() }, ground, brief)?;
+    let dataset = &Dataset::new(events, survey, spec);
+    let likeliest = spec.activity.attribute().or(Activities::candidates(dataset).first().copied());
+    let likeliest = likeliest.map(|attribute| Activities::new(dataset, attribute));
+    let search = Search::new(Judge { dataset, activities: likeliest.as_ref() }, dataset, spec)?;
     let (activities, mut outcome) = match likeliest {
         Some(likeliest) => search
             .with_activity(likeliest)
             .map(|(activities, outcome)| (Some(activities), outcome))?,
         None => (None, search.outcome(None)?),
     };
-    let mut judge = Judge { ground, activities: activities.as_ref() };
+    let mut judge = Judge { dataset, activities: activities.as_ref() };
     if let Some(activities) = judge.activities.filter(|_| !outcome.is_found) {
         // Where known activities show no case, closeness alone shows none either. Events that name each other do.
         let is_known =
-            !matches!(brief.activity, ActivityChoice::Guess(_)) && activities.are_varied();
+            !matches!(spec.activity, ActivityChoice::Guess(_)) && activities.are_varied();
         if !is_known || search.has_pointers() {
-            let weaker = Judge { ground, activities: None };
+            let weaker = Judge { dataset, activities: None };
             let mut others = search.outcome(None)?;
-            others.candidates.retain(|it| it.points || !is_known || it.doubt(weaker).is_some());
-            if others.candidates.iter().any(|it| it.doubt(weaker).is_none()) {
+            others.candidates.retain(|candidate| {
+                candidate.points || !is_known || candidate.doubt(weaker).is_some()
+            });
+            if others.candidates.iter().any(|candidate| candidate.doubt(weaker).is_none()) {
                 (judge, outcome) = (weaker, Outcome { is_found: true, ..others });
             }
         }
@@ -181,22 +188,23 @@ pub fn discover(events: &mut Events, brief: &Brief) -> Result<Discovered> {
 
     let views = rank::rank(judge, &outcome.candidates)?;
     // A column that was only tried as the activity is shown as one only if that led somewhere.
-    let is_named = |it: &&Activities| {
-        let is_case = |view: &Ranked| view.candidate.attributes().contains(&it.attribute);
+    let is_named = |activities: &&Activities| {
+        let is_case = |view: &Ranked| view.candidate.attributes().contains(&activities.attribute);
         let is_found = views.first().is_some_and(|view| view.doubt.is_none() && is_case(view));
-        Some(it.attribute) == brief.activity.attribute() && !is_found
+        Some(activities.attribute) == spec.activity.attribute() && !is_found
     };
     let is_found = judge.activities.is_some() && outcome.is_found;
-    let shown = activities.as_ref().filter(|it| is_found || is_named(it));
-    let is_ruled = |id| views.iter().any(|it| it.candidate.attributes().contains(&id));
-    placeholders.retain(|it| {
-        shown.is_none_or(|own| own.attribute != it.attribute) || is_ruled(it.attribute)
+    let shown = activities.as_ref().filter(|activities| is_found || is_named(activities));
+    let is_ruled = |id| views.iter().any(|view| view.candidate.attributes().contains(&id));
+    placeholders.retain(|placeholder| {
+        shown.is_none_or(|own| own.attribute != placeholder.attribute)
+            || is_ruled(placeholder.attribute)
     });
-    let painter = Painter::new(ground, shown);
-    let view = |(at, ranked)| View::new(&painter, ranked, brief.detail && at < DETAILED);
+    let describer = Describer::new(dataset, shown);
+    let view = |(at, ranked)| View::new(&describer, ranked, spec.detail && at < DETAILED);
     Ok(Discovered {
         views: views.into_iter().enumerate().map(view).collect(),
-        activity: shown.map(|it| it.attribute),
+        activity: shown.map(|activities| activities.attribute),
         by_activity: judge.activities.is_some(),
         placeholders,
         keys: outcome.keys,
@@ -205,16 +213,19 @@ pub fn discover(events: &mut Events, brief: &Brief) -> Result<Discovered> {
 }
 
 impl View {
-    fn new(painter: &Painter<'_>, ranked: Ranked, detailed: bool) -> Self {
+    fn new(describer: &Describer<'_>, ranked: Ranked, detailed: bool) -> Self {
         let Ranked { mut candidate, cases, doubt, is_rival, inside } = ranked;
-        let (traces, columns) = (LazyCell::new(|| painter.traces(&cases)), candidate.attributes());
-        let variants = painter.has_activities().then(|| painter.variants(&traces));
+        let (traces, columns) =
+            (LazyCell::new(|| describer.traces(&cases)), candidate.attributes());
+        let variants = describer.has_activities().then(|| describer.variants(&traces));
         let (variants, all_variants) = variants.unwrap_or_default();
         candidate.terms.sort_by_key(|term| (term.0[0][0], term.is_key() == (term.0.len() > 1)));
+        // The events of tables have none of their columns.
+        let shown = if candidate.shape() == Shape::Root { &[][..] } else { &columns };
         Self {
             rule: candidate.rule(),
             shape: candidate.shape(),
-            detail: detailed.then(|| painter.detail(&traces, &columns)),
+            detail: detailed.then(|| describer.detail(&traces, shown)),
             columns,
             score: candidate.score(),
             gap: candidate.gap,

@@ -17,14 +17,14 @@ const KEPT: usize = 6;
 pub(crate) struct Linker<'a> {
     events: &'a Events,
     scratch: RefCell<Holders>,
-    /// Each with its print.
+    /// Each with its fingerprint.
     latest: RefCell<VecDeque<(u64, Rc<Cases>)>>,
 }
 
 pub(crate) struct Linked {
     pub(crate) cases: Rc<Cases>,
     /// Equal for equal cases.
-    pub(crate) print: u64,
+    pub(crate) fingerprint: u64,
     /// The terms that changed any case.
     pub(crate) terms: Vec<Term<AttributeId>>,
 }
@@ -41,7 +41,7 @@ impl<'a> Linker<'a> {
         terms: &[Term<AttributeId>],
     ) -> Result<Linked> {
         let mut forest =
-            before.map_or_else(|| Forest::new(self.events.count()), |it| it.clone().into());
+            before.map_or_else(|| Forest::new(self.events.count()), |cases| cases.clone().into());
         let mut needed = Vec::new();
         for term in terms {
             if forest.add(self.events, term, &mut self.scratch.borrow_mut())? {
@@ -62,16 +62,25 @@ impl<'a> Linker<'a> {
 
     fn keep(&self, cases: Cases, terms: Vec<Term<AttributeId>>) -> Linked {
         let cases = Rc::new(cases);
-        let print = xxh3_64(cases.0.to_byte_slice());
+        let fingerprint = fingerprint(&cases);
         let mut latest = self.latest.borrow_mut();
-        latest.retain(|it| it.0 != print);
+        latest.retain(|kept| kept.0 != fingerprint);
         latest.truncate(KEPT - 1);
-        latest.push_front((print, Rc::clone(&cases)));
-        Linked { cases, print, terms }
+        latest.push_front((fingerprint, Rc::clone(&cases)));
+        Linked { cases, fingerprint, terms }
     }
 
-    /// The cases that gave this print, if they are still kept.
-    pub(crate) fn kept(&self, print: u64) -> Option<Rc<Cases>> {
-        self.latest.borrow().iter().find(|it| it.0 == print).map(|it| Rc::clone(&it.1))
+    /// The cases that gave this fingerprint, if they are still kept.
+    pub(crate) fn kept(&self, fingerprint: u64) -> Option<Rc<Cases>> {
+        self.latest
+            .borrow()
+            .iter()
+            .find(|kept| kept.0 == fingerprint)
+            .map(|kept| Rc::clone(&kept.1))
     }
+}
+
+/// Equal for equal cases.
+pub(crate) fn fingerprint(cases: &Cases) -> u64 {
+    xxh3_64(cases.0.to_byte_slice())
 }

@@ -1,5 +1,5 @@
-//! Every number that decides how a rule ranks or whether it convinces. The limits of the search, which only save
-//! time, stand beside the steps that they limit.
+//! Every number that decides how a rule ranks or whether it convinces. Those that decide which rules are tried at all
+//! stand beside the steps that propose them.
 
 /// A rule must save so many bits more than it costs. Chance saves that many once in 128 logs.
 pub(crate) const SURE: f64 = 7.0;
@@ -48,6 +48,30 @@ pub(crate) const CLEAR_GAP: f64 = 0.01;
 /// A piece of a better rule's cases is a view of its own if it has this share of that rule's score, and a rule that cuts
 /// across those if it has the second. Below that, it says little that the better rule does not.
 pub(crate) const OWN_VIEW: (f64, f64) = (0.05, 0.5);
-/// A key whose cases are surely single runs comes before a part of them if it has this share of the part's score. A part is always a
-/// little more regular, since the whole has the steps of its parts mixed up.
-pub(crate) const WHOLE: f64 = 0.8;
+/// Two views are rivals if the better has this share of the other's events. With fewer, each tells of its own process.
+pub(crate) const SAME_EVENTS: f64 = 0.8;
+/// A view is a variation of a better one if it meets this share of that one's cases, one to one.
+pub(crate) const SAME_CASES: f64 = 0.9;
+/// Cases hold several of another view's if they join so many more each. Missing ids join fewer.
+pub(crate) const SEVERAL: f64 = 0.05;
+/// They are inside those of another view if at most this share meet two. Placeholders and typing errors cause as many.
+pub(crate) const STRAYS: f64 = 0.02;
+/// A reference loses its keys if it scores so many times as much without them, which is well over [`MARGIN`].
+pub(crate) const WITHOUT_KEYS: f64 = 1.1;
+/// Of two columns whose savings as the activity are within this factor, the one that is likelier by its values is taken.
+pub(crate) const LIKE_ACTIVITY: f64 = 1.25;
+/// An activity may lack so many repeats by luck, times the logarithm of the number of activities that repeat. With
+/// that, luck alone stays below [`PRECISE`].
+pub(crate) const LUCK: f64 = 1.2;
+/// A row has fewer parts than this on average, as an order has items. With more it is a batch of them.
+pub(crate) const FEW_PARTS: f64 = 10.0;
+/// Such a row is the case if it keeps this share of the score of its parts. Their steps interleave, which halves the
+/// saving, and they repeat each other's activities, which halves the precision.
+pub(crate) const WHOLE: f64 = 0.2;
+/// A column that is named after a table speaks for a foreign key to it by so many bits, which is enough by itself.
+pub(crate) const NAMED: f64 = 16.0;
+/// Where other foreign keys are named so, one that is not needs so many bits more.
+pub(crate) const UNNAMED: f64 = 6.0;
+/// Of two tables that both have a column's values, the smaller is likelier, as if by so many values drawn at random.
+/// More would be too sure, since the newest rows of a table are seldom named yet.
+pub(crate) const COMPARED_VALUES: usize = 50;

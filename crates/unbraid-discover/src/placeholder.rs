@@ -1,6 +1,6 @@
 //! Values that stand for a missing one.
 
-use unbraid_core::{NULL_MARKERS, is_null_marker};
+use unbraid_core::{NULL_MARKERS, is_null_marker, trim_point_zero};
 
 use crate::form::{Spread, share};
 
@@ -9,8 +9,9 @@ const LARGE_CASE: u32 = 1000;
 
 /// The texts that are looked for in every column, however rare they are there.
 pub(crate) fn usual_texts() -> impl Iterator<Item = String> {
-    let cases =
-        |it: &'static str| [it.to_owned(), it.to_uppercase(), it[..1].to_uppercase() + &it[1..]];
+    let cases = |text: &'static str| {
+        [text.to_owned(), text.to_uppercase(), text[..1].to_uppercase() + &text[1..]]
+    };
     NULL_MARKERS.into_iter().flat_map(cases).chain(["NaN", "NaT", "0", "-1"].map(String::from))
 }
 
@@ -43,7 +44,7 @@ impl Frequencies<'_> {
         let could_be_zero = match spread {
             _ if self.counts_from_zero => true,
             Some(spread) => spread.reaches_zero(),
-            None => share(self.examples, |it| u16::from_str_radix(it, 16).is_ok()) > 0.5,
+            None => share(self.examples, |text| u16::from_str_radix(text, 16).is_ok()) > 0.5,
         };
         // Whether its few words are no names of things, as `noah` is beside `root`. One such as `TBD` among integers is none.
         let may_be_name =
@@ -52,24 +53,28 @@ impl Frequencies<'_> {
         let has_no_names = have_digits
             && 10 * self.words <= self.distinct
             && names <= usize::from(spread.is_some());
+        // One cell joins nothing, but it would keep `7.0` from being `7`.
+        let harmless = u32::from(!self.examples.iter().any(|text| trim_point_zero(text) != *text));
         let is_placeholder = |&at: &usize| {
             let (text, count) = self.suspects[at];
-            let mut others = self.suspects.iter().filter(|it| it.0 != text && !is_odd(it.0));
-            let rival = others.next().map_or(self.percentiles[1], |it| it.1);
+            let mut others =
+                self.suspects.iter().filter(|suspect| suspect.0 != text && !is_odd(suspect.0));
+            let rival = others.next().map_or(self.percentiles[1], |suspect| suspect.1);
             // Of a few values, the highest percentile is the placeholder's own count.
-            let [most, nearly_all] = self.percentiles.map(|it| it.min(rival));
+            let [most, nearly_all] = self.percentiles.map(|percentile| percentile.min(rival));
             // The count that it must pass, and the values that its column must have: among a few
             // categories, any one may be far the commonest.
             let (least, fewest) = match text {
-                _ if is_plain_null(text) => (1, 0),
+                _ if is_plain_null(text) => (harmless, 0),
                 // Two letters may be a code, such as a country's.
                 _ if is_null_marker(text) && have_digits => {
-                    (if text.eq_ignore_ascii_case("na") { 2 * most } else { 1 }, 3)
+                    let may_be_code = text.eq_ignore_ascii_case("na") && spread.is_none();
+                    (if may_be_code { 2 * most } else { harmless }, 3)
                 }
                 _ if !could_be_zero && (text == "-1" || text.parse() == Ok(0)) => (1, 3),
                 _ if is_filler(text) => (2 * rival.max(2), 10),
                 _ if is_null_marker(text) => ((2 * nearly_all).max(rival / 4), 3),
-                _ if has_no_names && is_word(text) => (1, 10),
+                _ if has_no_names && is_word(text) => (harmless, 10),
                 _ if is_odd(text) => ((2 * nearly_all).max(rival / 4), 10),
                 _ if self.are_known_ids => return false,
                 _ if is_word(text) => (10 * rival, 50),
@@ -128,7 +133,7 @@ mod tests {
     /// Nine in ten values occur at most 10 times, and the commonest 30 times.
     fn judged(examples: &[&str], text: &str, count: u32) -> bool {
         let mut suspects = vec![(text, count), (examples[0], 30), (examples[1], 25)];
-        suspects.sort_by_key(|it| std::cmp::Reverse(it.1));
+        suspects.sort_by_key(|suspect| std::cmp::Reverse(suspect.1));
         let column = Frequencies {
             suspects,
             examples,

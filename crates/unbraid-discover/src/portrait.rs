@@ -12,8 +12,8 @@ use unbraid_core::bits::AHEAD;
 use unbraid_core::cases::{Cases, NO_CASE, NO_TIME};
 
 use crate::activity::Activities;
+use crate::dataset::Dataset;
 use crate::form::Form;
-use crate::ground::Ground;
 use crate::random::lot;
 use crate::survey::Traits;
 
@@ -104,8 +104,8 @@ pub struct ExampleEvent {
 }
 
 /// The activities of a log, with their names.
-pub(crate) struct Painter<'a> {
-    ground: &'a Ground<'a>,
+pub(crate) struct Describer<'a> {
+    dataset: &'a Dataset<'a>,
     activities: Option<&'a Activities>,
     names: Vec<String>,
 }
@@ -123,24 +123,25 @@ fn cut(text: &str) -> String {
     text.chars().take(TEXT).chain(more).collect()
 }
 
-impl<'a> Painter<'a> {
-    pub(crate) fn new(ground: &'a Ground<'a>, activities: Option<&'a Activities>) -> Self {
-        let values = activities.map_or(&[][..], |it| &it.values);
-        let texts = ground.events.texts(values.iter().copied());
-        let names = [String::new()].into_iter().chain(values.iter().map(|it| cut(&texts[it])));
-        Self { ground, activities, names: names.collect() }
+impl<'a> Describer<'a> {
+    pub(crate) fn new(dataset: &'a Dataset<'a>, activities: Option<&'a Activities>) -> Self {
+        let values = activities.map_or(&[][..], |activities| &activities.values);
+        let texts = dataset.events.texts(values.iter().copied());
+        let names =
+            [String::new()].into_iter().chain(values.iter().map(|value| cut(&texts[value])));
+        Self { dataset, activities, names: names.collect() }
     }
 
     pub(crate) fn traces(&self, cases: &Cases) -> Traces {
         let (mut next, mut spans, mut end) = (cases.size_by_first_event(), Vec::new(), 0);
-        for (case, size) in (0..).zip(&mut next).filter(|it| *it.1 > 0) {
+        for (case, size) in (0..).zip(&mut next).filter(|numbered| *numbered.1 > 0) {
             let start = end;
             end += std::mem::replace(size, start);
             spans.push((case, start as usize, end as usize));
         }
         let mut events = vec![0; end as usize];
         let (timeline, case_of) =
-            (&self.ground.timeline, |&event: &u32| cases.0[event as usize] as usize);
+            (&self.dataset.timeline, |&event: &u32| cases.0[event as usize] as usize);
         for (at, &event) in timeline.iter().enumerate() {
             // Each step reads a case, then its next place, and then writes there.
             if let Some(&[soon, .., later]) = timeline.get(at + AHEAD..=at + 2 * AHEAD) {
@@ -153,7 +154,7 @@ impl<'a> Painter<'a> {
                 next[case as usize] += 1;
             }
         }
-        let codes = self.activities.map(|it| &it.codes);
+        let codes = self.activities.map(|activities| &activities.codes);
         let code = |&event: &u32| codes.map_or(0, |codes| codes[event as usize]);
         Traces {
             codes: events.par_iter().with_min_len(1 << 16).map(code).collect(),
@@ -183,7 +184,7 @@ impl<'a> Painter<'a> {
             activities: codes
                 .iter()
                 .take(STEPS)
-                .map(|&it| self.names[it as usize].clone())
+                .map(|&code| self.names[code as usize].clone())
                 .collect(),
             events: codes.len() as u64,
             cases,
@@ -196,19 +197,21 @@ impl<'a> Painter<'a> {
         let is_other = |(id, it): &(&AttributeId, &Traits)| {
             !columns.contains(id)
                 && !it.hint.is_clock
-                && self.activities.is_none_or(|it| it.attribute != **id)
+                && self.activities.is_none_or(|activities| activities.attribute != **id)
         };
-        let mut others: Vec<_> = self.ground.columns.iter().filter(is_other).collect();
+        let mut others: Vec<_> = self.dataset.columns.iter().filter(is_other).collect();
         others.sort_by_key(|(_, it)| (it.form == Form::Prose, Reverse(it.distinct)));
-        let others =
-            others.into_iter().map(|it| *it.0).take(EXAMPLE_COLUMNS.saturating_sub(columns.len()));
+        let others = others
+            .into_iter()
+            .map(|column| *column.0)
+            .take(EXAMPLE_COLUMNS.saturating_sub(columns.len()));
         let columns: Vec<_> = columns.iter().copied().chain(others).collect();
         let mut detail =
             Detail { examples: self.examples(traces, &columns), columns, ..Detail::default() };
         let mut durations = Vec::new();
         for &(_, start, end) in &traces.cases {
             *detail.sizes.entry((end - start) as u32).or_default() += 1;
-            let mut times = traces.events[start..end].iter().filter_map(|&it| self.time(it));
+            let mut times = traces.events[start..end].iter().filter_map(|&event| self.time(event));
             durations.extend(times.next().zip(times.next_back()).map(|(a, b)| b.abs_diff(a)));
         }
         durations.sort_unstable();
@@ -222,13 +225,13 @@ impl<'a> Painter<'a> {
     }
 
     fn time(&self, event: u32) -> Option<i64> {
-        self.ground.events.micros().get(event as usize).copied().filter(|&it| it != NO_TIME)
+        self.dataset.events.micros().get(event as usize).copied().filter(|&time| time != NO_TIME)
     }
 
     fn map(&self, traces: &Traces, detail: &mut Detail) {
         let mut counts: Vec<_> = (0..self.names.len()).map(|code| (Reverse(0), code)).collect();
         traces.codes.iter().for_each(|&code| counts[code as usize].0.0 += 1);
-        counts.retain(|it| it.0.0 > 0);
+        counts.retain(|count| count.0.0 > 0);
         counts.sort_unstable();
         let mut nodes = vec![Node::Other; self.names.len()];
         for (at, &(Reverse(events), code)) in counts.iter().take(MAPPED).enumerate() {
@@ -258,7 +261,7 @@ impl<'a> Painter<'a> {
         let mut reached: Vec<_> =
             reached.into_iter().map(|(node, it)| (it.2 / it.1, node)).collect();
         reached.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
-        let between = reached.into_iter().map(|it| it.1);
+        let between = reached.into_iter().map(|step| step.1);
         detail.nodes = [Node::Start].into_iter().chain(between).chain([Node::End]).collect();
     }
 
@@ -266,28 +269,29 @@ impl<'a> Painter<'a> {
     fn examples(&self, traces: &Traces, columns: &[AttributeId]) -> Vec<ExampleCase> {
         let mut cases = traces.cases.clone();
         if cases.len() > EXAMPLES {
-            cases.select_nth_unstable_by_key(EXAMPLES, |it| (it.2 - it.1 == 1, lot(it.0)));
+            cases.select_nth_unstable_by_key(EXAMPLES, |case| (case.2 - case.1 == 1, lot(case.0)));
             cases.truncate(EXAMPLES);
         }
         cases.sort_unstable();
         let shown = |&(_, start, end): &(u32, usize, usize)| start..end.min(start + EXAMPLE_EVENTS);
         let values =
-            |at: usize, id| self.ground.events.track(id).of(traces.events[at]).iter().take(TEXT);
+            |at: usize, id| self.dataset.events.track(id).of(traces.events[at]).iter().take(TEXT);
         let all = cases.iter().flat_map(shown);
         let all = all.flat_map(|at| columns.iter().flat_map(move |&id| values(at, id)));
-        let texts = self.ground.events.texts(all.copied());
+        let texts = self.dataset.events.texts(all.copied());
 
-        let cell = |at, id| values(at, id).map(|it| &*texts[it]).collect::<Vec<_>>().join(", ");
+        let cell =
+            |at, id| values(at, id).map(|value| &*texts[value]).collect::<Vec<_>>().join(", ");
         let event = |at: usize| ExampleEvent {
             event: traces.events[at],
             micros: self.time(traces.events[at]),
             activity: self.names[traces.codes[at] as usize].clone(),
             cells: columns.iter().map(|&id| cut(&cell(at, id))).collect(),
         };
-        let example = |it: &(u32, usize, usize)| ExampleCase {
-            case: it.0,
-            size: (it.2 - it.1) as u64,
-            events: shown(it).map(event).collect(),
+        let example = |case: &(u32, usize, usize)| ExampleCase {
+            case: case.0,
+            size: (case.2 - case.1) as u64,
+            events: shown(case).map(event).collect(),
         };
         cases.iter().map(example).collect()
     }

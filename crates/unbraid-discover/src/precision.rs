@@ -4,6 +4,7 @@
 //! often as any two events, and lie as far apart. So whatever strangers do at a known rate, and the pairs in the
 //! cases do less often, bounds the share of strangers among those. One minus that share is the precision.
 
+use crate::parameters::LUCK;
 use crate::sample::Sample;
 
 /// The events of a sample are divided into so many periods.
@@ -25,8 +26,14 @@ pub(crate) fn traces(sample: &Sample, activities: &[usize]) -> Vec<Vec<usize>> {
 
 /// The precision that activities show which a run has at most once. There are so many `kinds` of them.
 ///
-/// With `in_bursts`, an activity that repeats at once counts once, as when its start and its end are both logged.
-pub(crate) fn by_activity(traces: &[Vec<usize>], kinds: usize, in_bursts: bool) -> f64 {
+/// With `in_bursts`, an activity that repeats at once counts once, as when its start and its end are both logged. The
+/// `given` ones do not count.
+pub(crate) fn by_activity(
+    traces: &[Vec<usize>],
+    kinds: usize,
+    in_bursts: bool,
+    given: &[usize],
+) -> f64 {
     // For each activity: its events, their partners, and those of the partners that have it too.
     let (mut events, mut partners, mut repeats) =
         (vec![0.0; kinds], vec![0.0; kinds], vec![0.0; kinds]);
@@ -49,12 +56,12 @@ pub(crate) fn by_activity(traces: &[Vec<usize>], kinds: usize, in_bursts: bool) 
     }
     let all = events.iter().sum::<f64>();
     let expected = |activity: usize| partners[activity] * events[activity] / all;
-    // Where many activities repeat, some never do by luck. A precision of 0.7 then takes more repeats to be missing
-    // than chance would miss in any of them.
+    // Where many activities repeat, some never do by luck.
     let repeating = repeats.iter().filter(|&&repeats| repeats > 0.0).count();
-    let luck = 1.2 * (2.0 + repeating as f64).ln();
+    let luck = LUCK * (2.0 + repeating as f64).ln();
     let shown = |activity: usize| 1.0 - (repeats[activity] + luck) / (expected(activity) + luck);
-    let shown = Vec::from_iter((0..kinds).map(shown));
+    let mut shown = Vec::from_iter((0..kinds).map(shown));
+    given.iter().for_each(|&activity| shown[activity] = 0.0);
     let of_case =
         |trace: &Vec<usize>| trace.iter().map(|&activity| shown[activity]).fold(0.0, f64::max);
     let weighted =
@@ -114,7 +121,7 @@ pub(crate) fn runs(
         (sample.cases[a], restart, moments[b].saturating_sub(moments[a]))
     };
     let steps = Vec::from_iter(sample.steps(&sample.cases).map(step));
-    let usual = quantile(steps.iter().filter(|it| it.1 < 0.5).map(|it| it.2), 0.5);
+    let usual = quantile(steps.iter().filter(|step| step.1 < 0.5).map(|step| step.2), 0.5);
     let mut restarts = vec![0.0; traces.len()];
     for (case, restart, pause) in steps {
         restarts[case as usize] += restart * (pause - usual).signum() as f64;

@@ -6,14 +6,14 @@ use unbraid_core::Result;
 use unbraid_core::cases::Cases;
 
 use crate::candidate::{Candidate, Shape};
-use crate::contact::Contact;
+use crate::contact::{Contact, run_together};
 use crate::doubt::Doubt;
 use crate::judge::{Evidence, Judge};
-use crate::parameters::{AS_AN_ID, OWN_VIEW, WHOLE};
+use crate::parameters::{AS_AN_ID, FEW_PARTS, OWN_VIEW, PRECISE, SAME_CASES, SAME_EVENTS, WHOLE};
 use crate::sample::SCREEN;
 
 /// The most views that are listed,
-const LISTED: usize = 8;
+pub(crate) const LISTED: usize = 8;
 /// and the most that near misses bring them up to.
 const WITH_NEAR_MISSES: usize = 4;
 
@@ -30,32 +30,39 @@ pub(crate) struct Ranked {
 /// Only a whole may come before a part that scores higher.
 pub(crate) fn rank(judge: Judge<'_>, candidates: &[Candidate]) -> Result<Vec<Ranked>> {
     let mut all = Vec::from_iter(
-        candidates.iter().filter(|it| it.linked > 0).map(|it| (it.doubt(judge), it)),
+        candidates
+            .iter()
+            .filter(|candidate| candidate.linked > 0)
+            .map(|candidate| (candidate.doubt(judge), candidate)),
     );
     let class = |doubt: Option<Doubt>| doubt.map(|doubt| doubt != Doubt::Sparse);
     // Of rules with nothing to show, those with the most cases are the nearest misses.
     all.sort_by(|a, b| b.1.sample.all_cases().total_cmp(&a.1.sample.all_cases()));
     all.sort_by(|a, b| class(a.0).cmp(&class(b.0)).then(b.1.score().total_cmp(&a.1.score())));
-    let is_found = all.first().is_some_and(|it| it.0.is_none());
+    let is_found = all.first().is_some_and(|entry| entry.0.is_none());
     // Beside the cases of the log, a rule for a few events is a view of its own, and made-up ones are of no interest.
     if is_found {
-        all.iter_mut().for_each(|it| it.0 = it.0.filter(|&doubt| doubt != Doubt::Sparse));
-        all.retain(|it| it.0.is_none() || it.1.shape() != Shape::Conjunction);
+        all.iter_mut().for_each(|entry| entry.0 = entry.0.filter(|&doubt| doubt != Doubt::Sparse));
+        all.retain(|entry| entry.0.is_none() || entry.1.shape() != Shape::Conjunction);
     }
-    let convincing = all.partition_point(|it| it.0.is_none());
+    let convincing = all.partition_point(|entry| entry.0.is_none());
     all.truncate((convincing + 1).clamp(WITH_NEAR_MISSES, LISTED));
 
     let mut views = Vec::new();
     for (doubt, candidate) in all {
-        let (candidate, cases) = (candidate.clone(), candidate.cases(judge.ground)?);
+        let (candidate, cases) = (candidate.clone(), candidate.cases(judge.dataset)?);
         views.push(Ranked { candidate, cases, doubt, is_rival: false, inside: Vec::new() });
     }
-    let samples: Vec<_> = views.iter().map(|it| it.candidate.sample.part(SCREEN)).collect();
+    let samples: Vec<_> = views.iter().map(|view| view.candidate.sample.part(SCREEN)).collect();
     let contacts = (samples.iter())
         .map(|a| views.iter().map(|b| Contact::new(judge, a, &b.cases)).collect())
         .collect();
     let mut ranking = Ranking { views, contacts };
-    if let Some(whole) = (1..convincing.min(LISTED)).find(|&at| ranking.is_whole_of_first(at)) {
+    // Those before `placed` have been first, and each is a part of the one before it.
+    for placed in 1..convincing.min(LISTED) {
+        let whole =
+            (placed..convincing.min(LISTED)).find(|&at| ranking.is_whole_of_first(judge, at));
+        let Some(whole) = whole else { break };
         ranking.put_first(whole);
     }
     for lower in 0..convincing.min(LISTED) {
@@ -83,14 +90,28 @@ impl Ranking {
         self.contacts[view][by].shared / self.contacts[view][by].events
     }
 
-    fn is_whole_of_first(&self, at: usize) -> bool {
-        let [whole, part] = [at, 0].map(|at| &self.views[at].candidate);
+    /// A part is always more regular than its whole, which has the steps of its parts mixed up. So a whole that is
+    /// surely a single run comes first whatever it scores.
+    fn is_whole_of_first(&self, judge: Judge<'_>, at: usize) -> bool {
+        let whole = &self.views[at].candidate;
         let Evidence { once, brief, .. } = whole.weighed.evidence;
         // Rules that are joined by OR can make a whole of anything, but a system has issued a key.
-        whole.shape() == Shape::Key
-            && self.nests(0, at)
-            && once.min(brief) >= AS_AN_ID
-            && whole.score() >= WHOLE * part.score()
+        self.nests(0, at)
+            && self.covered(0, at) >= SAME_EVENTS
+            && match whole.shape() {
+                Shape::Key => once.min(brief) >= AS_AN_ID,
+                Shape::Root | Shape::Leading => {
+                    let part = &self.views[0];
+                    let Contact { merges, touching, .. } = self.contacts[at][0];
+                    // A batch is as brief, but has more parts, and has lost most of their order.
+                    brief >= PRECISE
+                        && !whole.is_batch
+                        && merges < FEW_PARTS * touching
+                        && whole.score() >= WHOLE * part.candidate.score()
+                        && run_together(judge, &whole.sample, &part.cases)
+                }
+                _ => false,
+            }
     }
 
     fn put_first(&mut self, at: usize) {
@@ -102,14 +123,14 @@ impl Ranking {
     /// A view of the same events as a better one must nest with it, or be about as good.
     fn rivalry(&self, lower: usize, higher: usize) -> Option<Doubt> {
         let [own, other] = [lower, higher].map(|at| &self.views[at]);
-        if other.doubt.is_some() || self.covered(lower, higher) < 0.8 {
+        if other.doubt.is_some() || self.covered(lower, higher) < SAME_EVENTS {
             return None;
         }
         match [(lower, higher), (higher, lower)].map(|(a, b)| self.contacts[a][b].holds_several()) {
             // One of several processes is a view of its own.
             [false, false]
                 if self.contacts[higher][lower].touching
-                    >= 0.9 * self.contacts[higher][lower].groups =>
+                    >= SAME_CASES * self.contacts[higher][lower].groups =>
             {
                 Some(Doubt::Variation)
             }

@@ -10,8 +10,8 @@ use unbraid_core::{AttributeId, Result, Rule};
 use crate::candidate::Candidate;
 use crate::chain::Chain;
 use crate::counters::{Pace, pace};
+use crate::dataset::Dataset;
 use crate::form::Form;
-use crate::ground::Ground;
 use crate::judge::Judge;
 use crate::parameters::MARGIN;
 use crate::random::{Random, lot};
@@ -45,24 +45,25 @@ pub(crate) fn references(
     judge: Judge<'_>,
     pairs: &[(Rule, u64)],
 ) -> Result<(Vec<Reference>, Vec<Rule>)> {
-    let (ground, mut found, mut by_chance) = (judge.ground, Vec::<Reference>::new(), Vec::new());
+    let (dataset, mut found, mut by_chance) = (judge.dataset, Vec::<Reference>::new(), Vec::new());
     for &(rule, shared) in pairs {
         let columns = [rule.left(), rule.right()];
-        let mut traits = columns.map(|id| ground.columns[&id]);
-        traits.sort_by_key(|it| it.distinct);
+        let mut traits = columns.map(|id| dataset.columns[&id]);
+        traits.sort_by_key(|column| column.distinct);
         let [fewer, more] = traits;
-        let is_served =
-            |id| found.iter().filter(|it| it.columns.contains(id)).count() >= PER_COLUMN;
+        let is_served = |id| {
+            found.iter().filter(|reference| reference.columns.contains(id)).count() >= PER_COLUMN
+        };
         if columns.iter().all(is_served)
-            || traits.iter().any(|it| it.form != Form::Id || it.distinct < 2)
+            || traits.iter().any(|column| column.form != Form::Id || column.distinct < 2)
             || (fewer.cells + more.cells) / more.distinct > MOST_EVENTS
         {
             continue;
         }
         let contained = shared as f64 / fewer.distinct as f64;
-        let points = contained >= 0.8 && traits.iter().any(|it| it.is_unique());
+        let points = contained >= 0.8 && traits.iter().any(|column| column.is_unique());
         let mut reference =
-            Reference { columns, meetings: meetings(ground, columns)?, points, pace: None };
+            Reference { columns, meetings: meetings(dataset, columns)?, points, pace: None };
         if reference.is_copy() {
             continue;
         }
@@ -70,14 +71,14 @@ pub(crate) fn references(
         if spreads.map_or(fewer.is_short, |(_, it)| contained < 3.0 * it.density(more.distinct)) {
             let overlap = spreads.map_or(0.0, |(a, b)| a.overlap(b));
             let is_same_range = contained >= 0.95 && overlap >= 0.75;
-            let (is_one_way, is_close) = reference.timing(ground);
+            let (is_one_way, is_close) = reference.timing(dataset);
             reference.points &= is_one_way;
             // Rows in no order can say nothing against a reference.
-            let is_unordered = is_same_range && !ground.is_ordered && !is_close;
+            let is_unordered = is_same_range && !dataset.is_ordered && !is_close;
             // A small number, such as a quantity, also comes after the id that it happens to equal.
             let is_timed = is_one_way && (is_close || overlap >= 0.25);
             let [links, _] = reference.links();
-            reference.pace = Some(pace(ground, columns[0], links));
+            reference.pace = Some(pace(dataset, columns[0], links));
             if !(is_timed || is_unordered || reference.tells_activity(judge))
                 || reference.pace == Some(Pace::Drifting)
             {
@@ -88,23 +89,27 @@ pub(crate) fn references(
         found.push(reference);
     }
     // The nth parcel is seldom of the nth order, if a parcel names its order and those come in another order.
-    let named = found.iter().filter(|it| it.pace == Some(Pace::Shuffled)).flat_map(|it| it.columns);
+    let named = found
+        .iter()
+        .filter(|reference| reference.pace == Some(Pace::Shuffled))
+        .flat_map(|reference| reference.columns);
     let named: HashSet<_> = named.collect();
-    found.retain(|it| {
-        it.pace != Some(Pace::Steady) || !it.columns.iter().any(|id| named.contains(id))
+    found.retain(|reference| {
+        reference.pace != Some(Pace::Steady)
+            || !reference.columns.iter().any(|id| named.contains(id))
     });
     Ok((found, by_chance))
 }
 
-fn meetings(ground: &Ground<'_>, columns: [AttributeId; 2]) -> Result<Vec<[Vec<u32>; 2]>> {
-    let sides = Sides::new(ground.events, &Term(vec![columns]))?;
+fn meetings(dataset: &Dataset<'_>, columns: [AttributeId; 2]) -> Result<Vec<[Vec<u32>; 2]>> {
+    let sides = Sides::new(dataset.events, &Term(vec![columns]))?;
     // A value is drawn by the lot of the first event that holds it, and then of its place there.
     let (mut sizes, mut lots) = (vec![0u32; sides.values()], Vec::new());
     sides.for_each_linking(|_, cells| {
         for (at, &Cell { event, value }) in cells.iter().enumerate() {
-            cells.get(at + AHEAD).inspect(|it| prefetch_index(&sizes, it.value as usize));
+            cells.get(at + AHEAD).inspect(|cell| prefetch_index(&sizes, cell.value as usize));
             if sizes[value as usize] == 0 {
-                lots.push((lot(ground.place(event) / TOGETHER), lots.len() as u32, value));
+                lots.push((lot(dataset.place(event) / TOGETHER), lots.len() as u32, value));
             }
             sizes[value as usize] += 1;
         }
@@ -115,12 +120,12 @@ fn meetings(ground: &Ground<'_>, columns: [AttributeId; 2]) -> Result<Vec<[Vec<u
     }
     lots.sort_unstable();
     let mut events = 0;
-    lots.retain(|it| {
+    lots.retain(|drawn| {
         let wanted = events < 4 * SCREEN;
-        events += sizes[it.2 as usize] as usize;
+        events += sizes[drawn.2 as usize] as usize;
         wanted
     });
-    let place_of: HashMap<_, _> = lots.iter().map(|it| it.2).zip(0usize..).collect();
+    let place_of: HashMap<_, _> = lots.iter().map(|drawn| drawn.2).zip(0usize..).collect();
     let is_drawn = BitSet::new(sides.values(), place_of.keys().copied());
     let mut meetings = vec![[Vec::new(), Vec::new()]; lots.len()];
     sides.for_each_linking(|side, cells| {
@@ -129,24 +134,24 @@ fn meetings(ground: &Ground<'_>, columns: [AttributeId; 2]) -> Result<Vec<[Vec<u
         }
     });
     let sides = meetings.iter_mut().flatten();
-    sides.for_each(|events| events.sort_unstable_by_key(|&event| ground.place(event)));
+    sides.for_each(|events| events.sort_unstable_by_key(|&event| dataset.place(event)));
     Ok(meetings)
 }
 
 /// A reference with the keys of its sides, which link the events whose partner is missing.
 fn with_keys(pairs: Vec<[AttributeId; 2]>) -> [Term<AttributeId>; 3] {
-    let [left, right] = [0, 1].map(|side| Term(pairs.iter().map(|it| [it[side]; 2]).collect()));
+    let [left, right] = [0, 1].map(|side| Term(pairs.iter().map(|pair| [pair[side]; 2]).collect()));
     [Term(pairs), left, right]
 }
 
 impl Reference {
     /// The reference with its keys, and alone too if those may have glued a giant together.
-    pub(crate) fn candidate(&self, ground: &Ground<'_>) -> Result<Candidate> {
+    pub(crate) fn candidate(&self, dataset: &Dataset<'_>) -> Result<Candidate> {
         let (terms, points) = (with_keys(vec![self.columns]), self.points);
-        let mut candidate = Candidate::new(ground, &terms)?;
+        let mut candidate = Candidate::new(dataset, &terms)?;
         let mean = candidate.sample.linked() / candidate.sample.all_cases().max(1.0);
         if candidate.terms.len() > 1 && candidate.largest as f64 > 20.0 * mean {
-            let mut bare = Candidate::new(ground, &terms[..1])?;
+            let mut bare = Candidate::new(dataset, &terms[..1])?;
             bare.points = points;
             candidate.bare = Some(Box::new(bare));
         }
@@ -163,18 +168,18 @@ impl Reference {
 
     /// The first event on each side of each value, and the same paired at random.
     fn links(&self) -> [Vec<[u32; 2]>; 2] {
-        let links = self.meetings.iter().map(|it| it.each_ref().map(|events| events[0]));
+        let links = self.meetings.iter().map(|meeting| meeting.each_ref().map(|events| events[0]));
         let links: Vec<_> = links.filter(|[a, b]| a != b).collect();
-        let mut partners: Vec<_> = links.iter().map(|it| it[1]).collect();
+        let mut partners: Vec<_> = links.iter().map(|link| link[1]).collect();
         Random::new(1).shuffle(&mut partners, &(0..links.len() as u32).collect::<Vec<_>>());
         let shuffled = links.iter().zip(partners).map(|(it, partner)| [it[0], partner]).collect();
         [links, shuffled]
     }
 
     /// Whether one side nearly always comes first, and whether the two are closer than by chance.
-    fn timing(&self, ground: &Ground<'_>) -> (bool, bool) {
+    fn timing(&self, dataset: &Dataset<'_>) -> (bool, bool) {
         let [real, shuffled] = self.links().map(|links| {
-            links.into_iter().map(|it| it.map(|event| ground.place(event))).collect::<Vec<_>>()
+            links.into_iter().map(|link| link.map(|event| dataset.place(event))).collect::<Vec<_>>()
         });
         let forward = real.iter().filter(|[a, b]| a < b).count();
         let distance = |links: &[[u32; 2]]| -> f64 {
@@ -196,18 +201,18 @@ impl Reference {
     }
 
     /// How many links a qualifier on each side tells apart under one value, and how few it breaks.
-    fn promise(&self, ground: &Ground<'_>, qualifiers: [AttributeId; 2]) -> Option<f64> {
+    fn promise(&self, dataset: &Dataset<'_>, qualifiers: [AttributeId; 2]) -> Option<f64> {
         let (mut shared, mut kept, mut events) = (0.0, [0.0; 2], [0.0; 2]);
         let mut held = HashMap::<u32, [u32; 2]>::default();
         for meeting in &self.meetings {
             held.clear();
             for (side, members) in meeting.iter().enumerate() {
-                let track = ground.events.track(qualifiers[side]);
+                let track = dataset.events.track(qualifiers[side]);
                 let values = members.iter().filter_map(|&event| track.of(event).first());
                 values.for_each(|&value| held.entry(value).or_default()[side] += 1);
                 events[side] += members.len() as f64;
             }
-            for counts in held.values().filter(|it| it[0] > 0 && it[1] > 0) {
+            for counts in held.values().filter(|sides| sides[0] > 0 && sides[1] > 0) {
                 shared += 1.0;
                 (0..2).for_each(|side| kept[side] += f64::from(counts[side]));
             }
@@ -224,39 +229,40 @@ pub(crate) fn tuples(
     references: &[Reference],
     pairs: &[(Rule, u64)],
 ) -> Result<Vec<Candidate>> {
-    let (ground, mut found) = (judge.ground, Vec::new());
-    let singles: HashSet<_> = ground.single_columns().map(|(id, _)| id).collect();
-    let is_reused = |it: &&Reference| {
+    let (dataset, mut found) = (judge.dataset, Vec::new());
+    let singles: HashSet<_> = dataset.single_columns().map(|(id, _)| id).collect();
+    let is_reused = |reference: &&Reference| {
         let is_reused = |id| {
             singles.contains(id)
-                && 100 * ground.columns[id].distinct < 99 * ground.columns[id].cells
+                && 100 * dataset.columns[id].distinct < 99 * dataset.columns[id].cells
         };
-        it.columns.iter().all(is_reused)
+        reference.columns.iter().all(is_reused)
     };
     for reference in references.iter().filter(is_reused).take(QUALIFIED) {
-        let most = reference.columns.map(|id| ground.columns[&id].distinct).into_iter().min();
+        let most = reference.columns.map(|id| dataset.columns[&id].distinct).into_iter().min();
         let fits = |id: &AttributeId| {
-            let is_activity = judge.activities.is_some_and(|it| it.attribute == *id);
-            let column = &ground.columns[id];
+            let is_activity =
+                judge.activities.is_some_and(|activities| activities.attribute == *id);
+            let column = &dataset.columns[id];
             let is_coarse = Some(column.distinct) <= most && column.form != Form::Amount;
             singles.contains(id) && is_coarse && !is_activity && !reference.columns.contains(id)
         };
         let both_ways =
             pairs.iter().flat_map(|(it, _)| [[it.left(), it.right()], [it.right(), it.left()]]);
-        let qualifiers = ground.columns.keys().map(|&id| [id; 2]).chain(both_ways);
-        let qualifiers = qualifiers.filter(|it| it.iter().all(fits));
+        let qualifiers = dataset.columns.keys().map(|&id| [id; 2]).chain(both_ways);
+        let qualifiers = qualifiers.filter(|pair| pair.iter().all(fits));
         let mut promising: Vec<_> =
-            qualifiers.filter_map(|it| Some((reference.promise(ground, it)?, it))).collect();
+            qualifiers.filter_map(|pair| Some((reference.promise(dataset, pair)?, pair))).collect();
         promising.sort_by(|a, b| b.0.total_cmp(&a.0));
 
         if promising.is_empty() {
             continue;
         }
-        let whole = Candidate::new(ground, &with_keys(vec![reference.columns]))?.weighed_by(judge);
+        let whole = Candidate::new(dataset, &with_keys(vec![reference.columns]))?.weighed_by(judge);
         let mut best: Option<Candidate> = None;
         for (_, qualifier) in promising.into_iter().take(PROMOTED) {
             let terms = with_keys(vec![reference.columns, qualifier]);
-            let candidate = Candidate::new(ground, &terms)?.weighed_by(judge);
+            let candidate = Candidate::new(dataset, &terms)?.weighed_by(judge);
             let gains = candidate.score() > MARGIN * whole.score()
                 || candidate.weighed.strictly_once > MARGIN * whole.weighed.strictly_once;
             if gains && best.as_ref().is_none_or(|best| candidate.score() > MARGIN * best.score()) {

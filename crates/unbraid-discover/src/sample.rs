@@ -1,4 +1,4 @@
-//! Whole cases, drawn by lot.
+//! A random sample of whole cases, on which a rule is scored.
 
 use std::hash::Hash;
 
@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use unbraid_core::bits::BitSet;
 use unbraid_core::cases::Cases;
 
-use crate::ground::Ground;
+use crate::dataset::Dataset;
 use crate::random::lot;
 
 /// The events of the sample by which a rule is scored,
@@ -64,16 +64,16 @@ fn draw(entries: impl Iterator<Item = Entry>, budget: usize) -> Drawn {
         cases.push((case, size));
         events += size.min(LONGEST) as usize;
     }
-    let most = cases.iter().map(|it| it.1.saturating_mul(BEYOND)).max().unwrap_or(0);
-    let events = lots.iter().filter(|it| it.2 <= most).map(|it| f64::from(it.2)).sum();
+    let most = cases.iter().map(|case| case.1.saturating_mul(BEYOND)).max().unwrap_or(0);
+    let events = lots.iter().filter(|drawn| drawn.2 <= most).map(|drawn| f64::from(drawn.2)).sum();
     Drawn { cases, events, among: lots.len() as f64 }
 }
 
 impl Sample {
     /// `sizes` has the size of each case at its first event.
-    pub(crate) fn new(ground: &Ground<'_>, Cases(cases): &Cases, mut sizes: Vec<u32>) -> Self {
+    pub(crate) fn new(dataset: &Dataset<'_>, Cases(cases): &Cases, mut sizes: Vec<u32>) -> Self {
         let drawn = draw((0..).zip(&sizes).map(|(at, &size)| (at, size, at)), FULL);
-        let is_drawn = BitSet::new(cases.len(), drawn.cases.iter().map(|it| it.0));
+        let is_drawn = BitSet::new(cases.len(), drawn.cases.iter().map(|case| case.0));
         (0..).zip(&drawn.cases).for_each(|(number, it)| sizes[it.0 as usize] = number);
         let mut seen = vec![0; drawn.cases.len()];
         let member = |&event: &u32| {
@@ -83,13 +83,13 @@ impl Sample {
             *before += 1;
             (*before <= LONGEST / 2 || size - *before < LONGEST / 2).then_some((event, number))
         };
-        let members = ground.timeline.iter().filter_map(member).unzip();
+        let members = dataset.timeline.iter().filter_map(member).unzip();
         Self::of(members, &drawn, FULL)
     }
 
     fn of((events, cases): (Vec<u32>, Vec<u32>), drawn: &Drawn, budget: usize) -> Self {
         Self {
-            sizes: drawn.cases.iter().map(|it| it.1.min(LONGEST)).collect(),
+            sizes: drawn.cases.iter().map(|case| case.1.min(LONGEST)).collect(),
             weight: drawn.events / events.len().max(1) as f64,
             case_weight: drawn.among / drawn.cases.len().max(1) as f64,
             events,

@@ -7,14 +7,15 @@ use unbraid_core::{AttributeId, Result, Rule, Term};
 use crate::activity::Activities;
 use crate::candidate::{Candidate, merge_equal};
 use crate::conjunction::conjunctions;
+use crate::dataset::Dataset;
 use crate::disjunction::{disjunctions, union};
 use crate::gap::with_gaps;
-use crate::ground::Ground;
 use crate::judge::Judge;
-use crate::parameters::{BETTER_ACTIVITY, REGULAR};
+use crate::leading::leading_types;
+use crate::parameters::{BETTER_ACTIVITY, LIKE_ACTIVITY, REGULAR};
 use crate::reference::{Reference, references, tuples};
 use crate::sample::SCREEN;
-use crate::{ActivityChoice, Brief, Key};
+use crate::{ActivityChoice, Key, SearchSpec};
 
 /// So many rules show which column is the activity.
 const WITNESSES: usize = 24;
@@ -24,8 +25,8 @@ pub const LONG: u64 = 10_000;
 
 /// The keys and the references of a log.
 pub(crate) struct Search<'a> {
-    ground: &'a Ground<'a>,
-    brief: &'a Brief,
+    dataset: &'a Dataset<'a>,
+    spec: &'a SearchSpec,
     references: Vec<Reference>,
     /// They are not yet weighed.
     atoms: Vec<Candidate>,
@@ -42,7 +43,7 @@ pub(crate) struct Outcome {
 }
 
 /// What some rules say of a column as the activity.
-struct Testimony {
+struct ActivityTrial {
     activities: Activities,
     /// The most bits that any saves, for each event of the log.
     saving: f64,
@@ -52,47 +53,54 @@ struct Testimony {
 
 impl<'a> Search<'a> {
     /// `judge` has the likeliest activity.
-    pub(crate) fn new(judge: Judge<'_>, ground: &'a Ground<'a>, brief: &'a Brief) -> Result<Self> {
-        let (references, by_chance) = references(judge, &brief.pairs)?;
-        let (mut atoms, rarest) = (Vec::new(), judge.activities.map_or(u64::MAX, |it| it.rarest));
-        for (&id, column) in &ground.columns {
+    pub(crate) fn new(
+        judge: Judge<'_>,
+        dataset: &'a Dataset<'a>,
+        spec: &'a SearchSpec,
+    ) -> Result<Self> {
+        let (references, by_chance) = references(judge, &spec.pairs)?;
+        let (mut atoms, rarest) =
+            (Vec::new(), judge.activities.map_or(u64::MAX, |activities| activities.rarest));
+        for (&id, column) in &dataset.columns {
             // Two cases cannot convince, and are worth showing only in a small log.
             let fewest = if column.cells > SCREEN as u64 { 3 } else { 2 };
             // Very long cases take long to link. They need an activity that each has once, or else must be brief.
             let is_hopeless = column.cells > LONG * column.distinct
                 && rarest > 2 * column.distinct
-                && !has_its_time(ground, id);
+                && !has_its_time(dataset, id);
             if (fewest..column.cells).contains(&column.distinct) && !is_hopeless {
-                atoms.push(Candidate::new(ground, &[Term(vec![[id; 2]])])?);
+                atoms.push(Candidate::new(dataset, &[Term(vec![[id; 2]])])?);
             }
         }
         for reference in &references {
-            atoms.push(reference.candidate(ground)?);
+            atoms.push(reference.candidate(dataset)?);
         }
-        Ok(Self { ground, brief, references, atoms: merge_equal(ground, atoms), by_chance })
+        Ok(Self { dataset, spec, references, atoms: merge_equal(dataset, atoms), by_chance })
     }
 
     /// The activity and its rules. That is the `likeliest` column, unless it is only a guess and another says far
     /// more, or unless only another shows a case.
     pub(crate) fn with_activity(&self, likeliest: Activities) -> Result<(Activities, Outcome)> {
         let first = likeliest.attribute;
-        let mut others = LazyCell::new(|| self.testimonies(first));
+        let mut others = LazyCell::new(|| self.trials(first));
         let mut best = likeliest;
-        if let ActivityChoice::Guess(_) = self.brief.activity {
-            let own = self.testimony(best, 0);
-            let is_number = |id| self.ground.columns.get(&id).is_some_and(|it| it.spread.is_some());
+        if let ActivityChoice::Guess(_) = self.spec.activity {
+            let own = self.trial(best, 0);
+            let is_number =
+                |id| self.dataset.columns.get(&id).is_some_and(|column| column.spread.is_some());
             let least = (BETTER_ACTIVITY * own.saving).max(REGULAR / 2.0);
             // A count of a case's steps has the best order of all, but is no activity.
             let takes_numbers = own.saving == 0.0 || is_number(first);
-            let is_better = |it: &Testimony| {
-                it.saving > least && (takes_numbers || !is_number(it.activities.attribute))
+            let is_better = |trial: &ActivityTrial| {
+                trial.saving > least && (takes_numbers || !is_number(trial.activities.attribute))
             };
             best = take_best(LazyCell::force_mut(&mut others), is_better).unwrap_or(own.activities);
         }
         let outcome = self.outcome(Some(&best))?;
         if !outcome.is_found
-            && !matches!(self.brief.activity, ActivityChoice::Given(_))
-            && let Some(other) = take_best(LazyCell::force_mut(&mut others), |it| it.convinces)
+            && !matches!(self.spec.activity, ActivityChoice::Given(_))
+            && let Some(other) =
+                take_best(LazyCell::force_mut(&mut others), |trial| trial.convinces)
         {
             let second = self.outcome(Some(&other))?;
             if second.is_found {
@@ -103,67 +111,72 @@ impl<'a> Search<'a> {
     }
 
     /// For the columns that may be the activity, other than the `first`.
-    fn testimonies(&self, first: AttributeId) -> Vec<Testimony> {
-        let others = Activities::candidates(self.ground).into_iter();
+    fn trials(&self, first: AttributeId) -> Vec<ActivityTrial> {
+        let others = Activities::candidates(self.dataset).into_iter();
         // A counter follows an order too, but an activity is spread over the log.
         let is_counter = |id| {
-            self.ground.columns.get(&id).is_some_and(|it| !it.is_words)
-                && has_its_time(self.ground, id)
+            self.dataset.columns.get(&id).is_some_and(|column| !column.is_words)
+                && has_its_time(self.dataset, id)
         };
         let others = others.filter(|&id| id != first && !is_counter(id));
         // A column with more values than a rule has cases is sooner the case, and the rule its activity.
-        let testimony = |activities: Activities| {
+        let trial = |activities: Activities| {
             let values = activities.symbols();
-            self.testimony(activities, values)
+            self.trial(activities, values)
         };
-        others.map(|id| testimony(Activities::new(self.ground, id))).collect()
+        others.map(|id| trial(Activities::new(self.dataset, id))).collect()
     }
 
     /// By the rules with at least so many `cases`.
-    fn testimony(&self, activities: Activities, cases: usize) -> Testimony {
-        let mut witnesses =
-            Vec::from_iter(self.atoms.iter().filter(|it| it.sample.all_cases() >= cases as f64));
+    fn trial(&self, activities: Activities, cases: usize) -> ActivityTrial {
+        let mut witnesses = Vec::from_iter(
+            self.atoms.iter().filter(|atom| atom.sample.all_cases() >= cases as f64),
+        );
         witnesses.sort_by(|a, b| b.sample.all_cases().total_cmp(&a.sample.all_cases()));
         let (judge, mut saving, mut convinces) =
-            (Judge { ground: self.ground, activities: Some(&activities) }, 0.0, false);
-        for witness in witnesses.into_iter().take(WITNESSES).map(|it| it.screened(judge)) {
+            (Judge { dataset: self.dataset, activities: Some(&activities) }, 0.0, false);
+        for witness in witnesses.into_iter().take(WITNESSES).map(|atom| atom.screened(judge)) {
             if witness.weighed.is_significant {
                 saving = witness.weighed.saving.max(saving);
                 convinces |= witness.doubt(judge).is_none();
             }
         }
-        Testimony { activities, saving, convinces }
+        ActivityTrial { activities, saving, convinces }
     }
 
     /// Whether any column names the rows of another.
     pub(crate) fn has_pointers(&self) -> bool {
-        self.atoms.iter().any(|it| it.points)
+        self.atoms.iter().any(|atom| atom.points)
     }
 
     /// The atoms and the composites that are worth keeping, weighed.
     pub(crate) fn outcome(&self, activities: Option<&Activities>) -> Result<Outcome> {
-        let judge = Judge { ground: self.ground, activities };
-        let mut units: Vec<_> = self.atoms.iter().map(|it| it.clone().weighed_by(judge)).collect();
-        let key = |it: &Candidate, column| Key {
+        let judge = Judge { dataset: self.dataset, activities };
+        let mut units: Vec<_> =
+            self.atoms.iter().map(|atom| atom.clone().weighed_by(judge)).collect();
+        let key = |unit: &Candidate, column| Key {
             column,
-            score: it.score(),
-            evidence: it.weighed.evidence,
-            doubt: it.doubt(judge),
+            score: unit.score(),
+            evidence: unit.weighed.evidence,
+            doubt: unit.doubt(judge),
         };
-        let keys =
-            units.iter().flat_map(|it| it.keys().map(move |column| key(it, column))).collect();
+        let keys = units
+            .iter()
+            .flat_map(|unit| unit.keys().map(move |column| key(unit, column)))
+            .collect();
         units.extend(conjunctions(judge, &units)?);
-        units.extend(tuples(judge, &self.references, &self.brief.pairs)?);
-        let mut units = merge_equal(self.ground, units);
+        units.extend(tuples(judge, &self.references, &self.spec.pairs)?);
+        let mut units = merge_equal(self.dataset, units);
         units.sort_by(|a, b| b.score().total_cmp(&a.score()));
         let mut candidates = disjunctions(judge, &units)?;
         candidates.extend(union(judge, &candidates)?);
         if activities.is_some() {
             candidates.extend(with_gaps(judge, &units)?);
+            candidates.extend(leading_types(judge)?);
         }
-        let candidates = merge_equal(self.ground, candidates);
+        let candidates = merge_equal(self.dataset, candidates);
         Ok(Outcome {
-            is_found: candidates.iter().any(|it| it.doubt(judge).is_none()),
+            is_found: candidates.iter().any(|candidate| candidate.doubt(judge).is_none()),
             candidates,
             keys,
         })
@@ -171,8 +184,8 @@ impl<'a> Search<'a> {
 }
 
 /// Whether most events in the second half of the log have values that the first half lacks.
-fn has_its_time(ground: &Ground<'_>, attribute: AttributeId) -> bool {
-    let (timeline, track) = (&ground.timeline, ground.events.track(attribute));
+fn has_its_time(dataset: &Dataset<'_>, attribute: AttributeId) -> bool {
+    let (timeline, track) = (&dataset.timeline, dataset.events.track(attribute));
     let spread = timeline.iter().step_by(timeline.len().div_ceil(SCREEN));
     let values = Vec::from_iter(spread.filter_map(|&event| track.of(event).first()));
     let (early, late) = values.split_at(values.len() / 2);
@@ -181,8 +194,12 @@ fn has_its_time(ground: &Ground<'_>, attribute: AttributeId) -> bool {
 }
 
 /// Of those that are `wanted`, the likeliest that says nearly as much as any.
-fn take_best(all: &mut Vec<Testimony>, wanted: impl Fn(&Testimony) -> bool) -> Option<Activities> {
-    let most = all.iter().filter(|it| wanted(it)).map(|it| it.saving).fold(0.0, f64::max);
-    let at = all.iter().position(|it| wanted(it) && 1.25 * it.saving >= most)?;
+fn take_best(
+    all: &mut Vec<ActivityTrial>,
+    wanted: impl Fn(&ActivityTrial) -> bool,
+) -> Option<Activities> {
+    let most =
+        all.iter().filter(|trial| wanted(trial)).map(|trial| trial.saving).fold(0.0, f64::max);
+    let at = all.iter().position(|trial| wanted(trial) && LIKE_ACTIVITY * trial.saving >= most)?;
     Some(all.remove(at).activities)
 }

@@ -9,11 +9,11 @@ use prefetch_index::prefetch_index;
 use rayon::prelude::*;
 use unbraid_core::bits::AHEAD;
 use unbraid_core::cases::{EventColumn, Events};
-use unbraid_core::{AttributeId, Result};
+use unbraid_core::{AttributeId, Result, trim_point_zero};
 
 use crate::form::{Form, Spread, share};
 use crate::placeholder::{Frequencies, is_word, may_be_odd, may_be_word, usual_texts};
-use crate::{Brief, Hint, Placeholder};
+use crate::{Hint, Placeholder, SearchSpec};
 
 /// A column with more distinct values is not the activity.
 pub(crate) const MOST_ACTIVITIES: usize = 2000;
@@ -64,7 +64,7 @@ fn count(track: &EventColumn, scratch: &mut [u32]) -> Vec<(u32, u32)> {
 }
 
 /// The few values of a column whose texts are needed.
-struct Glance {
+struct ValueCounts {
     suspects: Vec<(u32, u32)>,
     examples: Vec<u32>,
     percentiles: [u32; 2],
@@ -98,13 +98,13 @@ impl Notable {
     }
 }
 
-impl Glance {
+impl ValueCounts {
     fn new(counts: &[(u32, u32)], notable: &Notable) -> Self {
         let mut suspects = Vec::<(u32, u32)>::new();
         for &(value, count) in counts {
             if suspects.get(COMMONEST - 1).is_none_or(|least| least.1 < count) {
                 suspects.push((value, count));
-                suspects.sort_by_key(|it| Reverse(it.1));
+                suspects.sort_by_key(|suspect| Reverse(suspect.1));
                 suspects.truncate(COMMONEST);
             }
         }
@@ -115,15 +115,18 @@ impl Glance {
         let own_words = notable.iter().filter(|(value, _)| is_word(*value)).count();
         let is_suspect =
             |value: u32| own_words <= COMMONEST && is_word(value) || usual.contains(&value);
-        let is_rarer = |it: &&(u32, u32)| it.1 > 1 && is_suspect(it.0) && !suspects.contains(it);
+        let is_rarer = |counted: &&(u32, u32)| {
+            (counted.1 > 1 && is_suspect(counted.0) || usual.contains(&counted.0))
+                && !suspects.contains(counted)
+        };
         suspects.extend(notable.iter().copied().filter(is_rarer).copied().collect::<Vec<_>>());
         let some = |most: usize| counts.iter().step_by(counts.len().div_ceil(most).max(1));
-        let mut sizes: Vec<_> = some(50 * EXAMPLES).map(|it| it.1).collect();
+        let mut sizes: Vec<_> = some(50 * EXAMPLES).map(|counted| counted.1).collect();
         sizes.sort_unstable();
         let percentile = |at: usize| sizes.get(sizes.len() * at / 100).copied().unwrap_or(0);
         Self {
             suspects,
-            examples: some(EXAMPLES).map(|it| it.0).collect(),
+            examples: some(EXAMPLES).map(|counted| counted.0).collect(),
             percentiles: [90, 99].map(percentile),
             distinct: counts.len(),
             words: own_words,
@@ -148,7 +151,7 @@ pub(crate) struct Survey {
 
 /// A column's few values that need a text, and which of them are placeholders.
 struct Judged {
-    glance: Glance,
+    counts: ValueCounts,
     placeholders: Vec<u32>,
 }
 
@@ -159,29 +162,33 @@ fn judge(
     are_known_ids: bool,
 ) -> Result<(Vec<Judged>, HashMap<u32, String>)> {
     let notable = Notable::new(events)?;
-    let glance =
-        |scratch: &mut Vec<u32>, &id| Glance::new(&count(events.track(id), scratch), &notable);
-    let glances: Vec<_> =
-        attributes.par_iter().map_init(|| vec![0; events.distinct()], glance).collect();
-    let texts = events.texts(glances.iter().flat_map(|glance| {
-        glance.suspects.iter().map(|it| it.0).chain(glance.examples.iter().copied())
+    let counts =
+        |scratch: &mut Vec<u32>, &id| ValueCounts::new(&count(events.track(id), scratch), &notable);
+    let all_counts: Vec<_> =
+        attributes.par_iter().map_init(|| vec![0; events.distinct()], counts).collect();
+    let texts = events.texts(all_counts.iter().flat_map(|counts| {
+        counts.suspects.iter().map(|suspect| suspect.0).chain(counts.examples.iter().copied())
     }));
-    let judge = |glance: Glance| {
-        let commonest = glance.suspects.first().map(|it| it.0);
+    let judge = |counts: ValueCounts| {
+        let commonest = counts.suspects.first().map(|suspect| suspect.0);
         let frequencies = Frequencies {
-            suspects: glance.suspects.iter().map(|it| (texts[&it.0].as_str(), it.1)).collect(),
-            examples: &texts_of(&texts, &glance.examples, commonest.as_slice()),
-            percentiles: glance.percentiles,
-            distinct: glance.distinct,
-            words: glance.words,
-            counts_from_zero: glance.counts_from_zero,
+            suspects: counts
+                .suspects
+                .iter()
+                .map(|suspect| (texts[&suspect.0].as_str(), suspect.1))
+                .collect(),
+            examples: &texts_of(&texts, &counts.examples, commonest.as_slice()),
+            percentiles: counts.percentiles,
+            distinct: counts.distinct,
+            words: counts.words,
+            counts_from_zero: counts.counts_from_zero,
             are_known_ids,
         };
         let placeholders =
-            frequencies.placeholders().into_iter().map(|at| glance.suspects[at].0).collect();
-        Judged { glance, placeholders }
+            frequencies.placeholders().into_iter().map(|at| counts.suspects[at].0).collect();
+        Judged { counts, placeholders }
     };
-    Ok((glances.into_iter().map(judge).collect(), texts))
+    Ok((all_counts.into_iter().map(judge).collect(), texts))
 }
 
 fn texts_of<'a>(texts: &'a HashMap<u32, String>, values: &[u32], but: &[u32]) -> Vec<&'a str> {
@@ -196,13 +203,14 @@ fn described(
     texts: &HashMap<u32, String>,
 ) -> Vec<Placeholder> {
     // Other files may have the same column without `.0`.
-    let are_floats = others.iter().any(|text| text.ends_with(".0"))
-        && others.iter().all(|text| text.ends_with(".0") || text.parse::<i128>().is_ok());
+    let is_float = |text: &str| trim_point_zero(text) != text;
+    let are_floats = others.iter().any(|text| is_float(text))
+        && others.iter().all(|text| is_float(text) || text.parse::<i128>().is_ok());
     let placeholder = |(value, cells): &(u32, u32)| Placeholder {
         attribute,
         text: texts[value].clone(),
         cells: u64::from(*cells),
-        hides_integers: are_floats && !texts[value].ends_with(".0"),
+        hides_integers: are_floats && !is_float(&texts[value]),
     };
     found.iter().map(placeholder).collect()
 }
@@ -217,62 +225,68 @@ pub fn forget_placeholders(
     }
     // Counting every value would take a third as long as labelling does, and most columns repeat no odd one.
     let odd = FixedBitSet::from_iter(events.values_where(may_be_odd).map(|value| value as usize));
+    // A word need not repeat, since one is enough to keep `7.0` from being `7`.
+    let words = (!odd.is_clear()).then(|| events.values_where(may_be_word));
+    let words = FixedBitSet::from_iter(words.into_iter().flatten().map(|value| value as usize));
     let repeats_one = |id: &AttributeId| {
         let (values, mut seen) = (events.track(*id).values(), HashSet::default());
         !odd.is_clear()
-            && values.iter().any(|&value| odd.contains(value as usize) && !seen.insert(value))
+            && values.iter().any(|&value| {
+                odd.contains(value as usize)
+                    && (words.contains(value as usize) || !seen.insert(value))
+            })
     };
     let attributes = Vec::from_iter(attributes.iter().copied().filter(repeats_one));
     if attributes.is_empty() {
         return Ok(Vec::new());
     }
     let ((judged, texts), mut all) = (judge(events, &attributes, true)?, Vec::new());
-    for (&attribute, Judged { mut glance, placeholders }) in attributes.iter().zip(judged) {
+    for (&attribute, Judged { mut counts, placeholders }) in attributes.iter().zip(judged) {
         if !placeholders.is_empty() {
             events.forget(attribute, &placeholders);
-            glance.suspects.retain(|(value, _)| placeholders.contains(value));
-            let others = texts_of(&texts, &glance.examples, &placeholders);
-            all.extend(described(attribute, &glance.suspects, &others, &texts));
+            counts.suspects.retain(|(value, _)| placeholders.contains(value));
+            let others = texts_of(&texts, &counts.examples, &placeholders);
+            all.extend(described(attribute, &counts.suspects, &others, &texts));
         }
     }
     Ok(all)
 }
 
-pub(crate) fn survey(events: &mut Events, brief: &Brief) -> Result<Survey> {
-    let hints = &brief.columns;
+pub(crate) fn survey(events: &mut Events, spec: &SearchSpec) -> Result<Survey> {
+    let hints = &spec.columns;
     let (judged, texts) = judge(events, &Vec::from_iter(hints.keys().copied()), false)?;
     // A column of few values cannot show its placeholder, but a word that is one in two others is.
     let is_known = |value: u32| {
         is_word(&texts[&value])
-            && judged.iter().filter(|it| it.placeholders.contains(&value)).count() >= 2
+            && judged.iter().filter(|column| column.placeholders.contains(&value)).count() >= 2
     };
 
     let mut survey = Survey::default();
-    for ((&attribute, &hint), Judged { glance, placeholders: judged }) in hints.iter().zip(&judged)
+    for ((&attribute, &hint), Judged { counts, placeholders: judged }) in hints.iter().zip(&judged)
     {
-        let mut found = glance.suspects.clone();
+        let mut found = counts.suspects.clone();
         found.retain(|&(value, count)| {
-            let is_common = count > glance.percentiles[0] || glance.distinct <= COMMONEST;
+            let is_common = count > counts.percentiles[0] || counts.distinct <= COMMONEST;
             judged.contains(&value) || is_common && is_known(value)
         });
-        found.retain(|_| !brief.keeps_all.contains(&attribute) && brief.order != Some(attribute));
-        let nulls: Vec<_> = found.iter().map(|it| it.0).collect();
+        found.retain(|_| !spec.keeps_all.contains(&attribute) && spec.order != Some(attribute));
+        let nulls: Vec<_> = found.iter().map(|placeholder| placeholder.0).collect();
         if !nulls.is_empty() {
             let whole = events.forget(attribute, &nulls);
-            if glance.distinct <= MOST_ACTIVITIES || brief.activity.attribute() == Some(attribute) {
+            if counts.distinct <= MOST_ACTIVITIES || spec.activity.attribute() == Some(attribute) {
                 survey.whole.insert(attribute, whole);
             }
         }
-        let examples = texts_of(&texts, &glance.examples, &nulls);
+        let examples = texts_of(&texts, &counts.examples, &nulls);
         survey.placeholders.extend(described(attribute, &found, &examples, &texts));
         let column = Traits {
             hint,
             form: if hint.form == Form::Time { Form::Time } else { Form::of(&examples) },
             cells: events.track(attribute).values().len() as u64,
-            distinct: (glance.distinct - nulls.len()) as u64,
+            distinct: (counts.distinct - nulls.len()) as u64,
             spread: Spread::of(&examples),
             is_words: share(&examples, is_word) > 0.5,
-            is_short: share(&examples, |it| it.len() <= 2) > 0.5,
+            is_short: share(&examples, |text| text.len() <= 2) > 0.5,
         };
         survey.columns.insert(attribute, column);
     }

@@ -55,7 +55,7 @@ impl Log {
                 self.rows.push((time, row.collect()));
             }
         }
-        self.rows.sort_by_key(|it| it.0);
+        self.rows.sort_by_key(|row| row.0);
         self
     }
 
@@ -85,7 +85,7 @@ impl Log {
 
     /// The events arrive in blocks of so many, last first.
     fn discover(&self, block: usize) -> (Discovered, Vec<&'static str>) {
-        let mut names: Vec<_> = self.rows.iter().flat_map(|it| it.1.keys().copied()).collect();
+        let mut names: Vec<_> = self.rows.iter().flat_map(|row| row.1.keys().copied()).collect();
         names.sort_unstable();
         names.dedup();
         let arrays = |rows: &[(usize, Row)]| -> Vec<Texts> {
@@ -97,33 +97,33 @@ impl Log {
         let shards = shard_values(0, self.rows.len(), &columns(&all, &normalizer), 1).unwrap();
         let mut table: ValueTable = absorbing(shards.into_iter().map(|(_, block)| block));
         let profile = Profile::new(names.len(), vec![table.finish().unwrap()]).unwrap();
-        let mut brief = Brief::new(&profile, &vec![Hint::default(); names.len()]);
-        let step = names.iter().position(|&it| it == "step");
+        let mut spec = SearchSpec::new(&profile, &vec![Hint::default(); names.len()]);
+        let step = names.iter().position(|&name| name == "step");
         if let Some(at) = step {
-            brief.activity = ActivityChoice::Given(AttributeId(at as u32));
+            spec.activity = ActivityChoice::Given(AttributeId(at as u32));
         }
-        brief.detail = true;
+        spec.detail = true;
         let blocks = self.rows.chunks(block).enumerate().rev().map(|(split, rows)| {
             let first = Position { split: split as u32, row: 0 };
             pack_events(first, rows.len(), &columns(&arrays(rows), &normalizer), Times::default())
                 .unwrap()
         });
         let mut events = absorbing::<CaseBuffer>(blocks).finish(None).unwrap();
-        (discover(&mut events, &brief).unwrap(), names)
+        (discover(&mut events, &spec).unwrap(), names)
     }
 
     /// The rules that convince, each with its cases and the ranks of those that it nests inside.
     fn views(&self) -> Vec<String> {
         let (found, names) = self.discover(1000);
-        let show = |it: &View| {
-            let inside: String = it.inside.iter().map(|at| format!(" in {}", at + 1)).collect();
+        let show = |view: &View| {
+            let inside: String = view.inside.iter().map(|at| format!(" in {}", at + 1)).collect();
             format!(
                 "{}: {}{inside}",
-                it.rule.map(|id| names[id.index()].to_owned()),
-                it.sizes.cases
+                view.rule.map(|id| names[id.index()].to_owned()),
+                view.sizes.cases
             )
         };
-        found.views.iter().filter(|it| it.doubt.is_none()).map(show).collect()
+        found.views.iter().filter(|view| view.doubt.is_none()).map(show).collect()
     }
 }
 
@@ -193,7 +193,7 @@ fn reused_ids_are_qualified() {
     );
     let spans = |case: usize, step: usize| {
         let span = 4 * (case / 5) + step;
-        let parent = (step > 0).then(|| id("span", span - 1).1).map(|it| ("parent", it));
+        let parent = (step > 0).then(|| id("span", span - 1).1).map(|span_id| ("parent", span_id));
         [id("span", span), id("host", case % 5)].into_iter().chain(parent).collect()
     };
     assert!(
@@ -230,7 +230,7 @@ fn an_owner_ranks_below_its_cases_without_an_activity() {
 
 #[test]
 fn start_and_complete_do_not_halve_a_case() {
-    let steps = STEPS.map(|it| [it; 2]).concat();
+    let steps = STEPS.map(|step| [step; 2]).concat();
     let cells = |case, step: usize| {
         vec![id("key", case), ("phase", ["start", "complete"][step % 2].into())]
     };
@@ -329,8 +329,8 @@ proptest! {
         let row = |cells: [String; 5]| (0, ["step", "a", "b", "c", "d"].into_iter().zip(cells).collect());
         let log = Log { rows: rows.into_iter().map(row).collect(), random: Random::new(1) };
         let views = log.discover(50).0.views;
-        prop_assert!(views.iter().all(|it| it.score.is_finite() && it.score >= 0.0));
-        prop_assert!(views.is_sorted_by_key(|it| it.doubt.is_some()));
+        prop_assert!(views.iter().all(|view| view.score.is_finite() && view.score >= 0.0));
+        prop_assert!(views.is_sorted_by_key(|view| view.doubt.is_some()));
     }
 
     #[test]

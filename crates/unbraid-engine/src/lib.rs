@@ -41,7 +41,7 @@
 //! |---|---|
 //! | `search` | [`Indexer`], [`search`] and the SQL function `search_events` |
 //! | `nets` | [`net`] |
-//! | `postgres` | Tables of a net in PostgreSQL |
+//! | `postgres` | Logs, and the tables of a net, in PostgreSQL |
 
 #[cfg(feature = "nets")]
 pub mod net;
@@ -65,14 +65,17 @@ pub use unbraid_core::placement::Partitioner;
 pub use unbraid_core::{
     CaseRule, Error as KernelError, RuleError, RuleKind, Threshold, quote_name,
 };
+pub use unbraid_discover::tables::Role as TableRole;
 pub use unbraid_discover::{Detail, ExampleCase, ExampleEvent, Node, Variant};
 pub use unbraid_exec::{
     Algorithm, ColumnSummary, ColumnUse, Decision, Discovery, Evaluation, Explanation, Findings,
     FoundRule, Graph, GraphEdge, GraphNode, Job, JobPlan, LabelSummary, LabelTarget,
-    MAX_PARTITIONS, Outcome, PartStats, Placeholder, Portrait, Progress, RankedRule, ResultFolder,
-    RuleFinder, RuleQuality, Savings, SplitStats, Stats, Verdict,
+    MAX_PARTITIONS, Outcome, PartStats, Placeholder, Portrait, Progress, RankedRule, ReferenceUse,
+    ResultFolder, RuleFinder, RuleQuality, Savings, SplitStats, Stats, TableUse, Verdict,
 };
 pub use unbraid_formats::time::{TimeFormat, Zone};
+#[doc(hidden)]
+pub use unbraid_formats::without_password;
 #[doc(hidden)]
 pub use unbraid_formats::write::FormulaGuard;
 pub use unbraid_formats::{Error as ReadError, Problem, ReadOptions, TextFormat};
@@ -86,7 +89,7 @@ pub use unbraid_log::fault::FaultKind;
 pub use unbraid_log::live::Envelope;
 pub use unbraid_log::{
     EmbeddedRunner, Error, LabelOptions, LikelyNull, Log, Notice, PageTarget, Recipe, RecipeTime,
-    Result, Runner, TimeColumns, WorkDir,
+    Reference, Result, Runner, Table, TableEvent, TimeColumns, WorkDir,
 };
 #[cfg(feature = "search")]
 pub use unbraid_search as search;

@@ -104,13 +104,12 @@ impl RuleFinder {
         let mut options = options.clone();
         options.max_gap = gaps.iter().copied().max().flatten();
         let options = &options;
+        let all = [rules, &[CaseRule::key(truth.to_owned())]].concat();
+        let Respelled { log, mut notes, mut warnings } = self.prepare(log, &all, options).await?;
+        let log = &log;
         let truth = AttributeId(log.position_of_single(truth, "the true case")? as u32);
         let resolved = rules.iter().map(|rule| log.resolve(rule)).collect::<Result<Vec<_>>>()?;
         let ids = || resolved.iter().flat_map(CaseRule::attributes).chain([&truth]);
-        let prepared =
-            self.prepare(log, &[&resolved[..], &[CaseRule::key(truth)]].concat(), options).await?;
-        let Respelled { log, mut notes, mut warnings } = prepared;
-        let log = &log;
         let (mut attributes, with_placeholders) =
             (Attribute::each(log, ids()), placeholders::searched(log, ids(), options));
         let mut jobs = Jobs::new(self, log).await?;

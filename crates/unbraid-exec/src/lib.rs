@@ -18,13 +18,13 @@ mod split;
 pub mod sql;
 
 pub use self::discover::{
-    ColumnUse, Discovery, Graph, GraphEdge, GraphNode, Placeholder, Portrait, RankedRule, Savings,
-    Verdict,
+    ColumnUse, Discovery, Graph, GraphEdge, GraphNode, Placeholder, Portrait, RankedRule,
+    ReferenceUse, Savings, TableUse, Verdict,
 };
 pub use self::evaluate::{Evaluation, RuleQuality};
 pub use self::finder::{Algorithm, MAX_PARTITIONS, RuleFinder};
 pub use self::label::LabelSummary;
-pub use self::plan::{JobOptions, PlanCodec, WIRE_VERSION, rules_verified};
+pub use self::plan::{INDEX_COLUMNS, JobOptions, PlanCodec, WIRE_VERSION, rules_verified};
 pub use self::progress::{Job, Progress};
 pub use self::result::{LabelTarget, ResultFolder};
 pub use self::rows::Rows;

@@ -88,7 +88,7 @@ pub enum Problem {
     NoEvents,
     /// The file is in a format that is not read.
     #[error(
-        "this is {0}; a log must be text, CSV, Parquet, JSON, XES, xlsx or Arrow, perhaps compressed"
+        "this is {0}; a log must be text, CSV, Parquet, JSON, XES, xlsx, SQLite or Arrow, perhaps compressed"
     )]
     Unsupported(&'static str),
     /// The file has more than [`MAX_COLUMNS`] columns.
@@ -130,6 +130,12 @@ pub enum Problem {
     /// XML does not parse, or is not XES.
     #[error("cannot read the XES: {0}")]
     Xes(String),
+    /// XML is not OCEL 2.0 after all.
+    #[error("cannot read the OCEL: {0}")]
+    Ocel(String),
+    /// A database cannot be reached or read.
+    #[error("{0}")]
+    Database(String),
     /// No encoding has this name.
     #[error("there is no encoding {0:?}; name one such as utf-8, latin1 or shift_jis")]
     UnknownEncoding(String),
@@ -147,7 +153,7 @@ pub enum Problem {
     },
     /// The file starts with bytes that no text in UTF-8 has.
     #[error(
-        "this is binary data; a log must be text, CSV, Parquet, JSON, XES, xlsx or Arrow, perhaps compressed"
+        "this is binary data; a log must be text, CSV, Parquet, JSON, XES, xlsx, SQLite or Arrow, perhaps compressed"
     )]
     Binary,
     /// A workbook lacks the sheet that was asked for.

@@ -9,6 +9,7 @@
 //! single events.
 
 mod batch;
+mod database_url;
 mod delimited;
 pub mod embedded;
 mod encoding;
@@ -18,6 +19,7 @@ mod file;
 mod flawed;
 mod hive;
 mod json_lines;
+mod keys;
 mod learner;
 mod limits;
 mod locate;
@@ -38,12 +40,14 @@ mod unpack;
 pub mod write;
 
 pub use batch::{Batches, ColumnRequest, ReadCost, Split, TextBatch, TypedField};
+pub use database_url::{is_database_url, without_password};
 pub use encoding::{BOM, decode_text};
 pub use entries::ORIGINAL_COLUMN;
 pub use error::{Error, Problem, Result};
 pub use file::LogFile;
 pub use flawed::Flawed;
 use flawed::MAX_FLAWED;
+pub use keys::{DeclaredKeys, Reference};
 pub use limits::{MAX_COLUMNS, MAX_EMBEDDED_COLUMNS, MAX_NESTING};
 pub use locate::{Located, RESULT_MANIFEST, STANDARD_INPUT, is_stream, locate, locate_once};
 pub use location::{Location, S3_SCHEMES};

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::location::split_url;
 use crate::omission::{HIDDEN, NOT_A_LOG, is_bookkeeping, is_named_like_a_log};
-use crate::{Location, Problem, Result, TableGuard, is_hidden, is_marker};
+use crate::{Location, Problem, Result, TableGuard, is_database_url, is_hidden, is_marker};
 
 /// The file that marks a folder as a result of unbraid. Such a folder is not part of the log
 /// that it lies in.
@@ -91,9 +91,10 @@ fn given_twice(files: &[PathBuf]) -> Vec<usize> {
     repeats.collect()
 }
 
-/// Whether this is standard input or a pipe, which can be read only once.
+/// Whether this is standard input, a pipe or a database server, which can be read only once.
 pub fn is_stream(input: &Path) -> bool {
     input == Path::new(STANDARD_INPUT)
+        || input.to_str().is_some_and(is_database_url)
         || input.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
 }
 

@@ -9,8 +9,8 @@ pub(crate) const NOT_A_LOG: &str = "left out, as it is not named like a log";
 /// Files in a folder with these extensions, or with none, are taken to be logs. Those in formats
 /// that cannot be read are among them, so that they are refused and not passed over.
 const LOG_EXTENSIONS: &str = "csv tsv tab psv txt dat log out err parquet parq pq \
-    gz zst bz2 xz zip json jsonl ndjson jsonocel xes xml xls xlsx xlsm arrow arrows feather ipc \
-    avro orc";
+    gz zst bz2 xz zip json jsonl ndjson jsonocel xmlocel xes xml xls xlsx xlsm arrow arrows feather ipc \
+    sqlite sqlite3 avro orc";
 
 /// The markers, summaries and work folders of Spark, Hadoop, Hive, Impala, macOS and unbraid.
 const BOOKKEEPING: &str = "_SUCCESS _metadata _common_metadata _temporary _delta_log \

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use unbraid_text::Starts;
 
+use crate::keys::DeclaredKeys;
 use crate::learner::{Grammars, Learner};
 
 /// Overrides for what is otherwise guessed.
@@ -25,6 +26,15 @@ pub struct ReadOptions {
     pub sheet: Option<String>,
     /// The key of the list of events in a JSON document. Dots join the keys of nested objects.
     pub records: Option<String>,
+    /// Whether the files are related tables, and not parts of one log of events. If so, every visible sheet of a workbook is read.
+    pub tables: Option<bool>,
+    /// Of a staged table of a database, what that declares.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub declared: Option<Arc<DeclaredKeys>>,
+    /// Of a staged sheet, whether others of its workbook were left out.
+    #[doc(hidden)]
+    pub has_other_sheets: bool,
     /// Reads for an index: a flawed row is set aside and fails nothing, a JSON event keeps its text
     /// in [`ORIGINAL_COLUMN`](crate::ORIGINAL_COLUMN), and a file that is named twice is read once.
     pub keeps_everything: bool,
@@ -44,6 +54,19 @@ pub struct ReadOptions {
 }
 
 impl ReadOptions {
+    /// For a table that a database has written as CSV, in a log that is opened with these `options`.
+    #[doc(hidden)]
+    pub fn for_table(keys: DeclaredKeys, options: &Self) -> Self {
+        Self {
+            format: Some(TextFormat::Delimited),
+            separator: Some(b','),
+            header_line: Some(1),
+            declared: Some(Arc::new(keys)),
+            keeps_everything: options.keeps_everything,
+            ..Self::default()
+        }
+    }
+
     /// Those that are set, each with its key in a recipe and its value as a person writes it.
     pub fn settings(&self) -> impl Iterator<Item = (&'static str, String)> + use<> {
         let separator =
@@ -56,6 +79,7 @@ impl ReadOptions {
             ("separator", self.separator.map(separator)),
             ("header_line", self.header_line.map(|line| line.to_string())),
             ("skip_lines", self.skip_lines.map(|lines| lines.to_string())),
+            ("tables", self.tables.map(|are_tables| are_tables.to_string())),
         ];
         all.into_iter().filter_map(|(key, value)| Some((key, value?)))
     }
@@ -88,6 +112,7 @@ impl ReadOptions {
             "separator" => self.separator = Some(Self::parse_separator(value).ok()?),
             "header_line" => self.header_line = Some(value.parse().ok()?),
             "skip_lines" => self.skip_lines = Some(value.parse().ok()?),
+            "tables" => self.tables = Some(value.parse().ok()?),
             _ => return None,
         }
         Some(self)

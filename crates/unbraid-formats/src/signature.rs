@@ -19,6 +19,7 @@ pub(crate) enum Signature {
     Compressed(Codec),
     /// An archive, or an Excel workbook.
     Zip,
+    Sqlite,
     ArrowFile,
     ArrowStream,
 }
@@ -56,7 +57,7 @@ pub(crate) fn signature(head: &[u8], options: &ReadOptions) -> Result<Signature,
         [b'O', b'b', b'j', 1, ..] => return unsupported("an Avro file"),
         [b'P', b'A', b'R', b'E', 0x15, ..] => return unsupported("an encrypted Parquet file"),
         [b'%', b'P', b'D', b'F', b'-', ..] => return unsupported("a PDF document"),
-        _ if head.starts_with(b"SQLite format 3\0") => return unsupported("an SQLite database"),
+        _ if head.starts_with(b"SQLite format 3\0") => Signature::Sqlite,
         _ if head.get(257..262) == Some(b"ustar") && head[..257].contains(&0) => {
             return unsupported("a tar archive");
         }

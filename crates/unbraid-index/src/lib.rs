@@ -26,6 +26,7 @@ mod recognition;
 mod rows;
 mod sql;
 mod stream;
+mod tables;
 mod target;
 
 use std::collections::HashSet;
@@ -168,9 +169,15 @@ impl Indexer {
     /// With no id, an event is known by all that its file has up to and including it. So a file that
     /// comes again, under any name or with more rows at its end, adds only what is new. Stored
     /// events that the options or the log's derived columns would make differently are corrected.
+    ///
+    /// Related tables give the events that labelling would write, each known by its table, its key and its case.
     pub async fn add(&mut self, log: &Log) -> Result<IndexSummary> {
-        self.add_from(log, &mut StreamPosition { is_whole: true, ..StreamPosition::default() })
-            .await
+        let position = &mut StreamPosition { is_whole: true, ..StreamPosition::default() };
+        let Some((mut indexer, events, mut summary)) = self.for_tables(log).await? else {
+            return self.add_from(log, position).await;
+        };
+        summary.add(indexer.add_from(&events, position).await?);
+        Ok(summary)
     }
 
     async fn add_from(&mut self, log: &Log, position: &mut StreamPosition) -> Result<IndexSummary> {

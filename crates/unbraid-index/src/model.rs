@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::mem::take;
 
 use itertools::Itertools;
+use unbraid_exec::RankedRule;
 use unbraid_formats::time::TimeFormat;
 use unbraid_log::infer::{Peers, Roles, TimeTexts, activity_columns, settled_times, time_warning};
 use unbraid_log::live::{EventClock, time_attribute, type_note};
@@ -207,8 +208,10 @@ impl Indexer {
             summary.notes.push(type_note(&activity));
             model.reading.types.push(activity);
         }
-        let Some(first) =
-            discovery.rules.first().filter(|first| discovery.found && first.max_gap.is_none())
+        let is_plain = |first: &&RankedRule| {
+            first.max_gap.is_none() && !first.parsed.attaches() && discovery.tables.is_empty()
+        };
+        let Some(first) = discovery.rules.first().filter(|_| discovery.found).filter(is_plain)
         else {
             let warning = "found no convincing case that ids alone give, so only single events can be searched (see --rule and --sets)";
             summary.warnings.push(warning.to_owned());

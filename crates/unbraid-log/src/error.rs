@@ -90,6 +90,10 @@ pub enum Error {
     #[error("cases cannot be split at pauses, since no column looks like a time")]
     NoTime,
 
+    /// Cases of related tables were to be split at pauses.
+    #[error("the cases of related tables cannot be split at pauses, since a row has several times")]
+    GapInTables,
+
     /// The format of the times was not given, and no known one fits.
     #[error("cannot read times such as {example:?} in {column:?}")]
     UnknownTimeFormat {
@@ -223,7 +227,7 @@ pub enum Error {
 
     /// The name of a labelled log does not say its format.
     #[error(
-        "{}: the name must end in .csv, .tsv, .jsonl or .xes, perhaps with .gz, or in .parquet; \
+        "{}: the name must end in .csv, .tsv, .jsonl or .xes, perhaps with .gz, or in .parquet; for OCEL in .jsonocel or .sqlite; \
          or in / for a folder", .0.display()
     )]
     UnknownExtension(PathBuf),

@@ -8,25 +8,28 @@ pub mod infer;
 pub mod live;
 mod log;
 mod notice;
+mod open;
 pub mod operator;
 mod options;
 mod page;
 mod recipe;
 mod runner;
+mod schema;
 mod scratch;
 pub mod task;
 
-pub use unbraid_formats::ReadOptions;
+pub use unbraid_formats::{ReadOptions, Reference};
 
 pub use self::error::{Error, Result};
 pub use self::log::{
     Clock, Expression, Files, LikelyNull, Log, LogColumn, LogSplit, Opened, Origin, Reader,
-    SESSION, Sample, SourceFile, SplitSize, Splits, StageWrite, Staging, TimeStyle, WorkDir,
-    activity_of_file, physical,
+    RowClocks, SESSION, Sample, SourceFile, SplitSize, Splits, StageWrite, Staging, TableFiles,
+    TimeStyle, WorkDir, activity_of_file, physical,
 };
 pub use self::notice::Notice;
 pub use self::options::{LabelOptions, RecipeTime, Settled, TimeColumns};
 pub use self::page::PageTarget;
 pub use self::recipe::Recipe;
 pub use self::runner::{EmbeddedRunner, Host, Runner};
+pub use self::schema::{Table, TableEvent};
 pub use self::scratch::Scratch;

@@ -36,6 +36,9 @@ pub struct LabelOptions {
     pub drop_uncorrelated: bool,
     /// Puts an apostrophe before a cell of delimited text that would start a formula. It is on by default.
     pub spreadsheet_safe: bool,
+    /// Whether the events of related tables are written for an index, which needs names that a later export keeps.
+    #[doc(hidden)]
+    pub for_index: bool,
     /// What a recipe says, where [`time`](Self::time) and [`activity`](Self::activity) leave a guess.
     #[doc(hidden)]
     pub settled: Settled,
@@ -55,6 +58,7 @@ impl Default for LabelOptions {
             pm4py: false,
             drop_uncorrelated: false,
             spreadsheet_safe: true,
+            for_index: false,
             settled: Settled::default(),
         }
     }

@@ -24,6 +24,8 @@ pub fn cleaned(bytes: &[u8]) -> Cow<'_, str> {
                 let parameters = rest.iter().take_while(|byte| matches!(byte, b'0'..=b'?')).count();
                 2 + parameters + usize::from(matches!(rest.get(parameters), Some(b'@'..=b'~')))
             }
+            // `tput sgr0` also selects a character set.
+            [ESCAPE, b'(', b'0'..=b'Z', ..] => 3,
             [0, ..] | [b'\r'] | [b'\r', b'\r' | b'\n', ..] => 1,
             _ => continue,
         };

@@ -6,10 +6,12 @@ use crate::entry::{is_route, is_structured};
 use crate::header::{Header, Role};
 use crate::timestamp;
 use crate::token::{Kind, Syntax, Token, tokenize};
-use crate::trace::{is_trace, may_hold_trace};
+use crate::trace::{is_exception, is_trace, may_hold_trace};
 
 /// A line that would take an entry past this size starts another.
 pub const MAX_ENTRY_BYTES: usize = 1 << 20;
+/// A level is padded to this width at most.
+const PADDED_LEVEL: usize = 10;
 /// So many words are a sentence.
 const SENTENCE: usize = 5;
 
@@ -23,7 +25,7 @@ pub enum Starts {
 }
 
 impl Starts {
-    /// Whether a line starts an entry.
+    /// Whether a line starts an entry, whatever lines are next to it.
     #[inline]
     pub fn at(self, line: &str) -> bool {
         if let Some((_, own)) = Header::of_container(line) {
@@ -34,12 +36,17 @@ impl Starts {
 
     /// The length of the entry that `text` starts with, and its number of lines.
     pub fn entry(self, text: &str) -> (usize, u64) {
-        let (mut length, mut count) = (0, 0);
+        let (mut length, mut count, mut before) = (0, 0, "");
         for end in memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]) {
             let is_more = count > 0 && length < text.len();
-            if is_more && (end > MAX_ENTRY_BYTES || self.at(&text[length..end])) {
+            let line = &text[length.min(end)..end];
+            let after = || text[end..].lines().nth(1).unwrap_or_default();
+            if is_more
+                && (end > MAX_ENTRY_BYTES || self.at(line) || is_lone_error(before, line, after()))
+            {
                 break;
             }
+            before = line;
             (length, count) = (
                 text.len().min(end + 1),
                 count + u64::from(end < text.len()).max(u64::from(count == 0)),
@@ -49,9 +56,11 @@ impl Starts {
     }
 
     fn at_own(self, line: &str) -> bool {
-        // Levels may be padded to one width.
-        if line.starts_with('\t') || line.starts_with("  ") || line.trim_ascii().is_empty() {
+        if line.starts_with('\t') || line.trim_ascii().is_empty() {
             return false;
+        }
+        if line.starts_with("  ") {
+            return has_padded_level(line);
         }
         // Most lines show this long before the end of their header.
         if timestamp::length(line).is_some() && !may_hold_trace(line) {
@@ -65,6 +74,30 @@ impl Starts {
             false => is_structured(line) || self == Self::AtMargin && !is_trace(line),
         }
     }
+}
+
+/// Whether its indent only fills its level up to one width, as in `    INFO 2024-03-01 12:00:00 Started`.
+fn has_padded_level(line: &str) -> bool {
+    let text = line.trim_ascii_start();
+    let level = text.bytes().take_while(u8::is_ascii_uppercase).count();
+    level > 2 && line.len() - text.len() + level <= PADDED_LEVEL && {
+        let header = Header::of(text);
+        header.has(Role::Level) && header.has(Role::Time)
+    }
+}
+
+/// Whether a line with a header only reads like part of a stack trace, since none is next to it.
+fn is_lone_error(before: &str, line: &str, after: &str) -> bool {
+    let is_in_trace = |line: &str| {
+        let body = Header::of(line).body;
+        line.starts_with([' ', '\t']) || body.starts_with([' ', '\t']) || is_trace(body)
+    };
+    let header = || Header::of(line);
+    !line.starts_with([' ', '\t'])
+        && header().is_there()
+        && is_exception(header().body)
+        && !is_in_trace(before)
+        && !is_in_trace(after)
 }
 
 /// What some lines show of a file as a text log.

@@ -145,7 +145,7 @@ impl<'a> Entry<'a> {
         let header = &mut self.header;
         let (request, mut rest) = header.body[1..].split_once('"')?;
         header.body = Some(request.rsplit_once(" HTTP/").map_or(request, |(target, _)| target))
-            .filter(|it| is_route(it))?;
+            .filter(|target| is_route(target))?;
         for role in [Role::Status, Role::Bytes] {
             let (number, after) =
                 rest.trim_ascii_start().split_once(' ').unwrap_or((rest.trim_ascii(), ""));

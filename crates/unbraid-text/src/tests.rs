@@ -138,9 +138,22 @@ fn a_stack_trace_belongs_to_the_entry_before_it() {
 }
 
 #[test]
+fn a_line_with_a_header_of_its_own_is_an_entry() {
+    for second in [
+        "Mar  1 10:00:01 web app[1]: ValidationError: request 8 has no address\n",
+        "    INFO 2025-03-01 10:00:01 Checked request 8\n",
+        "2025-03-01 10:00:01 +15ms request 8 went on\n",
+    ] {
+        let first = "Mar  1 10:00:00 web app[1]: Received request 7\n";
+        let expected = [first, second, first];
+        assert_eq!(entries(Starts::AtHeaders, &expected.concat()), expected);
+    }
+}
+
+#[test]
 fn colours_go_and_stray_bytes_stay_apart() {
     assert_eq!(
-        cleaned(b"\0\0\x1b[1;31mred\x1b[0m\xc2\xa0caf\xe9 caf\xe8\r\n"),
+        cleaned(b"\0\0\x1b[1;31mred\x1b(B\x1b[0m\xc2\xa0caf\xe9 caf\xe8\r\n"),
         "red caf\\xE9 caf\\xE8\n"
     );
 }

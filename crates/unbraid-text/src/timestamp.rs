@@ -24,7 +24,8 @@ const WEEKDAYS: [&str; 7] =
 pub fn length(text: &str) -> Option<usize> {
     let start = Scanner { text: text.as_bytes(), at: 0 };
     matches!(start.peek(), b'0'..=b'9' | b'A'..=b'W').then_some(())?;
-    let end = start.dated().or_else(|| start.clock(true).map(Scanner::zone))?;
+    let end =
+        start.iso().or_else(|| start.dated()).or_else(|| start.clock(true).map(Scanner::zone))?;
     (!end.peek().is_ascii_alphanumeric()).then_some(end.at)
 }
 
@@ -82,13 +83,29 @@ impl Scanner<'_> {
         step(self).unwrap_or(self)
     }
 
-    #[inline]
+    #[inline(always)]
     fn name(self, names: &[&str]) -> Option<Self> {
         let &[first @ b'A'..=b'W', second, third, ..] = &self.text[self.at..] else { return None };
-        let start = [first, second | 0x20, third | 0x20];
-        let name = names.iter().find(|name| name.as_bytes()[..3] == start)?;
+        let (second, third) = (second | 0x20, third | 0x20);
+        let is_start = |name: &&&str| matches!(*name.as_bytes(), [a, b, c, ..] if a == first && b == second && c == third);
+        let name = names.iter().find(is_start)?;
         let end = self.run(3..=9, u8::is_ascii_alphabetic)?;
         (end.at == self.at + 3 || self.text[self.at..end.at] == *name.as_bytes()).then_some(end)
+    }
+
+    /// The commonest form, which [`Self::dated`] takes too, more slowly.
+    #[inline(always)]
+    fn iso(self) -> Option<Self> {
+        const FORM: &[u8; 19] = b"0000-00-00 00:00:00";
+        let (start, rest) = self.text[self.at..].split_first_chunk::<19>()?;
+        let fits = |(byte, form): (&u8, &u8)| match form {
+            b'0' => byte.is_ascii_digit(),
+            b' ' => matches!(byte, b' ' | b'T'),
+            _ => byte == form,
+        };
+        let is_whole = !rest.first().is_some_and(u8::is_ascii_digit);
+        (start.iter().zip(FORM).all(fits) && is_whole)
+            .then(|| Self { at: self.at + FORM.len(), ..self }.fraction().zone())
     }
 
     fn dated(self) -> Option<Self> {
@@ -149,7 +166,7 @@ impl Scanner<'_> {
             let sign = spaced(at).one_of(b"+-")?;
             let hours = || sign.digits(2, 2);
             let whole = sign.digits(4, 4).or_else(|| hours()?.one_of(b":")?.digits(2, 2));
-            whole.or_else(hours)
+            whole.or_else(hours).filter(|end| !end.peek().is_ascii_alphanumeric())
         };
         let name = |at: Self| {
             let (start, end) = (spaced(at), spaced(at).run(3..=4, u8::is_ascii_uppercase)?);

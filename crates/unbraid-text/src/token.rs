@@ -201,6 +201,7 @@ impl<'a> Lexer<'a, '_> {
     #[inline(always)]
     fn run_end(&self, is_keyed: bool) -> (usize, u8) {
         let (mut end, mut classes) = self.part_from(self.at);
+        let first_end = end;
         while self.byte(end) == b':' {
             let start = end + 1 + usize::from(self.byte(end + 1) == b':');
             let (next, own) = self.part_from(start);
@@ -209,7 +210,7 @@ impl<'a> Lexer<'a, '_> {
                 && classes & JOINER == 0
                 && is_hex(own)
                 && next - start <= 4
-                && (end - self.at <= 4 || self.text[self.at..end].contains(':'));
+                && (end - self.at <= 4 || end > first_end);
             let is_url = self.class(start) == SLASH
                 && own & SLASH != 0
                 && (end - self.at == 1 || self.class(start + 1) == SLASH);

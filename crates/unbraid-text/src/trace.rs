@@ -1,7 +1,5 @@
 //! Stack traces.
 
-use std::sync::LazyLock;
-
 use regex::Regex;
 
 /// Whether any end of a line can be [part of one](is_trace).
@@ -9,8 +7,9 @@ use regex::Regex;
 pub(crate) fn may_hold_trace(line: &str) -> bool {
     const SIGNS: &str =
         r#"[ \t]at |\.\.\. |File "|Suppressed: |Exception|Error|Caused by: |Traceback"#;
-    static PATTERN: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(SIGNS).ok());
-    PATTERN.as_ref().is_none_or(|pattern| pattern.is_match(line))
+    // Threads that share a pattern wait for each other's scratch space.
+    thread_local!(static PATTERN: Option<Regex> = Regex::new(SIGNS).ok());
+    PATTERN.with(|pattern| pattern.as_ref().is_none_or(|pattern| pattern.is_match(line)))
 }
 
 /// Whether a line is part of a stack trace, as Java, .NET, JavaScript and Python write them.
@@ -20,9 +19,13 @@ pub(crate) fn is_trace(line: &str) -> bool {
     if text.len() < line.len() && starts_with(&["at ", "... ", "File \"", "Suppressed: "]) {
         return true;
     }
+    is_exception(text) || starts_with(&["Caused by: ", "Traceback (most recent call last)"])
+}
+
+/// Whether a text is the name of an exception, with any message after a colon.
+pub(crate) fn is_exception(text: &str) -> bool {
     let name = &text[..text.find([':', ' ']).unwrap_or(text.len())];
-    let is_exception = name.len() > "Error".len()
+    name.len() > "Error".len()
         && (name.ends_with("Exception") || name.ends_with("Error"))
-        && !text[name.len()..].starts_with(' ');
-    is_exception || starts_with(&["Caused by: ", "Traceback (most recent call last)"])
+        && !text[name.len()..].starts_with(' ')
 }

@@ -63,6 +63,11 @@ pub(super) fn time_of_day(text: &str) -> Option<TimeOfDay> {
     if (1..=6).contains(&digits.len()) && digits.bytes().all(|byte| byte.is_ascii_digit()) {
         return Scanner(&format!("{digits:0>6}")).time_of_day();
     }
+    // A spreadsheet holds it as a fraction of the day.
+    if let Some(fraction) = text.parse::<f64>().ok().filter(|_| text.starts_with("0.")) {
+        let second = ((fraction * 86_400.0).round() as u32).min(86_399);
+        return Some((NaiveTime::from_num_seconds_from_midnight_opt(second, 0)?, None, None));
+    }
     Scanner(text).time_of_day()
 }
 
@@ -212,9 +217,12 @@ impl<'a> Scanner<'a> {
         Some(fields)
     }
 
-    /// The hour, the minute and the second in any other form, such as `8.12` or `081257`.
+    /// The hour, the minute and the second in any other form, such as `8.12`, `081257` or `8 PM`.
     fn clock(&mut self) -> Option<[u32; 3]> {
         let hour = self.digits(2).parse().ok()?;
+        if ["am", "pm"].iter().any(|half| half.eq_ignore_ascii_case(self.0.trim_start())) {
+            return Some([hour, 0, 0]);
+        }
         let has_colon = self.0.starts_with(':');
         self.skip(":.");
         let minute = self.digits(2);

@@ -1,6 +1,6 @@
 //! Which format a sample of a column is in.
 
-use chrono::{Datelike, NaiveTime};
+use chrono::{Datelike, NaiveTime, Timelike};
 
 use super::resolve::MODERN;
 use super::{NAMED, TimeFormat, Written, Year, calendar};
@@ -95,6 +95,11 @@ impl FormatGuess {
 pub fn is_time_of_day(text: &str) -> bool {
     (text.contains(':') || text.len() == 6 && !text.contains('.'))
         && calendar::time_of_day(text).is_some()
+}
+
+/// The hour of a text that can be read as a time of day, however it is written.
+pub fn hour_of_day(text: &str) -> Option<u32> {
+    calendar::time_of_day(text).map(|(time, ..)| time.hour())
 }
 
 /// Whether a text is a time of day on the day from which its program counts, such as `1899-12-30 08:12:57`.

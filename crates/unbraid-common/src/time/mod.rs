@@ -13,7 +13,7 @@ use chrono::format::{Item, StrftimeItems};
 use chrono::{DateTime, FixedOffset, NaiveDateTime, Offset, Utc};
 use serde::{Deserialize, Serialize};
 
-pub use self::guess::{FormatGuess, is_on_day_zero, is_time_of_day};
+pub use self::guess::{FormatGuess, hour_of_day, is_on_day_zero, is_time_of_day};
 pub use self::resolve::{Cycle, Era, Moment, Parsed, is_zero};
 use self::zone::ZoneName;
 pub use self::zone::{Zone, is_repeated_somewhere, is_zone_name};
@@ -183,6 +183,13 @@ fn epoch(text: &str, decimals: u32) -> Option<Written> {
     let nanos = match whole.parse::<u64>() {
         Ok(whole) if fraction.bytes().all(|byte| byte.is_ascii_digit()) => {
             i128::from(whole) * unit + i128::from(calendar::nanos(fraction)) * unit / 1_000_000_000
+        }
+        // A spreadsheet has kept six digits of it, which is to within hours.
+        _ if text.len() <= "1.70955E+12".len()
+            && text.contains('E')
+            && crate::spelling::is_rounded(text) =>
+        {
+            return None;
         }
         _ => (text.parse::<f64>().ok().filter(|number| number.is_finite())? * unit as f64) as i128,
     };

@@ -1,4 +1,4 @@
-//! Rules as users write them, with AND, OR and tuples.
+//! Rules as users write them, with AND, OR, tuples and attachments.
 
 mod parse;
 
@@ -21,6 +21,10 @@ use crate::{AttributeId, Rule, quote_name};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CaseRule<A = String> {
     terms: Vec<Term<A>>,
+    /// Whether its one term is the key of one attribute, each of whose values is a case of its own.
+    is_each: bool,
+    /// In turn, each gives the events that have no case those of the events that it correlates with them.
+    attached: Vec<Term<A>>,
 }
 
 /// Correlates x and y if, in every pair, x's value of the first attribute is y's of the second.
@@ -41,7 +45,7 @@ impl<A: PartialEq> Term<A> {
 
 impl From<Rule> for CaseRule<AttributeId> {
     fn from(rule: Rule) -> Self {
-        Self { terms: vec![Term(vec![[rule.left(), rule.right()]])] }
+        Self::any_of(vec![Term(vec![[rule.left(), rule.right()]])])
     }
 }
 
@@ -51,13 +55,52 @@ impl<A> CaseRule<A> {
     where
         A: Clone,
     {
-        Self { terms: vec![Term(vec![[attribute.clone(), attribute]])] }
+        Self::any_of(vec![Term(vec![[attribute.clone(), attribute]])])
     }
 
     /// The rule that joins these terms by OR.
     #[doc(hidden)]
     pub fn any_of(terms: Vec<Term<A>>) -> Self {
-        Self { terms }
+        Self { terms, is_each: false, attached: Vec::new() }
+    }
+
+    /// The rule with a case for each value of an attribute, which shares the events that have several.
+    #[doc(hidden)]
+    pub fn each(attribute: A) -> Self
+    where
+        A: Clone,
+    {
+        Self { is_each: true, ..Self::key(attribute) }
+    }
+
+    /// The same rule, which then attaches events by these terms.
+    #[doc(hidden)]
+    pub fn attaching(mut self, terms: impl IntoIterator<Item = Term<A>>) -> Self {
+        self.attached.extend(terms);
+        self
+    }
+
+    /// The attribute of a rule that was made by [`Self::each`].
+    #[doc(hidden)]
+    pub fn leader(&self) -> Option<&A> {
+        self.attributes().next().filter(|_| self.is_each)
+    }
+
+    /// The terms by which it attaches events, in turn.
+    #[doc(hidden)]
+    pub fn attached(&self) -> &[Term<A>] {
+        &self.attached
+    }
+
+    /// Whether several of its cases may share an event.
+    pub fn attaches(&self) -> bool {
+        self.is_each || !self.attached.is_empty()
+    }
+
+    /// The terms that it joins by OR, and then those by which it attaches.
+    #[doc(hidden)]
+    pub fn all_terms(&self) -> impl Iterator<Item = &Term<A>> {
+        self.terms.iter().chain(&self.attached)
     }
 
     /// The terms that it joins by OR.
@@ -74,18 +117,18 @@ impl<A> CaseRule<A> {
         A: Clone + PartialEq,
     {
         let sides = |term| [0, 1].map(|side| Term::side(term, side).collect());
-        self.terms.iter().map(move |term| (Self { terms: vec![term.clone()] }, sides(term)))
+        self.terms.iter().map(move |term| (Self::any_of(vec![term.clone()]), sides(term)))
     }
 
     /// Every mention of an attribute.
     pub fn attributes(&self) -> impl Iterator<Item = &A> {
-        self.terms.iter().flat_map(|term| term.0.as_flattened())
+        self.all_terms().flat_map(|term| term.0.as_flattened())
     }
 
     /// Every mention of an attribute inside a tuple.
     #[doc(hidden)]
     pub fn attributes_in_tuples(&self) -> impl Iterator<Item = &A> {
-        self.terms.iter().filter(|term| term.0.len() > 1).flat_map(|term| term.0.as_flattened())
+        self.all_terms().filter(|term| term.0.len() > 1).flat_map(|term| term.0.as_flattened())
     }
 
     /// The same rule, with its attributes named another way.
@@ -93,7 +136,9 @@ impl<A> CaseRule<A> {
         let mut term = |term: &Term<A>| {
             Term(term.0.iter().map(|pair| pair.each_ref().map(&mut rename)).collect())
         };
-        CaseRule { terms: self.terms.iter().map(&mut term).collect() }
+        let [terms, attached] =
+            [&self.terms, &self.attached].map(|terms| terms.iter().map(&mut term).collect());
+        CaseRule { terms, is_each: self.is_each, attached }
     }
 }
 
@@ -111,7 +156,9 @@ impl fmt::Display for CaseRule {
                 (false, _) => format!("({}) = ({})", side(0, ", "), side(1, ", ")),
             }
         };
-        f.write_str(&self.terms.iter().map(text).collect::<Vec<_>>().join(" OR "))
+        f.write_str(if self.is_each { "EACH " } else { "" })?;
+        f.write_str(&self.terms.iter().map(text).collect::<Vec<_>>().join(" OR "))?;
+        self.attached.iter().try_for_each(|term| write!(f, " ATTACH {}", text(term)))
     }
 }
 
@@ -130,6 +177,9 @@ mod tests {
             ("(a or b) and c", "(a AND c) OR (b AND c)"),
             ("a=b AND c = d", "(a, c) = (b, d)"),
             ("(a, b)", "a AND b"),
+            ("each a attach b or c = d", "EACH a ATTACH b ATTACH c = d"),
+            ("each OR attach ATTACH each", "\"each\" OR \"attach\" ATTACH \"each\""),
+            ("a AND 'it''s' = b", "(a, 'it''s') = (a, b)"),
             ("((a)) = a OR a AND a", "a"),
             ("order-id OR \"or\" OR \"5\"\" disk\"", "\"order-id\" OR \"or\" OR \"5\"\" disk\""),
         ] {
@@ -144,6 +194,8 @@ mod tests {
             ("", "expected a column at the end"),
             ("a OR AND b", "expected a column at \"AND b\""),
             ("Case ID", "put a name with spaces in double quotes at \"ID\""),
+            ("EACH a OR b", "EACH takes one column"),
+            ("a ATTACH", "expected a column at the end"),
             ("(a OR b", "expected ) at the end"),
             ("a = \"b", "the quote is never closed at \"\\\"b\""),
             ("(a, b) = c OR d", "the same length at \"= c OR d\""),
@@ -160,8 +212,9 @@ mod tests {
         #![proptest_config(seeded(256))]
 
         #[test]
-        fn a_printed_rule_parses_back(terms in vec(vec(["(?i)or|[aé\" (),=]{0,3}"; 2], 1..4), 1..4)) {
-            let rule = CaseRule { terms: terms.into_iter().map(Term).collect() }.without_repeats();
+        fn a_printed_rule_parses_back(terms in vec(vec(["(?i)or|each|attach|[aé\"' (),=]{0,3}"; 2], 1..4), 1..5), joined in 1..4_usize) {
+            let mut terms = terms.into_iter().map(Term);
+            let rule = CaseRule::any_of(terms.by_ref().take(joined).collect()).attaching(terms).without_repeats();
             prop_assert_eq!(rule.to_string().parse::<CaseRule>().unwrap(), rule);
         }
     }

@@ -1,14 +1,18 @@
 //! ```text
+//! rule  = ( "EACH" name | any ) { "ATTACH" any }
 //! any   = all { OR all }
 //! all   = link { AND link }
 //! link  = group [ "=" group ]
 //! group = name | "(" any { "," any } ")"
 //! ```
+//!
+//! A text in single quotes is a name too, with its quotes. `EACH` and `ATTACH` are names wherever they can be.
 
 use std::collections::HashSet;
 use std::str::FromStr;
 
 use super::{CaseRule, Term};
+use crate::rule::literal_length;
 
 /// The most alternatives that a rule may have, once AND has been distributed over OR.
 pub const MAX_TERMS: usize = 1024;
@@ -32,17 +36,26 @@ impl FromStr for CaseRule {
 
     fn from_str(text: &str) -> Result<Self> {
         let mut parser = Parser { rest: text.trim(), depth: 0 };
-        let terms = parser.any()?;
-        if !parser.rest.is_empty() {
-            return parser.fail("expected AND, OR or =; put a name with spaces in double quotes");
+        let mut rule = match parser.leader() {
+            Some(name) => Self::each(name),
+            None => Self::any_of(parser.any()?),
+        };
+        while parser.take("ATTACH") {
+            rule = rule.attaching(parser.any()?);
+            parser.limit(rule.all_terms().count())?;
         }
-        Ok(Self { terms }.without_repeats())
+        match parser.rest {
+            "" => Ok(rule.without_repeats()),
+            _ if rule.is_each && rule.attached.is_empty() => parser.fail("EACH takes one column"),
+            _ => parser
+                .fail("expected AND, OR, ATTACH or =; put a name with spaces in double quotes"),
+        }
     }
 }
 
 impl CaseRule {
     pub(super) fn without_repeats(mut self) -> Self {
-        for Term(pairs) in &mut self.terms {
+        for Term(pairs) in self.terms.iter_mut().chain(&mut self.attached) {
             let mut seen = HashSet::new();
             pairs.retain(|pair| seen.insert(pair.clone()));
         }
@@ -60,6 +73,14 @@ struct Parser<'a> {
 }
 
 impl Parser<'_> {
+    /// The name after `EACH`.
+    fn leader(&mut self) -> Option<String> {
+        let mut ahead = *self;
+        let name = ahead.take("EACH").then(|| ahead.name().ok())??;
+        *self = ahead;
+        Some(name)
+    }
+
     fn any(&mut self) -> Result<Terms> {
         let mut terms = self.all()?;
         while self.take("OR") {
@@ -122,6 +143,11 @@ impl Parser<'_> {
                 rest = more;
             }
             return self.fail("the quote is never closed");
+        }
+        if let Some(length) = literal_length(self.rest) {
+            let (literal, rest) = self.rest.split_at(length);
+            self.rest = rest.trim_start();
+            return Ok(literal.to_owned());
         }
         let token = self.token().to_owned();
         let reserved = ["", "(", ")", ",", "=", "AND", "OR"];

@@ -10,11 +10,13 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::buffer::Batch;
-use super::{Cases, EventColumn, Forest, Holders, NO_CASE, Position, TimeTally, gaps};
+use super::{
+    Attached, Cases, Cell, EventColumn, Forest, Holders, NO_CASE, Position, TimeTally, attach, gaps,
+};
 use crate::texts::TextWriter;
 use crate::values::{ValueId, Values};
 use crate::verify::C2mb;
-use crate::{AttributeId, CaseRule, Error, Result};
+use crate::{AttributeId, CaseRule, Error, Result, Term};
 
 /// What a [`CaseBuffer`](super::CaseBuffer) received.
 #[derive(Debug)]
@@ -61,6 +63,30 @@ impl Events {
         Ok(events)
     }
 
+    /// Events at these times, with no attribute yet.
+    pub fn at(micros: Vec<i64>) -> Result<Self> {
+        if micros.len() >= NO_CASE as usize {
+            return Err(Error::Capacity("events"));
+        }
+        let (values, tracks, tally) = Default::default();
+        Ok(Self { values, tracks, splits: vec![(0, 0..micros.len())], micros, tally })
+    }
+
+    /// Gives some events, which come in ascending order, a value each in an attribute.
+    pub fn set(&mut self, attribute: AttributeId, cells: impl Iterator<Item = Cell>) {
+        self.tracks.insert(attribute, EventColumn::of_cells(cells, self.count()));
+    }
+
+    pub(super) fn take_micros(&mut self) -> Vec<i64> {
+        std::mem::take(&mut self.micros)
+    }
+
+    /// For each value, the integer that it is, or else `None`.
+    pub fn integers(&self) -> Vec<Option<i64>> {
+        let integer = |(_, text)| str::from_utf8(text).ok()?.parse().ok();
+        self.values.par_iter().map(integer).collect()
+    }
+
     /// How many there are.
     pub fn count(&self) -> usize {
         self.splits.last().map_or(0, |(_, events)| events.end)
@@ -78,17 +104,40 @@ impl Events {
 
     /// Their cases under `rule`, each split wherever more than `max_gap` passes with no event.
     pub fn cases(&self, rule: &CaseRule<AttributeId>, max_gap: Option<Duration>) -> Result<Cases> {
-        let (mut forest, mut scratch) = (Forest::new(self.count()), Holders::default());
-        rule.terms().iter().try_for_each(|term| forest.add(self, term, &mut scratch).map(drop))?;
-        drop(scratch);
-        let mut cases = forest.into_cases();
+        Ok(self.attached(rule, max_gap)?.cases)
+    }
+
+    /// The same, with the events that several cases share.
+    pub fn attached(
+        &self,
+        rule: &CaseRule<AttributeId>,
+        max_gap: Option<Duration>,
+    ) -> Result<Attached> {
+        let mut cases = match rule.leader() {
+            Some(&attribute) => attach::for_each_value(self, attribute),
+            None => self.linked(rule.terms())?,
+        };
         if let Some(gap) = max_gap {
             if self.micros.len() != self.count() {
                 return Err(Error::DamagedBlock);
             }
             gaps::split(&mut cases, &self.micros, gap);
         }
-        Ok(cases)
+        let mut all = Attached::from(cases);
+        let leading = rule.terms().iter().filter(|_| rule.leader().is_some());
+        leading.chain(rule.attached()).try_for_each(|term| all.attach(self, term))?;
+        rule.attached().iter().for_each(|term| all.keep_unattached(self, term));
+        if rule.attaches() {
+            all.renumber();
+        }
+        Ok(all)
+    }
+
+    fn linked(&self, terms: &[Term<AttributeId>]) -> Result<Cases> {
+        let (mut forest, mut scratch) = (Forest::new(self.count()), Holders::default());
+        terms.iter().try_for_each(|term| forest.add(self, term, &mut scratch).map(drop))?;
+        drop(scratch);
+        Ok(forest.into_cases())
     }
 
     /// The place of each event in the order of an attribute: as numbers if all its values are, and

@@ -3,19 +3,23 @@
 //! It takes one pass. [`pack_events`] sends the rule's columns to a [`CaseBuffer`], which holds
 //! them as a C²MB. Once all have arrived it numbers the events, and gives their [`Cases`].
 
+mod attach;
 mod buffer;
 mod events;
 mod gaps;
 mod link;
 mod quality;
+mod rows;
 mod summary;
 mod times;
 mod track;
 
+pub use self::attach::Attached;
 pub use self::buffer::{CaseBuffer, Position, Times, pack_events};
 pub use self::events::Events;
 pub use self::link::{Forest, Holders, Sides};
 pub use self::quality::Quality;
+pub use self::rows::{RowShape, Rows, Span, TimeCount, UNREADABLE};
 pub use self::summary::{LinkingValue, Sizes};
 pub use self::times::{RepeatedHour, RepeatedTime, Setback, TimeTally};
 pub use self::track::{Cell, EventColumn};

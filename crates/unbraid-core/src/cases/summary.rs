@@ -64,7 +64,13 @@ impl Cases {
 
     /// How large they are.
     pub fn sizes(&self) -> Sizes {
-        let mut sizes = self.size_by_first_event();
+        Sizes::of(self.size_by_first_event())
+    }
+}
+
+impl Sizes {
+    /// From the size of each case at its first event, and 0 at any other.
+    pub fn of(mut sizes: Vec<u32>) -> Self {
         let largest = (0u32..)
             .zip(&sizes)
             .min_by_key(|&(_, size)| Reverse(size))

@@ -38,6 +38,27 @@ fn no_partner_is_a_case_and_no_value_is_none() {
 }
 
 #[test]
+fn an_attached_event_joins_no_cases() {
+    // Orders 1 and 2 share the parcel x, whose lorry is k. No order is in the parcel z.
+    let orders = ["1", "2", "3", "", "", "", "", ""];
+    let parcels = ["x", "x", "y", "x", "y", "z", "", ""];
+    let lorries = ["", "", "", "k", "", "", "k", ""];
+    let log = events(&[orders, parcels, lorries], &[]);
+    let Attached { cases, shared } = log.attached(&rule("a ATTACH b ATTACH c"), None).unwrap();
+    assert_eq!(cases.0, [0, 1, 2, NONE, 2, 5, NONE, NONE]);
+    assert_eq!(shared, [[3, 0], [3, 1], [6, 0], [6, 1]]);
+}
+
+#[test]
+fn the_words_of_attachment_are_still_names_of_columns() {
+    for text in ["each", "attach OR each", "each = attach", "each AND attach"] {
+        let rule: CaseRule = text.parse().unwrap();
+        assert!(!rule.attaches(), "{text}");
+        assert_eq!(rule.to_string().parse::<CaseRule>().unwrap(), rule);
+    }
+}
+
+#[test]
 fn a_gap_splits_in_the_order_of_time() {
     let log = events(&[["x"; 6]], &[NO_TIME, 100, 0, NO_TIME, 10, 111]);
     let cases = log.cases(&rule("a"), Some(Duration::from_micros(10))).unwrap();

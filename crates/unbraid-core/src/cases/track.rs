@@ -60,6 +60,14 @@ impl EventColumn {
         Ok(Self { present: RankedSet::new(all), ..track })
     }
 
+    /// For so many events, of which some have one of these cells.
+    pub(super) fn of_cells(cells: impl Iterator<Item = Cell>, events: usize) -> Self {
+        let mut present = vec![0; events.div_ceil(64) + 1];
+        let mark = |cell: &Cell| present[cell.event as usize / 64] |= 1 << (cell.event % 64);
+        let values = cells.inspect(mark).map(|cell| cell.value).collect();
+        Self { present: RankedSet::new(present), values, starts: None }
+    }
+
     /// Whether an event may have several values.
     pub fn is_list(&self) -> bool {
         self.starts.is_some()

@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use serde::Serialize;
 use unbraid_common::spelling::Spelling;
-use unbraid_core::CaseRule;
+use unbraid_core::{AttributeId, CaseRule};
 use unbraid_discover::{Detail, Evidence, Variant, View};
-use unbraid_log::{Error, Log, Recipe, Result, Settled};
+use unbraid_log::{Error, Log, Recipe, Result, Settled, Table};
 
 use super::run::Run;
-use super::{ColumnUse, Graph, words};
+use super::{ColumnUse, Graph, TableUse, words};
 
 /// The rules that give a log's best cases. It serialises to the JSON that `unbraid discover` prints.
 #[derive(Clone, Debug, Serialize)]
@@ -48,6 +48,12 @@ pub struct Discovery {
     /// The correlation graph, if detail was asked for.
     #[serde(skip)]
     pub graph: Option<Graph>,
+    /// If the files are related tables: each of those, with its part in the first rule.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tables: Vec<TableUse>,
+    /// The same as a recipe has them.
+    #[serde(skip)]
+    pub(crate) schema: Vec<Table>,
     /// The time and the activity in full, or why the time is in doubt.
     #[serde(skip)]
     settled: Result<Settled, Arc<Error>>,
@@ -164,10 +170,20 @@ pub struct Placeholder {
     pub cells: u64,
     /// The text as files write it, if they end the column's integers with `.0`.
     #[serde(skip)]
-    pub(super) with_ending: Option<String>,
+    with_ending: Option<String>,
 }
 
 impl Placeholder {
+    /// `has_ending` is whether files end the integers of its column with `.0`.
+    pub(super) fn new(
+        column: String,
+        found: &unbraid_discover::Placeholder,
+        has_ending: bool,
+    ) -> Self {
+        let with_ending = has_ending.then(|| format!("{}.0", found.text));
+        Self { column, text: found.text.clone(), cells: found.cells, with_ending }
+    }
+
     fn texts(&self) -> impl Iterator<Item = &String> {
         [&self.text].into_iter().chain(&self.with_ending)
     }
@@ -187,36 +203,73 @@ impl Discovery {
     pub(super) fn new(run: Run<'_>, early: Vec<Placeholder>) -> Result<Self> {
         let placeholders = [early, run.placeholders(|_, _| true)].concat();
         let name = |&at: &usize| run.log.columns[at].shape.name.clone();
-        let rules = run.found.views.iter().map(|view| RankedRule::new(&run, view, &placeholders));
-        let rules: Vec<_> = rules.collect();
-        let found = rules.first().is_some_and(|rule| rule.convincing);
+        let views = Vec::from_iter(&run.found.views);
+        let rule = |view: &&View| {
+            let why = words::why(&words::link(&run, view), view, run.found.by_activity);
+            let mut rule = RankedRule::new(
+                view,
+                &views,
+                &|id| run.name(id).to_owned(),
+                run.profile.events(),
+                why,
+            );
+            let matters = |placeholder: &&Placeholder| {
+                let is_input =
+                    run.log.position(&placeholder.column).is_ok_and(|at| run.log.is_input(at));
+                is_input || rule.portrait.columns.contains(&placeholder.column)
+            };
+            rule.set_placeholders(placeholders.iter().filter(matters).cloned().collect());
+            rule
+        };
+        let plain =
+            Self::of(views.iter().map(rule).collect(), &views, placeholders, run.profile.events());
         Ok(Self {
-            events: run.profile.events(),
-            found,
-            verdict: match run.found.views.iter().any(|view| view.is_rival) {
-                _ if !found => Verdict::Thin,
-                true => Verdict::Several,
-                false => Verdict::Clear,
-            },
             activity: run.roles.activity.as_ref().map(name),
             is_activity_revised: run.roles.activity != run.first_activity,
             time: run.time.iter().map(name).collect(),
             weak: !run.found.by_activity,
             spellings: run.log.spellings(),
             columns: ColumnUse::all(&run),
-            notes: run
-                .roles
-                .notes
-                .iter()
-                .cloned()
-                .chain(words::null_notes(&placeholders, &rules))
-                .collect(),
+            notes: run.roles.notes.iter().chain(&plain.notes).cloned().collect(),
             warnings: run.warnings.iter().cloned().chain(words::warnings(&run)).collect(),
-            graph: run.brief.detail.then(|| Graph::new(&run)).transpose()?,
+            graph: run.spec.detail.then(|| Graph::new(&run)).transpose()?,
             settled: run.time_doubt.clone().map_or_else(|| Ok(run.roles.settled(run.log)), Err),
+            ..plain
+        })
+    }
+
+    /// With only what follows from its `rules`, which are made of these `views`.
+    pub(super) fn of(
+        rules: Vec<RankedRule>,
+        views: &[&View],
+        placeholders: Vec<Placeholder>,
+        events: u64,
+    ) -> Self {
+        let found = rules.first().is_some_and(|rule| rule.convincing);
+        let verdict = match views.iter().any(|view| view.is_rival) {
+            _ if !found => Verdict::Thin,
+            true => Verdict::Several,
+            false => Verdict::Clear,
+        };
+        Self {
+            events,
+            found,
+            verdict,
+            activity: None,
+            is_activity_revised: false,
+            time: Vec::new(),
+            weak: false,
+            spellings: Vec::new(),
+            columns: Vec::new(),
+            notes: words::null_notes(&placeholders, &rules),
+            warnings: Vec::new(),
+            graph: None,
+            tables: Vec::new(),
+            schema: Vec::new(),
+            settled: Ok(Settled::default()),
             rules,
             placeholders,
-        })
+        }
     }
 
     /// Adds what was found to the recipe that shaped `log`: how its files are read, the time, the activity,
@@ -229,7 +282,10 @@ impl Discovery {
         recipe.nulls.extend(first.into_iter().flat_map(|first| first.nulls.clone()));
         // One that was given may be for a column of other files.
         recipe.respell.get_or_insert_with(|| self.spellings.clone());
-        recipe.record(log, settled);
+        match &self.schema[..] {
+            [] => recipe.record(log, settled),
+            tables => recipe.record_tables(log, tables.to_vec()),
+        }
         Ok(recipe)
     }
 
@@ -240,6 +296,7 @@ impl Discovery {
             Some(first) if self.found => {
                 let mut log = log.with_found_spellings(&self.spellings)?;
                 log.max_gap = first.max_gap;
+                log.schema = (!self.schema.is_empty()).then(|| self.schema.as_slice().into());
                 Ok((first.parsed.clone(), Placeholder::apply(&first.placeholders, log)?))
             }
             first => Err(Error::NoCase {
@@ -256,18 +313,24 @@ impl RankedRule {
         self.inside.contains(&other.rule) && (other.max_gap.is_none() || other.cases < self.cases)
     }
 
-    fn new(run: &Run<'_>, view: &View, placeholders: &[Placeholder]) -> Self {
-        let named = |rule: &CaseRule<_>| rule.map(|&id| run.name(id).to_owned());
-        let columns: Vec<_> = view.columns.iter().map(|&id| run.name(id).to_owned()).collect();
-        let matters = |placeholder: &&Placeholder| {
-            let is_input =
-                run.log.position(&placeholder.column).is_ok_and(|at| run.log.is_input(at));
-            is_input || columns.contains(&placeholder.column)
-        };
-        let placeholders: Vec<_> = placeholders.iter().filter(matters).cloned().collect();
-        let nulls = (placeholders.iter()).flat_map(|placeholder| {
+    /// Those that its cases need to be read as null.
+    pub(super) fn set_placeholders(&mut self, placeholders: Vec<Placeholder>) {
+        let nulls = placeholders.iter().flat_map(|placeholder| {
             placeholder.texts().map(|text| format!("{}={text}", placeholder.column))
         });
+        (self.nulls, self.placeholders) = (nulls.collect(), placeholders.clone());
+    }
+
+    /// For one of the `views` of a log with so many `events`. `name` gives that of an attribute.
+    pub(super) fn new(
+        view: &View,
+        views: &[&View],
+        name: &dyn Fn(AttributeId) -> String,
+        events: u64,
+        why: String,
+    ) -> Self {
+        let named = |rule: &CaseRule<_>| rule.map(|&id| name(id));
+        let columns = view.columns.iter().map(|&id| name(id)).collect();
         let Evidence { order, mix, closeness, agreement, pointer, .. } = view.evidence;
         let [order, mix, closeness, agreement, pointer] =
             [order, mix, closeness, agreement, pointer].map(rounded);
@@ -278,32 +341,28 @@ impl RankedRule {
             score: rounded(view.score),
             convincing: view.doubt.is_none(),
             cases: sizes.cases,
-            coverage: sizes.events as f64 / run.profile.events() as f64,
+            coverage: sizes.events as f64 / events as f64,
             single_event_cases: sizes.single,
             min_size: sizes.min,
             median_size: sizes.median,
             max_size: sizes.max,
             sequence: commonest.map(|variant| variant.activities.clone()).unwrap_or_default(),
             sequence_cases: commonest.map_or(0, |variant| variant.cases),
-            why: words::why(run, view),
+            why,
             savings: Savings { order, mix, closeness, agreement, pointer },
-            inside: view
-                .inside
-                .iter()
-                .map(|&at| named(&run.found.views[at].rule).to_string())
-                .collect(),
+            inside: view.inside.iter().map(|&at| named(&views[at].rule).to_string()).collect(),
             same_cases: view.same.iter().map(|rule| named(rule).to_string()).collect(),
-            nulls: nulls.collect(),
+            nulls: Vec::new(),
             command: String::new(),
             parsed: named(&view.rule),
-            placeholders,
+            placeholders: Vec::new(),
             portrait: Portrait {
                 columns,
                 example_columns: view
                     .detail
                     .iter()
                     .flat_map(|detail| &detail.columns)
-                    .map(|&id| run.name(id).to_owned())
+                    .map(|&id| name(id))
                     .collect(),
                 variants: view.variants.clone(),
                 all_variants: view.all_variants,

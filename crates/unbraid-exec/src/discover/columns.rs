@@ -64,7 +64,7 @@ fn key<'a>(run: &'a Run<'_>, id: AttributeId) -> Option<&'a Key> {
 
 fn is_unread(run: &Run<'_>, id: AttributeId) -> bool {
     can_be_key(&run.profile.attributes()[id.index()])
-        && !run.brief.attributes().any(|attribute| attribute == id)
+        && !run.spec.attributes().any(|attribute| attribute == id)
 }
 
 /// The columns that were left out only because there are too many.

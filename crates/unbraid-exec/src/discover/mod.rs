@@ -5,10 +5,12 @@ mod columns;
 mod graph;
 mod hints;
 mod run;
+mod tables;
 mod words;
 
 use itertools::Itertools;
 use unbraid_common::spelling::is_rounded;
+use unbraid_log::infer::tables::Tables;
 use unbraid_log::infer::{Respelled, is_named_id, respell};
 use unbraid_log::{Error, LabelOptions, Log, Result, Sample};
 
@@ -16,6 +18,7 @@ pub use self::answer::{Discovery, Placeholder, Portrait, RankedRule, Savings, Ve
 pub use self::columns::ColumnUse;
 pub use self::graph::{Graph, GraphEdge, GraphNode};
 use self::run::Run;
+pub use self::tables::{ReferenceUse, TableUse};
 use crate::{Evaluation, LabelSummary, LabelTarget, RuleFinder};
 
 impl RuleFinder {
@@ -31,6 +34,19 @@ impl RuleFinder {
         self.discover_with(log, options, true).await
     }
 
+    /// Like [`Self::discover`], but `None` if the log is not one of related tables.
+    #[doc(hidden)]
+    pub async fn discover_tables(
+        &self,
+        log: &Log,
+        options: &LabelOptions,
+    ) -> Result<Option<Discovery>> {
+        if Tables::new(log, self, options, false).await?.is_none() {
+            return Ok(None);
+        }
+        Ok(Some(self.discover(log, options).await?).filter(|found| !found.tables.is_empty()))
+    }
+
     async fn discover_with(
         &self,
         log: &Log,
@@ -38,21 +54,28 @@ impl RuleFinder {
         detail: bool,
     ) -> Result<Discovery> {
         let Respelled { log, notes, warnings } = respell(log, self, options, None).await?;
-        let mut discovery =
-            self.search(&log.clone().with_source_as_activity(), options, detail).await?;
+        let mut discovery = match self.search_tables(&log, options, detail, false).await? {
+            Some(of_tables) => of_tables,
+            None => self.search(&log.clone().with_source_as_activity(), options, detail).await?,
+        };
         discovery.notes.splice(..0, notes);
         discovery.warnings.splice(..0, warnings);
 
         let first = discovery.rules.first().filter(|_| discovery.found);
-        let ruled = first.into_iter().flat_map(|rule| rule.parsed.attributes());
-        log.check_ambiguity(ruled.filter_map(|name| log.position(name).ok()))?;
+        let ruled = Vec::from_iter(first.into_iter().flat_map(|rule| rule.parsed.attributes()));
+        let named = log.clone().with_named(&ruled);
+        let ruled = Vec::from_iter(
+            ruled.iter().filter_map(|name| Some(named.whole_of(named.position(name).ok()?))),
+        );
+        // A text that a rule names is no column of the log.
+        log.check_ambiguity(ruled.iter().copied().filter(|&at| at < log.columns.len()))?;
         let sample = Sample::with_values(&log, &log.selected).await;
         for (at, column) in log.selected.iter().map(|&at| (at, &log.columns[at].shape.name)) {
             let Some(example) = sample.values(at).into_iter().find(|text| is_rounded(text)) else {
                 continue;
             };
             let rounded = Error::rounded_ids(column, example);
-            if first.map_or(is_named_id(column), |rule| rule.parsed.attributes().contains(column)) {
+            if first.map_or(is_named_id(column), |_| ruled.contains(&at)) {
                 return Err(rounded);
             }
             // A measurement may well have an exponent.

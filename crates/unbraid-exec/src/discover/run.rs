@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use unbraid_core::filter::Profile;
 use unbraid_core::{AttributeId, Threshold};
-use unbraid_discover::{self as discover, ActivityChoice, Brief, Discovered};
+use unbraid_discover::{self as discover, ActivityChoice, Discovered, SearchSpec};
 use unbraid_log::infer::{Roles, check_times, is_named_activity, time_warning};
 use unbraid_log::{Clock, Error, LabelOptions, Log, Result, TimeColumns};
 
@@ -25,7 +25,7 @@ pub(super) struct Run<'a> {
     /// For each selected column, whether its values lose a `.0`.
     point_zero: Vec<bool>,
     pub(super) profile: Profile,
-    pub(super) brief: Brief,
+    pub(super) spec: SearchSpec,
     pub(super) found: Discovered,
     pub(super) roles: Roles,
     /// The activity that was given, or guessed from the sample.
@@ -58,14 +58,14 @@ impl<'a> Run<'a> {
         let time = roles.clock.as_ref().map(Clock::columns).unwrap_or_default();
         let profile = driver.profile(Job::Filter).await?;
 
-        let mut brief = Brief::new(&profile, &hints(log, &time).await);
+        let mut spec = SearchSpec::new(&profile, &hints(log, &time).await);
         let mut positions = log.selected.clone();
         let mut id_of = |at: usize| {
             let known = positions.iter().position(|&position| position == at);
             positions.extend(known.is_none().then_some(at));
             AttributeId(known.unwrap_or(positions.len() - 1) as u32)
         };
-        brief.order = roles.order.map(&mut id_of);
+        spec.order = roles.order.map(&mut id_of);
         let is_given = options.activity.is_some() || roles.is_activity_settled;
         let is_known = |at: usize| {
             is_given || log.has_templates_in(at) || is_named_activity(&log.columns[at].shape.name)
@@ -79,12 +79,12 @@ impl<'a> Run<'a> {
             .map(|at| (at, id_of(at)))
             .filter(|&(at, id)| is_known(at) || is_full(id));
         roles.guess_again(log, activity.map(|(at, _)| at), options);
-        brief.activity = match activity {
+        spec.activity = match activity {
             Some((_, id)) if is_given => ActivityChoice::Given(id),
             Some((at, id)) if is_known(at) => ActivityChoice::Named(id),
             guess => ActivityChoice::Guess(guess.map(|(_, id)| id)),
         };
-        brief.stand_ins = roles.activity_elsewhere(log).await.into_iter().map(&mut id_of).collect();
+        spec.stand_ins = roles.activity_elsewhere(log).await.into_iter().map(&mut id_of).collect();
         roles.find_descending(log, &[]).await?;
         let (scan, first_events) = (&driver.jobs.scan, driver.jobs.first_events(&profile));
         for file in scan.files_in_order(roles.clock.as_ref()) {
@@ -93,14 +93,14 @@ impl<'a> Run<'a> {
                 roles.clock.as_ref().is_some_and(|clock| clock.reverses_ties_of(name));
             let [start, end] =
                 [file.start, file.end].map(|split| first_events[split as usize] as u32);
-            brief.files.push((start..end, is_reversed));
+            spec.files.push((start..end, is_reversed));
         }
-        (brief.detail, brief.is_text) = (detail, log.has_text());
-        let sent: BTreeSet<_> = brief.attributes().collect();
+        (spec.detail, spec.is_text) = (detail, log.has_text());
+        let sent: BTreeSet<_> = spec.attributes().collect();
         let keeps_all = |id: &AttributeId| {
             options.keep_placeholders || is_repeat && log.is_input(positions[id.index()])
         };
-        brief.keeps_all = sent.iter().copied().filter(keeps_all).collect();
+        spec.keeps_all = sent.iter().copied().filter(keeps_all).collect();
 
         let point_zero =
             (driver.attributes.iter().zip(profile.attributes())).map(|(attribute, counts)| {
@@ -118,7 +118,7 @@ impl<'a> Run<'a> {
             }
             attribute
         });
-        let plan = |scan: &Scan<'_>| plan::discover(scan, roles.clock.clone(), brief.clone());
+        let plan = |scan: &Scan<'_>| plan::discover(scan, roles.clock.clone(), spec.clone());
         let Searched { census, discovered } =
             plan::read_one(&driver.jobs.run(Job::Discover, attributes.collect(), plan).await?)?;
         let of_times = time_warnings(&census, roles.clock.is_some());
@@ -131,13 +131,13 @@ impl<'a> Run<'a> {
         roles.notes.extend(time_notes(&census));
         warnings.extend(of_times);
         roles.guess_again(log, discovered.activity.map(|id| positions[id.index()]), options);
-        roles.take_stand_ins(log, brief.stand_ins.iter().map(|id| positions[id.index()]));
+        roles.take_stand_ins(log, spec.stand_ins.iter().map(|id| positions[id.index()]));
         Ok(Self {
             log,
             positions,
             point_zero,
             profile,
-            brief,
+            spec,
             found: discovered,
             roles,
             first_activity,
@@ -163,14 +163,11 @@ impl<'a> Run<'a> {
             wanted(self.positions[placeholder.attribute.index()], placeholder)
         });
         let named = found.map(|placeholder| {
-            let ending = self.point_zero[placeholder.attribute.index()]
-                .then(|| format!("{}.0", placeholder.text));
-            Placeholder {
-                column: self.name(placeholder.attribute).to_owned(),
-                text: placeholder.text.clone(),
-                cells: placeholder.cells,
-                with_ending: ending,
-            }
+            Placeholder::new(
+                self.name(placeholder.attribute).to_owned(),
+                placeholder,
+                self.point_zero[placeholder.attribute.index()],
+            )
         });
         named.collect()
     }

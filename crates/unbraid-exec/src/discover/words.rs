@@ -8,7 +8,8 @@ use unbraid_discover::{Doubt, Evidence, Form, PRECISE, Shape, View};
 use super::run::Run;
 use super::{Placeholder, RankedRule};
 
-pub(super) fn why(run: &Run<'_>, view: &View) -> String {
+/// How a view of a log of events links them.
+pub(super) fn link(run: &Run<'_>, view: &View) -> String {
     let names: Vec<_> = view.columns.iter().map(|&id| quote_name(run.name(id))).collect();
     let names = listed(&names);
     let link = match view.shape {
@@ -16,14 +17,24 @@ pub(super) fn why(run: &Run<'_>, view: &View) -> String {
         Shape::Conjunction => format!("Events share the values of {names} together"),
         Shape::Reference => format!("Events refer to each other through {names}"),
         Shape::TupleReference => "Events refer to each other by an id and its qualifier".to_owned(),
-        Shape::Disjunction => format!("Events are linked through any of {names}"),
+        Shape::Leading => {
+            let leader = view.rule.leader().map(|&id| quote_name(run.name(id))).unwrap_or_default();
+            format!(
+                "A case is one of {leader} with the events that go on from it, and those of several cases are shared"
+            )
+        }
+        Shape::Disjunction | Shape::Root => format!("Events are linked through any of {names}"),
     };
     let gap =
         view.gap.map(|gap| format!(", with no pause of over {}", humantime::format_duration(gap)));
-    let link = link + &gap.unwrap_or_default();
+    link + &gap.unwrap_or_default()
+}
+
+/// It starts with how the view does `link` events.
+pub(super) fn why(link: &str, view: &View, has_activities: bool) -> String {
     match view.doubt {
-        Some(it) => format!("{link}, but {}.", doubt(it, &view.evidence, run.found.by_activity)),
-        None if run.found.by_activity => format!("{link}. {}", by_activity(view)),
+        Some(it) => format!("{link}, but {}.", doubt(it, &view.evidence, has_activities)),
+        None if has_activities => format!("{link}. {}", by_activity(view)),
         None => format!("{link}. {}", by_weaker_signs(view.evidence)),
     }
 }

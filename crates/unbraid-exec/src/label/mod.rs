@@ -3,15 +3,18 @@
 mod limited;
 mod run;
 mod summary;
+mod tables;
 
 use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::compute::cast;
 use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::common::internal_err;
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use futures::{StreamExt, TryStreamExt, stream};
+use itertools::Itertools;
 use unbraid_core::CaseRule;
 use unbraid_formats::text::plain_schema;
 use unbraid_formats::write::{Output, OutputFormat};
@@ -19,10 +22,10 @@ use unbraid_log::infer::Roles;
 use unbraid_log::{Error, LabelOptions, Log, Result};
 
 pub(crate) use self::limited::Counted;
-use self::run::Labelling;
+use self::run::{Labelling, Prepared};
 pub use self::summary::LabelSummary;
 pub(crate) use self::summary::{time_notes, time_warnings};
-use crate::plan::{LabelWrite, Layout, Message};
+use crate::plan::{Layout, Message, Piece, Source};
 use crate::result::Manifest;
 use crate::{LabelTarget, RuleFinder};
 
@@ -41,13 +44,10 @@ impl RuleFinder {
                 Output { spreadsheet_safe: options.spreadsheet_safe, zone, ..target.output() };
             let folder = target.scratch(log)?;
             folder.open().await?;
-            let prepared = self.prepare(log, &[log.resolve(rule)?], options).await?;
+            let prepared = Prepared::new(self, log, rule, options, &output).await?;
             let mut run = Labelling::new(self, &prepared, rule, options, output).await?;
-            let (layout, schema) = (run.layout.clone(), run.layout.schema());
-            let write = |splits| {
-                Some(LabelWrite { splits, layout: layout.clone(), folder: folder.clone() })
-            };
-            let (mut summary, messages) = run.run(write).await?;
+            let (mut summary, messages) = run.write(&folder).await?;
+            let (layout, schema) = (&run.layout, run.layout.schema());
 
             let (mut parts, mut lost, mut unnamed) = (Vec::new(), 0, 0);
             let mut guard = layout.output.guard();
@@ -90,10 +90,9 @@ impl RuleFinder {
         rule: &CaseRule,
         options: &LabelOptions,
     ) -> Result<(LabelSummary, SendableRecordBatchStream)> {
-        let prepared = self.prepare(log, &[log.resolve(rule)?], options).await?;
-        let mut run =
-            Labelling::new(self, &prepared, rule, options, Output::new(OutputFormat::Parquet))
-                .await?;
+        let output = Output::new(OutputFormat::Parquet);
+        let prepared = Prepared::new(self, log, rule, options, &output).await?;
+        let mut run = Labelling::new(self, &prepared, rule, options, output).await?;
         let (summary, messages) = run.run(|_| None).await?;
         let (layout, splits) = (Arc::new(run.layout), run.jobs.scan.splits);
         let schema = plain_schema(&layout.schema());
@@ -107,23 +106,55 @@ impl RuleFinder {
             };
             async move {
                 let (split, labels) = labels?;
-                Some(layout.read(split, labels).await.map(stream::iter))
+                Some(layout.read(split, *labels).await.map(stream::iter))
             }
         });
         let batches = labelled.try_flatten().map(move |batch| {
-            let (batch, _) = batch?;
+            let Piece::Rows(batch, _) = batch? else {
+                return internal_err!("Parquet has only rows");
+            };
             let columns = batch.columns().iter().zip(plain.fields());
             let columns = columns.map(|(column, field)| cast(column, field.data_type()));
             Ok(RecordBatch::try_new(Arc::clone(&plain), columns.collect::<Result<_, _>>()?)?)
         });
         Ok((summary, Box::pin(RecordBatchStreamAdapter::new(schema, batches))))
     }
+
+    /// The events of related tables under `rule`, staged as a log with the [`INDEX_COLUMNS`](crate::INDEX_COLUMNS). `None`
+    /// if `log` is one of events already.
+    #[doc(hidden)]
+    pub async fn events_of_tables(
+        &self,
+        log: &Log,
+        rule: &CaseRule,
+        options: &LabelOptions,
+    ) -> Result<Option<(LabelSummary, Log)>> {
+        let (output, mut options) = (Output::new(OutputFormat::Parquet), options.clone());
+        (options.pm4py, options.for_index) = (true, true);
+        let prepared = Prepared::new(self, log, rule, &options, &output).await?;
+        if !prepared.has_tables() {
+            return Ok(None);
+        }
+        let folder =
+            log.files.work.scratch().map_err(|problem| problem.in_file("the work folder"))?;
+        folder.open().await?;
+        let mut run = Labelling::new(self, &prepared, rule, &options, output).await?;
+        let (summary, messages) = run.write(&folder).await?;
+        let parts = messages.into_iter().filter_map(|message| match message {
+            Message::Part { place, file, .. } => Some((place, file)),
+            _ => None,
+        });
+        let name = |split: u32| run.jobs.scan.splits[split as usize].file.name().to_owned();
+        let staged = parts.sorted().map(|((split, _), file)| (folder.0.join(&file), name(split)));
+        Ok(Some((summary, Log::of_staged(staged.collect(), &log.files.work).await?)))
+    }
 }
 
 /// The schema of the stream that [`RuleFinder::label`] gives under the default options.
 pub(crate) fn labelled_schema(log: &Log) -> SchemaRef {
     let output = Output::new(OutputFormat::Parquet);
+    let (rule, options) = (CaseRule::any_of(Vec::new()), LabelOptions::default());
     plain_schema(
-        &Layout::new(log, output, &LabelOptions::default(), &Roles::default(), None).schema(),
+        &Layout::new(log, &rule, output, &options, Source::Rows(&Roles::default()), None).schema(),
     )
 }

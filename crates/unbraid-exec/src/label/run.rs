@@ -6,12 +6,13 @@ use unbraid_core::footprint::CaseWork;
 use unbraid_core::{AttributeId, CaseRule};
 use unbraid_formats::write::{Output, OutputFormat};
 use unbraid_log::infer::{Respelled, Roles, check_times, respell};
-use unbraid_log::{Clock, LabelOptions, Log, Result, Splits};
+use unbraid_log::{Clock, LabelOptions, Log, Origin, Result, Scratch, Splits};
 
+use super::tables::Ruled;
 use super::{Counted, LabelSummary, time_notes};
 use crate::jobs::Jobs;
 use crate::plan::{
-    self, Attribute, CaseFunction, LabelWrite, Layout, Message, Report, Scan, take_report,
+    self, Attribute, CaseFunction, LabelWrite, Layout, Message, Report, Scan, Source, take_report,
 };
 use crate::{Job, RuleFinder, SplitStats, placeholders};
 
@@ -27,69 +28,110 @@ pub(super) struct Labelling<'a> {
     /// Those in which placeholders are still to be looked for.
     searched: Vec<AttributeId>,
     roles: Roles,
+    tables: Option<&'a Ruled>,
     pub(super) layout: Layout,
 }
 
+/// A log as it is read for the cases of one rule.
+pub(super) struct Prepared {
+    respelled: Respelled,
+    /// Set if the events of related tables are to be written.
+    tables: Option<Ruled>,
+}
+
 impl RuleFinder {
-    /// The log as it is read for the cases of these rules.
+    /// The log as it is read for the cases of these rules, with the columns that they name.
     pub(crate) async fn prepare(
         &self,
         log: &Log,
-        rules: &[CaseRule<AttributeId>],
+        rules: &[CaseRule],
         options: &LabelOptions,
     ) -> Result<Respelled> {
-        let pairs = rules.iter().flat_map(CaseRule::terms).flat_map(|term| &term.0);
-        let pairs = Vec::from_iter(pairs.map(|pair| pair.map(|id| id.index())));
-        let prepared = respell(log, self, options, Some(&pairs)).await?;
+        let log = log.clone().with_named(rules.iter().flat_map(CaseRule::attributes));
+        let rules = rules.iter().map(|rule| log.resolve(rule)).collect::<Result<Vec<_>>>()?;
+        let pairs = rules
+            .iter()
+            .flat_map(CaseRule::all_terms)
+            .flat_map(|term| &term.0)
+            .map(|pair| pair.map(|id| id.index()))
+            .collect::<Vec<_>>();
+        let is_column = |&at: &usize| !matches!(log.columns[at].origin, Origin::Literal(_));
+        let wholes = Vec::from_iter(
+            pairs
+                .iter()
+                .filter(|pair| pair.iter().all(is_column))
+                .map(|pair| pair.map(|at| log.whole_of(at))),
+        );
+        let prepared = respell(&log, self, options, Some(&wholes)).await?;
         Ok(Respelled { log: prepared.log.refusing_rounded(pairs.as_flattened()), ..prepared })
+    }
+}
+
+impl Prepared {
+    pub(super) async fn new(
+        finder: &RuleFinder,
+        log: &Log,
+        rule: &CaseRule,
+        options: &LabelOptions,
+        output: &Output,
+    ) -> Result<Self> {
+        let (mut respelled, mut tables) =
+            (finder.prepare(log, std::slice::from_ref(rule), options).await?, None);
+        if Layout::is_for_mining(output, options) {
+            let rule = respelled.log.resolve(rule)?;
+            tables = Ruled::new(finder, &mut respelled.log, &rule, options).await?;
+        }
+        Ok(Self { respelled, tables })
+    }
+
+    pub(super) fn has_tables(&self) -> bool {
+        self.tables.is_some()
     }
 }
 
 impl<'a> Labelling<'a> {
     pub(super) async fn new(
         finder: &'a RuleFinder,
-        Respelled { log, notes, warnings }: &'a Respelled,
+        Prepared { respelled: Respelled { log, notes, warnings }, tables }: &'a Prepared,
         rule: &'a CaseRule,
         options: &LabelOptions,
         output: Output,
     ) -> Result<Self> {
         let mut options = options.clone();
         options.max_gap = options.max_gap.or(log.max_gap);
-        let options = &options;
+        let (options, tables) = (&options, tables.as_ref());
         let (resolved, jobs) = (log.resolve(rule)?, Jobs::reading(finder, log, |_| true).await?);
-        let for_mining = options.pm4py || output.format == OutputFormat::Xes;
-        let columns: Vec<_> = resolved.attributes().map(|id| id.index()).collect();
-        let mut roles = Roles::new(log, finder, options, for_mining, &columns).await?;
-        if for_mining || options.max_gap.is_some() {
-            roles.require_time_elsewhere(log, finder, options).await?;
-        }
-        if for_mining && roles.activity.is_some() {
-            let found = roles.activity_elsewhere(log).await;
-            roles.take_stand_ins(log, found);
-            roles.assign_stand_ins(log).await;
-        }
-        if for_mining || options.max_gap.is_some() {
-            roles
-                .find_descending(log, &Vec::from_iter(resolved.attributes().map(|id| id.index())))
-                .await?;
-        }
+        let for_mining = Layout::is_for_mining(&output, options);
+        let mut roles = match tables {
+            Some(_) => Roles::default(),
+            None => roles(finder, log, &resolved, options, for_mining).await?,
+        };
         roles.notes.splice(..0, notes.iter().cloned());
         roles.warnings.extend_from_slice(warnings);
         let order = roles.order.filter(|_| for_mining).map(|at| AttributeId(at as u32));
+        let compared =
+            || resolved.attributes().chain(tables.into_iter().flat_map(Ruled::attributes));
+        // A column that is compared with a text has words, which are no placeholders.
+        let pairs = || resolved.all_terms().flat_map(|term| &term.0);
+        let is_text =
+            |id: &AttributeId| matches!(log.columns[id.index()].origin, Origin::Literal(_));
+        let is_id = |id: &&AttributeId| {
+            Some(**id) != order
+                && !pairs().any(|pair| pair.contains(id) && pair.iter().any(is_text))
+        };
+        let source =
+            tables.map_or(Source::Rows(&roles), |own| Source::Tables(&own.tables, &own.ruled));
         Ok(Self {
-            attributes: Attribute::each(log, resolved.attributes().chain(&order)),
-            searched: placeholders::searched(
-                log,
-                resolved.attributes().filter(|&&id| Some(id) != order),
-                options,
-            ),
+            attributes: Attribute::each(log, compared().chain(&order)),
+            searched: placeholders::searched(log, resolved.attributes().filter(is_id), options),
+            layout: Layout::new(log, &resolved, output, options, source, Some(&jobs.scan)),
+            max_gap: options.max_gap,
             resolved,
             order,
-            max_gap: options.max_gap,
-            layout: Layout::new(log, output, options, &roles, Some(&jobs.scan)),
             jobs,
             rule,
             roles,
+            tables,
         })
     }
 
@@ -99,11 +141,15 @@ impl<'a> Labelling<'a> {
         write: impl Fn(Splits) -> Option<LabelWrite>,
     ) -> Result<(Report, Vec<Message>, Option<SplitStats>)> {
         let Self { jobs, resolved, attributes, searched, roles: Roles { clock, .. }, .. } = self;
-        let work = CaseWork { has_times: self.max_gap.is_some(), sorts: self.order.is_some() };
+        let (has_tables, has_times) =
+            (self.tables.is_some(), self.max_gap.is_some() || self.tables.is_some());
+        let work = CaseWork { has_times, sorts: self.order.is_some() || has_tables };
         let rules = std::slice::from_ref(resolved);
         let counted = Counted::new(jobs, attributes, rules, work).await?;
         if let Some(mut counted) = counted.filter(|counted| !counted.fits()) {
-            if work.has_times || work.sorts {
+            if has_tables || resolved.attaches() {
+                counted.require("labelling with shared events or the events of related tables")?;
+            } else if work.has_times || work.sorts {
                 counted.require("labelling with a longest gap or a column of the order")?;
             }
             let searched = Attribute::each(jobs.scan.log, searched.iter());
@@ -126,8 +172,12 @@ impl<'a> Labelling<'a> {
                     max_gap: self.max_gap,
                     with_placeholders: searched.clone(),
                     files: scan.files_in_order(clock.as_ref()),
+                    tables: self.tables.map(|tables| tables.work(&scan.splits)),
                 };
-                let cases = plan::cases(scan, clock.clone(), function)?;
+                let cases = match self.tables {
+                    Some(own) => plan::cases_of_rows(scan, own.tables.clocks.clone(), function)?,
+                    None => plan::cases(scan, clock.clone(), function)?,
+                };
                 match write(Splits(scan.splits.clone())) {
                     Some(write) => plan::write_labels(cases, write, scan.partitions),
                     None => Ok(cases),
@@ -144,7 +194,16 @@ impl<'a> Labelling<'a> {
         }
     }
 
-    /// The same, with a summary.
+    /// Makes the cases, and writes the labelled log to `folder` in parts.
+    pub(super) async fn write(&mut self, folder: &Scratch) -> Result<(LabelSummary, Vec<Message>)> {
+        let layout = self.layout.clone();
+        self.run(|splits| {
+            Some(LabelWrite { splits, layout: layout.clone(), folder: folder.clone() })
+        })
+        .await
+    }
+
+    /// As [`Self::cases`], with a summary.
     pub(super) async fn run(
         &mut self,
         write: impl Fn(Splits) -> Option<LabelWrite>,
@@ -176,6 +235,13 @@ impl<'a> Labelling<'a> {
         }
         summary.split = split;
         summary.warnings.extend_from_slice(warnings);
+        if let Some(own) = self.tables {
+            summary.notes.extend(own.notes(&report.rows, self.layout.output.format));
+            summary
+                .warnings
+                .extend(own.tables.check_times(log, self.jobs.finder, &report.rows.times).await?);
+            return Ok((summary, messages));
+        }
         if self.layout.for_mining && report.census.events > 0 && clock.is_none() {
             let order = order
                 .map_or("the rows".to_owned(), |at| format!("{:?}", log.columns[at].shape.name));
@@ -190,4 +256,28 @@ impl<'a> Labelling<'a> {
         }
         Ok((summary, messages))
     }
+}
+
+/// Those of a log of events, as far as its output needs them.
+async fn roles(
+    finder: &RuleFinder,
+    log: &Log,
+    rule: &CaseRule<AttributeId>,
+    options: &LabelOptions,
+    for_mining: bool,
+) -> Result<Roles> {
+    let columns = Vec::from_iter(rule.attributes().map(|id| log.whole_of(id.index())));
+    let mut roles = Roles::new(log, finder, options, for_mining, &columns).await?;
+    if for_mining || options.max_gap.is_some() {
+        roles.require_time_elsewhere(log, finder, options).await?;
+    }
+    if for_mining && roles.activity.is_some() {
+        let found = roles.activity_elsewhere(log).await;
+        roles.take_stand_ins(log, found);
+        roles.assign_stand_ins(log).await;
+    }
+    if for_mining || options.max_gap.is_some() {
+        roles.find_descending(log, &columns).await?;
+    }
+    Ok(roles)
 }

@@ -20,6 +20,8 @@ pub struct LabelSummary {
     pub cases: u64,
     /// The events with no case.
     pub uncorrelated: u64,
+    /// The events that several cases share. They count in the size of none.
+    pub shared: u64,
     /// The cases of one event.
     pub single_event_cases: u64,
     /// The events of the smallest case.
@@ -58,7 +60,8 @@ impl LabelSummary {
             rule: rule.to_string(),
             events: report.census.events,
             cases,
-            uncorrelated: report.census.events - events,
+            uncorrelated: report.census.events - events - report.shared,
+            shared: report.shared,
             single_event_cases: single,
             min_size: min,
             median_size: median,

@@ -1,5 +1,6 @@
 //! The aggregate that gives every event its case.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -8,13 +9,13 @@ use datafusion::common::ScalarValue;
 use datafusion::error::Result;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use unbraid_core::cases::{CaseBuffer, LinkingValue, Sizes, TimeTally};
+use unbraid_core::cases::{Attached, CaseBuffer, LinkingValue, Sizes, TimeTally};
 use unbraid_core::{AttributeId, CaseRule};
 use unbraid_discover::{Placeholder, forget_placeholders};
 use unbraid_log::fault::kernel;
 
 use super::aggregate::BlockFunction;
-use super::{Census, block};
+use super::{Census, RowReport, RowWork, block};
 
 /// It gives the [`Labels`] of each split, and then a [`Report`], as [`Message`]s.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,13 +28,15 @@ pub(crate) struct CaseFunction {
     pub(crate) with_placeholders: Vec<AttributeId>,
     /// The splits of each file, in the order in which their events come where they have one time.
     pub(crate) files: Vec<Range<u32>>,
+    /// Set if the events are rows of related tables, which give events of their own.
+    pub(crate) tables: Option<RowWork>,
 }
 
 /// What the later operators of the job, and then the driver, are told.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Message {
     /// The labels of one split. Only these have a first byte of 0, and then the number of the split.
-    Labels(u32, Labels),
+    Labels(u32, Box<Labels>),
     Report(Box<Report>),
     /// A part of the labelled log has been written. Its place is its split, and its number in that.
     Part {
@@ -51,6 +54,34 @@ pub(crate) struct Labels {
     pub(crate) cases: Vec<u32>,
     /// Empty if the events are in input order.
     pub(crate) ranks: Vec<u32>,
+    /// Each event that several cases share with each of those, ascending.
+    pub(crate) shared: Vec<[u32; 2]>,
+    /// Of rows that take the time of their parents, those times.
+    pub(crate) times: Vec<i64>,
+    /// Whether each row has attributes of its whole case.
+    pub(crate) is_of_case: bool,
+    /// The names of its cases, unless those go by their numbers.
+    pub(crate) names: BTreeMap<u32, String>,
+}
+
+impl Labels {
+    /// With nothing but the case of each event.
+    pub(crate) fn new(place: SplitPlace, cases: Vec<u32>) -> Self {
+        let (ranks, shared, times, is_of_case, names) = Default::default();
+        Self { place, cases, ranks, shared, times, is_of_case, names }
+    }
+
+    /// The cases that share an event.
+    pub(super) fn shared_by(&self, event: u32) -> impl Iterator<Item = u32> {
+        within(&self.shared, &(event..event + 1)).iter().map(|pair| pair[1])
+    }
+}
+
+/// Those of the ascending `pairs` that start with one of these events.
+fn within<'a>(pairs: &'a [[u32; 2]], events: &Range<u32>) -> &'a [[u32; 2]] {
+    let [start, end] =
+        [events.start, events.end].map(|event| pairs.partition_point(|pair| pair[0] < event));
+    &pairs[start..end]
 }
 
 /// Where the events of a split lie in their log.
@@ -77,15 +108,15 @@ impl SplitPlace {
         let (mut places, mut first_rank) = (Vec::new(), 0);
         for file in files {
             let [start, end] =
-                [file.start, file.end].map(|split| splits.partition_point(|it| it.0 < split));
+                [file.start, file.end].map(|split| splits.partition_point(|place| place.0 < split));
             let Some((first, last)) = splits[start..end].first().zip(splits[start..end].last())
             else {
                 continue;
             };
             let file = first.1.start..last.1.end;
             places.extend(splits[start..end].iter().map(|(split, events)| {
-                let [from, to] =
-                    [events.start, events.end].map(|event| later.partition_point(|&it| it < event));
+                let [from, to] = [events.start, events.end]
+                    .map(|event| later.partition_point(|&other| other < event));
                 Self {
                     split: *split,
                     events: events.clone(),
@@ -108,6 +139,9 @@ pub(crate) struct Report {
     /// What holds the largest case together, if that is a giant.
     pub(crate) linking_values: Vec<LinkingValue>,
     pub(crate) placeholders: Vec<Placeholder>,
+    /// The events that several cases share.
+    pub(crate) shared: u64,
+    pub(crate) rows: RowReport,
 }
 
 impl BlockFunction for CaseFunction {
@@ -128,13 +162,24 @@ impl CaseFunction {
         let first_splits = Vec::from_iter(self.files.iter().map(|file| file.start).sorted());
         let mut events = buffer.finish(Some(&first_splits))?;
         let placeholders = forget_placeholders(&mut events, &self.with_placeholders)?;
-        let (mut census, cases) = (Census::of(&events), events.cases(&self.rule, self.max_gap)?);
-        census.times.set_cases(&cases);
-        let mut report =
-            Report { census, sizes: cases.sizes(), linking_values: Vec::new(), placeholders };
+        let (mut census, attached) =
+            (Census::of(&events), events.attached(&self.rule, self.max_gap)?);
+        let Attached { cases, shared } = &attached;
+        census.times.set_cases(cases);
+        let mut report = Report { census, sizes: cases.sizes(), placeholders, ..Report::default() };
+        report.shared = shared.chunk_by(|a, b| a[0] == b[0]).count() as u64;
+        let tables = self
+            .tables
+            .as_ref()
+            .map(|work| Ok::<_, unbraid_core::Error>((work, work.apply(&mut events, &attached)?)))
+            .transpose()?;
+        if let Some((_, own)) = &tables {
+            (report.census.events, report.shared, report.sizes) =
+                (own.count, own.shared, own.sizes);
+        }
         if report.sizes.has_giant() {
             report.linking_values =
-                events.linking_values(&self.rule, &cases, report.sizes.largest as u32)?;
+                events.linking_values(&self.rule, cases, report.sizes.largest as u32)?;
         }
         let ranks = self.order.map(|order| events.ranks(order)).unwrap_or_default();
         let splits = events
@@ -142,12 +187,28 @@ impl CaseFunction {
             .iter()
             .map(|(split, events)| (*split, events.start as u32..events.end as u32));
         let places = SplitPlace::all(&Vec::from_iter(splits), &self.files, &report.census.times);
-        let labels = places.into_iter().map(|place| {
-            let events = place.events.start as usize..place.events.end as usize;
-            let ranks = ranks.get(events.clone()).unwrap_or_default().to_vec();
-            Message::Labels(place.split, Labels { place, cases: cases.0[events].to_vec(), ranks })
-        });
-        Ok(labels.chain([Message::Report(Box::new(report))]).collect())
+        let labels = |place: SplitPlace| {
+            let (split, events) =
+                (place.split, place.events.start as usize..place.events.end as usize);
+            let mut labels = Labels::new(place, cases.0[events.clone()].to_vec());
+            labels.ranks = ranks.get(events.clone()).unwrap_or_default().to_vec();
+            labels.shared = within(shared, &labels.place.events).to_vec();
+            if let Some((work, own)) = &tables {
+                let table = work.shape.tables[split as usize];
+                labels
+                    .times
+                    .extend(&own.times[if work.tables[table].inherits { events } else { 0..0 }]);
+                labels.is_of_case = own.report.describes_case[table];
+                let all = labels.cases.iter().chain(labels.shared.iter().map(|pair| &pair[1]));
+                labels.names =
+                    all.filter_map(|case| Some((*case, own.names.get(case)?.clone()))).collect();
+            }
+            Message::Labels(split, Box::new(labels))
+        };
+        let mut messages = Vec::from_iter(places.into_iter().map(labels));
+        report.rows = tables.map(|(_, own)| own.report).unwrap_or_default();
+        messages.push(Message::Report(Box::new(report)));
+        Ok(messages)
     }
 }
 

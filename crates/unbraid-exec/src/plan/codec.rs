@@ -21,13 +21,13 @@ use super::source::{NumberedSplit, Reading, scan_exec, scan_parts};
 use super::tally::TallyFunction;
 use super::{
     CaseFunction, CellScatter, CensusFunction, DiscoverFunction, HistorySample, InstanceWrite,
-    LabelRoute, LabelWrite, PlaceholderFunction, QualityFunction, Round,
+    LabelRoute, LabelWrite, PlaceholderFunction, QualityFunction, Round, TablesFunction,
 };
 use crate::memory::MemoryShare;
 
 /// Processes can work together only if they agree on this. The number after `wire` changes with
 /// any change to the bytes of a plan, a block or a tally.
-pub const WIRE_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+wire.14");
+pub const WIRE_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+wire.15");
 
 /// Tells our nodes from those of the codec that we extend. No protobuf message starts with 0.
 const MAGIC: &[u8] = b"\0unbraid";
@@ -58,6 +58,7 @@ enum Function {
     Cases(CaseFunction),
     Quality(QualityFunction),
     Discover(DiscoverFunction),
+    Tables(TablesFunction),
     Census(CensusFunction),
     Placeholders(PlaceholderFunction),
 }
@@ -146,6 +147,7 @@ impl PhysicalExtensionCodec for PlanCodec {
             .or_else(|| function(udaf, Function::Cases))
             .or_else(|| function(udaf, Function::Quality))
             .or_else(|| function(udaf, Function::Discover))
+            .or_else(|| function(udaf, Function::Tables))
             .or_else(|| function(udaf, Function::Census))
             .or_else(|| function(udaf, Function::Placeholders));
         match ours {
@@ -174,6 +176,7 @@ impl PhysicalExtensionCodec for PlanCodec {
             Function::Quality(function) => BlockAggregate::udaf(function, allowance),
             Function::Discover(function) => BlockAggregate::udaf(function, allowance),
             Function::Placeholders(function) => BlockAggregate::udaf(function, allowance),
+            Function::Tables(function) => BlockAggregate::udaf(function, allowance),
             Function::Census(function) => BlockAggregate::udaf(function, allowance),
         })
     }

@@ -17,7 +17,7 @@ use unbraid_log::operator::{Batches, Operator, OperatorExec, Task};
 use unbraid_log::{Scratch, Splits};
 
 use super::cases::{Labels, Message};
-use super::{Layout, block};
+use super::{Layout, Piece, block};
 
 /// Deals the labels of the splits out to so many partitions, as a scan deals the splits.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -46,7 +46,8 @@ impl Operator for LabelRoute {
             let route =
                 |packed| routes[Message::split(packed).unwrap_or(0) as usize % routes.len()];
             let batch = batch?;
-            let rows = block::packed(&batch)?.map(|it| block::batch(route(it), it.to_vec()));
+            let rows =
+                block::packed(&batch)?.map(|bytes| block::batch(route(bytes), bytes.to_vec()));
             Ok(stream::iter(rows.collect::<Vec<_>>()))
         };
         Ok(task.input.execute(task.partition, task.context)?.map(deal).try_flatten().boxed())
@@ -77,7 +78,7 @@ impl LabelWrite {
         for message in block::read(&[batch])? {
             match message {
                 Message::Labels(split, labels) => {
-                    self.write_split(split, labels, &mut said).await?
+                    self.write_split(split, *labels, &mut said).await?
                 }
                 other => said.push(other),
             }
@@ -88,25 +89,36 @@ impl LabelWrite {
     async fn write_split(&self, split: u32, labels: Labels, said: &mut Vec<Message>) -> Result<()> {
         let missing = || internal_datafusion_err!("there is no split {split}");
         let events = self.splits.0.get(split as usize).ok_or_else(missing)?.clone();
-        let (output, mut index) = (&self.layout.output, 0);
-        for batch in self.layout.read(events, labels).await? {
-            let (batch, keys) = batch?;
-            let step = output.rows_per_part(&batch, self.layout.part_bytes);
-            for start in (0..batch.num_rows()).step_by(step) {
-                let rows = start..batch.num_rows().min(start + step);
-                let batch = batch.slice(start, rows.len());
-                let Part { bytes, replaced, guarded } =
-                    output.part(&batch, keys.get(rows).unwrap_or_default()).map_err(writing)?;
+        let mut index = 0;
+        for piece in self.layout.read(events, labels).await? {
+            for part in self.parts(piece?) {
+                let (Part { bytes, replaced, guarded }, no_activity) = part?;
                 let write =
                     |file: Location| async move { file.write(bytes).await.map_err(writing) };
-                let file = self.folder.add(write).await?;
-                let no_activity = self.layout.events_without_activity(&batch);
-                let place = (split, index);
+                let (file, place) = (self.folder.add(write).await?, (split, index));
                 said.push(Message::Part { place, file, replaced, guarded, no_activity });
                 index += 1;
             }
         }
         Ok(())
+    }
+
+    /// Each is encoded when it is asked for, and comes with the number of its events that have no activity.
+    fn parts(&self, piece: Piece) -> Box<dyn Iterator<Item = Result<(Part, u64)>> + Send + '_> {
+        let (batch, keys) = match piece {
+            Piece::Rows(batch, keys) => (batch, keys),
+            Piece::Items(bytes) => {
+                return Box::new([Ok((Part { bytes, ..Part::default() }, 0))].into_iter());
+            }
+        };
+        let (output, count) = (&self.layout.output, batch.num_rows());
+        let step = output.rows_per_part(&batch, self.layout.part_bytes);
+        Box::new((0..count).step_by(step).map(move |start| {
+            let rows = start..count.min(start + step);
+            let batch = batch.slice(start, rows.len());
+            let part = output.part(&batch, keys.get(rows).unwrap_or_default()).map_err(writing)?;
+            Ok((part, self.layout.events_without_activity(&batch)))
+        }))
     }
 }
 

@@ -20,7 +20,6 @@
 //! A rule that is split across tasks has jobs of one stage, which exchange files in the work folder:
 //! `CellScatterExec` over the scan, and then `SplitRoundExec` over a list of tasks.
 
-mod activity;
 mod aggregate;
 mod block;
 mod c2mb;
@@ -34,6 +33,7 @@ mod label;
 mod layout;
 mod options;
 mod round;
+mod rows;
 mod scan;
 mod scatter;
 mod send;
@@ -54,10 +54,11 @@ use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode, Physic
 use datafusion::physical_plan::repartition::RepartitionExec;
 use datafusion::physical_plan::{ExecutionPlan, Partitioning};
 use datafusion::prelude::SessionConfig;
-use unbraid_discover::Brief;
-use unbraid_log::Clock;
+use unbraid_discover::SearchSpec;
+use unbraid_discover::tables::TableSpec;
 use unbraid_log::infer::HistoryReader;
 use unbraid_log::operator::OperatorExec;
+use unbraid_log::{Clock, RowClocks};
 
 use self::aggregate::{BlockAggregate, BlockFunction};
 pub(crate) use self::block::{read, read_one};
@@ -66,17 +67,19 @@ pub use self::c2mb::rules_verified;
 use self::c2mb::{C2mbFunction, HvcFunction};
 pub(crate) use self::cases::{CaseFunction, Labels, Message, Report, SplitPlace, take_report};
 pub use self::codec::{PlanCodec, WIRE_VERSION};
-use self::discover::DiscoverFunction;
 pub(crate) use self::discover::Searched;
+use self::discover::{DiscoverFunction, TablesFunction};
 pub(crate) use self::evaluate::{Measured, QualityFunction};
 pub(crate) use self::events::Census;
 use self::events::{CensusFunction, PlaceholderFunction};
 use self::histories::HistorySample;
 use self::label::LabelRoute;
 pub(crate) use self::label::LabelWrite;
-pub(crate) use self::layout::Layout;
+pub use self::layout::INDEX_COLUMNS;
+pub(crate) use self::layout::{Layout, Piece, Source};
 pub use self::options::JobOptions;
 pub(crate) use self::round::{Done, Round, Work};
+pub(crate) use self::rows::{RowReport, RowWork, TableWork};
 pub(crate) use self::scan::{Attribute, Scan};
 pub(crate) use self::scatter::CellScatter;
 use self::send::{Routing, Sender};
@@ -127,6 +130,15 @@ pub(crate) fn cases(
     shuffle(scan, Routing::Events { clock, with_times: function.max_gap.is_some() }, function)
 }
 
+/// The same for the events of related tables.
+pub(crate) fn cases_of_rows(
+    scan: &Scan<'_>,
+    clocks: RowClocks,
+    function: CaseFunction,
+) -> Result<Arc<dyn ExecutionPlan>> {
+    shuffle(scan, Routing::Rows(clocks), function)
+}
+
 /// Evaluation's job. It gives at most one row, of a [`Measured`].
 pub(crate) fn evaluate(
     scan: &Scan<'_>,
@@ -141,9 +153,18 @@ pub(crate) fn evaluate(
 pub(crate) fn discover(
     scan: &Scan<'_>,
     clock: Option<Clock>,
-    brief: Brief,
+    spec: SearchSpec,
 ) -> Result<Arc<dyn ExecutionPlan>> {
-    shuffle(scan, Routing::Events { clock, with_times: true }, DiscoverFunction(brief))
+    shuffle(scan, Routing::Events { clock, with_times: true }, DiscoverFunction(spec))
+}
+
+/// The same for related tables. Its row is a [`DiscoveredTables`](unbraid_discover::tables::DiscoveredTables).
+pub(crate) fn discover_tables(
+    scan: &Scan<'_>,
+    clocks: RowClocks,
+    spec: TableSpec,
+) -> Result<Arc<dyn ExecutionPlan>> {
+    shuffle(scan, Routing::Rows(clocks), TablesFunction(spec))
 }
 
 /// The job that tries a clock on all events. It gives at most one row, of a [`Census`].
@@ -193,8 +214,11 @@ fn shuffle<F: BlockFunction>(
     routing: Routing,
     function: F,
 ) -> Result<Arc<dyn ExecutionPlan>> {
-    let clock = if let Routing::Events { clock, .. } = &routing { clock.as_ref() } else { None };
-    let events = scan.plan(clock.into_iter().flat_map(Clock::wants));
+    let events = match &routing {
+        Routing::Events { clock: Some(clock), .. } => scan.plan(clock.wants()),
+        Routing::Rows(clocks) => scan.plan(clocks.wants()),
+        _ => scan.plan(std::iter::empty()),
+    };
     let sender = Sender { attributes: scan.attributes.clone(), routing };
     let destinations = sender.destinations();
     let moved = repartition(OperatorExec::<Sender>::over(events, sender), destinations)?;

@@ -87,7 +87,7 @@ impl Round {
                     let cases = cases.iter().map(|&case| case.min(NO_CASE.into()) as u32).collect();
                     block::message(&Message::Labels(
                         place.split,
-                        Labels { place, cases, ranks: Vec::new() },
+                        Box::new(Labels::new(place, cases)),
                     ))
                 });
                 return Ok(labels.collect());

@@ -14,9 +14,9 @@ use unbraid_core::cases::pack_events;
 use unbraid_core::filter::shard_values;
 use unbraid_core::placement::Placement;
 use unbraid_core::verify::{route_by_rule, route_messages};
-use unbraid_log::Clock;
 use unbraid_log::fault::kernel;
 use unbraid_log::operator::{Batches, Operator, Task};
+use unbraid_log::{Clock, RowClocks};
 
 use super::block;
 use super::scan::{Attribute, columns, first_position};
@@ -49,6 +49,8 @@ pub(super) enum Routing {
         /// Whether the times themselves go too.
         with_times: bool,
     },
+    /// The same for the rows of related tables, with all their times.
+    Rows(RowClocks),
 }
 
 impl Sender {
@@ -56,7 +58,7 @@ impl Sender {
         match &self.routing {
             Routing::Values { shards } => *shards,
             Routing::Columns { placement, .. } => placement.parts.len(),
-            Routing::Events { .. } => 1,
+            Routing::Events { .. } | Routing::Rows(_) => 1,
         }
     }
 
@@ -80,6 +82,10 @@ impl Sender {
                     pack_events(first, batch.num_rows(), &columns, times.unwrap_or_default())?,
                 )])
             }
+            Routing::Rows(clocks) => Ok(vec![(
+                0,
+                pack_events(first, batch.num_rows(), &columns, clocks.micros(batch.columns()))?,
+            )]),
         }
     }
 }
@@ -88,7 +94,9 @@ impl fmt::Display for Sender {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (parts, per_rule) = match &self.routing {
             Routing::Values { shards } => return write!(f, "shards={shards}"),
-            Routing::Events { .. } => return write!(f, "columns={}", self.attributes.len()),
+            Routing::Events { .. } | Routing::Rows(_) => {
+                return write!(f, "columns={}", self.attributes.len());
+            }
             Routing::Columns { placement, per_rule, .. } => (&placement.parts, *per_rule),
         };
         let sent: usize = if per_rule {
@@ -107,7 +115,7 @@ impl Operator for Sender {
             Routing::Values { .. } => "ValueShardExec",
             Routing::Columns { per_rule: false, .. } => "MetisRouteExec",
             Routing::Columns { per_rule: true, .. } => "HvcRouteExec",
-            Routing::Events { .. } => "EventPackExec",
+            Routing::Events { .. } | Routing::Rows(_) => "EventPackExec",
         }
     }
 

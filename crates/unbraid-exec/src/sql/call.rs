@@ -13,7 +13,7 @@ use datafusion::prelude::SessionContext;
 use futures::stream::BoxStream;
 use futures::{StreamExt, stream};
 use unbraid_core::Threshold;
-use unbraid_formats::{Problem, is_log_extension};
+use unbraid_formats::{Problem, is_log_extension, without_password};
 use unbraid_log::fault::external;
 use unbraid_log::{EmbeddedRunner, Error, Log, Runner, WorkDir};
 
@@ -124,7 +124,8 @@ impl Call {
         }
         if let Some(path) = nulls.iter().find(|null| is_like_a_log(null)) {
             return Err(plan_datafusion_err!(
-                "{path:?} stands where a null text is expected; write several files as a list, ['a.csv', 'b.csv']"
+                "{:?} stands where a null text is expected; write several files as a list, ['a.csv', 'b.csv']",
+                without_password(path)
             ));
         }
         Ok(Self { kind, log, texts, nulls, functions })
@@ -172,7 +173,7 @@ impl Call {
             Kind::Rules => rules_batch(&finder.find(&log).await?.rules),
             Kind::Discovery => {
                 let rules = self.discover(&log).await?.rules;
-                discovery_batch(&self.log, &self.nulls, &rules)
+                discovery_batch(&self.shown(), &self.nulls, &rules)
             }
             Kind::Evaluation => {
                 let evaluation = match &self.texts[..] {
@@ -196,7 +197,7 @@ impl Call {
                 let (summary, batches) = finder.label(&log, &rule, &options).await?;
                 self.functions.tell(&summary.notes, &summary.warnings);
                 if batches.schema() != *schema {
-                    let log = self.log.join(", ");
+                    let log = self.shown().join(", ");
                     return Err(external(format!(
                         "the columns of {log:?} have changed since the query was planned"
                     ))
@@ -206,6 +207,11 @@ impl Call {
             }
         };
         Ok(stream::iter([batch]).boxed())
+    }
+
+    /// Its log, with no password.
+    fn shown(&self) -> Vec<String> {
+        self.log.iter().map(|input| without_password(input)).collect()
     }
 
     async fn discover(&self, log: &Log) -> unbraid_log::Result<Discovery> {

@@ -94,7 +94,7 @@ pub(super) fn odd_rows(layout: &Layout, head: &[u8], tail: &[u8]) -> impl Iterat
     let totals = last.into_iter().next().and_then(|cell| {
         let is_total = TOTALS.contains(&cell.to_lowercase().trim_end_matches(':'));
         let is_short =
-            2 * width <= layout.names.len() && layout.names.len() > 2 && !line.ends_with(b"\"");
+            2 * width <= layout.names.len() && layout.names.len() > 2 && !line.contains(&b'"');
         let is_remark = is_short || line.starts_with(b"# ");
         (is_total || is_remark).then_some(("last", "totals or a remark", cell))
     });

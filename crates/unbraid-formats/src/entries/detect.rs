@@ -12,6 +12,7 @@ use crate::delimited::{DrawnTable, SEPARATORS};
 const LINES: usize = 200;
 /// of which so many may be a title above a table.
 const TITLE_LINES: usize = 20;
+const LONGEST_NAME: usize = 64;
 
 /// `head` is the start of a file, in UTF-8.
 pub(crate) fn is_text_log(head: &[u8], options: &ReadOptions) -> bool {
@@ -60,6 +61,12 @@ fn is_name(cell: &str) -> bool {
         && !cell.contains('=')
 }
 
+/// Whether the byte `at` is the comma before a fraction of a second, as in `12:00:00,123 INFO`.
+fn is_in_time(line: &[u8], at: usize) -> bool {
+    let around = at.checked_sub(3).and_then(|start| line.get(start..at + 5));
+    matches!(around, Some([b':', _, _, b',', digits @ .., b' ' | b']' | b':']) if digits.iter().all(u8::is_ascii_digit))
+}
+
 /// Some lines, cut at a separator.
 struct Rows<'a> {
     cells: Vec<Vec<&'a str>>,
@@ -71,10 +78,12 @@ impl<'a> Rows<'a> {
     fn new(lines: &[&'a str], separator: u8, survey: Survey) -> Self {
         let separator = char::from(separator);
         let cut = |line: &&'a str| {
-            let mut is_quoted = false;
-            let cuts = line.split(|c| {
-                is_quoted ^= c == '"';
-                c == separator && !is_quoted
+            // A statement of SQL ends with a semicolon.
+            let line = line.strip_suffix(';').filter(|rest| !rest.contains(';')).unwrap_or(line);
+            let (mut is_quoted, mut at) = (false, 0);
+            let cuts = line.split(|c: char| {
+                (is_quoted, at) = (is_quoted ^ (c == '"'), at + c.len_utf8());
+                c == separator && !is_quoted && !is_in_time(line.as_bytes(), at - c.len_utf8())
             });
             cuts.collect()
         };
@@ -91,19 +100,12 @@ impl<'a> Rows<'a> {
 
     fn are_table(&self) -> bool {
         let is_spaced = |row: &[&str]| row[1..].iter().all(|cell| cell.starts_with(' '));
-        // `12:00:00,123 INFO` has a fraction of a second after its comma.
         let has_time_cell = |row: &[&str]| {
-            let is_time = |at: usize| {
-                let cell = row[at].trim_matches([' ', '"']);
-                let is_fraction = |next: &&str| {
-                    next.get(..3).is_some_and(|digits| digits.parse::<u16>().is_ok())
-                        && next[3..].starts_with([' ', ']', ':'])
-                };
-                (time_length(cell) == Some(cell.len())
-                    || cell.parse::<f64>().is_ok() && cell.len() >= 10)
-                    && !(self.separator == ',' && row.get(at + 1).is_some_and(is_fraction))
-            };
-            (0..row.len()).any(is_time)
+            let mut cells = row.iter().map(|cell| cell.trim_matches([' ', '"']));
+            cells.any(|cell| {
+                time_length(cell) == Some(cell.len())
+                    || cell.parse::<f64>().is_ok() && cell.len() >= 10
+            })
         };
         let is_headed = 2 * self.survey.headed > self.survey.lines;
         let has_cells = !is_headed || self.share(has_time_cell) >= 0.5;
@@ -122,7 +124,15 @@ impl<'a> Rows<'a> {
                     }
                 }
         };
-        if first.any(|row| is_header(&row)) {
+        // Above rows that have their time in a cell, a row of short texts has names, however those look.
+        let is_short = |cell: &&str| {
+            cell.len() <= LONGEST_NAME
+                && cell.contains(char::is_alphabetic)
+                && !cell.contains([':', '='])
+        };
+        let has_names =
+            self.cells.first().is_some_and(|row| row.len() > 2 && row.iter().all(is_short));
+        if has_names && is_headed && has_cells || first.any(|row| is_header(&row)) {
             return true;
         }
 

@@ -6,6 +6,7 @@
 mod cells;
 mod detect;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use unbraid_text::{Extractor, MESSAGE, SOURCE_LINE, Starts, Survey, cleaned};
@@ -176,7 +177,12 @@ impl TextFile {
         let before = blocks
             .get(blocks.partition_point(|block| block.0 < split.start))
             .map_or(0, |block| block.1);
-        let text = cleaned(&object.read(split).await?).into_owned();
+        let bytes = object.read(split).await?;
+        let text = match cleaned(&bytes) {
+            Cow::Owned(text) => text,
+            // This takes the buffer over, and copies nothing.
+            Cow::Borrowed(_) => String::from_utf8(bytes.into()).unwrap_or_default(),
+        };
         Ok(Entries { text, at: 0, line: before + 1, starts: self.outline.starts })
     }
 

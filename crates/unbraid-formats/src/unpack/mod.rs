@@ -1,20 +1,23 @@
 //! Files that can only be read from start to end.
 //!
 //! Such a file is read once, and staged as files that can be split. Compressed Parquet and delimited
-//! text are only decompressed, and a worksheet becomes delimited text, so that each is read by the
+//! text are only decompressed, and a worksheet or a table of a database becomes delimited text, so that each is read by the
 //! same code as a plain file. JSON, XES and Arrow become Parquet.
 
 mod archive;
 mod ipc;
 mod json;
 mod message;
+mod ocel;
 mod readers;
 mod records;
+mod sqlite;
 mod workbook;
 mod xes;
 mod xml;
 
 use std::io::{BufRead, BufReader, BufWriter, Read};
+use std::path::Path;
 
 use encoding_rs::UTF_8;
 
@@ -22,6 +25,7 @@ pub use self::json::{Attributes, read_attributes};
 pub use self::message::{Cell, Record, read_message};
 use self::readers::{Expansion, rewound, spooled};
 use self::records::Records;
+pub(crate) use self::sqlite::quoted;
 pub use self::xes::declared_encoding;
 use crate::delimited::DrawnTable;
 use crate::encoding::{decoded, encoding_of};
@@ -75,6 +79,9 @@ impl Unpacker<'_> {
                 self.layer(&mut inner, name, depth + 1)
             }
             Signature::Zip => self.archive(&mut input, name, depth + 1),
+            Signature::Sqlite => {
+                self.database(&mut input, name, depth == 0 && Path::new(name).is_file())
+            }
             Signature::Parquet => self.stager.add(name, &mut input, self.options),
             Signature::ArrowFile => ipc::read(&mut input, true, name, self.stager),
             Signature::ArrowStream => ipc::read(&mut input, false, name, self.stager),
@@ -128,7 +135,9 @@ impl Unpacker<'_> {
 
         let text = BufReader::with_capacity(HEAD_BYTES as usize, text);
         let mut records = Records::new(name, self.stager);
-        if format == TextFormat::Xes {
+        if format == TextFormat::Xes && ocel::xml::is_ocel(&encoding.decode(head).0) {
+            ocel::xml::read(text, &mut records)?;
+        } else if format == TextFormat::Xes {
             xes::read(text, &mut records)?;
         } else {
             json::read(text, format, self.options, &mut records)?;

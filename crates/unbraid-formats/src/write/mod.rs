@@ -6,6 +6,7 @@
 mod columnar;
 mod formula;
 mod lines;
+mod ocel;
 mod xes;
 
 use std::io::Write;
@@ -18,6 +19,7 @@ use flate2::write::GzEncoder;
 use serde::{Deserialize, Serialize};
 
 pub use self::formula::FormulaGuard;
+pub use self::ocel::Item;
 pub use self::xes::{EventKey, UNCORRELATED};
 use crate::text::{TextView, text_type};
 use crate::time::Zone;
@@ -37,6 +39,17 @@ pub enum OutputFormat {
     Parquet,
     /// XES.
     Xes,
+    /// OCEL 2.0 as JSON.
+    OcelJson,
+    /// OCEL 2.0 as an SQLite database.
+    OcelSqlite,
+}
+
+impl OutputFormat {
+    /// Whether its parts are series of [`Item`]s, and not made from batches.
+    pub fn is_ocel(self) -> bool {
+        matches!(self, Self::OcelJson | Self::OcelSqlite)
+    }
 }
 
 /// How a labelled log is written.
@@ -79,6 +92,9 @@ impl Output {
             "jsonl" | "ndjson" => OutputFormat::JsonLines,
             "parquet" if !gzip => OutputFormat::Parquet,
             "xes" => OutputFormat::Xes,
+            "jsonocel" => OutputFormat::OcelJson,
+            "json" if name.ends_with(".ocel.json") => OutputFormat::OcelJson,
+            "sqlite" if !gzip => OutputFormat::OcelSqlite,
             _ => return None,
         };
         Some(Self { gzip, ..Self::new(format) })
@@ -104,7 +120,7 @@ impl Output {
                 OutputFormat::Parquet => 4 * values,
                 OutputFormat::Delimited(_) => batch.num_rows(),
                 OutputFormat::JsonLines => (name + 6) * batch.num_rows(),
-                OutputFormat::Xes => (name + 32) * values,
+                _ => (name + 32) * values,
             }
         };
         let encoded: usize =
@@ -122,6 +138,7 @@ impl Output {
             OutputFormat::JsonLines => lines::json(batch)?,
             OutputFormat::Parquet => columnar::part(batch)?,
             OutputFormat::Xes => return xes::run(batch, keys, &self.zone),
+            OutputFormat::OcelJson | OutputFormat::OcelSqlite => Vec::new(),
         };
         Ok(Part { bytes, replaced: 0, guarded: guard.guarded })
     }
@@ -151,6 +168,8 @@ impl Output {
         match self.format {
             OutputFormat::Parquet => return columnar::join(&schema, parts, file).await,
             OutputFormat::Xes => return xes::merge(parts, file).await,
+            OutputFormat::OcelJson => return ocel::join(parts, false, file).await,
+            OutputFormat::OcelSqlite => return ocel::join(parts, true, file).await,
             OutputFormat::Delimited(by) => {
                 file.write_all(&lines::header(&schema, by, &mut self.guard())?)?;
             }

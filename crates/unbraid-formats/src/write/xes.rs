@@ -59,6 +59,15 @@ impl EventKey {
         };
         Self { case, nanos: time.map_or(i128::MAX, nanos), rank, is_uncorrelated }
     }
+
+    /// For a row that is no event, and has attributes of the trace `case-N`.
+    pub fn of_trace(case: u32, rank: u32) -> Self {
+        Self { case, nanos: i128::MIN, rank, is_uncorrelated: false }
+    }
+
+    fn is_event(&self) -> bool {
+        self.nanos != i128::MIN
+    }
 }
 
 /// Each event is its key, the length of its XML, and that XML.
@@ -68,7 +77,8 @@ pub(super) fn run(batch: &RecordBatch, keys: &[EventKey], zone: &Zone) -> Result
     let mut rows: Vec<_> = keys.iter().zip(0..batch.num_rows()).collect();
     rows.sort_unstable();
     for (key, row) in rows {
-        xml.text.replace_range(.., "  <event>\n");
+        let [start, end] = if key.is_event() { ["  <event>\n", "  </event>\n"] } else { [""; 2] };
+        xml.text.replace_range(.., start);
         for (name, kind, cells) in &columns {
             if let Some(items) = cells.list(row) {
                 xml.text.push_str("   <list key=\"");
@@ -80,7 +90,7 @@ pub(super) fn run(batch: &RecordBatch, keys: &[EventKey], zone: &Zone) -> Result
                 xml.attribute("   ", name, *kind, text);
             }
         }
-        xml.text.push_str("  </event>\n");
+        xml.text.push_str(end);
         bytes.put_u32(key.case);
         bytes.put_i128(key.nanos);
         bytes.put_u32(key.rank);
@@ -157,7 +167,14 @@ pub(super) async fn merge(parts: &[Location], file: &mut (dyn Write + Send)) -> 
 
     let (mut out, mut trace) = (io::BufWriter::with_capacity(1 << 18, file), None);
     out.write_all(HEAD.as_bytes())?;
+    // The attributes of traces wait for a first event, so that no trace is empty.
+    let mut waiting = Vec::new();
     while let Some(Reverse((key, at, xml))) = next.pop() {
+        next.extend(runs[at].next().await?.map(|(key, xml)| Reverse((key, at, xml))));
+        if !key.is_event() {
+            waiting.push((key.case, xml));
+            continue;
+        }
         if trace != Some(key.case) {
             let end = trace.replace(key.case).map_or("", |_| " </trace>\n");
             writeln!(
@@ -168,9 +185,11 @@ pub(super) async fn merge(parts: &[Location], file: &mut (dyn Write + Send)) -> 
             if key.is_uncorrelated {
                 writeln!(out, "  <boolean key=\"{UNCORRELATED}\" value=\"true\"/>")?;
             }
+            for (_, attributes) in waiting.drain(..).filter(|(case, _)| *case == key.case) {
+                out.write_all(&attributes)?;
+            }
         }
         out.write_all(&xml)?;
-        next.extend(runs[at].next().await?.map(|(key, xml)| Reverse((key, at, xml))));
     }
     writeln!(out, "{}</log>", trace.map_or("", |_| " </trace>\n"))?;
     Ok(out.flush()?)

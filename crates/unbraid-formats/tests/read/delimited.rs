@@ -8,7 +8,8 @@ use crate::{open, open_with, read, seeded};
 
 /// A file's rows as `a|b/1|2`, or its error. Any split size must give the same.
 fn shown(bytes: impl AsRef<[u8]>) -> String {
-    let show = |split_bytes| match open(bytes.as_ref()).and_then(|it| read(&it, split_bytes, 2)) {
+    let show = |split_bytes| match open(bytes.as_ref()).and_then(|file| read(&file, split_bytes, 2))
+    {
         Ok(rows) => rows.iter().map(|row| row.join("|")).collect::<Vec<_>>().join("/"),
         Err(error) => error.to_string(),
     };

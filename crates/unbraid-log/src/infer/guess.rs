@@ -2,7 +2,9 @@
 //! mostly decides among those that can.
 
 use itertools::Itertools;
-use unbraid_formats::time::{FormatGuess, TimeFormat, Zone, is_on_day_zero, is_time_of_day};
+use unbraid_formats::time::{
+    FormatGuess, TimeFormat, Zone, hour_of_day, is_on_day_zero, is_time_of_day,
+};
 
 use super::TimeTexts;
 use super::names::{
@@ -110,18 +112,25 @@ pub(super) fn time(
                 && text.len() <= 6
                 && text.bytes().all(|byte| byte.is_ascii_digit())
         };
-        let fitting = values
-            .iter()
-            .filter(|value| is_time_of_day(value) || is_short(value) || is_on_day_zero(value))
-            .count();
+        let is_called_so = is_usual(name(at), &TIME_NAMES);
+        let fits = |text: &str| {
+            is_time_of_day(text)
+                || is_short(text)
+                || is_on_day_zero(text)
+                || is_called_so && hour_of_day(text).is_some()
+        };
+        let fitting = values.iter().filter(|text| fits(text)).count();
         let is_beside = at.abs_diff(date) == 1;
+        // Durations are written alike, but most are under an hour.
+        let later = values.iter().filter(|text| text.contains(':') && hour_of_day(text) > Some(0));
+        let fills_the_day = 2 * later.count() > values.len() && !is_named_other_time(name(at));
         // The same placeholder in every row is no time of day.
         let is_placeholder =
             values.len() > 1 && values.iter().all_equal() && is_on_day_zero(values[0]);
         (at != date
             && !is_placeholder
             && 10 * fitting > 9 * values.len()
-            && (is_beside || named > 0.0))
+            && (is_beside || named > 0.0 || fills_the_day))
             .then_some(named + f64::from(is_beside))
     };
     let is_date = TimeTexts::from(sample.values(date)).guess().is_some_and(|guess| guess.is_date);

@@ -9,6 +9,7 @@ mod peers;
 mod row_order;
 mod settled;
 mod spelling;
+pub mod tables;
 mod tally;
 mod texts;
 mod time;

@@ -1,5 +1,8 @@
 //! What the name of a column says about its role.
 
+pub(super) use unbraid_common::names::ID_WORDS;
+use unbraid_common::names::{is_id_word, words_of};
+
 /// The usual names of the time. They are all that can be asked of a single event, as in a message: it
 /// has the first that it fills, in any letter case.
 pub const TIME_NAMES: [&str; 7] =
@@ -12,30 +15,13 @@ pub const ACTIVITY_NAMES: [&str; 7] =
 pub(super) const TIME_WORDS: &str = "timestamp time datetime ts date start created at";
 pub(super) const ACTIVITY_WORDS: &str =
     "activity action operation event task step name type status";
-/// Words of times that are not when the event happened, and of ids.
+/// Words of times that are not when the event happened.
 const OTHER_TIME_WORDS: &str = "birth born dob due deadline planned expected expiry expires valid \
     monotonic mono uptime boot elapsed duration";
-pub(super) const ID_WORDS: &str = "id no nr num number key instance";
-
-/// The words of a name in lower case: `order` and `id` for `orderId` and `ORDER_ID`.
-fn words_of(name: &str) -> Vec<String> {
-    let mut spaced = String::new();
-    for (before, c) in " ".chars().chain(name.chars()).zip(name.chars()) {
-        spaced.extend((before.is_lowercase() && c.is_uppercase()).then_some(' '));
-        spaced.extend(c.to_lowercase());
-    }
-    spaced
-        .split(|c: char| !c.is_alphabetic())
-        .filter(|word| !word.is_empty())
-        .map(String::from)
-        .collect()
-}
 
 /// The words that say what a column has ids of: `order` for `order_id` and for `payload.order.id`.
 pub(super) fn subject(name: &str) -> Vec<String> {
-    let is_telling = |word: &String| {
-        !ID_WORDS.split(' ').chain(["ref", "code", "column"]).any(|other| other == word)
-    };
+    let is_telling = |word: &String| !is_id_word(word);
     let subjects =
         name.rsplit('.').map(|part| Vec::from_iter(words_of(part).into_iter().filter(is_telling)));
     subjects.into_iter().find(|words| !words.is_empty()).unwrap_or_default()

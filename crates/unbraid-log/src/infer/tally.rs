@@ -59,7 +59,8 @@ pub fn check_times(log: &Log, clock: &Clock, tally: &TimeTally) -> Result<()> {
 /// Fails if the times go through an hour twice, and have no zone that would tell the two apart.
 pub(super) fn check_hour(log: &Log, clock: &Clock, tally: &TimeTally) -> Result<()> {
     // Those between two batches have not been looked up yet.
-    let time = tally.telling_setbacks().map(|step| step.time).find(|&it| is_repeated_somewhere(it));
+    let time =
+        tally.telling_setbacks().map(|step| step.time).find(|&time| is_repeated_somewhere(time));
     time.and_then(DateTime::from_timestamp_micros).map_or(Ok(()), |time| {
         Err(Error::RepeatedHour { column: names(log, clock), time: time.naive_utc().to_string() })
     })

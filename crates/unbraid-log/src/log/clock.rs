@@ -181,6 +181,14 @@ impl Clock {
         })
     }
 
+    /// How the text of each row parses, if it has one.
+    pub(super) fn parsed<'a>(
+        &'a self,
+        arrays: &'a [ArrayRef],
+    ) -> impl Iterator<Item = Option<Parsed>> {
+        self.readings(arrays).map(|reading| Some(reading?.1))
+    }
+
     /// The time of each row by itself. `arrays` end with the columns that it [wants](Self::wants).
     pub(crate) fn moments(&self, arrays: &[ArrayRef]) -> Vec<Option<Moment>> {
         self.readings(arrays).map(|reading| reading?.1.moment()).collect()

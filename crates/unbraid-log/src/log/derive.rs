@@ -149,11 +149,12 @@ impl Log {
     }
 
     /// Whether a column is in its own files, or is computed from one that is.
-    fn has_values(&self, at: usize) -> bool {
+    pub(crate) fn has_values(&self, at: usize) -> bool {
         match &self.columns[at].origin {
             Origin::Derived(expression) => {
                 expression.inputs.iter().any(|&(at, _)| self.has_values(at))
             }
+            Origin::Embedded(member) => self.has_values(member.column),
             _ => self.has_own(&self.columns[at].shape.name),
         }
     }
@@ -177,7 +178,7 @@ impl Log {
             selected: Vec::new(),
             max_gap: None,
             filters: Vec::new(),
-            spellings: self.spellings,
+            ..self.clone()
         }
     }
 

@@ -11,7 +11,7 @@ use unbraid_formats::embedded::Member;
 use unbraid_formats::text::TextColumn;
 use unbraid_formats::{
     Flawed, Located, LogFile, MAX_COLUMNS, MAX_EMBEDDED_COLUMNS, Problem, ReadOptions, is_stream,
-    locate, locate_once,
+    locate, locate_once, without_password,
 };
 
 use super::unpack::{Unpacked, unpack};
@@ -98,6 +98,9 @@ impl Files {
             }
         }
         drop(opening);
+        let shown =
+            |input: PathBuf| input.to_str().map(without_password).map_or(input, PathBuf::from);
+        let inputs = Vec::from_iter(inputs.into_iter().map(shown));
         if let (Some(first), [], []) = (inputs.first(), &all.files[..], &all.flawed[..]) {
             let problem = if all.empty.is_empty() { Problem::NoEvents } else { Problem::Empty };
             return Err(problem.in_file(first.display()).into());

@@ -6,13 +6,17 @@ mod expression;
 mod files;
 mod messages;
 mod names;
+#[cfg_attr(not(feature = "postgres"), path = "no_postgres.rs")]
+mod postgres;
 mod reader;
+mod row_clocks;
 mod sample;
 mod source;
 mod spellings;
 mod split;
 mod stage;
 mod stage_write;
+mod tables;
 mod unpack;
 mod work_dir;
 
@@ -31,22 +35,24 @@ use unbraid_core::Normalizer;
 use unbraid_formats::embedded::Member;
 use unbraid_formats::grammar::Extractor;
 use unbraid_formats::text::{Kind, TextColumn};
-use unbraid_formats::{ColumnRequest, ORIGINAL_COLUMN, ReadCost, ReadOptions};
+use unbraid_formats::{ColumnRequest, Location, ORIGINAL_COLUMN, ReadCost, ReadOptions};
 
 pub use self::clock::{Clock, TimeStyle};
 pub(crate) use self::clock::{Ties, or_placeholder, with_seconds};
 pub use self::expression::{Expression, SESSION, physical};
 pub use self::files::{Files, Opened};
 pub use self::reader::Reader;
-pub use self::sample::LikelyNull;
-pub use self::sample::Sample;
+pub use self::row_clocks::RowClocks;
+pub use self::sample::{LikelyNull, Sample};
 pub use self::source::SourceFile;
 pub use self::spellings::activity_of_file;
 pub(crate) use self::spellings::{ColumnPart, Spellings};
 pub use self::split::{LogSplit, SplitSize, Splits};
 pub use self::stage::Staging;
 pub use self::stage_write::StageWrite;
+pub use self::tables::TableFiles;
 pub use self::work_dir::WorkDir;
+use crate::schema::Table;
 use crate::{EmbeddedRunner, Error, Result, Runner};
 
 /// An event log, ready to be read as often as needed. It is cheap to clone.
@@ -71,6 +77,14 @@ pub struct Log {
     /// Where the cases of a discovered rule are split, unless a run says otherwise.
     #[doc(hidden)]
     pub max_gap: Option<Duration>,
+    /// The tables that its files would be, if they differ.
+    #[doc(hidden)]
+    pub tables: Arc<[TableFiles]>,
+    /// Whether they are related tables, if the user has said so.
+    pub(crate) are_tables: Option<bool>,
+    /// How they are related, if a recipe or discovery has settled that.
+    #[doc(hidden)]
+    pub schema: Option<Arc<[Table]>>,
     filters: Vec<Expression>,
     pub(crate) spellings: Spellings,
 }
@@ -121,6 +135,10 @@ pub enum Origin {
     },
     /// A SQL expression over other columns.
     Derived(Expression),
+    /// The column at this position, in one table alone. Only rules have it.
+    OfTable(usize),
+    /// A text that a rule names.
+    Literal(String),
 }
 
 impl LogColumn {
@@ -151,27 +169,8 @@ impl LogColumn {
 }
 
 impl Log {
-    /// Opens files in any format. Each input is a file, a folder or a glob pattern, local or on S3,
-    /// or `-` for standard input. The columns of several files are matched by name.
-    ///
-    /// Of plain Parquet and delimited text only a sample is read now, and a file that changes
-    /// afterwards fails the run that reads it. A text log is read as far as it goes now. Anything else is staged in the default [`WorkDir`].
-    pub async fn open(inputs: &[impl AsRef<Path>], options: &ReadOptions) -> Result<Self> {
-        Self::open_in(inputs, options, &WorkDir::default()).await
-    }
-
-    /// Like [`Self::open`], but stages in `work`. For a cluster, its executors must see that.
-    pub async fn open_in(
-        inputs: &[impl AsRef<Path>],
-        options: &ReadOptions,
-        work: &WorkDir,
-    ) -> Result<Self> {
-        Self::open_each(inputs, options, &HashMap::new(), work).await
-    }
-
-    /// The same, where some of the files that the inputs stand for have options of their `own`.
-    #[doc(hidden)]
-    pub async fn open_each(
+    /// Of a workbook, it has the sheets that the `options` say.
+    pub(crate) async fn of_inputs(
         inputs: &[impl AsRef<Path>],
         options: &ReadOptions,
         own: &HashMap<PathBuf, ReadOptions>,
@@ -209,6 +208,17 @@ impl Log {
         Self::new(stage::stage(frame, runner, work).await?, &ReadOptions::default()).await
     }
 
+    /// Opens files in `work`, each under a name.
+    #[doc(hidden)]
+    pub async fn of_staged(staged: Vec<(Location, String)>, work: &WorkDir) -> Result<Self> {
+        let (mut unpacked, mut options) = (unpack::Unpacked::default(), ReadOptions::default());
+        (options.tables, options.grammars.columns) = (Some(false), Some(Default::default()));
+        for (location, name) in staged {
+            unpacked.files.push(SourceFile::staged(location, &name, &options).await?);
+        }
+        Self::new(Files::new(unpacked, Vec::new(), work)?, &options).await
+    }
+
     async fn new(files: Files, options: &ReadOptions) -> Result<Self> {
         let mut source = "source_file".to_owned();
         while files.columns.iter().any(|column| column.name == source) {
@@ -225,13 +235,16 @@ impl Log {
             selected: Vec::new(),
             columns,
             max_gap: None,
+            tables: Arc::default(),
+            are_tables: options.tables,
+            schema: None,
             filters: Vec::new(),
             spellings: Spellings::Open,
             files: Arc::new(files),
         };
         let is_selected = |&at: &usize| at != log.source() && !log.is_of_one_entry(at);
         log.selected = (0..log.columns.len()).filter(is_selected).collect();
-        log.with_inner_columns(options).await
+        Ok(log.with_inner_columns(options).await?.with_tables().await)
     }
 
     /// What was guessed or left out while opening the log that a user might not expect.
@@ -257,6 +270,7 @@ impl Log {
 
     /// Reads `text` as null in one column, or in those that a pattern matches.
     pub fn with_null_in(mut self, column: &str, text: &str) -> Result<Self> {
+        self = self.with_named([column]);
         for position in self.matching(column)? {
             self.columns[position].normalizer.add_null_marker(text);
         }

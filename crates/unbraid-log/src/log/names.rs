@@ -35,16 +35,23 @@ impl Log {
             let later = &self.columns[self.files.columns.len().max(at) + 1..];
             later.iter().any(|other| other.shape.name == self.columns[at].shape.name)
         };
-        self.columns.iter().enumerate().filter(move |&(at, _)| !is_replaced(at))
+        let is_own =
+            |column: &LogColumn| !matches!(column.origin, Origin::OfTable(_) | Origin::Literal(_));
+        self.columns
+            .iter()
+            .enumerate()
+            .filter(move |&(at, column)| is_own(column) && !is_replaced(at))
     }
 
     /// The position of the column of this name.
     #[doc(hidden)]
     pub fn position(&self, name: &str) -> Result<usize> {
-        self.columns
-            .iter()
-            .rposition(|column| column.shape.name == name.trim())
-            .ok_or_else(|| self.unknown(name))
+        self.find(name).ok_or_else(|| self.unknown(name))
+    }
+
+    /// The same, without the work of suggesting another.
+    pub(crate) fn find(&self, name: &str) -> Option<usize> {
+        self.columns.iter().rposition(|column| column.shape.name == name.trim())
     }
 
     /// The same for a column that must not be a list, because of its `role`.
@@ -73,21 +80,27 @@ impl Log {
     }
 
     pub(super) fn unknown(&self, name: &str) -> Error {
-        let similar = unbraid_common::similar(name, self.columns()).map(String::from);
+        let of_tables = self.tables.iter().filter(|_| name.contains('.')).flat_map(|table| {
+            let own = self.only_sources(&table.files).file_columns().into_iter();
+            own.map(|column| format!("{}.{column}", table.name))
+        });
+        let of_tables = Vec::from_iter(of_tables);
+        let known = self.columns().chain(of_tables.iter().map(String::as_str));
+        let similar = unbraid_common::similar(name, known).map(String::from);
         Error::UnknownColumn { name: name.to_owned(), similar }
     }
 
     /// Parses a rule, and checks that it fits this log. The name of a column is its key rule, with
     /// quotes or without.
     pub fn rule(&self, text: &str) -> Result<CaseRule> {
-        let rule = match self.position(text) {
+        let rule = match self.clone().with_named([text]).position(text) {
             Ok(_) => CaseRule::key(text.trim().to_owned()),
             Err(_) => text.parse()?,
         };
-        self.resolve(&rule).map(|_| rule)
+        self.clone().with_named(rule.attributes()).resolve(&rule).map(|_| rule)
     }
 
-    /// The rule, with each attribute's id its position in the log.
+    /// The rule, with each attribute's id its position in the log, which must [have its names](Self::with_named).
     #[doc(hidden)]
     pub fn resolve(&self, rule: &CaseRule) -> Result<CaseRule<AttributeId>> {
         rule.attributes().try_for_each(|name| self.position(name).map(drop))?;

@@ -55,8 +55,10 @@ impl Reader {
                 match &log.columns[at].origin {
                     Origin::Derived(expression) => needed.extend(inputs(expression)),
                     Origin::Embedded(member) => needed.push(member.column),
-                    Origin::Extracted { column, .. } => needed.push(*column),
-                    Origin::Stored | Origin::Source => {}
+                    Origin::Extracted { column, .. } | Origin::OfTable(column) => {
+                        needed.push(*column)
+                    }
+                    Origin::Stored | Origin::Source | Origin::Literal(_) => {}
                 }
             }
         }
@@ -80,6 +82,15 @@ impl Reader {
             ColumnRequest::Typed(at) => self.typed[at].0.clone(),
             _ => self.columns[&want.column()].shape.field(),
         })
+    }
+
+    /// What must be read for an output, unless that is of other files than this.
+    fn in_file(&self, want: ColumnRequest, file: &str) -> Option<ColumnRequest> {
+        match &self.columns[&want.column()] {
+            LogColumn { part: Some(part), .. } if !part.files.contains(file) => None,
+            LogColumn { origin: Origin::OfTable(column), .. } => Some(want.of(*column)),
+            _ => Some(want),
+        }
     }
 
     fn members(&self) -> impl Iterator<Item = (usize, &Member)> {
@@ -138,8 +149,8 @@ impl Reader {
             _ => None,
         });
         let inputs = derived.chain(&self.filters).flat_map(|expression| &expression.inputs);
-        let wants =
-            inputs.map(|(at, _)| self.columns[at].for_sql(*at)).chain(self.outputs.iter().copied());
+        let outputs = self.outputs.iter().filter_map(|&want| self.in_file(want, file.name()));
+        let wants = inputs.map(|(at, _)| self.columns[at].for_sql(*at)).chain(outputs);
         let opened =
             self.members().map(|(_, member)| member.column).chain(self.extracted().into_keys());
         let (wants, is_table) =
@@ -204,25 +215,30 @@ impl Batch<'_> {
     }
 
     fn output(&mut self, want: ColumnRequest) -> Result<ArrayRef> {
-        let (column, cells) = (&self.reader.columns[&want.column()], self.column(want)?);
-        if column.part.as_ref().is_some_and(|part| !part.files.contains(self.source)) {
-            return Ok(new_null_array(cells.data_type(), self.rows));
-        } else if !matches!(want, ColumnRequest::Value(_)) {
+        let asked = &self.reader.columns[&want.column()];
+        let Some(want) = self.reader.in_file(want, self.source) else {
+            let nulls = self.nulls();
+            return Ok(if asked.shape.is_list { into_lists(nulls) } else { nulls });
+        };
+        let cells = self.column(want)?;
+        if !matches!(want, ColumnRequest::Value(_)) {
             return Ok(cells);
-        } else if let Some(example) = column.rounded(&cells) {
-            return Err(external(format!(
-                "{}: {}",
-                self.source,
-                Error::rounded_ids(&column.shape.name, example)
-            )));
+        } else if let Some(example) = asked.rounded(&cells) {
+            let error = Error::rounded_ids(&asked.shape.name, example);
+            return Err(external(format!("{}: {error}", self.source)));
         }
-        Ok(column.respelled(cells))
+        Ok(self.reader.columns[&want.column()].respelled(cells))
+    }
+
+    fn nulls(&mut self) -> ArrayRef {
+        Arc::clone(self.nulls.get_or_insert_with(|| constant(None, self.rows)))
     }
 
     fn column(&mut self, want: ColumnRequest) -> Result<ArrayRef> {
         let LogColumn { shape, origin, .. } = &self.reader.columns[&want.column()];
         let array = match (origin, want, self.stored.get(&want)) {
             (Origin::Source, ..) => constant(Some(self.source), self.rows),
+            (Origin::Literal(text), ..) => constant(Some(text), self.rows),
             (Origin::Derived(_), ..) => {
                 let batch =
                     RecordBatch::try_from_iter([(&shape.name, self.value(want.column())?)])?;
@@ -240,7 +256,7 @@ impl Batch<'_> {
                 return Ok(array.cloned().unwrap_or_else(nulls));
             }
             (.., Some(array)) => Arc::clone(array),
-            (.., None) => Arc::clone(self.nulls.get_or_insert_with(|| constant(None, self.rows))),
+            (.., None) => self.nulls(),
         };
         Ok(if *array.data_type() == text_type(shape.is_list) { array } else { into_lists(array) })
     }

@@ -19,6 +19,8 @@ use crate::{Error, Result};
 /// So many events are taken from each place, or fewer if they have more cells than this together.
 const ROWS: usize = 512;
 const CELLS: usize = 1 << 17;
+/// A place that cannot be read whole is read in batches of so many.
+const FEW_ROWS: usize = 4;
 const SPLIT_BYTES: u64 = 256 << 10;
 const MIN_SPLIT_BYTES: u64 = 4 << 10;
 /// So many files are sampled at once, or else two of so many tasks that share them out.
@@ -81,32 +83,54 @@ impl<'a> Sample<'a> {
         splits: Vec<&LogSplit>,
         rows: usize,
     ) -> Self {
-        let wants = columns.iter().map(|&at| ColumnRequest::Written(at)).collect();
-        let reader = Arc::new(Reader::new(log, wants, Some(rows)));
+        let wants = Vec::from_iter(columns.iter().map(|&at| ColumnRequest::Written(at)));
+        let reader = |rows| Arc::new(Reader::new(log, wants.clone(), Some(rows)));
         let mut sample = Self { log, rows: 0, columns: BTreeMap::new(), files: Vec::new() };
+        let whole = reader(rows);
         for split in splits {
-            let Ok(mut batches) = Arc::clone(&reader).read(split.clone()).await else { continue };
-            let enough = sample.rows + rows / 2;
-            while sample.rows < enough
-                && let Some(Ok(batch)) = batches.next()
-            {
-                sample.rows += batch.rows;
-                sample.files.push(Arc::clone(&split.file));
-                for (&at, array) in columns.iter().zip(batch.columns) {
-                    sample.columns.entry(at).or_default().push(array);
-                }
+            // A split may end inside a quoted cell, which spoils its last batch.
+            if !sample.add(Arc::clone(&whole), split, columns, rows / 2).await {
+                sample.add(reader(FEW_ROWS), split, columns, rows / 2).await;
             }
         }
         sample
+    }
+
+    /// Adds batches until they have so many `rows`. It is false if the very first cannot be read.
+    async fn add(
+        &mut self,
+        reader: Arc<Reader>,
+        split: &LogSplit,
+        columns: &[usize],
+        rows: usize,
+    ) -> bool {
+        let Ok(mut batches) = reader.read(split.clone()).await else { return false };
+        let before = self.rows;
+        while self.rows < before + rows
+            && let Some(batch) = batches.next()
+        {
+            let Ok(batch) = batch else { return self.rows > before };
+            self.rows += batch.rows;
+            self.files.push(Arc::clone(&split.file));
+            for (&at, array) in columns.iter().zip(batch.columns) {
+                self.columns.entry(at).or_default().push(array);
+            }
+        }
+        true
     }
 
     /// From a few places or, if those have no value in any of these columns, from all.
     pub async fn with_values(log: &'a Log, columns: &[usize]) -> Self {
         let few = Self::new(log, columns, 4).await;
         if columns.iter().all(|&at| few.values(at).is_empty()) {
-            return Self::new(log, columns, usize::MAX).await;
+            return Self::everywhere(log, columns).await;
         }
         few
+    }
+
+    /// From all places.
+    pub(crate) async fn everywhere(log: &'a Log, columns: &[usize]) -> Self {
+        Self::new(log, columns, usize::MAX).await
     }
 
     /// With the columns that `clock` reads, and some `others`.

@@ -8,6 +8,7 @@ use datafusion::arrow::array::{ArrayRef, AsArray};
 use serde::{Deserialize, Serialize};
 use unbraid_common::spelling::{Spelling, is_rounded};
 use unbraid_core::is_null_marker;
+use unbraid_formats::is_log_extension;
 use unbraid_formats::text::{TextView, map_texts};
 
 use super::{Log, LogColumn};
@@ -124,8 +125,15 @@ impl LogColumn {
     }
 }
 
-/// The activity of an event that has only its file to tell it: `orders` for `shop/orders.csv.gz`.
+/// The activity of an event that has only its file to tell it: `dbo.orders` for `shop/dbo.orders.2024.csv.gz`.
 pub fn activity_of_file(file: &str) -> &str {
     let name = Path::new(file).file_name().and_then(|name| name.to_str()).unwrap_or_default();
-    name.split('.').find(|part| !part.is_empty()).unwrap_or("event")
+    let name = name.trim_matches('.');
+    let mut stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    while let Some((rest, end)) = stem.rsplit_once('.')
+        && (is_log_extension(end.as_ref()) || !end.starts_with(char::is_alphabetic))
+    {
+        stem = rest;
+    }
+    if stem.is_empty() { "event" } else { stem }
 }

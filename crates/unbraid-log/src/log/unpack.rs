@@ -8,11 +8,12 @@ use object_store::ObjectStoreExt;
 use tokio::runtime::Handle;
 use tokio_util::io::{StreamReader, SyncIoBridge};
 use unbraid_formats::{
-    Flawed, Location, Problem, ReadOptions, Result, STANDARD_INPUT, Stager, is_stream,
+    Flawed, Location, Problem, ReadOptions, Result, STANDARD_INPUT, Stager, is_database_url,
+    is_stream, without_password,
 };
 
-use super::WorkDir;
 use super::files::Opened;
+use super::{WorkDir, postgres};
 
 /// The files that an input has become, and notes with the name of the file that each is about.
 #[derive(Default)]
@@ -46,6 +47,13 @@ pub(super) async fn unpack(
     options: ReadOptions,
     work: WorkDir,
 ) -> Result<Unpacked> {
+    if let Some(url) = input.to_str().filter(|input| is_database_url(input)).map(String::from) {
+        let name = without_password(&url);
+        return staged(name, work, move |stager, runtime| {
+            postgres::stage(&url, &options, stager, runtime)
+        })
+        .await;
+    }
     let is_stdin = input == Path::new(STANDARD_INPUT);
     let name = if is_stdin { "standard input".to_owned() } else { input.display().to_string() };
     let open = move |runtime: &Handle| {
@@ -61,14 +69,25 @@ pub(super) async fn unpack_from(
     options: ReadOptions,
     work: WorkDir,
 ) -> Result<Unpacked> {
-    let (runtime, shown) = (Handle::current(), name.clone());
+    staged(name.clone(), work, move |stager, runtime| {
+        let mut reader = open(runtime).map_err(|problem| problem.in_file(&name))?;
+        unbraid_formats::unpack(&mut reader, &name, &options, stager)
+    })
+    .await
+}
+
+/// What `stage` adds of the input that is called `name`.
+async fn staged(
+    name: String,
+    work: WorkDir,
+    stage: impl FnOnce(&mut dyn Stager, &Handle) -> Result<()> + Send + 'static,
+) -> Result<Unpacked> {
+    let runtime = Handle::current();
     let blocking = tokio::task::spawn_blocking(move || {
-        let mut reader = open(&runtime).map_err(|problem| problem.in_file(&name))?;
-        let mut stager = IntoWorkDir { work, runtime, done: Unpacked::default() };
-        unbraid_formats::unpack(&mut reader, &name, &options, &mut stager)?;
-        Ok(stager.done)
+        let mut stager = IntoWorkDir { work, runtime: runtime.clone(), done: Unpacked::default() };
+        stage(&mut stager, &runtime).map(|()| stager.done)
     });
-    blocking.await.map_err(|error| Problem::from(io::Error::from(error)).in_file(shown))?
+    blocking.await.map_err(|error| Problem::from(io::Error::from(error)).in_file(name))?
 }
 
 fn standard_input() -> Result<Box<dyn Read>, Problem> {

@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::Arc;
+use std::time::Duration;
 
 use itertools::Itertools;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use unbraid_common::spelling::{Difference, Spelling};
-use unbraid_common::time::parse_iso;
+use unbraid_common::time::{parse_duration, parse_iso};
 use unbraid_formats::grammar::Extractor;
 
 use super::Recipe;
-use crate::{Error, ReadOptions, RecipeTime, Result};
+use crate::{Error, ReadOptions, RecipeTime, Result, Table};
 
 /// The format of the recipes that this release writes. It reads no later one.
 pub(super) const FORMAT_VERSION: u64 = 1;
@@ -34,6 +35,7 @@ struct File {
     order: Option<String>,
     timezone: Option<String>,
     null: Option<Texts>,
+    keep_placeholders: bool,
     #[serde(rename = "where")]
     filters: Option<Texts>,
     columns: Option<Texts>,
@@ -44,6 +46,7 @@ struct File {
     derive: Vec<Derive>,
     respell: Option<Vec<Respell>>,
     time: Option<Vec<Time>>,
+    table: Vec<Table>,
     source: Vec<Source>,
 }
 
@@ -64,6 +67,7 @@ struct Read {
     separator: Option<String>,
     header_line: Option<u64>,
     skip_lines: Option<u64>,
+    tables: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -137,7 +141,11 @@ impl TryFrom<File> for Recipe {
             let why = format!("the entries for {:?} must have the same time_of_day", time.column);
             return Err(invalid("time")(why));
         }
+        if let Some(flaw) = file.table.iter().find_map(|table| table.flaw(&file.table)) {
+            return Err(Error::Recipe(flaw));
+        }
         let mut read = ReadOptions::try_from(file.read)?;
+        read.tables = read.tables.or((!file.table.is_empty()).then_some(true));
         (read.grammars.entries, read.grammars.columns) = (file.text, file.inside);
         Ok(Self {
             read,
@@ -146,6 +154,7 @@ impl TryFrom<File> for Recipe {
             columns: list(file.columns),
             ignore: list(file.ignore),
             nulls: list(file.null),
+            keep_placeholders: file.keep_placeholders,
             respell: file.respell.map(|all| all.into_iter().map(Respell::into_pair).collect()),
             activity: file.activity.map(|names| list(Some(names))),
             time,
@@ -153,8 +162,10 @@ impl TryFrom<File> for Recipe {
             order: file.order,
             rule: file.rule,
             max_gap: value("max_gap", file.max_gap, |text| {
-                humantime::parse_duration(text).map_err(|_| "must be a length of time such as 30m")
+                let micros = parse_duration(text).and_then(|micros| micros.try_into().ok());
+                micros.map(Duration::from_micros).ok_or("must be a length of time such as 30m")
             })?,
+            tables: file.table,
             sources: file.source.into_iter().map(|source| source.columns).collect(),
         })
     }
@@ -170,7 +181,7 @@ impl TryFrom<Read> for ReadOptions {
         (options.encoding, options.sheet) =
             (read.encoding, read.sheet.map(|names| list(Some(names)).join("/")));
         (options.records, options.header_line) = (read.records, read.header_line);
-        options.skip_lines = read.skip_lines;
+        (options.skip_lines, options.tables) = (read.skip_lines, read.tables);
         Ok(options)
     }
 }

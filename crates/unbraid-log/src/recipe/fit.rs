@@ -4,8 +4,10 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 use unbraid_core::CaseRule;
+use unbraid_formats::embedded::Member;
 
 use super::Recipe;
+use crate::log::Origin;
 use crate::{Error, Log, Result};
 
 /// An error names at most so many columns.
@@ -67,7 +69,14 @@ impl Recipe {
         let times = self.time.iter().flatten().flat_map(|time| time.columns());
         let named = times.chain(self.activity.iter().flatten()).chain(&self.order);
         let named = named.chain(inputs.map(|at| &log.columns[at].shape.name));
-        named.cloned().chain(self.rule_columns(log)).collect()
+        // One that is taken from inside another needs that other.
+        let stored = |name: String| match log.position(&name).map(|at| &log.columns[at].origin) {
+            Ok(Origin::Embedded(Member { column, .. }) | Origin::Extracted { column, .. }) => {
+                log.columns[*column].shape.name.clone()
+            }
+            _ => name,
+        };
+        named.cloned().chain(self.rule_columns(log)).map(stored).collect()
     }
 
     /// A rule that does not parse is reported by whoever applies it.

@@ -13,7 +13,9 @@ use unbraid_common::spelling::Spelling;
 use unbraid_formats::TextFormat;
 use unbraid_formats::time::Zone;
 
-use crate::{LabelOptions, Log, ReadOptions, RecipeTime, Result, Settled, TimeColumns, WorkDir};
+use crate::{
+    LabelOptions, Log, ReadOptions, RecipeTime, Result, Settled, Table, TimeColumns, WorkDir,
+};
 
 /// How a log is read and shaped, and what its cases are. What it leaves open is guessed.
 ///
@@ -33,6 +35,8 @@ pub struct Recipe {
     pub ignore: Vec<String>,
     /// Texts that stand for no value, each as `TEXT` or `COL=TEXT`.
     pub nulls: Vec<String>,
+    /// Whether only those texts do, and no other value is taken for a placeholder.
+    pub keep_placeholders: bool,
     /// The columns whose ids are respelled before they are compared. An empty list says that none is.
     pub respell: Option<Vec<(String, Spelling)>>,
     /// The first of these columns that an event has is its activity. An empty list says that there is none.
@@ -47,6 +51,8 @@ pub struct Recipe {
     pub rule: Option<String>,
     /// The longest pause within a case of that rule.
     pub max_gap: Option<Duration>,
+    /// If the files are related tables: their keys, and which of their times are events.
+    pub tables: Vec<Table>,
     /// The columns of each kind of file that it was made for.
     pub sources: Vec<Vec<String>>,
 }
@@ -71,6 +77,7 @@ impl Recipe {
         options.activity = options.activity.filter(|_| self.activity.is_none());
         options.timezone = self.timezone.clone().or(options.timezone);
         options.max_gap = self.max_gap.or(options.max_gap);
+        options.keep_placeholders |= self.keep_placeholders;
         options.order = self.order.clone().or(options.order);
         let times = self.time.clone().filter(|times| !times.is_empty());
         LabelOptions { settled: Settled { times, activities: self.activity.clone() }, ..options }
@@ -124,5 +131,11 @@ impl Recipe {
         let sheet = files.iter().map(|(source, _)| &source.options().sheet).all_equal_value();
         read.sheet = read.sheet.take().or(sheet.ok().cloned().flatten());
         self.sources = self.kinds_of_files(log);
+    }
+
+    /// The same for related tables, which say themselves which columns they need.
+    #[doc(hidden)]
+    pub fn record_tables(&mut self, log: &Log, tables: Vec<Table>) {
+        (self.read.tables, self.read.grammars, self.tables) = (Some(true), log.grammars(), tables);
     }
 }

@@ -11,6 +11,9 @@ impl Recipe {
         let is_elsewhere = |name: &str| self.sources.iter().flatten().any(|known| known == name);
         let mut log = self.computed(log, is_elsewhere).await?;
         self.check_files(&log)?;
+        if !self.tables.is_empty() {
+            log.schema = Some(self.tables.as_slice().into());
+        }
 
         let is_absent = |log: &Log, name: &str| is_elsewhere(name) && log.position(name).is_err();
         for name in self.rule_columns(&log) {

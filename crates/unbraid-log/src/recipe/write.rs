@@ -10,7 +10,7 @@ use unbraid_formats::grammar::{Field, Grammar};
 
 use super::Recipe;
 use super::file::FORMAT_VERSION;
-use crate::RecipeTime;
+use crate::{RecipeTime, Reference, Table, TableEvent};
 
 impl Recipe {
     /// The text that [`Self::from_toml`] reads. What is not set appears as an example in a comment.
@@ -23,6 +23,9 @@ impl Recipe {
             let line =
                 value.map_or(format!("# {key} = {example}\n"), |value| line(key, Some(value)));
             text += &format!("\n# {comment}\n{line}");
+        }
+        if self.keep_placeholders {
+            text += "\n# No other value is taken to stand for none.\nkeep_placeholders = true\n";
         }
         if self.time.as_ref().is_some_and(Vec::is_empty) {
             text += "\n# The log has no times.\ntime = []\n";
@@ -69,6 +72,11 @@ impl Recipe {
             text += "\n# The first of these that an event has is its time. A format is ymd, dmy or mdy;\n\
                      # s, ms, us or ns since 1970; excel; or a strftime pattern.\n";
             text.extend(times.iter().map(time));
+        }
+        if !self.tables.is_empty() {
+            text += "\n# Related tables. A row gives each event for which it has a time, or one at the time_of its parent.\n\
+                     # Events with one time come in this order. The rule above decides which rows are one case.\n";
+            text += &Vec::from_iter(self.tables.iter().map(table)).join("\n");
         }
         if !self.sources.is_empty() {
             text += "\n# The columns of each kind of file. A file that lacks one which is used above is refused.\n";
@@ -133,7 +141,7 @@ impl Recipe {
             .to_owned();
         for (key, value) in self.read.settings() {
             text += &match key {
-                "header_line" | "skip_lines" => format!("{key} = {value}\n"),
+                "header_line" | "skip_lines" | "tables" => format!("{key} = {value}\n"),
                 "sheet" if value.contains('/') => line(key, Some(self.read.sheets())),
                 _ => line(key, Some(value)),
             };
@@ -199,6 +207,35 @@ fn time(time: &RecipeTime) -> String {
         line("files", list(&time.files)),
     ]
     .concat()
+}
+
+fn table(Table { name, key, activity, events, references }: &Table) -> String {
+    let mut lines = vec![
+        "[[table]]\n".to_owned(),
+        line("name", Some(&**name)),
+        line("key", list(key)),
+        line("activity", activity.clone()),
+    ];
+    for TableEvent { activity, column, time_of_day, format, time_of } in events {
+        lines.extend(["[[table.event]]\n".to_owned(), line("activity", Some(&**activity))]);
+        let settings = [
+            ("column", column),
+            ("time_of_day", time_of_day),
+            ("format", format),
+            ("time_of", time_of),
+        ];
+        lines.extend(settings.map(|(key, value)| line(key, value.clone())));
+    }
+    for Reference { columns, table, to, when, .. } in references {
+        lines.extend([
+            "[[table.reference]]\n".to_owned(),
+            line("columns", list(columns)),
+            line("table", Some(&**table)),
+            line("to", list(to)),
+            line("when", when.clone().map(|(column, text)| vec![column, text])),
+        ]);
+    }
+    lines.concat()
 }
 
 fn list(texts: &[String]) -> Option<Value> {

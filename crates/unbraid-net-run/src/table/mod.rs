@@ -61,8 +61,7 @@ enum Store {
 impl Store {
     fn new(origin: &Origin, folder: Option<&Path>) -> Self {
         let location = &origin.location;
-        let is_database =
-            location.starts_with("postgres://") || location.starts_with("postgresql://");
+        let is_database = unbraid_formats::is_database_url(location);
         match folder {
             _ if is_database => Self::Database(Box::new(Database::new(origin))),
             _ if location.contains("://") => Self::File(location.into()),

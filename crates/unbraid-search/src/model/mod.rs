@@ -156,6 +156,11 @@ impl Model {
     }
 
     fn add_named_rule(&mut self, name: &str, rule: &CaseRule) -> Result<()> {
+        if rule.attaches() {
+            return Err(Error::Model(format!(
+                "{name}: an index cannot share an event among cases; index the events that labelling writes"
+            )));
+        }
         let parts: Vec<_> = rule.parts().collect();
         let mut sets = Vec::new();
         for (part, [left, right]) in &parts {

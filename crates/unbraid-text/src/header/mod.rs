@@ -340,14 +340,14 @@ impl<'a> Scan<'a> {
         if is_there && matches!(word, "-" | "--" | "---" | ":" | "|") {
             // Beside a thread, one word before a dash is the logger.
             let is_logger = |name: &str| {
-                is_dotted(name)
-                    || self.has_bracket && self.pending.len() == 1 && !name.starts_with('[')
+                self.has_bracket && self.pending.len() == 1 && !name.starts_with('[')
+                    || is_dotted(name)
             };
             if let Some(&name) = self
                 .pending
                 .first()
                 .filter(|name| !self.header.has(Role::Program) && is_logger(name))
-                && self.words <= usize::from(!is_dotted(name))
+                && (self.words == 0 || self.words == 1 && !is_dotted(name))
             {
                 self.header.set(Role::Program, self.pending.remove(0));
                 self.words = 0;
@@ -376,8 +376,8 @@ impl<'a> Scan<'a> {
                 _ if rest.starts_with('|') => true,
                 _ => {
                     has(DOT | COLON)
-                        && is_dotted(name)
                         && (is_ended || rest.starts_with('\t') || rest.starts_with(" ["))
+                        && is_dotted(name)
                 }
             };
             if is_program {

@@ -4,6 +4,7 @@
 //! ids is for good. So codes must be shared, and numbers, which any two counters share, must also come together in time.
 
 use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 use itertools::Itertools;
@@ -35,9 +36,9 @@ pub(super) struct Group {
     /// Whether its slots share values, and not only a name.
     is_shared: bool,
     /// The entries that have each value,
-    entries: HashMap<u32, Vec<u32>>,
+    entries: HashMap<u32, BTreeSet<u32>>,
     /// and the value of each entry.
-    values: HashMap<u32, u32>,
+    values: BTreeMap<u32, u32>,
 }
 
 pub(super) fn groups(slots: &Slots<'_>) -> Vec<Group> {
@@ -86,7 +87,7 @@ pub(super) fn groups(slots: &Slots<'_>) -> Vec<Group> {
             if entries.is_empty() && slot.sort != Sort::Other {
                 having.entry(cell.value).or_default().push(at);
             }
-            entries.push(cell.entry);
+            entries.insert(cell.entry);
             group.values.entry(cell.entry).or_insert(cell.value);
         }
         name.into_iter().for_each(|name| named.entry(name).or_default().push(at));
@@ -181,17 +182,18 @@ impl Group {
 
     /// From the nearest of its entries with this value.
     fn lag(&self, entry: u32, value: u32) -> i64 {
-        let lags = self.entries[&value].iter().map(|&own| i64::from(entry) - i64::from(own));
+        let own = &self.entries[&value];
+        let nearest = own.range(..entry).next_back().into_iter().chain(own.range(entry..).next());
+        let lags = nearest.map(|&own| i64::from(entry) - i64::from(own));
         lags.min_by_key(|lag| lag.abs()).unwrap_or(0)
     }
 
     /// Whether most numbers in `slot` come when the group has that number, and not at any time.
     fn is_among_own(&self, slot: &Slot<'_>) -> bool {
-        let span =
-            self.values.keys().minmax().into_option().map_or(0, |(first, last)| last - first);
+        let span = span(self.values.keys());
         let shared = slot.cells.iter().filter(|cell| self.entries.contains_key(&cell.value));
         let near = shared
-            .filter(|cell| self.lag(cell.entry, cell.value).abs() <= i64::from(span / NEARER));
+            .filter(|cell| self.lag(cell.entry, cell.value).abs() <= span / i64::from(NEARER));
         2 * near.count() > slot.cells.len()
     }
 
@@ -228,7 +230,10 @@ impl Group {
             && match first.sort {
                 Sort::Code | Sort::Address => true,
                 Sort::Number if !first.prefix.is_empty() || super::names::says_id(first) => true,
-                Sort::Number => (self.is_shared || rises()) && !self.is_count(slots),
+                Sort::Number => {
+                    (self.is_shared || rises()) && !self.is_count(slots)
+                        || self.comes_in_bursts(slots)
+                }
                 Sort::Word => self.is_shared || self.key(slots).is_some(),
                 Sort::Other => false,
             }
@@ -236,12 +241,21 @@ impl Group {
 
     /// Whether its numbers are small, and most come again much later.
     fn is_count(&self, slots: &Slots<'_>) -> bool {
-        let span = |entries: &Vec<u32>| {
-            entries.iter().minmax().into_option().map_or(0, |(first, last)| i64::from(last - first))
-        };
-        let is_small = |&value: &u32| slots.texts[value as usize].len() < LARGE;
-        self.entries.keys().all(is_small)
-            && i64::from(NEARER) * median(self.entries.values().map(span)) > slots.entries as i64
+        self.entries.keys().all(|&value| slots.texts[value as usize].len() < LARGE)
+            && self.recurs_late(slots)
+    }
+
+    fn recurs_late(&self, slots: &Slots<'_>) -> bool {
+        let spans = self.entries.values().map(|entries| span(entries.iter()));
+        i64::from(NEARER) * median(spans) > slots.entries as i64
+    }
+
+    /// Whether its numbers are large, and each stands in a few entries that are near each other.
+    fn comes_in_bursts(&self, slots: &Slots<'_>) -> bool {
+        let lengths = self.entries.keys().map(|&value| slots.texts[value as usize].len() as i64);
+        (TIMED_VALUES..=self.cells() / 2).contains(&self.entries.len())
+            && median(lengths) >= LARGE as i64
+            && !self.recurs_late(slots)
     }
 
     pub(super) fn is_worth_a_column(&self, slots: &Slots<'_>, purpose: Purpose) -> bool {
@@ -257,6 +271,11 @@ impl Group {
             Purpose::Stream => self.may_be_id(slots) || self.key(slots).is_some() || is_named(),
         }
     }
+}
+
+/// From the first of some ascending entries to the last.
+fn span<'a>(mut entries: impl DoubleEndedIterator<Item = &'a u32>) -> i64 {
+    entries.next().zip(entries.next_back()).map_or(0, |(first, last)| i64::from(last - first))
 }
 
 fn median(numbers: impl Iterator<Item = i64>) -> i64 {

@@ -4,6 +4,7 @@ mod charts;
 mod graph;
 mod layers;
 mod map;
+mod tables;
 
 use std::io;
 
@@ -28,6 +29,7 @@ pub fn report(names: &[impl AsRef<str>], discovery: &Discovery) -> io::Result<St
             ),
         ),
         ("view.html", include_str!("../../templates/view.html")),
+        ("tables.html", include_str!("../../templates/tables.html")),
         ("map.svg", include_str!("../../templates/map.svg")),
         ("graph.svg", include_str!("../../templates/graph.svg")),
     ])?;
@@ -44,7 +46,9 @@ fn render(
         names,
         version => env!("CARGO_PKG_VERSION"),
         views => views.collect::<Vec<_>>(),
-        graph => discovery.graph.as_ref().map(|it| graph::draw(it, &discovery.columns)),
+        graph => discovery.graph.as_ref().map(|own| graph::draw(own, &discovery.columns)),
+        schema => tables::draw(&discovery.tables),
+        tables => discovery.tables,
         ..Value::from_serialize(discovery)
     })
 }

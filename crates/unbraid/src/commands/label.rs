@@ -21,6 +21,7 @@ use crate::terminal::{count, counted, json_text, printable, tell, wrote};
   unbraid label events.csv --rule order_id --out cases.csv
   unbraid label logs/ --rule 'order_id OR invoice_id = paid_invoice' \\
     --out cases.xes
+  unbraid label export/ --out log.xes
   unbraid label app.jsonl --rule 'host AND pid' --max-gap 30m --pm4py \\
     --out cases.parquet")]
 pub(crate) struct Arguments {
@@ -32,7 +33,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "DURATION", value_parser = values::duration)]
     max_gap: Option<Duration>,
 
-    /// Where to write: .csv, .tsv, .jsonl or .xes, each perhaps with .gz; .parquet; or a folder
+    /// Where to write: .csv, .tsv, .jsonl or .xes, each perhaps with .gz; .parquet; OCEL as .jsonocel or .sqlite; or a folder
     #[arg(long, short, alias = "output", value_name = "FILE|DIR", value_parser = values::stored(), help_heading = "Output")]
     out: PathBuf,
 
@@ -112,6 +113,13 @@ fn print(out: &mut dyn Write, summary: &LabelSummary, arguments: &Arguments) -> 
             writeln!(out, "events   {}", count(events))?;
             writeln!(out, "cases    {}, of which {} with one event", count(cases), count(single))?;
             writeln!(out, "sizes    smallest {min}, median {median}, largest {max}")?;
+            if summary.shared > 0 {
+                writeln!(
+                    out,
+                    "shared   {}, in several cases each",
+                    counted(summary.shared, "event")
+                )?;
+            }
             writeln!(out, "no case  {}{left_out}", counted(uncorrelated, "event"))
         }
     }

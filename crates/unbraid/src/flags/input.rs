@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use unbraid_engine::{Error, Log, Recipe, WorkDir};
+use unbraid_engine::{Error, Log, Recipe, WorkDir, without_password};
 
 use super::Layout;
 use crate::process::Failure;
@@ -11,9 +11,9 @@ use crate::terminal::tell;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
 pub(crate) struct Input {
-    /// Files, folders or glob patterns, local or s3://, or - for standard input
+    /// Files, folders or glob patterns, local or s3://; a postgres:// URL; or - for standard input
     ///
-    /// Text logs, CSV, Parquet, JSON, JSON Lines, xlsx, XES, OCEL, OpenTelemetry or Arrow, compressed or not.
+    /// Text logs, CSV, Parquet, JSON, JSON Lines, xlsx, SQLite, XES, OCEL, OpenTelemetry or Arrow, compressed or not.
     #[arg(value_name = "LOG", required = true, help_heading = None)]
     logs: Vec<PathBuf>,
 
@@ -36,6 +36,10 @@ pub(crate) struct Input {
     /// Compare ids as they are written, even where files seem to spell them differently, as 007 and 7
     #[arg(long)]
     keep_spellings: bool,
+
+    /// Read the files as related tables, whose rows give an event for each of their times; =false for one log of events [default: detected]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    tables: Option<bool>,
 
     #[command(flatten)]
     layout: Layout,
@@ -60,6 +64,7 @@ impl Input {
                 saved.clone_from(given);
             }
         }
+        recipe.read.tables = self.tables.or(recipe.read.tables);
         if self.keep_spellings {
             recipe.respell = Some(Vec::new());
         }
@@ -92,12 +97,19 @@ impl Input {
         }
     }
 
-    pub(crate) fn keeps_spellings(&self) -> bool {
-        self.keep_spellings
+    /// Those of the flags for the same events and values that are one word each.
+    pub(crate) fn switches(&self) -> impl Iterator<Item = String> {
+        let spellings = self.keep_spellings.then(|| "--keep-spellings".to_owned());
+        spellings.into_iter().chain(self.tables.map(|are_tables| format!("--tables={are_tables}")))
     }
 
     pub(crate) fn paths(&self) -> &[PathBuf] {
         &self.logs
+    }
+
+    /// The same as they may be shown, with no password.
+    pub(crate) fn names(&self) -> Vec<String> {
+        self.logs.iter().map(|path| without_password(&path.to_string_lossy())).collect()
     }
 
     /// The flags that give a command the same events and values, each with its value.

@@ -25,7 +25,7 @@ pub(crate) struct Layout {
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
 
-    /// A sheet of a workbook; may be repeated [default: the fullest, and those with its header]
+    /// A sheet of a workbook; may be repeated [default: all related tables, or the fullest and those with its header]
     #[arg(long, value_name = "NAME")]
     sheet: Vec<String>,
 

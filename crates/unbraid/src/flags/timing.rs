@@ -71,6 +71,7 @@ impl Timing {
     pub(crate) fn over(&self, recipe: Recipe) -> Recipe {
         let mut recipe = self.roles.over(recipe);
         recipe.order = self.order.clone().or(recipe.order);
+        recipe.keep_placeholders |= self.keep_placeholders;
         recipe
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use unbraid_engine::{IndexEvent, IndexSummary};
+use unbraid_engine::{IndexEvent, IndexSummary, without_password};
 
 use crate::process::Failure;
 use crate::terminal::{note, tell, warn};
@@ -32,7 +32,7 @@ impl Reporter {
 /// Only files on this machine can be followed. They need not exist yet.
 pub(crate) fn check_followed(paths: &[PathBuf]) -> Result<(), Failure> {
     for path in paths {
-        let name = path.to_string_lossy();
+        let name = without_password(&path.to_string_lossy());
         if name == "-" || name.contains("://") {
             return Err(Failure::Misuse(format!(
                 "--follow takes local files and folders, and {name} is neither"

@@ -24,6 +24,7 @@ pub(super) fn for_log(error: &Error) -> Option<String> {
         Error::Memory { .. } => {
             "raise --memory-limit, on any executors too, or read less with --columns, --ignore or --where"
         }
+        Error::GapInTables => "leave out --max-gap",
         Error::NoTime => "name its column by --time, or leave out --max-gap",
         Error::UnknownTimeFormat { .. } => {
             "give their format by --time-format and any zone by --timezone, or another column or none by --time"

@@ -43,7 +43,13 @@ impl Unpacker<'_> {
                 tables.extend(self.table(&mut book, sheet, has_merged_cells, &options)?);
             }
             let all = tables.len();
-            let tables = if self.options.sheet.is_some() { tables } else { choose(tables)? };
+            let tables = match self.options {
+                ReadOptions { sheet: Some(_), .. } => tables,
+                ReadOptions { tables: Some(true), .. } => {
+                    tables.into_iter().filter(|table| table.is_visible).collect()
+                }
+                _ => choose(tables)?,
+            };
             Ok((tables, all, listed(&sheets)))
         };
         let (tables, all, names) =
@@ -52,7 +58,9 @@ impl Unpacker<'_> {
             Vec::from_iter(tables.iter().map(|table| format!("{:?}", table.name))).join(", ");
         let note = match &tables[..] {
             [] => return Err(Problem::Empty.in_file(name)),
-            _ if all == 1 || self.options.sheet.is_some() => None,
+            _ if all == 1 || self.options.sheet.is_some() || self.options.tables == Some(true) => {
+                None
+            }
             [only] => {
                 // Only a recipe looks at it, to record a choice among several.
                 options.sheet = Some(only.name.clone());
@@ -66,6 +74,7 @@ impl Unpacker<'_> {
             )),
         };
         note.into_iter().for_each(|note| self.stager.note(name, note));
+        options.has_other_sheets = tables.len() < all && self.options.sheet.is_none();
         let are_several = tables.len() > 1;
         for table in tables {
             let name = if are_several { format!("{name}/{}", table.name) } else { name.to_owned() };

@@ -81,13 +81,12 @@ pub(super) fn candidates<'a>(
 ) -> (Vec<Candidate<'a>>, Option<Candidate<'a>>) {
     let matters =
         |part: &Part| compared.is_none_or(|pairs| pairs.as_flattened().contains(&part.column));
-    let is_activity = |part: &Part| {
-        is_named_activity(name(log, part.column)) && !is_named_id(name(log, part.column))
+    let is_activity = |(part, ids): &(&Part, &Ids)| {
+        let (name, is_ruled) = (name(log, part.column), compared.is_some() && matters(part));
+        is_named_activity(name) && !is_named_id(name) && !is_ruled && ids.may_be_activities()
     };
-    let sides = parts
-        .iter()
-        .filter(|part| !is_activity(part))
-        .filter_map(|part| Some((part, part.ids.as_ref()?)));
+    let sides = parts.iter().filter_map(|part| Some((part, part.ids.as_ref()?)));
+    let sides = sides.filter(|side| !is_activity(side));
     let (mut candidates, mut doubts) = (Vec::new(), Vec::new());
     for (a, b) in sides.tuple_combinations().filter(|(a, b)| matters(a.0) || matters(b.0)) {
         // Two columns of one system are spelled as that system means them.

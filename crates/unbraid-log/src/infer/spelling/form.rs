@@ -108,6 +108,12 @@ impl Ids {
         })
     }
 
+    /// Whether they may as well be activities: a few codes, or mostly words.
+    pub(super) fn may_be_activities(&self) -> bool {
+        let coded = self.written.iter().filter(|id| id.contains(|c: char| c.is_ascii_digit()));
+        self.written.len() < MIN_WORDS || 2 * coded.count() < self.written.len()
+    }
+
     /// Widens its lengths and its range to those of a further file.
     pub(super) fn cover(&mut self, other: Self) {
         self.lengths.extend(other.lengths);
@@ -176,9 +182,9 @@ impl Ids {
             let small = steps.iter().filter(|(step, _)| **step < 100).map(|(_, count)| *count);
             (!steps.contains_key(&0)).then(|| small.max().unwrap_or(1))
         });
-        let regular = shortened
-            .max()
-            .map_or(1.0, |usual| (usual - 1) as f64 / (self.numbers.len() - 2).max(1) as f64);
+        let regular = shortened.max().map_or(1.0, |usual| {
+            (usual - 1) as f64 / self.numbers.len().saturating_sub(2).max(1) as f64
+        });
         // A sample may be too thin to show the steps.
         let step =
             self.numbers.iter().map(|number| number - first).fold(0, num_integer::gcd) as f64;

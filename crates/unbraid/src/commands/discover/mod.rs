@@ -57,7 +57,10 @@ impl Arguments {
             place,
             async |log, finder, _| {
                 let options = timing.options(&log, &recipe)?;
-                let why = why.as_ref().map(|name| column(&log, "--why", name)).transpose()?;
+                let why = why
+                    .as_ref()
+                    .map(|name| column(&log.clone().with_named([name]), "--why", name))
+                    .transpose()?;
                 let target = report.as_deref().map(|path| log.claim_page(path)).transpose()?;
                 let saved = save.as_deref().map(|path| log.claim_page(path)).transpose()?;
                 let mut discovery = match target {
@@ -73,9 +76,7 @@ impl Arguments {
                     saved.commit(&discovery.recipe(&log, recipe.clone())?.to_toml())?;
                 }
                 if let Some(target) = target {
-                    let names: Vec<_> =
-                        input.paths().iter().map(|path| path.to_string_lossy()).collect();
-                    target.commit(&unbraid_web::report(&names, &discovery)?)?;
+                    target.commit(&unbraid_web::report(&input.names(), &discovery)?)?;
                 }
                 Ok((discovery, why))
             },
@@ -95,13 +96,13 @@ impl Arguments {
 /// The command that writes a rule's cases.
 fn command(input: &Input, timing: &Timing, activity: Option<&String>, rule: &RankedRule) -> String {
     let mut words = vec!["unbraid label".to_owned()];
-    for path in input.paths().iter().map(|path| path.to_string_lossy()) {
+    for path in input.names() {
         let here = if path.starts_with('-') && path != "-" { "./" } else { "" };
         words.push(shell::word(&format!("{here}{path}")).into_owned());
     }
     let flags = input.flags().into_iter().chain(timing.flags());
     words.extend(flags.map(|(flag, value)| shell::flag(&flag, &value)));
-    words.extend(input.keeps_spellings().then(|| "--keep-spellings".to_owned()));
+    words.extend(input.switches());
     words.extend(timing.switches());
     words.extend(activity.map(|column| shell::flag("--activity", column)));
     words.push(shell::flag("--rule", &rule.rule));

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use serde_json::json;
-use unbraid_engine::{Discovery, RankedRule, Verdict};
+use unbraid_engine::{Discovery, RankedRule, TableRole, TableUse, Verdict};
 use unbraid_web::percent;
 
 use crate::flags::Format;
@@ -60,6 +60,7 @@ pub(super) fn print(out: &mut dyn Write, discovery: &Discovery, format: Format) 
                 }
                 writeln!(out, "   {:<11}{}", "next", rule.command)?;
             }
+            tables(out, &discovery.tables)?;
             match discovery.verdict {
                 Verdict::Clear => writeln!(out, "\nThe answer is clear: `label` takes rule 1."),
                 Verdict::Several => writeln!(
@@ -73,6 +74,34 @@ pub(super) fn print(out: &mut dyn Write, discovery: &Discovery, format: Format) 
     }
 }
 
+/// Each related table, with what its rows give.
+fn tables(out: &mut dyn Write, tables: &[TableUse]) -> io::Result<()> {
+    for (at, table) in tables.iter().enumerate() {
+        let role = match table.role {
+            TableRole::Root => "root",
+            TableRole::Part => "part",
+            TableRole::Shared => "shared",
+            TableRole::Master => "master",
+            _ => "unrelated",
+        };
+        let mut text = format!("{}, {}", table.table, counted(table.rows, "row"));
+        let events = Vec::from_iter(table.events.iter().map(|event| &*event.activity));
+        match &table.activity {
+            _ if events.is_empty()
+                || matches!(table.role, TableRole::Master | TableRole::Unrelated) => {}
+            Some(column) => text += &format!(": the activities in {column}"),
+            None => text += &format!(": {}", events.join(", ")),
+        }
+        writeln!(
+            out,
+            "{}   {role:<11}{}",
+            if at == 0 { "\nTables:\n" } else { "" },
+            wrapped(&printable(&text))
+        )?;
+    }
+    Ok(())
+}
+
 /// What became of one column, beside the first rule.
 pub(super) fn why(
     out: &mut dyn Write,
@@ -81,8 +110,8 @@ pub(super) fn why(
     format: Format,
 ) -> io::Result<()> {
     let column = discovery.columns.iter().find(|column| column.column == name);
-    let (score, why) =
-        column.map_or((None, "It was not among the columns to search."), |it| (it.score, &it.why));
+    let (score, why) = column
+        .map_or((None, "It was not among the columns to search."), |used| (used.score, &used.why));
     let is_other = |first: &&RankedRule| discovery.found && first.portrait.columns != [name];
     let winner = discovery.rules.first().filter(is_other);
     let (rule, best) = winner.map(|first| (&first.rule, first.score)).unzip();

@@ -40,7 +40,7 @@ pub enum ActivityChoice {
 
 /// What [`discover`](super::discover) is to search.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Brief {
+pub struct SearchSpec {
     pub(crate) columns: BTreeMap<AttributeId, Hint>,
     /// Pairs of those columns, with the number of values that they share, most first.
     pub(crate) pairs: Vec<(Rule, u64)>,
@@ -74,7 +74,7 @@ impl Hint {
     }
 }
 
-impl Brief {
+impl SearchSpec {
     /// Leaves out the columns that can link no events. `hints` has one for each attribute.
     pub fn new(profile: &Profile, hints: &[Hint]) -> Self {
         let counts = profile.attributes();
@@ -98,8 +98,12 @@ impl Brief {
         shorten(&mut pairs);
 
         // The most cases that a column could make, as a key or in a reference.
-        let most_cases = |it: &AttributeProfile| {
-            if can_be_key(it) { it.distinct.min(it.occurrences - it.distinct) } else { 0 }
+        let most_cases = |counts: &AttributeProfile| {
+            if can_be_key(counts) {
+                counts.distinct.min(counts.occurrences - counts.distinct)
+            } else {
+                0
+            }
         };
         let mut cases: Vec<_> = counts.iter().map(most_cases).collect();
         for &(rule, shared) in &pairs {

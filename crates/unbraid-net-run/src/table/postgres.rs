@@ -1,19 +1,13 @@
 //! A table or a query in PostgreSQL.
 
-mod connect;
-mod tls;
-
-use std::error::Error as _;
 use std::time::Duration;
 
-use tokio_postgres::types::{Kind, Type as SqlType};
-use tokio_postgres::{Client, SimpleQueryMessage};
 use unbraid_net::{Column, Origin, Type};
+use unbraid_postgres::tokio_postgres::types::{Kind, Type as SqlType};
+use unbraid_postgres::tokio_postgres::{self, Client, SimpleQueryMessage};
+use unbraid_postgres::{explain, open, quoted};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const QUERY_TIMEOUT: Duration = Duration::from_secs(300);
-/// A server may be set to round floats when it writes them.
-const SESSION: &str = "SET default_transaction_read_only = on; SET extra_float_digits = 3";
 
 /// It keeps its connection until that fails. No message shows the URL, which may hold a password.
 pub(super) struct Database {
@@ -86,29 +80,6 @@ async fn rows(
     };
     let objects = client.simple_query(&objects).await?.into_iter().filter_map(object).collect();
     Ok((described.columns().iter().map(|column| column.name().to_owned()).collect(), objects))
-}
-
-async fn open(url: &str) -> Result<Client, String> {
-    let opening = async {
-        let client = connect::connect(url).await?;
-        client.batch_execute(SESSION).await.map_err(explain)?;
-        Ok(client)
-    };
-    tokio::time::timeout(CONNECT_TIMEOUT, opening)
-        .await
-        .map_err(|_| "the server does not answer")?
-}
-
-fn explain(error: tokio_postgres::Error) -> String {
-    match (error.as_db_error(), error.source()) {
-        (Some(refusal), _) => format!("PostgreSQL says: {}", refusal.message()),
-        (_, Some(cause)) => format!("{error}: {cause}"),
-        _ => error.to_string(),
-    }
-}
-
-fn quoted(name: &str) -> String {
-    format!("\"{}\"", name.replace('"', "\"\""))
 }
 
 fn is_numeric(sql: &SqlType) -> bool {

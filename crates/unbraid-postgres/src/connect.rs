@@ -1,6 +1,7 @@
 //! Connects as libpq does, by a URL and the `PG` variables of the environment.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
 use tokio_postgres::config::{Host, SslMode};
@@ -8,8 +9,12 @@ use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, Config, NoTls};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::explain;
-use super::tls::Trust;
+use crate::text::explain;
+use crate::tls::Trust;
+
+const TIMEOUT: Duration = Duration::from_secs(10);
+/// A server may be set to round floats when it writes them.
+const SESSION: &str = "SET default_transaction_read_only = on; SET extra_float_digits = 3";
 
 /// The values of `sslmode`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,7 +51,17 @@ struct Server {
     roots: Option<String>,
 }
 
-pub(super) async fn connect(url: &str) -> Result<Client, String> {
+/// A connection whose transactions only read.
+pub async fn open(url: &str) -> Result<Client, String> {
+    let opening = async {
+        let client = connect(url).await?;
+        client.batch_execute(SESSION).await.map_err(explain)?;
+        Ok(client)
+    };
+    tokio::time::timeout(TIMEOUT, opening).await.map_err(|_| "the server does not answer")?
+}
+
+async fn connect(url: &str) -> Result<Client, String> {
     let server = Server::new(url)?;
     // pg_hba.conf may admit only one kind of connection. No other failure leads to a second attempt,
     // so neither an untrusted certificate nor a broken handshake ends in plain text.
@@ -149,7 +164,7 @@ fn variable(name: &str) -> Option<String> {
 }
 
 /// The URL without a parameter that `tokio_postgres` does not know in full, and its last value.
-fn take_parameter(url: &str, name: &str) -> (String, Option<String>) {
+pub(crate) fn take_parameter(url: &str, name: &str) -> (String, Option<String>) {
     // As for libpq, a `?` before the first `@` is part of the password.
     let host = url.find('@').unwrap_or(0);
     let Some(mark) = url[host..].find('?').map(|at| host + at) else {

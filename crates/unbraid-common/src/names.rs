@@ -1,0 +1,23 @@
+//! The words in the names of columns and tables.
+
+/// Those that say that a column has ids, the most telling first.
+pub const ID_WORDS: &str = "id uuid guid no nr num number key instance";
+
+/// The words of a name in lower case: `order` and `id` for `orderId` and `ORDER_ID`.
+pub fn words_of(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    for (before, c) in " ".chars().chain(name.chars()).zip(name.chars()) {
+        spaced.extend((before.is_lowercase() && c.is_uppercase()).then_some(' '));
+        spaced.extend(c.to_lowercase());
+    }
+    spaced
+        .split(|c: char| !c.is_alphabetic())
+        .filter(|word| !word.is_empty())
+        .map(String::from)
+        .collect()
+}
+
+/// Whether a word says that a column has ids, and not of what.
+pub fn is_id_word(word: &str) -> bool {
+    ID_WORDS.split(' ').chain(["ref", "code", "column"]).any(|other| other == word)
+}

@@ -1,0 +1,153 @@
+//! What the name of a column says of the table that it refers to.
+
+use foldhash::HashMap;
+use unbraid_common::names::{is_id_word, words_of};
+use unbraid_core::AttributeId;
+
+use super::spec::TableSpec;
+
+/// An abbreviation has so many letters at least.
+const ABBREVIATION: usize = 3;
+/// What counts of a name that fits only in part.
+const IN_PART: f64 = 0.6;
+
+/// The names of a spec's tables and columns, each as its words in the singular with nothing between them.
+pub(super) struct Names<'a> {
+    spec: &'a TableSpec,
+    tables: Vec<String>,
+    /// What each column has ids of, and whether its name says that they are ids.
+    subjects: Vec<(String, bool)>,
+    /// Whether the name of each is one that most tables have for a number of their own.
+    are_generic: Vec<bool>,
+}
+
+impl<'a> Names<'a> {
+    pub(super) fn new(spec: &'a TableSpec) -> Self {
+        let mut uses = HashMap::<_, usize>::default();
+        for column in spec.columns.iter().filter(|column| column.is_unique()) {
+            *uses.entry(column.name.to_lowercase()).or_default() += 1;
+        }
+        let is_generic = |name: &str| {
+            uses.get(&name.to_lowercase())
+                .is_some_and(|&uses| uses > 1 && 2 * uses > spec.tables.len())
+        };
+        Self {
+            spec,
+            tables: spec.tables.iter().map(|table| joined(&words_of(&table.name))).collect(),
+            subjects: spec.columns.iter().map(|column| subject(&column.name)).collect(),
+            are_generic: spec.columns.iter().map(|column| is_generic(&column.name)).collect(),
+        }
+    }
+
+    /// From 1, for `order_id` and the key of `orders`, down to 0 if the names say nothing.
+    pub(super) fn affinity(&self, child: AttributeId, key: AttributeId) -> f64 {
+        let [own, other] = [child, key].map(|id| &*self.subjects[id.index()].0);
+        let [from, to] = [child, key].map(|id| self.spec.column(id).table);
+        // `order_id` in `orders` is that table's own.
+        if own.is_empty() || from != to && own == self.tables[from] {
+            return 0.0;
+        }
+        // A name with one letter, or one that has lost a number, is a place in its table.
+        let is_telling = other.len() >= ABBREVIATION && !self.are_generic[key.index()];
+        match likeness(own, &self.tables[to]) {
+            _ if from == to && own.ends_with("parent") => 1.0,
+            _ if is_telling && own == other && self.is_unnumbered(key) => {
+                if self.tables.iter().any(|table| table == own && *table != self.tables[to]) {
+                    IN_PART
+                } else {
+                    1.0
+                }
+            }
+            // `order_id` names the `id` of `orders` sooner than its `quote_id`.
+            likeness if other.is_empty() || other == self.tables[to] => likeness,
+            likeness => IN_PART * likeness,
+        }
+    }
+
+    fn is_unnumbered(&self, id: AttributeId) -> bool {
+        !self.spec.column(id).name.ends_with(|c: char| c.is_ascii_digit())
+    }
+
+    /// Whether the name of a column has a word such as `id`, and says of what.
+    pub(super) fn names_something(&self, id: AttributeId) -> bool {
+        let (subject, is_id) = &self.subjects[id.index()];
+        *is_id && !subject.is_empty()
+    }
+
+    /// Each text of a column that names another table, with that table, as in a log of changes.
+    pub(super) fn tables_in(&self, id: AttributeId) -> impl Iterator<Item = (&'a str, usize)> {
+        let column = self.spec.column(id);
+        column.texts.iter().filter_map(move |text| {
+            let name = joined(&words_of(text));
+            let named = self.tables.iter().enumerate().filter(|(at, table)| {
+                *at != column.table && !table.is_empty() && name.ends_with(*table)
+            });
+            Some((&**text, named.max_by_key(|(_, table)| table.len())?.0))
+        })
+    }
+}
+
+/// `owneruser` is like `user`, and in part `item` is like `orderitem` and `cust` like `customer`.
+fn likeness(subject: &str, table: &str) -> f64 {
+    if subject.len().min(table.len()) < ABBREVIATION {
+        0.0
+    } else if subject == table {
+        1.0
+    } else if subject.ends_with(table) {
+        (1.0 + IN_PART) / 2.0
+    } else if table.ends_with(subject) || table.starts_with(subject) {
+        IN_PART
+    } else {
+        0.0
+    }
+}
+
+/// `order` for `order_id`, `ORDERID` and `l_orderkey`.
+fn subject(name: &str) -> (String, bool) {
+    let mut words = words_of(name);
+    let is_id = words.iter().any(|word| is_id_word(word));
+    words.retain(|word| !is_id_word(word) && word.len() > 1 && word != "fk");
+    let joined = joined(&words);
+    let bare = ["id", "key"].iter().find_map(|end| joined.strip_suffix(end));
+    match bare.filter(|bare| !is_id && bare.len() >= ABBREVIATION) {
+        Some(bare) => (bare.to_owned(), true),
+        None => (joined, is_id),
+    }
+}
+
+fn joined(words: &[String]) -> String {
+    words.iter().map(|word| singular(word)).collect()
+}
+
+/// It need not be a word, as long as the singular gives the same.
+fn singular(word: &str) -> String {
+    let stem = match word.strip_suffix("ies") {
+        Some(stem) => return format!("{stem}y"),
+        None => word.trim_end_matches(['s', 'e']),
+    };
+    if stem.len() >= ABBREVIATION { stem } else { word.trim_end_matches('s') }.to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_column_is_like_the_table_that_it_names() {
+        for (column, table, expected) in [
+            ("order_id", "orders", 1.0),
+            ("DeliveryID", "DELIVERIES", 1.0),
+            ("address_no", "addresses", 1.0),
+            ("l_orderkey", "orders", 1.0),
+            ("case_ref", "cases", 1.0),
+            ("OwnerUserId", "Users", 0.8),
+            ("item_id", "order_items", IN_PART),
+            ("cust_id", "customer", IN_PART),
+            ("PostTypeId", "Posts", 0.0),
+            ("id", "ids", 0.0),
+        ] {
+            let found = likeness(&subject(column).0, &joined(&words_of(table)));
+            assert_eq!(found, expected, "{column}, {table}");
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! Discovery in related tables. Its two jobs are those of any log, with an attribute for each column of each table.
+
+mod answer;
+
+use std::collections::BTreeSet;
+
+use unbraid_core::filter::Profile;
+use unbraid_core::{AttributeId, literal};
+use unbraid_discover::tables::{ColumnHint, DiscoveredTables, ForeignKey, TableHint, TableSpec};
+use unbraid_log::infer::tables::{ReadTable, Tables};
+use unbraid_log::{LabelOptions, Log, Reference, Result};
+
+pub use self::answer::{ReferenceUse, TableUse};
+use super::{Discovery, Placeholder};
+use crate::jobs::Jobs;
+use crate::plan::{self, Attribute, Scan};
+use crate::{Job, RuleFinder};
+
+/// All that the jobs gave.
+struct Run {
+    /// It has a column for each attribute,
+    log: Log,
+    /// at these positions.
+    positions: Vec<usize>,
+    tables: Tables,
+    spec: TableSpec,
+    profile: Profile,
+    found: DiscoveredTables,
+    warnings: Vec<String>,
+}
+
+impl RuleFinder {
+    /// `None` if the files are rather one log of events, unless it `is_implied` that they are tables.
+    pub(crate) async fn search_tables(
+        &self,
+        log: &Log,
+        options: &LabelOptions,
+        detail: bool,
+        is_implied: bool,
+    ) -> Result<Option<Discovery>> {
+        let Some(tables) = Tables::new(log, self, options, is_implied).await? else {
+            return Ok(None);
+        };
+        let (is_known, mut early) = (is_implied || log.is_known_as_tables(), Vec::new());
+        let mut run = Run::new(self, log.clone(), tables, options, detail).await?;
+        // A placeholder may have kept `7.0` from being `7`.
+        if run.found.placeholders.iter().any(|placeholder| placeholder.hides_integers) {
+            early = run.placeholders();
+            run = Run::new(self, Placeholder::apply(&early, run.log)?, run.tables, options, detail)
+                .await?;
+        }
+        let is_found = run.found.views.first().is_some_and(|(view, _)| view.doubt.is_none());
+        let would_join_counters = run.tables.have_like_counters && !run.found.references.is_empty();
+        if !is_known && !is_found && !would_join_counters {
+            return Ok(None);
+        }
+        let counts = Vec::from_iter(run.found.tables.iter().map(|table| table.times.clone()));
+        run.warnings = run.tables.check_times(&run.log, self, &counts).await?;
+        Ok(Some(run.answer(early)))
+    }
+}
+
+impl Run {
+    async fn new(
+        finder: &RuleFinder,
+        log: Log,
+        tables: Tables,
+        options: &LabelOptions,
+        detail: bool,
+    ) -> Result<Self> {
+        let mut columns =
+            Columns { log, tables: &tables, positions: Vec::new(), spec: TableSpec::default() };
+        (0..tables.all.len()).for_each(|table| columns.add_table(table));
+        let Columns { log, positions, mut spec, .. } = columns;
+        (spec.is_settled, spec.takes_lone_tables) =
+            (log.schema.is_some(), log.is_known_as_tables());
+        (spec.keeps_placeholders, spec.detail) = (options.keep_placeholders, detail);
+
+        let wholes = positions.iter().map(|&at| log.whole_of(at));
+        let read =
+            BTreeSet::from_iter(wholes.chain(tables.clocks.wants().map(|want| want.column())));
+        let mut jobs = Jobs::reading(finder, &log, |at| read.contains(&at)).await?;
+        let mut attributes = Vec::from_iter(
+            (0..).zip(&positions).map(|(id, &at)| Attribute::new(&log, AttributeId(id), at)),
+        );
+        let profile = jobs.profile(Job::Filter, &mut attributes).await?;
+        spec.shape = tables.clocks.shape(&jobs.scan.splits);
+        for (split, &table) in (0..).zip(&spec.shape.tables) {
+            spec.tables[table].rows += profile.events_in(split);
+        }
+        spec.count(&profile);
+
+        let sent = BTreeSet::from_iter(spec.attributes());
+        if let Some(budget) = &jobs.scan.budget {
+            let events = spec
+                .tables
+                .iter()
+                .map(|table| table.rows * table.activities.len().max(1) as u64)
+                .sum();
+            budget.require(
+                Attribute::footprint(&attributes, &profile).discovering_tables(&sent, events),
+                "discovery",
+            )?;
+        }
+        let sent =
+            sent.iter().map(|id| attributes[id.index()].settled(&profile.attributes()[id.index()]));
+        let plan =
+            |scan: &Scan<'_>| plan::discover_tables(scan, tables.clocks.clone(), spec.clone());
+        let mut found: DiscoveredTables =
+            plan::read_one(&jobs.run(Job::Discover, sent.collect(), plan).await?)?;
+        // With no row, nothing was searched.
+        found.tables.resize_with(tables.all.len(), Default::default);
+        drop(jobs);
+        Ok(Self { log, positions, tables, spec, profile, found, warnings: Vec::new() })
+    }
+
+    /// As a rule has it.
+    fn name(&self, id: AttributeId) -> String {
+        match self.positions.get(id.index()) {
+            Some(&at) => self.log.columns[at].shape.name.clone(),
+            None => literal(&self.found.literals[id.index() - self.positions.len()]),
+        }
+    }
+
+    fn placeholders(&self) -> Vec<Placeholder> {
+        let named = |placeholder: &unbraid_discover::Placeholder| {
+            Placeholder::new(
+                self.name(placeholder.attribute),
+                placeholder,
+                self.profile.attributes()[placeholder.attribute.index()].point_zero,
+            )
+        };
+        self.found.placeholders.iter().map(named).collect()
+    }
+}
+
+/// Gives the columns of the tables their attributes.
+struct Columns<'a> {
+    log: Log,
+    tables: &'a Tables,
+    positions: Vec<usize>,
+    spec: TableSpec,
+}
+
+impl Columns<'_> {
+    /// For the column of a table that is at this position in the whole log.
+    fn id(&mut self, table: usize, whole: usize) -> AttributeId {
+        let own = &self.tables.all[table];
+        let at = self.log.column_of(&own.files, whole);
+        let known = self.positions.iter().position(|&known| known == at);
+        if known.is_none() {
+            let texts = own.ids.iter().find(|(at, _)| *at == whole).map(|(_, texts)| texts.clone());
+            let name = self.log.columns[whole].shape.name.clone();
+            self.spec.columns.push(ColumnHint {
+                table,
+                name,
+                texts: texts.unwrap_or_default(),
+                ..ColumnHint::default()
+            });
+            self.positions.push(at);
+        }
+        AttributeId(known.unwrap_or(self.positions.len() - 1) as u32)
+    }
+
+    /// `None` if it lacks one, as when the user has left that out.
+    fn ids(&mut self, table: usize, names: &[String]) -> Option<Vec<AttributeId>> {
+        let is_selected = |log: &Log, at: &usize| log.selected.contains(at) || log.schema.is_some();
+        names
+            .iter()
+            .map(|name| {
+                Some(self.id(
+                    table,
+                    self.log.position(name).ok().filter(|at| is_selected(&self.log, at))?,
+                ))
+            })
+            .collect()
+    }
+
+    fn add_table(&mut self, at: usize) {
+        let ReadTable { table, short_name, ids, activity, .. } = &self.tables.all[at];
+        ids.iter().for_each(|(whole, _)| _ = self.id(at, *whole));
+        let own = table.events.iter().filter(|event| event.column.is_some());
+        let inherited = table.events.iter().find(|event| event.time_of.is_some());
+        let hint = TableHint {
+            name: short_name.clone(),
+            rows: 0,
+            activities: own.map(|event| event.activity.clone()).collect(),
+            row_activity: inherited.map_or(short_name, |event| &event.activity).clone(),
+            activity: activity.map(|(whole, is_sure)| (self.id(at, whole), is_sure)),
+            key: self.ids(at, &table.key).unwrap_or_default(),
+            time_of: table.time_of().and_then(|parent| self.tables.position(parent)),
+        };
+        self.spec.tables.push(hint);
+        let declared = Vec::from_iter(
+            table.references.iter().filter_map(|reference| self.foreign_key(at, reference)),
+        );
+        self.spec.declared.extend(declared);
+    }
+
+    fn foreign_key(
+        &mut self,
+        table: usize,
+        Reference { columns, table: other, to, when, .. }: &Reference,
+    ) -> Option<ForeignKey> {
+        let when = match when {
+            Some((column, text)) => {
+                Some((self.ids(table, std::slice::from_ref(column))?[0], text.clone()))
+            }
+            None => None,
+        };
+        Some(ForeignKey {
+            child: self.ids(table, columns)?,
+            parent: self.ids(self.tables.position(other)?, to)?,
+            when,
+        })
+    }
+}

@@ -1,0 +1,258 @@
+//! Which columns of a table are times, and which of those say when something happened.
+
+use itertools::Itertools;
+use unbraid_common::names::words_of;
+use unbraid_formats::time::{TimeFormat, Zone, is_on_day_zero, is_time_of_day};
+
+use crate::Log;
+use crate::infer::names::{TIME_WORDS, hint};
+use crate::infer::{TimeTexts, is_named_id};
+use crate::log::Sample;
+
+const HOUR: i64 = 3600;
+const DAY: i64 = 24 * HOUR;
+/// Numbers of six digits are dates by their values alone if so many different ones are.
+const TELLING_DATES: usize = 20;
+/// A term of payment or of delivery is one of so many, and has so many days at least.
+const TERMS: usize = 4;
+const SHORTEST_TERM: i64 = 7;
+/// The births of people are spread over so many years, and most lie as long before all else.
+const GENERATION: i64 = 15 * 365 * DAY;
+/// So many rows must show what the values of a column are like.
+const TELLING_ROWS: usize = 30;
+
+/// What a time is, if it is no event, by the starts of the words in its name.
+const OTHER_TIMES: [(&str, &str); 4] = [
+    (BIRTH, "birth born dob"),
+    (
+        DUE,
+        "due deadline plan expect expir valid estimat requir schedul promis target limit until eta",
+    ),
+    (LOAD, "load etl sync extract ingest import dw fivetran airbyte"),
+    (CHANGE, "last updat modif"),
+];
+const BIRTH: &str = "a date of birth";
+const DUE: &str = "a due date";
+const LOAD: &str = "a load stamp";
+const CHANGE: &str = "the time of the last change";
+const COPY: &str = "a copy of another time";
+
+/// A column of times.
+#[derive(Clone, Debug)]
+pub(super) struct TimeColumn {
+    /// Its position, and then that of any time of day.
+    pub(super) columns: Vec<usize>,
+    /// What it is, if it is no event.
+    pub(super) otherwise: Option<&'static str>,
+    /// For each row of the sample, in seconds.
+    seconds: Vec<Option<i64>>,
+    is_date: bool,
+}
+
+impl TimeColumn {
+    /// Those among `columns`. A pattern that was `given` reads what nothing else does.
+    pub(super) fn all(
+        log: &Log,
+        sample: &Sample<'_>,
+        columns: &[usize],
+        given: Option<&TimeFormat>,
+    ) -> Vec<Self> {
+        let mut all =
+            Vec::from_iter(columns.iter().filter_map(|&at| Self::new(log, sample, at, given)));
+        let mut free = columns.to_vec();
+        free.retain(|&at| {
+            all.iter().all(|time| time.columns[0] != at) && are_times_of_day(log, sample, at)
+        });
+        for clock in free {
+            let name = |at: usize| log.columns[at].shape.name.to_lowercase();
+            let likeness = |date: usize| {
+                let start =
+                    name(date).chars().zip(name(clock).chars()).take_while(|(a, b)| a == b).count();
+                let is_beside = |step: isize| {
+                    columns
+                        .iter()
+                        .position(|&column| column == date)
+                        .and_then(|at| columns.get(at.checked_add_signed(step)?))
+                        == Some(&clock)
+                };
+                let is_named_alike =
+                    telling_words(&name(date), "") == telling_words(&name(clock), "");
+                (
+                    is_named_alike && hint(&name(clock), TIME_WORDS) > 0.0,
+                    if start > 1 { start } else { 0 },
+                    is_beside(1),
+                    is_beside(-1),
+                )
+            };
+            let dates = all.iter_mut().filter(|time| time.is_date && time.columns.len() == 1);
+            let best = dates.max_by_key(|time| likeness(time.columns[0]));
+            best.filter(|time| likeness(time.columns[0]) != Default::default())
+                .into_iter()
+                .for_each(|time| time.columns.push(clock));
+        }
+        for at in 0..all.len() {
+            let name = &log.columns[all[at].columns[0]].shape.name;
+            let named = named_otherwise(name).filter(|&what| what != CHANGE || all.len() > 1);
+            all[at].otherwise = named.or_else(|| all[at].by_values(&all, at));
+        }
+        all
+    }
+
+    fn new(log: &Log, sample: &Sample<'_>, at: usize, given: Option<&TimeFormat>) -> Option<Self> {
+        let (name, texts) = (&log.columns[at].shape.name, TimeTexts::new(sample, &[at]));
+        let is_named = hint(name, TIME_WORDS) > 0.0 && !is_named_id(name);
+        let are_numbers = texts.example().parse::<f64>().is_ok();
+        // Most columns show at once that they are not times.
+        let first = TimeTexts::from(Vec::from_iter(sample.cells(at).flatten().take(16)));
+        let pattern = given.filter(|format| matches!(format, TimeFormat::Pattern(_)));
+        if texts.is_empty()
+            || pattern.is_none() && !are_numbers && first.guess().is_none()
+            || lacks_day(sample, at)
+        {
+            return None;
+        }
+        let guess = pattern
+            .map(|format| texts.read_as(format))
+            .filter(|guess| guess.share >= 0.5)
+            .or_else(|| texts.guess().filter(|_| !texts.are_counts()))?;
+        let is_evident = match guess.formats[0] {
+            // Any ten digits are an epoch, and any five a day of a spreadsheet.
+            TimeFormat::Epoch(_) | TimeFormat::Serial => false,
+            _ if are_numbers => {
+                guess.share == 1.0 && sample.counts(at).len() >= TELLING_DATES && !is_named_id(name)
+            }
+            _ => guess.share >= 0.9,
+        };
+        (is_evident || is_named && guess.share >= 0.5).then_some(())?;
+        let seconds = |text: Option<&str>| {
+            Some(guess.formats[0].parse(text?, None, &Zone::default())?.timestamp())
+        };
+        Some(Self {
+            columns: vec![at],
+            otherwise: None,
+            seconds: sample.cells(at).map(seconds).collect(),
+            is_date: guess.is_date,
+        })
+    }
+
+    /// One that is too rare for any sample, and is known by its name.
+    pub(super) fn by_name(log: &Log, at: usize) -> Option<Self> {
+        let name = &log.columns[at].shape.name;
+        let words = words_of(name);
+        let is_named = words.len() > 1
+            && ["at", "date", "timestamp"].contains(&words[words.len() - 1].as_str());
+        is_named.then(|| Self {
+            columns: vec![at],
+            otherwise: named_otherwise(name),
+            seconds: Vec::new(),
+            is_date: false,
+        })
+    }
+
+    /// What its values show it to be, beside `all` times of its table, among which it is at `own`.
+    fn by_values(&self, all: &[Self], own: usize) -> Option<&'static str> {
+        let filled = self.sorted();
+        for (at, other) in
+            all.iter().enumerate().filter(|(at, _)| *at != own && filled.len() >= TELLING_ROWS)
+        {
+            let both =
+                self.seconds.iter().zip(&other.seconds).filter_map(|(own, other)| own.zip(*other));
+            let days =
+                both.map(|(own, other)| own.div_euclid(DAY) - other.div_euclid(DAY)).counts();
+            let terms =
+                days.iter().filter(|(days, _)| **days >= SHORTEST_TERM).map(|(_, rows)| rows);
+            let is_rounder = self.is_date
+                && self.columns.len() == 1
+                && (!other.is_date || other.columns.len() > 1);
+            if 10 * terms.k_largest(TERMS).sum::<usize>() >= 9 * filled.len() && self.is_date {
+                return Some(DUE);
+            } else if is_rounder
+                && days.get(&0) == Some(&filled.len())
+                && other.sorted().len() == filled.len()
+                || at < own
+                    && self.seconds == other.seconds
+                    && self.columns[1..] == other.columns[1..]
+            {
+                return Some(COPY);
+            }
+        }
+        None
+    }
+
+    fn sorted(&self) -> Vec<i64> {
+        self.seconds.iter().flatten().copied().sorted().collect()
+    }
+
+    /// Where the middle four fifths of its times start and end, and their median.
+    fn spread(&self) -> Option<[i64; 3]> {
+        let times = Some(self.sorted()).filter(|times| times.len() >= TELLING_ROWS)?;
+        Some([1, 9, 5].map(|tenths| times[times.len() * tenths / 10]))
+    }
+}
+
+/// Finds the times that only those of all tables together show to be no events.
+pub(super) fn compare<'a>(all: impl Iterator<Item = &'a mut TimeColumn>) {
+    let events = all.filter(|time| time.otherwise.is_none());
+    let mut events = Vec::from_iter(events.filter_map(|time| Some((time.spread()?, time))));
+    let medians = Vec::from_iter(events.iter().map(|([.., median], _)| *median).sorted());
+    let widths = Vec::from_iter(events.iter().map(|([start, end, _], _)| end - start).sorted());
+    let starts = Vec::from_iter(events.iter().map(|([start, ..], _)| *start).sorted());
+    for ([start, end, median], time) in &mut events {
+        let (usual, widest) = (medians[medians.len() / 2], widths[widths.len() - 1]);
+        let is_earlier = *end < starts[starts.len() / 2] && usual - *median > GENERATION;
+        if time.is_date && *end - *start > GENERATION && is_earlier {
+            time.otherwise = Some(BIRTH);
+        } else if *end - *start <= HOUR && widest > 7 * DAY && *median >= usual {
+            time.otherwise = Some(LOAD);
+        }
+    }
+}
+
+fn named_otherwise(name: &str) -> Option<&'static str> {
+    // `loaded` and `validated` are what happens to a lorry and to a claim, unless they name the row itself.
+    let is_like = |word: &String, start: &str| {
+        word.strip_prefix(start).is_some_and(|rest| match start {
+            "load" | "import" | "valid" | "plan" | "due" | "dw" | "eta" | "last" => {
+                ["", "date", "time", "ned"].contains(&rest)
+            }
+            _ => true,
+        })
+    };
+    let words = words_of(name);
+    let has =
+        |starts: &str| starts.split(' ').any(|start| words.iter().any(|word| is_like(word, start)));
+    OTHER_TIMES.iter().find(|(_, starts)| has(starts)).map(|(what, _)| *what)
+}
+
+fn lacks_day(sample: &Sample<'_>, at: usize) -> bool {
+    sample
+        .cells(at)
+        .flatten()
+        .all(|text| text.contains(':') && is_time_of_day(text) || is_on_day_zero(text))
+}
+
+fn are_times_of_day(log: &Log, sample: &Sample<'_>, at: usize) -> bool {
+    let (values, name) = (sample.values(at), &log.columns[at].shape.name);
+    // A spreadsheet drops the zeros in front of `081500`. Other numbers soon have a minute or a second past 59.
+    let is_compact = |text: &&str| text.len() <= 6 && is_time_of_day(&format!("{text:0>6}"));
+    let is_telling = hint(name, TIME_WORDS) > 0.0
+        || sample.counts(at).len() >= TELLING_DATES && values.iter().any(|text| text.len() == 6);
+    !values.is_empty()
+        && (lacks_day(sample, at)
+            || is_telling && !is_named_id(name) && values.iter().all(is_compact))
+}
+
+/// The words of the name of a time that say what happened to a row of `table`.
+pub(super) fn telling_words(name: &str, table: &str) -> Vec<String> {
+    let own = words_of(table);
+    let is_own =
+        |word: &str| own.iter().any(|own| own.starts_with(word) && own.len() <= word.len() + 2);
+    let is_empty = |word: &str| {
+        word.len() < 2
+            || ["at", "on", "date", "datetime", "day", "dt", "time", "timestamp", "ts", "utc"]
+                .contains(&word)
+    };
+    let mut words = words_of(name);
+    words.retain(|word| !is_empty(word) && !is_own(word));
+    words
+}
