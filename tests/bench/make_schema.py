@@ -167,7 +167,9 @@ def write(seed: int, folder: Path, is_named: bool = True) -> list[int | None]:
     tables = database.tables
     database.random.shuffle(tables)
     names = {
-        f"{table.name}s": f"{table.name}s" if is_named else f"t{chr(97 + at // 26)}{chr(97 + at % 26)}"
+        f"{table.name}s": f"{table.name}s"
+        if is_named
+        else f"t{chr(97 + at // 26)}{chr(97 + at % 26)}"
         for at, table in enumerate(tables)
     }
     folder.mkdir(parents=True)

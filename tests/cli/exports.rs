@@ -553,7 +553,8 @@ fn a_time_of_day_is_joined_to_its_date_however_it_is_written() {
     let on_the_hour = |event: Event| Event { time: event.time / 3600 * 3600, ..event };
     let events = Vec::from_iter(events().into_iter().map(on_the_hour));
     let fraction = |event: &Event| format!("{:.9}", (event.time % 86_400) as f64 / 86_400.0);
-    let forms: [(&str, &dyn Fn(&Event) -> String); 4] = [
+    type Clock<'a> = &'a dyn Fn(&Event) -> String;
+    let forms: [(&str, Clock<'_>); 4] = [
         ("Uhrzeit", &|event| event.at("%T")),
         ("time", &|event| event.at("%H.%M.%S")),
         ("time", &|event| event.at("%-I %p")),

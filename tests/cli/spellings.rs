@@ -449,7 +449,7 @@ fn ids_are_respelled_under_a_name_that_an_activity_could_have() {
         events().into_iter().partition(|event| event.step != "paid");
     let log = |events: &[Event], spell: fn(&str) -> String| {
         let id =
-            |event: &Event| spell(&format!("{:x}", 0xabc_def_0123 + 7919 * event.order.pow(5)));
+            |event: &Event| spell(&format!("{:x}", 0xab_cdef_0123 + 7919 * event.order.pow(5)));
         lines("task,activity,time\n", events, |event| {
             format!("{},{},{}", id(event), event.step, event.at("%F %T"))
         })

@@ -135,3 +135,47 @@ fn a_time_is_found_beside_cells_of_many_lines() {
     let scratch = Scratch::with(&[("log.csv", &format!("ticket,body,written\n{rows}"))]);
     assert_eq!(scratch.json("discover log.csv")["time"], json!(["written"]));
 }
+
+#[test]
+fn counters_of_one_name_and_a_cut_in_time_change_no_key() {
+    let scratch = example();
+    let keys = |folder: &str| {
+        let answer = scratch.json(&format!("discover {folder}"));
+        let of_table = |table: &Value| {
+            let key =
+                |key: &Value| format!("{} {} {}", table["table"], key["columns"], key["table"]);
+            Vec::from_iter(table["references"].as_array().unwrap().iter().map(key))
+        };
+        let mut all =
+            Vec::from_iter(answer["tables"].as_array().unwrap().iter().flat_map(of_table));
+        all.sort();
+        all
+    };
+    let expected = keys("erp");
+    assert!(expected.contains(&r#""invoices" ["order_id"] "orders""#.to_owned()), "{expected:?}");
+    scratch.shell(
+        "cp -r erp cut && sed -i 2,25d cut/orders.csv && cp -r erp named && cd named \
+         && sed -i -E '1s/^id(.*)/entity_id\\1,increment_id/; 2,$s/^([0-9]+).*/&,\\1/' orders.csv invoices.csv \
+         && sed -i 1s/^id,/entity_id,/ *.csv",
+    );
+    assert_eq!([keys("cut"), keys("named")], [expected.clone(), expected]);
+}
+
+#[test]
+fn a_history_gives_its_new_status_at_its_only_time() {
+    let scratch = example();
+    let orders = scratch.read("erp/orders.csv");
+    let rows = orders.lines().skip(1).flat_map(|order| {
+        let cells = Vec::from_iter(order.split(','));
+        [
+            format!("{},new,held,{}\n", cells[0], cells[5]),
+            format!("{},held,freed,{}\n", cells[0], cells[6]),
+        ]
+    });
+    let rows = String::from_iter(rows);
+    for time in ["updated_at", "valid_from"] {
+        scratch.write("erp/history.csv", &format!("order_id,old_status,new_status,{time}\n{rows}"));
+        let all = traces(&scratch, "erp");
+        assert_eq!(["new", "held", "freed"].map(|status| all.matches(status).count()), [0, 90, 90]);
+    }
+}

@@ -70,7 +70,9 @@ def test_xes_and_both_forms_of_ocel_have_the_same_events(unbraid, tmp_path):
     assert Counter(
         zip(xes["case:concept:name"], xes["concept:name"], xes["time:timestamp"], strict=True)
     ) == Counter(
-        zip(in_cases["ocel:oid"], in_cases["ocel:activity"], in_cases["ocel:timestamp"], strict=True)
+        zip(
+            in_cases["ocel:oid"], in_cases["ocel:activity"], in_cases["ocel:timestamp"], strict=True
+        )
     )
 
 

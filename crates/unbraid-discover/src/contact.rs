@@ -73,25 +73,36 @@ impl Contact {
     }
 }
 
-/// Whether the `parts` of each group run side by side, as the items of an order do, and not one long after another,
-/// as the orders of a customer do: most pauses between them are no longer than a part.
-pub(crate) fn run_together(judge: Judge<'_>, groups: &Sample, Cases(parts): &Cases) -> bool {
-    let mut moments = BTreeMap::<_, Vec<_>>::new();
+/// Median lengths of time. The items of an order follow each other closely, and the orders of a customer after long pauses.
+pub(crate) struct Spacing {
+    /// Between two parts of one group.
+    pub(crate) pause: i64,
+    /// Of a part, and of a whole group.
+    pub(crate) part: i64,
+    pub(crate) group: i64,
+}
+
+/// How the `parts` of each group follow each other.
+pub(crate) fn spacing(judge: Judge<'_>, groups: &Sample, Cases(parts): &Cases) -> Spacing {
+    let (mut of_groups, mut of_parts) =
+        (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
     for (&event, &group) in groups.events.iter().zip(&groups.cases) {
-        if parts[event as usize] != NO_CASE {
-            moments
-                .entry((group, parts[event as usize]))
-                .or_default()
-                .push(judge.dataset.moment(event));
+        let (part, moment) = (parts[event as usize], judge.dataset.moment(event));
+        if part != NO_CASE {
+            of_groups.entry(group).or_default().push(moment);
+            of_parts.entry((group, part)).or_default().push(moment);
         }
     }
     // A tenth of the events at each end may have stray times.
-    let span = |((group, _), all): (_, Vec<i64>)| {
-        (group, all[all.len() / 10], all[all.len() - 1 - all.len() / 10])
-    };
-    let mut spans = Vec::from_iter(moments.into_iter().map(span));
+    let span = |all: &Vec<i64>| (all[all.len() / 10], all[all.len() - 1 - all.len() / 10]);
+    let mut spans = Vec::from_iter(of_parts.iter().map(|((group, _), all)| (group, span(all))));
     spans.sort_unstable();
-    let pauses =
-        spans.windows(2).filter(|pair| pair[0].0 == pair[1].0).map(|pair| pair[1].1 - pair[0].2);
-    quantile(pauses, 0.5) <= quantile(spans.iter().map(|(_, start, end)| end - start), 0.5)
+    let neighbours = spans.windows(2).filter(|pair| pair[0].0 == pair[1].0);
+    let pauses = neighbours.map(|pair| pair[1].1.0 - pair[0].1.1);
+    let length = |all| span(all).1 - span(all).0;
+    Spacing {
+        pause: quantile(pauses, 0.5),
+        part: quantile(of_parts.values().map(length), 0.5),
+        group: quantile(of_groups.values().map(length), 0.5),
+    }
 }

@@ -40,8 +40,8 @@ impl<'a> Dataset<'a> {
 
     /// For events that all have a time, and no column to search.
     pub(crate) fn of_times(events: &'a Events) -> Self {
-        let (timeline, is_ordered) =
-            by_time(events.micros(), Vec::from_iter(0..events.count() as u32));
+        let (timeline, is_ordered) = by_seconds(events.micros())
+            .unwrap_or_else(|| by_time(events.micros(), Vec::from_iter(0..events.count() as u32)));
         Self::in_order(events, timeline, is_ordered)
     }
 
@@ -146,4 +146,20 @@ fn by_time(micros: &[i64], ties: Vec<u32>) -> (Vec<u32>, bool) {
     keys.par_sort_unstable();
     let is_ordered = keys.first().map(|key| key.0) != keys.last().map(|key| key.0);
     (keys.into_iter().map(|(.., event)| event).collect(), is_ordered)
+}
+
+/// The same in half the memory, for ties in the order of the input. `None` unless the times are whole seconds apart.
+fn by_seconds(micros: &[i64]) -> Option<(Vec<u32>, bool)> {
+    const SECOND: u64 = 1_000_000;
+    let first = *micros.par_iter().min()?;
+    let since = |time: &i64| time.abs_diff(first);
+    micros
+        .par_iter()
+        .map(since)
+        .all(|micros| micros % SECOND == 0 && micros / SECOND <= u32::MAX.into())
+        .then_some(())?;
+    let key = |(event, time)| (since(time) / SECOND) << 32 | event as u64;
+    let mut keys: Vec<_> = micros.par_iter().enumerate().map(key).collect();
+    keys.par_sort_unstable();
+    Some((keys.par_iter().map(|&key| key as u32).collect(), keys.last()? >> 32 > 0))
 }

@@ -201,7 +201,7 @@ pub fn discover(events: &mut Events, spec: &SearchSpec) -> Result<Discovered> {
             || is_ruled(placeholder.attribute)
     });
     let describer = Describer::new(dataset, shown);
-    let view = |(at, ranked)| View::new(&describer, ranked, spec.detail && at < DETAILED);
+    let view = |(at, ranked)| View::new(&describer, ranked, spec.depth.of_view(at));
     Ok(Discovered {
         views: views.into_iter().enumerate().map(view).collect(),
         activity: shown.map(|activities| activities.attribute),
@@ -212,12 +212,31 @@ pub fn discover(events: &mut Events, spec: &SearchSpec) -> Result<Discovered> {
     })
 }
 
+/// How much is worked out for each view.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Depth {
+    /// Its rule and the sizes of its cases, which is all that labelling needs.
+    Sizes,
+    /// Its variants too.
+    #[default]
+    Variants,
+    /// For the leading views, a [`Detail`] too.
+    Detail,
+}
+
+impl Depth {
+    fn of_view(self, position: usize) -> Self {
+        if position < DETAILED { self } else { self.min(Self::Variants) }
+    }
+}
+
 impl View {
-    fn new(describer: &Describer<'_>, ranked: Ranked, detailed: bool) -> Self {
+    fn new(describer: &Describer<'_>, ranked: Ranked, depth: Depth) -> Self {
         let Ranked { mut candidate, cases, doubt, is_rival, inside } = ranked;
         let (traces, columns) =
             (LazyCell::new(|| describer.traces(&cases)), candidate.attributes());
-        let variants = describer.has_activities().then(|| describer.variants(&traces));
+        let variants = (describer.has_activities() && depth > Depth::Sizes)
+            .then(|| describer.variants(&traces));
         let (variants, all_variants) = variants.unwrap_or_default();
         candidate.terms.sort_by_key(|term| (term.0[0][0], term.is_key() == (term.0.len() > 1)));
         // The events of tables have none of their columns.
@@ -225,7 +244,7 @@ impl View {
         Self {
             rule: candidate.rule(),
             shape: candidate.shape(),
-            detail: detailed.then(|| describer.detail(&traces, shown)),
+            detail: (depth == Depth::Detail).then(|| describer.detail(&traces, shown)),
             columns,
             score: candidate.score(),
             gap: candidate.gap,

@@ -65,9 +65,11 @@ pub(crate) const LIKE_ACTIVITY: f64 = 1.25;
 pub(crate) const LUCK: f64 = 1.2;
 /// A row has fewer parts than this on average, as an order has items. With more it is a batch of them.
 pub(crate) const FEW_PARTS: f64 = 10.0;
-/// Such a row is the case if it keeps this share of the score of its parts. Their steps interleave, which halves the
+/// If those run side by side, such a row is the case if it keeps this share of the score of its parts. Their steps interleave, which halves the
 /// saving, and they repeat each other's activities, which halves the precision.
-pub(crate) const WHOLE: f64 = 0.2;
+pub(crate) const WHOLE_ROW: f64 = 0.2;
+/// Any other whole may be a customer, or a batch with a step of its own, so it must keep this share.
+pub(crate) const WHOLE: f64 = 0.8;
 /// A column that is named after a table speaks for a foreign key to it by so many bits, which is enough by itself.
 pub(crate) const NAMED: f64 = 16.0;
 /// Where other foreign keys are named so, one that is not needs so many bits more.

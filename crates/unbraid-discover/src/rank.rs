@@ -6,10 +6,12 @@ use unbraid_core::Result;
 use unbraid_core::cases::Cases;
 
 use crate::candidate::{Candidate, Shape};
-use crate::contact::{Contact, run_together};
+use crate::contact::{Contact, spacing};
 use crate::doubt::Doubt;
 use crate::judge::{Evidence, Judge};
-use crate::parameters::{AS_AN_ID, FEW_PARTS, OWN_VIEW, PRECISE, SAME_CASES, SAME_EVENTS, WHOLE};
+use crate::parameters::{
+    AS_AN_ID, FEW_PARTS, OWN_VIEW, PRECISE, SAME_CASES, SAME_EVENTS, WHOLE, WHOLE_ROW,
+};
 use crate::sample::SCREEN;
 
 /// The most views that are listed,
@@ -91,24 +93,24 @@ impl Ranking {
     }
 
     /// A part is always more regular than its whole, which has the steps of its parts mixed up. So a whole that is
-    /// surely a single run comes first whatever it scores.
+    /// surely a single run comes first, though it scores less.
     fn is_whole_of_first(&self, judge: Judge<'_>, at: usize) -> bool {
-        let whole = &self.views[at].candidate;
+        let (whole, part) = (&self.views[at].candidate, &self.views[0]);
         let Evidence { once, brief, .. } = whole.weighed.evidence;
+        let Contact { merges, touching, .. } = self.contacts[at][0];
+        let keeps = |share: f64| whole.score() >= share * part.candidate.score();
         // Rules that are joined by OR can make a whole of anything, but a system has issued a key.
         self.nests(0, at)
             && self.covered(0, at) >= SAME_EVENTS
             && match whole.shape() {
-                Shape::Key => once.min(brief) >= AS_AN_ID,
+                Shape::Key => once.min(brief) >= AS_AN_ID && keeps(WHOLE),
                 Shape::Root | Shape::Leading => {
-                    let part = &self.views[0];
-                    let Contact { merges, touching, .. } = self.contacts[at][0];
-                    // A batch is as brief, but has more parts, and has lost most of their order.
+                    let usual = spacing(judge, &whole.sample, &part.cases);
                     brief >= PRECISE
                         && !whole.is_batch
                         && merges < FEW_PARTS * touching
-                        && whole.score() >= WHOLE * part.candidate.score()
-                        && run_together(judge, &whole.sample, &part.cases)
+                        && (keeps(WHOLE_ROW) && usual.pause <= usual.part
+                            || keeps(WHOLE) && usual.pause <= usual.group)
                 }
                 _ => false,
             }

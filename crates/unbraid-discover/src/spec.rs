@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use unbraid_core::filter::{AttributeProfile, Candidate, Profile};
 use unbraid_core::{AttributeId, Rule, RuleKind};
 
+use crate::Depth;
 use crate::Form;
 
 /// The most columns that are searched as ids, and the most others as activities and qualifiers.
@@ -54,8 +55,8 @@ pub struct SearchSpec {
     pub files: Vec<(std::ops::Range<u32>, bool)>,
     /// The columns in which no value is to be taken for a placeholder.
     pub keeps_all: Vec<AttributeId>,
-    /// Whether the leading views get a [`Detail`](super::Detail).
-    pub detail: bool,
+    /// How much is worked out for each view.
+    pub depth: Depth,
     /// Whether any of the events are entries of a text log.
     pub is_text: bool,
 }
@@ -135,7 +136,7 @@ impl SearchSpec {
             order: None,
             files: Vec::new(),
             keeps_all: Vec::new(),
-            detail: false,
+            depth: Depth::default(),
             is_text: false,
         }
     }

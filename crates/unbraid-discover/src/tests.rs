@@ -102,7 +102,7 @@ impl Log {
         if let Some(at) = step {
             spec.activity = ActivityChoice::Given(AttributeId(at as u32));
         }
-        spec.detail = true;
+        spec.depth = Depth::Detail;
         let blocks = self.rows.chunks(block).enumerate().rev().map(|(split, rows)| {
             let first = Position { split: split as u32, row: 0 };
             pack_events(first, rows.len(), &columns(&arrays(rows), &normalizer), Times::default())

@@ -7,8 +7,11 @@ pub fn is_database_url(input: &str) -> bool {
 
 /// Any input as it may be shown or stored. It errs towards leaving out too much of a URL that is not well formed.
 pub fn without_password(input: &str) -> String {
-    let Some((scheme, rest)) = input.split_once("://").filter(|_| is_database_url(input)) else {
-        return input.to_owned();
+    // A mistaken form, such as JDBC's URL or libpq's keywords, is shown in an error too.
+    let Some((scheme, rest)) =
+        input.split_once("://").filter(|(scheme, _)| scheme.contains("postgres"))
+    else {
+        return input.split_once(" password=").map_or(input, |(before, _)| before).to_owned();
     };
     let is_secret = |part: &str| {
         let key = part.split_once('=').map_or("", |(key, _)| key);
@@ -35,6 +38,8 @@ mod tests {
             ("postgresql://ann:s3@c?r:e/t@db/erp", "postgresql://ann@db/erp"),
             ("postgres://db/erp?password=s3@cret&user=ann", "postgres://db/erp?user=ann"),
             ("postgres://db/erp?user=ann&%70assword=s3cret", "postgres://db/erp?user=ann"),
+            ("jdbc:postgresql://db/erp?password=s3cret", "jdbc:postgresql://db/erp"),
+            ("host=db password=s3cret user=ann", "host=db"),
             ("logs/a:b@c.csv", "logs/a:b@c.csv"),
         ] {
             assert_eq!(super::without_password(url), shown);

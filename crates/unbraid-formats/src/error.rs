@@ -68,7 +68,7 @@ pub enum Problem {
     BadName,
     /// A URL does not name a bucket.
     #[error(
-        "a URL must start with s3://BUCKET or s3a://BUCKET; credentials belong in the environment"
+        "a URL must start with s3://BUCKET, s3a://BUCKET or postgres://; credentials for S3 belong in the environment"
     )]
     Url,
     /// The environment gives no access to S3.
@@ -287,6 +287,6 @@ impl Problem {
 
     /// This problem in a named file.
     pub fn in_file(self, file: impl ToString) -> Error {
-        Error { file: file.to_string(), line: None, problem: self }
+        Error { file: crate::without_password(&file.to_string()), line: None, problem: self }
     }
 }

@@ -32,14 +32,40 @@ impl Attached {
         own.into_iter().chain(seconds(if own.is_some() { &[] } else { &self.shared }, event))
     }
 
+    /// Tells whether an event is in no case, and shared by none.
+    fn free(&self) -> impl Fn(u32) -> bool {
+        let is_shared = BitSet::new(self.cases.0.len(), self.shared.iter().map(|pair| pair[0]));
+        move |event| self.cases.0[event as usize] == NO_CASE && !is_shared.has(event)
+    }
+
     /// Gives each event that has no case those of the events that `term` correlates with it.
     pub(super) fn attach(&mut self, events: &Events, term: &Term<AttributeId>) -> Result<()> {
         let (sides, mut cells) = (Sides::new(events, term)?, [Vec::new(), Vec::new()]);
         sides.for_each_linking(|side, run| cells[side].extend_from_slice(run));
-        let is_free = |cell: &&Cell| self.cases_of(cell.event).next().is_none();
-        let most = COPIES.max(COPIES_PER_EVENT * events.count());
+        let found = self.offers(&sides, &cells, term.is_key())?;
+        for own in found.chunk_by(|a, b| a[0] == b[0]) {
+            match own {
+                &[[event, case]] => self.cases.0[event as usize] = case,
+                several => self.shared.extend_from_slice(several),
+            }
+        }
+        // This merges the two runs that it has.
+        self.shared.sort();
+        Ok(())
+    }
+
+    /// Each free event among the `cells` of a term's sides with each case that it meets, ascending.
+    fn offers(
+        &self,
+        sides: &Sides<'_>,
+        cells: &[Vec<Cell>; 2],
+        is_key: bool,
+    ) -> Result<Vec<[u32; 2]>> {
+        let is_free = self.free();
+        let is_free = |cell: &&Cell| is_free(cell.event);
+        let most = COPIES.max(COPIES_PER_EVENT * self.cases.0.len());
         let (directions, mut found) =
-            (if term.is_key() { &[[0, 0]][..] } else { &[[0, 1], [1, 0]] }, Vec::new());
+            (if is_key { &[[0, 0]][..] } else { &[[0, 1], [1, 0]] }, Vec::new());
         for &[from, to] in directions {
             let free = Vec::from_iter(cells[to].iter().filter(is_free));
             let is_wanted = BitSet::new(sides.values(), free.iter().map(|cell| cell.value));
@@ -52,29 +78,21 @@ impl Attached {
                 .flat_map(|cell| seconds(&offers, cell.value).map(|case| [cell.event, case]));
             found.extend(taken.take(most + 1));
         }
-        for own in distinct(found.into_iter(), most)?.chunk_by(|a, b| a[0] == b[0]) {
-            match own {
-                &[[event, case]] => self.cases.0[event as usize] = case,
-                several => self.shared.extend_from_slice(several),
-            }
-        }
-        self.shared.par_sort_unstable();
-        Ok(())
+        distinct(found.into_iter(), most)
     }
 
-    /// An event that has the values of one side of `term` and was attached to nothing is a case by itself, as one
+    /// An event that has the values of one side of a term and was attached to nothing is a case by itself, as one
     /// is whose key no other event has.
-    pub(super) fn keep_unattached(&mut self, events: &Events, term: &Term<AttributeId>) {
-        for side in 0..2 {
-            let tracks = Vec::from_iter(term.0.iter().map(|pair| events.track(pair[side])));
-            tracks[0].for_each(|Cell { event, .. }| {
-                if self.cases_of(event).next().is_none()
-                    && tracks.iter().all(|track| !track.of(event).is_empty())
-                {
-                    self.cases.0[event as usize] = event;
-                }
-            });
-        }
+    pub(super) fn keep_unattached(&mut self, events: &Events, terms: &[Term<AttributeId>]) {
+        let has_side = |event: u32, term: &Term<AttributeId>| {
+            (0..2).any(|side| term.side(side).all(|&id| !events.track(id).of(event).is_empty()))
+        };
+        let is_free = self.free();
+        let is_lone =
+            |&event: &u32| is_free(event) && terms.iter().any(|term| has_side(event, term));
+        let lone = Vec::from_iter((0..self.cases.0.len() as u32).filter(is_lone));
+        drop(is_free);
+        lone.into_iter().for_each(|event| self.cases.0[event as usize] = event);
     }
 
     /// Names each case after its first event again, which may be one that was attached.
@@ -87,7 +105,7 @@ impl Attached {
             *case = *first;
         }
         self.shared.iter_mut().for_each(|[_, case]| *case = firsts[*case as usize]);
-        self.shared.par_sort_unstable();
+        self.shared.chunk_by_mut(|a, b| a[0] == b[0]).for_each(<[_]>::sort_unstable);
     }
 }
 

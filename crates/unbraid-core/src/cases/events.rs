@@ -126,8 +126,8 @@ impl Events {
         let mut all = Attached::from(cases);
         let leading = rule.terms().iter().filter(|_| rule.leader().is_some());
         leading.chain(rule.attached()).try_for_each(|term| all.attach(self, term))?;
-        rule.attached().iter().for_each(|term| all.keep_unattached(self, term));
         if rule.attaches() {
+            all.keep_unattached(self, rule.attached());
             all.renumber();
         }
         Ok(all)

@@ -39,6 +39,25 @@ impl<'a> Sides<'a> {
             .collect();
         let mut values = events.distinct();
         for pair in &term.0[1..] {
+            // One value on the first side, as a text in a rule has, tells no tuples there apart.
+            if let [only, others @ ..] = events.track(pair[0]).values()
+                && sides == 2
+                && others.iter().all(|other| other == only)
+            {
+                for (track, &next) in tracks.iter_mut().zip(pair) {
+                    let next = events.track(next);
+                    let qualified = |cell: Cell| {
+                        Some(if next.of(cell.event).first()? == only {
+                            cell.value
+                        } else {
+                            values as u32
+                        })
+                    };
+                    *track = Cow::Owned(track.filter_map(qualified));
+                }
+                values += 1;
+                continue;
+            }
             let mut tuples = HashMap::default();
             for (track, &next) in tracks.iter_mut().zip(pair) {
                 *track = Cow::Owned(extend_tuples(track, events.track(next), &mut tuples));

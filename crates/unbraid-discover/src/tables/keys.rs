@@ -17,6 +17,8 @@ use crate::precision::quantile;
 
 /// A table with no time takes that of its parent, which gives evidence in the next of so many rounds.
 const ROUNDS: usize = 3;
+/// A column of which only a part names rows must name so many.
+const FEW_LINKS: usize = 8;
 
 /// A foreign key, with all the rows that it links.
 pub(super) struct Link {
@@ -272,6 +274,8 @@ impl Weighed<'_> {
         let time = self.lags.bits();
         match contained >= CONTAINED && !is_counter {
             true => name + fit.kind + range + time,
+            // Two columns of names have a few in common.
+            false if self.proposal.links.len() < FEW_LINKS && contained < CONTAINED => 0.0,
             false => name + fit.kind + range.min(0.0) + time.min(0.0),
         }
     }
@@ -301,7 +305,16 @@ fn choose<'a>(spec: &TableSpec, names: &Names<'_>, all: Vec<Weighed<'a>>) -> Vec
         .filter(is_named)
         .any(|weighed| names.names_something(weighed.proposal.key.child[0]));
     open.retain(|weighed| weighed.support(are_names_telling) >= SURE);
-    // A text that names the table decides before all else.
+    // A text that names the table decides, unless the values show that all rows name those of one table.
+    let is_proven = |Weighed { proposal, .. }: &&Weighed<'_>| {
+        proposal.key.when.is_none() && proposal.contained > 0.99 && proposal.fit.kind >= NAMED
+    };
+    let proven = HashSet::from_iter(
+        open.iter().filter(is_proven).map(|weighed| weighed.proposal.key.child[0]),
+    );
+    open.retain(|Weighed { proposal, .. }| {
+        proposal.key.when.is_none() || !proven.contains(&proposal.key.child[0])
+    });
     let conditional = HashSet::from_iter(
         open.iter()
             .filter(|weighed| weighed.proposal.key.when.is_some())

@@ -3,19 +3,20 @@
 use std::rc::Rc;
 
 use foldhash::HashMap;
+use rayon::prelude::*;
 use unbraid_core::cases::{Cases, Cell, Events, NO_CASE, NO_TIME, Rows};
 use unbraid_core::{AttributeId, Result};
 
 use super::RootView;
 use super::keys::Schema;
 use super::root::Root;
+use crate::View;
 use crate::activity::Activities;
 use crate::candidate::{Candidate, Shape};
 use crate::dataset::Dataset;
 use crate::judge::Judge;
 use crate::portrait::Describer;
 use crate::rank::{self, LISTED, Ranked};
-use crate::{DETAILED, View};
 
 /// The only attribute of the events.
 const ACTIVITY: AttributeId = AttributeId(0);
@@ -50,24 +51,24 @@ pub(super) fn rank(
     };
 
     let (mut best, mut seen) = (Vec::<(Candidate, Root)>::new(), Vec::new());
-    for table in tables {
-        for root in Root::all(all_rows, rows, schema, table)? {
-            let cases = match all_rows.cases(&root.rule, None) {
-                Err(unbraid_core::Error::TooManyCopies(_)) => continue,
-                cases => log.cases(&cases?),
-            };
-            let fingerprint = crate::linker::fingerprint(&cases);
-            if !seen.contains(&fingerprint) {
-                seen.push(fingerprint);
-                best.push((weigh(&root, cases), root));
-                // Each holds the case of every event.
-                let is_miss = |candidate: &Candidate| candidate.doubt(judge).is_some();
-                best.sort_by(|a, b| {
-                    is_miss(&a.0).cmp(&is_miss(&b.0)).then(b.0.score().total_cmp(&a.0.score()))
-                });
-                best.truncate(LISTED);
+    for some in tables.chunks(rayon::current_num_threads()) {
+        let grown: Vec<_> = some
+            .par_iter()
+            .map(|&table| log.roots(all_rows, rows, schema, table))
+            .collect::<Result<_>>()?;
+        for (root, cases) in grown.into_iter().flatten() {
+            let candidate = weigh(&root, cases);
+            if !seen.contains(&candidate.fingerprint) {
+                seen.push(candidate.fingerprint);
+                best.push((candidate, root));
             }
         }
+        // Each holds the case of every event.
+        let is_miss = |candidate: &Candidate| candidate.doubt(judge).is_some();
+        best.sort_by(|a, b| {
+            is_miss(&a.0).cmp(&is_miss(&b.0)).then(b.0.score().total_cmp(&a.0.score()))
+        });
+        best.truncate(LISTED);
     }
     let (mut candidates, mut roots): (Vec<_>, Vec<_>) = best.into_iter().unzip();
     let mut views = rank::rank(judge, &candidates)?;
@@ -87,7 +88,7 @@ pub(super) fn rank(
     let describer = Describer::new(dataset, Some(&activities));
     let view = |(at, ranked): (usize, Ranked)| {
         let root = root_of(&roots, &ranked)?;
-        let mut view = View::new(&describer, ranked, schema.spec.detail && at < DETAILED);
+        let mut view = View::new(&describer, ranked, schema.spec.depth.of_view(at));
         log.name_rows(&mut view, all_rows, rows, schema);
         Some((view, root.roles))
     };
@@ -113,7 +114,12 @@ impl EventLog {
             rows.spans().iter().filter(|span| is_linked(span.table) || roots.contains(&span.table)),
         );
         spans.sort_by_key(|span| schema.tables[span.table].place);
-        let (mut own_rows, mut micros, mut codes) = (Vec::new(), Vec::new(), Vec::new());
+        let most = spans
+            .iter()
+            .map(|span| span.rows.len() * schema.spec.shape.times[span.table].max(1))
+            .sum();
+        let (mut own_rows, mut micros, mut codes) =
+            (Vec::with_capacity(most), Vec::with_capacity(most), Vec::with_capacity(most));
         // An activity is a table, one of its times, and any value in its column of activities.
         let (mut kinds, mut first_events) = (Vec::<(usize, usize, Option<u32>)>::new(), Vec::new());
         let mut code_of = HashMap::default();
@@ -152,6 +158,24 @@ impl EventLog {
             (0..).zip(codes).map(|(event, code)| Cell { event, value: values[code as usize] }),
         );
         Ok(Self { events, rows: own_rows, first_events })
+    }
+
+    /// The rules that have `table` as their root, each with its cases.
+    fn roots(
+        &self,
+        all_rows: &Events,
+        rows: &Rows,
+        schema: &Schema<'_>,
+        table: usize,
+    ) -> Result<Vec<(Root, Cases)>> {
+        let mut all = Vec::new();
+        for root in Root::all(all_rows, rows, schema, table)? {
+            match all_rows.cases(&root.rule, None) {
+                Err(unbraid_core::Error::TooManyCopies(_)) => {}
+                cases => all.push((root, self.cases(&cases?))),
+            }
+        }
+        Ok(all)
     }
 
     /// From those of the rows.

@@ -15,6 +15,8 @@ const IN_PART: f64 = 0.6;
 pub(super) struct Names<'a> {
     spec: &'a TableSpec,
     tables: Vec<String>,
+    /// The first column of each table that tells its rows apart.
+    keys: Vec<Option<AttributeId>>,
     /// What each column has ids of, and whether its name says that they are ids.
     subjects: Vec<(String, bool)>,
     /// Whether the name of each is one that most tables have for a number of their own.
@@ -34,6 +36,7 @@ impl<'a> Names<'a> {
         Self {
             spec,
             tables: spec.tables.iter().map(|table| joined(&words_of(&table.name))).collect(),
+            keys: (0..spec.tables.len()).map(|table| spec.first_unique(table)).collect(),
             subjects: spec.columns.iter().map(|column| subject(&column.name)).collect(),
             are_generic: spec.columns.iter().map(|column| is_generic(&column.name)).collect(),
         }
@@ -41,26 +44,48 @@ impl<'a> Names<'a> {
 
     /// From 1, for `order_id` and the key of `orders`, down to 0 if the names say nothing.
     pub(super) fn affinity(&self, child: AttributeId, key: AttributeId) -> f64 {
+        self.by_table(child, key).max(self.by_column(child, key))
+    }
+
+    /// As far as the name of `child` is that of the table of `key`.
+    pub(super) fn by_table(&self, child: AttributeId, key: AttributeId) -> f64 {
         let [own, other] = [child, key].map(|id| &*self.subjects[id.index()].0);
         let [from, to] = [child, key].map(|id| self.spec.column(id).table);
-        // `order_id` in `orders` is that table's own.
-        if own.is_empty() || from != to && own == self.tables[from] {
+        let [own_table, table] = [from, to].map(|at| &*self.tables[at]);
+        // `order_notes` are under `orders`, and so is an order under another.
+        let above =
+            self.tables.iter().filter(|above| own_table.starts_with(*above) && own_table != *above);
+        let above = above.max_by_key(|above| above.len()).map_or(own_table, |above| above);
+        let likeness = match likeness(own, table) {
+            // `order_id` in `orders` is that table's own.
+            _ if from != to && own == own_table => 0.0,
+            _ if own.ends_with("parent") && (from == to || table == above) => 1.0,
+            // So is an `entity_id` that most tables have.
+            ..1.0 if self.are_generic[child.index()] && self.spec.column(child).is_unique() => 0.0,
+            likeness => likeness,
+        };
+        // `order_id` names the `id` of `orders` sooner than its `quote_id`.
+        let is_its_id = other.is_empty() || other == table || self.keys[to] == Some(key);
+        if is_its_id { likeness } else { IN_PART * likeness }
+    }
+
+    /// As far as both have one name. That shows one kind of id, and not which table gives it out.
+    fn by_column(&self, child: AttributeId, key: AttributeId) -> f64 {
+        let [own, other] = [child, key].map(|id| &*self.subjects[id.index()].0);
+        let [from, to] = [child, key].map(|id| self.spec.column(id).table);
+        // A name with one letter, or one that has lost a number, is a place in its table.
+        let is_telling = other.len() >= ABBREVIATION
+            && !self.are_generic[key.index()]
+            && self.is_unnumbered(key);
+        if own != other || !is_telling || from != to && own == self.tables[from] {
             return 0.0;
         }
-        // A name with one letter, or one that has lost a number, is a place in its table.
-        let is_telling = other.len() >= ABBREVIATION && !self.are_generic[key.index()];
-        match likeness(own, &self.tables[to]) {
-            _ if from == to && own.ends_with("parent") => 1.0,
-            _ if is_telling && own == other && self.is_unnumbered(key) => {
-                if self.tables.iter().any(|table| table == own && *table != self.tables[to]) {
-                    IN_PART
-                } else {
-                    1.0
-                }
-            }
-            // `order_id` names the `id` of `orders` sooner than its `quote_id`.
-            likeness if other.is_empty() || other == self.tables[to] => likeness,
-            likeness => IN_PART * likeness,
+        let fit = |table: &String| likeness(own, table);
+        let names_another = self.tables.iter().any(|table| fit(table) > fit(&self.tables[to]));
+        match (names_another, self.keys[to] == Some(key)) {
+            (false, true) => 1.0,
+            (true, false) => IN_PART * IN_PART,
+            _ => IN_PART,
         }
     }
 

@@ -52,7 +52,7 @@ pub(super) struct Proposer<'a> {
 /// The row that has each value of a key.
 struct Index {
     rows: HashMap<[u32; TUPLE], u32>,
-    /// The values of its first column, ascending, if those are integers.
+    /// The values of its first column, ascending, if nearly all are integers.
     integers: Option<Vec<i64>>,
 }
 
@@ -164,7 +164,9 @@ impl<'a> Proposer<'a> {
             {
                 let beside = self.spec.columns_of(self.spec.column(column).table);
                 let ids = beside.filter(|id| {
-                    self.samples.contains_key(id) && self.spec.column(*id).texts.is_empty()
+                    self.samples.contains_key(id)
+                        && self.spec.column(*id).texts.is_empty()
+                        && !self.is_counter(*id)
                 });
                 found.extend(ids.map(|id| ForeignKey {
                     child: vec![id],
@@ -201,18 +203,18 @@ impl<'a> Proposer<'a> {
                 rows.entry(self.tuple(key, event)).or_insert(event);
             }
         });
-        Index { rows, integers: self.as_integers(track.values().iter().copied()) }
+        let integers = self.integers_among(track.values().iter().copied());
+        let count =
+            track.values().iter().filter(|&&value| self.integers[value as usize].is_some()).count();
+        Index { rows, integers: (10 * count > 9 * track.values().len()).then_some(integers) }
     }
 
-    /// The distinct ones, ascending, if nearly all of these values are integers.
-    fn as_integers(&self, values: impl ExactSizeIterator<Item = u32>) -> Option<Vec<i64>> {
-        let count = values.len();
+    /// The distinct ones, ascending.
+    fn integers_among(&self, values: impl Iterator<Item = u32>) -> Vec<i64> {
         let mut integers = Vec::from_iter(values.filter_map(|value| self.integers[value as usize]));
-        (10 * integers.len() > 9 * count).then(|| {
-            integers.sort_unstable();
-            integers.dedup();
-            integers
-        })
+        integers.sort_unstable();
+        integers.dedup();
+        integers
     }
 
     /// `shared` is how many values its two columns have in common, if that is known.
@@ -228,16 +230,22 @@ impl<'a> Proposer<'a> {
         let links =
             Vec::from_iter(cells.iter().filter_map(link).filter(|[child, parent]| child != parent));
         let [child, parent] = [key.child[0], key.parent[0]].map(|id| self.spec.column(id));
-        let contained = match shared {
+        let is_counter = key.child.len() == 1 && self.is_counter(key.child[0]);
+        let mut contained = match shared {
             Some(shared) => shared as f64 / child.distinct as f64,
             None => links.len() as f64 / cells.len().max(1) as f64,
         };
-        let mut fit = match index
-            .integers
-            .as_ref()
-            .zip(self.as_integers(cells.iter().map(|cell| cell.value)))
-        {
-            Some((known, own)) => Fit::of_integers(&own, known),
+        let mut fit = match &index.integers {
+            Some(known) => {
+                let own = self.integers_among(cells.iter().map(|cell| cell.value));
+                // An export of one period lacks the parents from before it.
+                let older = own.partition_point(|value| Some(value) < known.first());
+                if 2 * older < own.len() && !is_counter {
+                    contained =
+                        (contained * own.len() as f64 / (own.len() - older) as f64).min(1.0);
+                }
+                Fit::of_integers(&own, known)
+            }
             None => Fit::of_texts(HashSet::from_iter(links.iter().map(|link| link[1])).len()),
         };
         if key.child.len() > 1 {
@@ -250,6 +258,8 @@ impl<'a> Proposer<'a> {
             // The text says which table is meant, but not which column.
             Some(_) => 0.5 + 0.5 * f64::from(self.names.names_something(key.child[0])),
             None if key.child.len() > 1 && !are_named_alike() => 0.0,
+            // Two tables may well call their counters alike.
+            None if is_counter => self.names.by_table(key.child[0], key.parent[0]),
             None => self.names.affinity(key.child[0], key.parent[0]),
         };
         Proposal {
@@ -259,7 +269,7 @@ impl<'a> Proposer<'a> {
             fit,
             cost: cost(self.spec.tables[parent.table].rows.min(parent.cells), contained),
             affinity,
-            is_counter: key.child.len() == 1 && self.is_counter(key.child[0]),
+            is_counter,
             is_own_key: key.child.len() == 1
                 && self.spec.first_unique(child.table) == Some(key.child[0]),
             is_within: child.table == parent.table,

@@ -161,15 +161,17 @@ impl<'a> Growth<'a> {
                 (false, true) if self.is_joined[link.parent] => {
                     Some(1 + usize::from(link.is_partial))
                 }
-                (true, false) => Some(3),
-                (false, true) => Some(4),
+                (true, false) => {
+                    Some(3 + usize::from(link.is_partial || !self.is_joined[link.child]))
+                }
+                (false, true) => Some(5),
                 (false, false) => None,
             };
             let next = (0..open.len()).filter_map(|at| Some((turn(open[at])?, at))).min();
             let Some((turn, link)) = next.map(|(turn, at)| (turn, open.remove(at))) else { return };
             match turn {
                 0 => self.across(link),
-                3 => self.up(link),
+                3 | 4 => self.up(link),
                 _ => self.down(link),
             }
         }
@@ -211,13 +213,14 @@ impl<'a> Growth<'a> {
 
     /// Takes in the table whose rows are named by those of one that it has, unless that is master data.
     fn up(&mut self, link: &Link) {
-        let (parents, before) = (self.schema.spec.tables[link.parent].rows, self.owners.clone());
+        let parents = self.schema.spec.tables[link.parent].rows;
         let is_shared = self.pass_up(link);
         let is_step = link.lags.show_a_step()
             || self.is_header(link)
             || link.is_one_to_one && 2 * link.pairs.len() as u64 >= parents;
         if !is_step || is_shared && !self.has_events(link.parent) {
-            (self.owners, self.roles[link.parent]) = (before, Role::Master);
+            link.pairs.iter().for_each(|&[_, parent]| self.owners[parent as usize] = NO_CASE);
+            self.roles[link.parent] = Role::Master;
             return;
         }
         self.roles[link.parent] = if is_shared { Role::Shared } else { Role::Part };

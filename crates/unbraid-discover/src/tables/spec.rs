@@ -8,6 +8,7 @@ use unbraid_core::filter::{Candidate, Profile};
 use unbraid_core::{AttributeId, RuleKind};
 
 use super::names::Names;
+use crate::Depth;
 
 /// A column is tried as a foreign key to so many others.
 const MAX_PARENTS: usize = 12;
@@ -77,8 +78,8 @@ pub struct TableSpec {
     pub shape: RowShape,
     /// Whether no value is to be taken for a placeholder.
     pub keeps_placeholders: bool,
-    /// Whether the leading views get a [`Detail`](crate::Detail).
-    pub detail: bool,
+    /// How much is worked out for each view.
+    pub depth: Depth,
     pub(super) inclusions: Vec<Inclusion>,
     /// The columns that share most of their values with one of another table, or the other way round.
     pub(super) overlapping: BTreeSet<AttributeId>,

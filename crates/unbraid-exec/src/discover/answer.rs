@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::Serialize;
 use unbraid_common::spelling::Spelling;
 use unbraid_core::{AttributeId, CaseRule};
-use unbraid_discover::{Detail, Evidence, Variant, View};
+use unbraid_discover::{Depth, Detail, Evidence, Variant, View};
 use unbraid_log::{Error, Log, Recipe, Result, Settled, Table};
 
 use super::run::Run;
@@ -106,6 +106,9 @@ pub struct RankedRule {
     pub why: String,
     /// What the score rests on.
     pub savings: Savings,
+    /// In related tables, those of which a row is a case.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub roots: Vec<String>,
     /// The listed rules that it nests inside: each case of theirs holds several of its cases, whole.
     pub inside: Vec<String>,
     /// Other rules that give the same cases.
@@ -232,7 +235,7 @@ impl Discovery {
             columns: ColumnUse::all(&run),
             notes: run.roles.notes.iter().chain(&plain.notes).cloned().collect(),
             warnings: run.warnings.iter().cloned().chain(words::warnings(&run)).collect(),
-            graph: run.spec.detail.then(|| Graph::new(&run)).transpose()?,
+            graph: (run.spec.depth == Depth::Detail).then(|| Graph::new(&run)).transpose()?,
             settled: run.time_doubt.clone().map_or_else(|| Ok(run.roles.settled(run.log)), Err),
             ..plain
         })
@@ -349,6 +352,7 @@ impl RankedRule {
             sequence: commonest.map(|variant| variant.activities.clone()).unwrap_or_default(),
             sequence_cases: commonest.map_or(0, |variant| variant.cases),
             why,
+            roots: Vec::new(),
             savings: Savings { order, mix, closeness, agreement, pointer },
             inside: view.inside.iter().map(|&at| named(&views[at].rule).to_string()).collect(),
             same_cases: view.same.iter().map(|rule| named(rule).to_string()).collect(),

@@ -10,6 +10,8 @@ mod words;
 
 use itertools::Itertools;
 use unbraid_common::spelling::is_rounded;
+use unbraid_discover::Depth;
+use unbraid_discover::tables::Role;
 use unbraid_log::infer::tables::Tables;
 use unbraid_log::infer::{Respelled, is_named_id, respell};
 use unbraid_log::{Error, LabelOptions, Log, Result, Sample};
@@ -18,6 +20,7 @@ pub use self::answer::{Discovery, Placeholder, Portrait, RankedRule, Savings, Ve
 pub use self::columns::ColumnUse;
 pub use self::graph::{Graph, GraphEdge, GraphNode};
 use self::run::Run;
+pub(crate) use self::tables::Reading;
 pub use self::tables::{ReferenceUse, TableUse};
 use crate::{Evaluation, LabelSummary, LabelTarget, RuleFinder};
 
@@ -26,12 +29,12 @@ impl RuleFinder {
     /// takes no notice of alpha and beta. Of the options, those of the activity, the time, the
     /// order and placeholders apply.
     pub async fn discover(&self, log: &Log, options: &LabelOptions) -> Result<Discovery> {
-        self.discover_with(log, options, false).await
+        self.discover_with(log, options, Depth::Variants).await
     }
 
     /// Like [`Self::discover`], with the [`Graph`] and the [`Portrait`]s that a report shows.
     pub async fn discover_in_detail(&self, log: &Log, options: &LabelOptions) -> Result<Discovery> {
-        self.discover_with(log, options, true).await
+        self.discover_with(log, options, Depth::Detail).await
     }
 
     /// Like [`Self::discover`], but `None` if the log is not one of related tables.
@@ -51,15 +54,21 @@ impl RuleFinder {
         &self,
         log: &Log,
         options: &LabelOptions,
-        detail: bool,
+        depth: Depth,
     ) -> Result<Discovery> {
         let Respelled { log, notes, warnings } = respell(log, self, options, None).await?;
-        let mut discovery = match self.search_tables(&log, options, detail, false).await? {
-            Some(of_tables) => of_tables,
-            None => self.search(&log.clone().with_source_as_activity(), options, detail).await?,
+        let mut discovery = match self.search_tables(&log, options, depth, false).await? {
+            Reading::Tables(of_tables) => *of_tables,
+            Reading::Events(log) => {
+                self.search(&log.with_source_as_activity(), options, depth).await?
+            }
         };
         discovery.notes.splice(..0, notes);
-        discovery.warnings.splice(..0, warnings);
+        // Once every table is linked, other counters that look alike are of no interest.
+        let is_open = |table: &TableUse| table.role == Role::Unrelated;
+        if discovery.tables.is_empty() || discovery.tables.iter().any(is_open) {
+            discovery.warnings.splice(..0, warnings);
+        }
 
         let first = discovery.rules.first().filter(|_| discovery.found);
         let ruled = Vec::from_iter(first.into_iter().flat_map(|rule| rule.parsed.attributes()));
@@ -86,8 +95,8 @@ impl RuleFinder {
         Ok(discovery)
     }
 
-    async fn search(&self, log: &Log, options: &LabelOptions, detail: bool) -> Result<Discovery> {
-        let run = Run::new(self, log, options, detail, false).await?;
+    async fn search(&self, log: &Log, options: &LabelOptions, depth: Depth) -> Result<Discovery> {
+        let run = Run::new(self, log, options, depth, false).await?;
         // Reading some placeholders as null changes other values too. The search is then repeated on
         // the log that labelling will see.
         let early =
@@ -96,7 +105,7 @@ impl RuleFinder {
             return Discovery::new(run, Vec::new());
         }
         let log = Placeholder::apply(&early, log.clone())?;
-        Discovery::new(Run::new(self, &log, options, detail, true).await?, early)
+        Discovery::new(Run::new(self, &log, options, depth, true).await?, early)
     }
 
     /// Labels by the first rule of [`Self::discover`], or fails with [`Error::NoCase`].
@@ -106,7 +115,7 @@ impl RuleFinder {
         options: &LabelOptions,
         target: &mut LabelTarget,
     ) -> Result<LabelSummary> {
-        let discovery = self.discover(log, options).await?;
+        let discovery = self.discover_with(log, options, Depth::Sizes).await?;
         let (rule, log) = discovery.first(log.clone())?;
         let mut options = options.clone();
         options.keep_placeholders = true;

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 
 use unbraid_core::filter::Profile;
 use unbraid_core::{AttributeId, Threshold};
+use unbraid_discover::Depth;
 use unbraid_discover::{self as discover, ActivityChoice, Discovered, SearchSpec};
 use unbraid_log::infer::{Roles, check_times, is_named_activity, time_warning};
 use unbraid_log::{Clock, Error, LabelOptions, Log, Result, TimeColumns};
@@ -45,7 +46,7 @@ impl<'a> Run<'a> {
         finder: &'a RuleFinder,
         log: &'a Log,
         options: &LabelOptions,
-        detail: bool,
+        depth: Depth,
         is_repeat: bool,
     ) -> Result<Self> {
         let mut driver = Driver::new(finder, log).await?;
@@ -95,7 +96,7 @@ impl<'a> Run<'a> {
                 [file.start, file.end].map(|split| first_events[split as usize] as u32);
             spec.files.push((start..end, is_reversed));
         }
-        (spec.detail, spec.is_text) = (detail, log.has_text());
+        (spec.depth, spec.is_text) = (depth, log.has_text());
         let sent: BTreeSet<_> = spec.attributes().collect();
         let keeps_all = |id: &AttributeId| {
             options.keep_placeholders || is_repeat && log.is_input(positions[id.index()])

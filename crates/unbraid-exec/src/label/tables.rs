@@ -2,11 +2,13 @@
 
 use itertools::Itertools;
 use unbraid_core::{AttributeId, CaseRule, Term, literal};
+use unbraid_discover::Depth;
 use unbraid_formats::write::OutputFormat;
 use unbraid_log::infer::tables::Tables;
 use unbraid_log::{Error, LabelOptions, Log, LogSplit, Origin, Reference, Result};
 
 use crate::RuleFinder;
+use crate::discover::Reading;
 use crate::plan::{RowReport, RowWork, TableWork};
 
 /// The tables of a log, as one rule sees them.
@@ -30,9 +32,12 @@ impl Ruled {
         let is_implied = rule
             .attributes()
             .any(|id| matches!(log.columns[id.index()].origin, Origin::OfTable(_)));
-        if log.schema.is_none() && (is_implied || log.is_known_as_tables()) {
-            let found = finder.search_tables(log, options, false, true).await?;
-            log.schema = found.map(|found| found.schema.into());
+        if log.schema.is_none()
+            && (is_implied || log.is_known_as_tables())
+            && let Reading::Tables(found) =
+                finder.search_tables(log, options, Depth::Sizes, true).await?
+        {
+            log.schema = Some(found.schema.into());
         }
         if log.schema.is_none() {
             return Ok(None);

@@ -23,11 +23,11 @@ pub(super) fn part(batch: &RecordBatch) -> Result<Vec<u8>> {
         .set_compression(Compression::SNAPPY)
         .set_statistics_enabled(EnabledStatistics::Chunk)
         .set_offset_index_disabled(true);
-    // The writer would hash a megabyte of ids before it saw that they do not repeat.
+    // The writer would hash a megabyte of ids before it saw that they hardly repeat.
     for (field, column) in batch.schema_ref().fields().iter().zip(batch.columns()) {
         if column
             .as_any_dictionary_opt()
-            .is_some_and(|dictionary| 2 * dictionary.values().len() > dictionary.len())
+            .is_some_and(|dictionary| 4 * dictionary.values().len() > dictionary.len())
         {
             properties =
                 properties.set_column_dictionary_enabled(field.name().as_str().into(), false);

@@ -60,6 +60,7 @@ fn view(discovery: &Discovery, rank: usize, rule: &RankedRule) -> Value {
     let best = discovery.rules[0].score;
     context! {
         rank,
+        roots => rule.roots,
         bar => if best > 0.0 { 100.0 * rule.score / best } else { 0.0 },
         inside => ranks(&|other| rule.nests_in(other)),
         around => ranks(&|other| other.nests_in(rule)),

@@ -71,7 +71,8 @@ pub(super) fn draw(all: &[TableUse]) -> Option<Value> {
         };
         let (first, last) = (route[0], route[route.len() - 1]);
         let mut x = side(first, route[1]);
-        let mut path = format!("M{x:.0} {:.0}", tops[layers.places[first].1] + height(first));
+        // A line of no length would give the arrow no direction.
+        let mut path = format!("M{x:.0} {:.0}", tops[layers.places[first].1] + height(first) - 1.0);
         for step in route.windows(2) {
             let (next, top) = (layers.places[step[1]].0, tops[layers.places[step[1]].1]);
             let next = if step[1] == last { side(last, step[0]) } else { MARGIN + next };

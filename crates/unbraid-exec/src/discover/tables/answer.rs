@@ -67,6 +67,8 @@ impl Run {
                     .cloned()
                     .collect(),
             );
+            let roots = self.tables.all.iter().zip(roles).filter(|(_, role)| **role == Role::Root);
+            rule.roots = roots.map(|(own, _)| own.table.name.clone()).collect();
             rule.portrait.example_columns = ["table", "key"].map(String::from).into();
             rule
         };

@@ -4,9 +4,13 @@ mod answer;
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use unbraid_core::filter::Profile;
 use unbraid_core::{AttributeId, literal};
-use unbraid_discover::tables::{ColumnHint, DiscoveredTables, ForeignKey, TableHint, TableSpec};
+use unbraid_discover::Depth;
+use unbraid_discover::tables::{
+    ColumnHint, DiscoveredTables, ForeignKey, Role, TableHint, TableSpec,
+};
 use unbraid_log::infer::tables::{ReadTable, Tables};
 use unbraid_log::{LabelOptions, Log, Reference, Result};
 
@@ -15,6 +19,13 @@ use super::{Discovery, Placeholder};
 use crate::jobs::Jobs;
 use crate::plan::{self, Attribute, Scan};
 use crate::{Job, RuleFinder};
+
+/// What some files have turned out to be.
+pub(crate) enum Reading {
+    Tables(Box<Discovery>),
+    /// One log of events, with the columns that are still worth searching.
+    Events(Log),
+}
 
 /// All that the jobs gave.
 struct Run {
@@ -30,33 +41,48 @@ struct Run {
 }
 
 impl RuleFinder {
-    /// `None` if the files are rather one log of events, unless it `is_implied` that they are tables.
+    /// The files may turn out to be one log of events, unless it `is_implied` that they are tables.
     pub(crate) async fn search_tables(
         &self,
         log: &Log,
         options: &LabelOptions,
-        detail: bool,
+        depth: Depth,
         is_implied: bool,
-    ) -> Result<Option<Discovery>> {
+    ) -> Result<Reading> {
         let Some(tables) = Tables::new(log, self, options, is_implied).await? else {
-            return Ok(None);
+            return Ok(Reading::Events(log.clone()));
         };
         let (is_known, mut early) = (is_implied || log.is_known_as_tables(), Vec::new());
-        let mut run = Run::new(self, log.clone(), tables, options, detail).await?;
+        let mut run = Run::new(self, log.clone(), tables, options, depth).await?;
         // A placeholder may have kept `7.0` from being `7`.
         if run.found.placeholders.iter().any(|placeholder| placeholder.hides_integers) {
             early = run.placeholders();
-            run = Run::new(self, Placeholder::apply(&early, run.log)?, run.tables, options, detail)
+            run = Run::new(self, Placeholder::apply(&early, run.log)?, run.tables, options, depth)
                 .await?;
         }
         let is_found = run.found.views.first().is_some_and(|(view, _)| view.doubt.is_none());
-        let would_join_counters = run.tables.have_like_counters && !run.found.references.is_empty();
-        if !is_known && !is_found && !would_join_counters {
-            return Ok(None);
+        let whole = |id: &AttributeId| run.log.whole_of(run.positions[id.index()]);
+        let keys = run.found.references.iter().map(|found| &found.key);
+        let linked = BTreeSet::from_iter(
+            keys.flat_map(|key| key.parent.iter().chain(&key.child)).map(whole),
+        );
+        let names_counters = run.tables.counters.iter().duplicates().any(|at| linked.contains(at));
+        // With one time each and no master data, one log of events loses nothing, and needs no unique ids.
+        let are_logs = run.tables.all.iter().all(|own| own.table.events.len() == 1)
+            && run.found.views.first().is_none_or(|(_, roles)| !roles.contains(&Role::Master));
+        if !is_known && !names_counters && (are_logs || !is_found) {
+            // In a database, a counter that nothing names links nothing.
+            let is_database = !are_logs && !linked.is_empty();
+            let is_lone = |at: &usize| {
+                is_database && run.tables.counters.contains(at) && !linked.contains(at)
+            };
+            let mut log = log.clone();
+            log.selected.retain(|at| !is_lone(at));
+            return Ok(Reading::Events(log));
         }
         let counts = Vec::from_iter(run.found.tables.iter().map(|table| table.times.clone()));
         run.warnings = run.tables.check_times(&run.log, self, &counts).await?;
-        Ok(Some(run.answer(early)))
+        Ok(Reading::Tables(Box::new(run.answer(early))))
     }
 }
 
@@ -66,7 +92,7 @@ impl Run {
         log: Log,
         tables: Tables,
         options: &LabelOptions,
-        detail: bool,
+        depth: Depth,
     ) -> Result<Self> {
         let mut columns =
             Columns { log, tables: &tables, positions: Vec::new(), spec: TableSpec::default() };
@@ -74,7 +100,7 @@ impl Run {
         let Columns { log, positions, mut spec, .. } = columns;
         (spec.is_settled, spec.takes_lone_tables) =
             (log.schema.is_some(), log.is_known_as_tables());
-        (spec.keeps_placeholders, spec.detail) = (options.keep_placeholders, detail);
+        (spec.keeps_placeholders, spec.depth) = (options.keep_placeholders, depth);
 
         let wholes = positions.iter().map(|&at| log.whole_of(at));
         let read =

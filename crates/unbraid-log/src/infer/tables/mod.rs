@@ -9,7 +9,7 @@ use unbraid_common::names::words_of;
 use unbraid_core::cases::TimeCount;
 use unbraid_formats::time::TimeFormat;
 
-use self::profile::{TableProfile, have_like_counters, may_be_tables};
+use self::profile::{TableProfile, counters, may_be_tables};
 pub(crate) use self::profile::{are_related_sheets, has_activity};
 use self::times::telling_words;
 use super::{Roles, TimeCounter};
@@ -23,8 +23,8 @@ pub struct Tables {
     pub all: Vec<ReadTable>,
     /// Reads their times.
     pub clocks: RowClocks,
-    /// Whether reading them as one log of events would join their counters.
-    pub have_like_counters: bool,
+    /// The position of each column in which a table numbers its rows, once for each such table.
+    pub counters: Vec<usize>,
     /// What was guessed.
     pub notes: Vec<String>,
 }
@@ -61,7 +61,7 @@ impl Tables {
         if log.tables.is_empty() || is_flat && log.are_tables.is_none() {
             return Ok(None);
         }
-        let (mut all, mut have_counters) = (Vec::new(), false);
+        let (mut all, mut numbered) = (Vec::new(), Vec::new());
         if let Some(schema) = &log.schema {
             all = given(log, schema)?;
         } else {
@@ -70,7 +70,7 @@ impl Tables {
                 return Ok(None);
             }
             all.extend(profiles.iter().map(|profile| ReadTable::guess(log, profile)));
-            have_counters = have_like_counters(&profiles);
+            numbered = counters(&profiles);
         }
         let (clocks, mut notes) = clocks(log, counter, options, &mut all).await?;
         let others = all.iter().flat_map(|own| {
@@ -85,7 +85,7 @@ impl Tables {
                 String::new()
             };
             notes.push(format!(
-                "took {}{more} for {what}, which is an attribute and no event (see --save)",
+                "no event comes from {what}: {}{more} (see --save)",
                 columns.iter().take(3).join(", ")
             ));
         }
@@ -98,7 +98,7 @@ impl Tables {
             format!("the recipe has no table {:?}, so that gives no events", own.table.name)
         }));
         let clocks = RowClocks::new(log, all.iter().map(|own| &own.files).zip(clocks).collect());
-        Ok(Some(Self { all, clocks, have_like_counters: have_counters, notes }))
+        Ok(Some(Self { all, clocks, counters: numbered, notes }))
     }
 
     /// The position of the table of this name.

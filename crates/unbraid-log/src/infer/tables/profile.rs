@@ -7,7 +7,7 @@ use unbraid_core::trim_point_zero;
 use unbraid_formats::text::Kind;
 use unbraid_formats::time::TimeFormat;
 
-use super::times::{TimeColumn, compare};
+use super::times::{TimeColumn, compare, keep_only_time};
 use crate::Log;
 use crate::infer::names::{ACTIVITY_NAMES, hint, is_named_activity, is_named_id, is_usual};
 use crate::log::{Sample, TableFiles};
@@ -37,6 +37,7 @@ impl TableProfile {
             all.push(Self::new(log, table, given).await);
         }
         compare(all.iter_mut().flat_map(|table| &mut table.times));
+        all.iter_mut().for_each(|table| keep_only_time(&mut table.times));
         all
     }
 
@@ -115,7 +116,9 @@ impl TableProfile {
         let named = words.map(|&(at, _)| (at, is_named_activity(name(at))));
         named
             .filter(|&(at, is_sure)| is_sure || hint(name(at), "status state stage") > 0.0)
-            .min_by_key(|(_, is_sure)| !is_sure)
+            .min_by_key(|&(at, is_sure)| {
+                (!is_sure, hint(name(at), "old from prev previous before") > 0.0)
+            })
     }
 }
 
@@ -126,8 +129,7 @@ pub(crate) fn has_activity(log: &Log) -> bool {
     })
 }
 
-/// Whether reading them as one log of events would lose something or join their counters. That is not so if each has
-/// one time, or if all with a time have an activity too.
+/// That is not so if all with a time have an activity too, or if none has a key.
 pub(super) fn may_be_tables(all: &[TableProfile]) -> bool {
     let timed = || all.iter().filter(|table| table.events().next().is_some());
     let are_logs = match timed().next() {
@@ -135,18 +137,13 @@ pub(super) fn may_be_tables(all: &[TableProfile]) -> bool {
         None => all.iter().any(|table| has_activity(&table.log)),
     };
     let has_keys = all.iter().any(|table| !table.uniques.is_empty()) || timed().count() < all.len();
-    all.len() > 1
-        && has_keys
-        && !are_logs
-        && (all.iter().any(|table| table.events().count() != 1) || have_like_counters(all))
+    all.len() > 1 && has_keys && !are_logs
 }
 
-/// Whether two tables number their rows under one name.
-pub(super) fn have_like_counters(all: &[TableProfile]) -> bool {
-    !all.iter()
-        .flat_map(|table| &table.uniques)
-        .filter(|(_, are_integers)| *are_integers)
-        .all_unique()
+/// The columns in which each table numbers its rows.
+pub(super) fn counters(all: &[TableProfile]) -> Vec<usize> {
+    let uniques = all.iter().flat_map(|table| &table.uniques);
+    uniques.filter(|(_, are_integers)| *are_integers).map(|(at, _)| *at).collect()
 }
 
 /// Whether the sheets of a workbook are tables, and one names the rows of another that has a time.

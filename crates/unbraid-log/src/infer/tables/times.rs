@@ -29,7 +29,7 @@ const OTHER_TIMES: [(&str, &str); 4] = [
         "due deadline plan expect expir valid estimat requir schedul promis target limit until eta",
     ),
     (LOAD, "load etl sync extract ingest import dw fivetran airbyte"),
-    (CHANGE, "last updat modif"),
+    (CHANGE, "last updat modif write"),
 ];
 const BIRTH: &str = "a date of birth";
 const DUE: &str = "a due date";
@@ -92,8 +92,7 @@ impl TimeColumn {
         }
         for at in 0..all.len() {
             let name = &log.columns[all[at].columns[0]].shape.name;
-            let named = named_otherwise(name).filter(|&what| what != CHANGE || all.len() > 1);
-            all[at].otherwise = named.or_else(|| all[at].by_values(&all, at));
+            all[at].otherwise = named_otherwise(name).or_else(|| all[at].by_values(&all, at));
         }
         all
     }
@@ -208,6 +207,15 @@ pub(super) fn compare<'a>(all: impl Iterator<Item = &'a mut TimeColumn>) {
     }
 }
 
+/// In a history each row is written once. So if a table has no other event, the time of the last change is one.
+pub(super) fn keep_only_time(times: &mut [TimeColumn]) {
+    if times.iter().all(|time| time.otherwise.is_some())
+        && let Some(time) = times.iter_mut().find(|time| time.otherwise == Some(CHANGE))
+    {
+        time.otherwise = None;
+    }
+}
+
 fn named_otherwise(name: &str) -> Option<&'static str> {
     // `loaded` and `validated` are what happens to a lorry and to a claim, unless they name the row itself.
     let is_like = |word: &String, start: &str| {
@@ -218,7 +226,11 @@ fn named_otherwise(name: &str) -> Option<&'static str> {
             _ => true,
         })
     };
-    let words = words_of(name);
+    let mut words = words_of(name);
+    // `valid_from` is when a row took effect.
+    if words.iter().any(|word| ["from", "since", "start"].contains(&word.as_str())) {
+        words.retain(|word| word != "valid");
+    }
     let has =
         |starts: &str| starts.split(' ').any(|start| words.iter().any(|word| is_like(word, start)));
     OTHER_TIMES.iter().find(|(_, starts)| has(starts)).map(|(what, _)| *what)
