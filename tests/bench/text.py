@@ -15,7 +15,8 @@ from drain3.template_miner_config import TemplateMinerConfig
 from harness import HERE, Checks, Options, Run, measure, run_parts, seconds
 
 LINES = 10_000_000
-LIMIT_MIB = 1024
+# Discovery must fit one process, and a given rule need not.
+LIMITS_MIB = {1280: [], 256: ["--rule=order OR request"]}
 
 
 def generated(args: Options, lines: int) -> Path:
@@ -61,9 +62,12 @@ def speed(args: Options, scratch: Path) -> Checks:
 
 
 def memory(args: Options, scratch: Path) -> Checks:
-    run = label(args, scratch, LINES, f"--memory-limit={LIMIT_MIB}MiB")
-    print(f"under {LIMIT_MIB} MiB: {run.seconds:.1f} s, {run.peak_mib:.0f} MiB")
-    return {"over the limit": run.peak_mib <= 1.25 * LIMIT_MIB + 190}
+    checks = {}
+    for limit, flags in LIMITS_MIB.items():
+        run = label(args, scratch, LINES, f"--memory-limit={limit}MiB", *flags)
+        print(f"under {limit} MiB: {run.seconds:.1f} s, {run.peak_mib:.0f} MiB", *flags)
+        checks[f"over {limit} MiB"] = run.peak_mib <= 1.25 * limit + 190
+    return checks
 
 
 if __name__ == "__main__":

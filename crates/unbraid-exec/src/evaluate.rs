@@ -11,9 +11,10 @@ use unbraid_log::infer::{Respelled, Roles, check_times};
 use unbraid_log::{LabelOptions, Log, Result};
 
 use crate::jobs::Jobs;
-use crate::label::{Counted, time_notes, time_warnings};
+use crate::label::Counted;
 use crate::plan::{self, Attribute, Measured, QualityFunction, Scan};
 use crate::rows::Rows;
+use crate::time_notes::{time_notes, time_warnings};
 use crate::{Job, RuleFinder, placeholders};
 
 /// Rules beside the true cases.

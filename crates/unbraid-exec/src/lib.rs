@@ -3,6 +3,7 @@
 //! This crate is internal. `unbraid-engine` re-exports what a program may use.
 
 mod discover;
+mod discovered;
 mod evaluate;
 mod finder;
 mod jobs;
@@ -16,6 +17,7 @@ mod rows;
 mod rules;
 mod split;
 pub mod sql;
+mod time_notes;
 
 pub use self::discover::{
     ColumnUse, Discovery, Graph, GraphEdge, GraphNode, Placeholder, Portrait, RankedRule,

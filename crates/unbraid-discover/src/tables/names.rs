@@ -58,7 +58,7 @@ impl<'a> Names<'a> {
         let above = above.max_by_key(|above| above.len()).map_or(own_table, |above| above);
         let likeness = match likeness(own, table) {
             // `order_id` in `orders` is that table's own.
-            _ if from != to && own == own_table => 0.0,
+            _ if own == own_table => 0.0,
             _ if own.ends_with("parent") && (from == to || table == above) => 1.0,
             // So is an `entity_id` that most tables have.
             ..1.0 if self.are_generic[child.index()] && self.spec.column(child).is_unique() => 0.0,
@@ -77,7 +77,7 @@ impl<'a> Names<'a> {
         let is_telling = other.len() >= ABBREVIATION
             && !self.are_generic[key.index()]
             && self.is_unnumbered(key);
-        if own != other || !is_telling || from != to && own == self.tables[from] {
+        if own != other || !is_telling || own == self.tables[from] {
             return 0.0;
         }
         let fit = |table: &String| likeness(own, table);

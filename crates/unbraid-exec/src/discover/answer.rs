@@ -191,7 +191,7 @@ impl Placeholder {
         [&self.text].into_iter().chain(&self.with_ending)
     }
 
-    pub(super) fn apply(placeholders: &[Self], mut log: Log) -> Result<Log> {
+    pub(crate) fn apply(placeholders: &[Self], mut log: Log) -> Result<Log> {
         for placeholder in placeholders {
             for text in placeholder.texts() {
                 log = log.with_null_in(&placeholder.column, text)?;

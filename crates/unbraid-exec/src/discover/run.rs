@@ -13,9 +13,9 @@ use unbraid_log::{Clock, Error, LabelOptions, Log, Result, TimeColumns};
 
 use super::Placeholder;
 use super::hints::hints;
-use crate::label::{time_notes, time_warnings};
 use crate::plan::{self, Attribute, Scan, Searched};
 use crate::rules::Driver;
+use crate::time_notes::{time_notes, time_warnings};
 use crate::{Job, RuleFinder};
 
 /// All that the jobs gave.

@@ -24,7 +24,6 @@ use unbraid_log::{Error, LabelOptions, Log, Result};
 pub(crate) use self::limited::Counted;
 use self::run::{Labelling, Prepared};
 pub use self::summary::LabelSummary;
-pub(crate) use self::summary::{time_notes, time_warnings};
 use crate::plan::{Layout, Message, Piece, Source};
 use crate::result::Manifest;
 use crate::{LabelTarget, RuleFinder};
@@ -69,7 +68,7 @@ impl RuleFinder {
             summary.warnings.extend((unnamed > 0).then(|| {
                 format!(
                     "{unnamed} events have no activity, which pm4py needs; {}",
-                    summary::COALESCE
+                    crate::time_notes::COALESCE
                 )
             }));
             summary.warnings.extend((lost > 0).then(|| {

@@ -9,11 +9,12 @@ use unbraid_log::infer::{Respelled, Roles, check_times, respell};
 use unbraid_log::{Clock, LabelOptions, Log, Origin, Result, Scratch, Splits};
 
 use super::tables::Ruled;
-use super::{Counted, LabelSummary, time_notes};
+use super::{Counted, LabelSummary};
 use crate::jobs::Jobs;
 use crate::plan::{
     self, Attribute, CaseFunction, LabelWrite, Layout, Message, Report, Scan, Source, take_report,
 };
+use crate::time_notes::time_notes;
 use crate::{Job, RuleFinder, SplitStats, placeholders};
 
 /// A run whose columns have been settled.
