@@ -66,6 +66,8 @@ pub(crate) struct Candidate {
     pub(crate) linked: u64,
     /// and those of the largest case.
     pub(crate) largest: u64,
+    /// The events that could have one.
+    pub(crate) among: u64,
     /// The pairs of events that are in one case.
     pub(crate) links: f64,
     pub(crate) weighed: Weighed,
@@ -137,6 +139,7 @@ impl Candidate {
             fingerprint: *fingerprint,
             linked,
             largest,
+            among: dataset.events.count() as u64,
             links,
             sample,
             weighed: Weighed::default(),
@@ -205,8 +208,8 @@ impl Candidate {
     }
 
     /// The share of the events that have a partner.
-    pub(crate) fn coverage(&self, dataset: &Dataset<'_>) -> f64 {
-        self.linked as f64 / dataset.events.count() as f64
+    pub(crate) fn coverage(&self) -> f64 {
+        self.linked as f64 / self.among as f64
     }
 
     /// Whether one case has half of the events, or is a [`GIANT`].

@@ -86,9 +86,8 @@ pub(crate) fn union(judge: Judge<'_>, candidates: &[Candidate]) -> Result<Option
     }
     let union = last.map(|linked| Candidate::of_cases(judge.dataset, &linked));
     // Parts that leave much out may be the two ends of one process.
-    let is_enough = |union: &Candidate| {
-        first.doubt(judge).is_none() || 1.0 - union.coverage(judge.dataset) < COVERAGE
-    };
+    let is_enough =
+        |union: &Candidate| first.doubt(judge).is_none() || 1.0 - union.coverage() < COVERAGE;
     Ok(union.filter(is_enough).map(|union| union.weighed_by(judge)))
 }
 

@@ -61,7 +61,7 @@ impl Candidate {
         let is_single = runs_once || is_brief || self.points && !has_activities;
         // An attribute stands for the id only if it leaves little doubt, and few events out.
         let names_cases =
-            runs_once && evidence.once >= AS_AN_ID && self.coverage(dataset) >= 1.0 - COVERAGE;
+            runs_once && evidence.once >= AS_AN_ID && self.coverage() >= 1.0 - COVERAGE;
         // A bare number in a message may be a count, which a few lines repeat until it changes.
         let is_id =
             |id| dataset.columns[id].spread.is_none() || dataset.columns[id].hint.is_named_id;
@@ -75,7 +75,7 @@ impl Candidate {
             (self.form != Form::Id && !names_cases, Doubt::NotAnId(self.form)),
             (!is_single, Doubt::SeveralRuns),
             (self.is_coincidence(), Doubt::Coincidence),
-            (self.coverage(dataset) < least_coverage, Doubt::Sparse),
+            (self.coverage() < least_coverage, Doubt::Sparse),
         ];
         doubts.into_iter().find_map(|(holds, doubt)| holds.then_some(doubt))
     }

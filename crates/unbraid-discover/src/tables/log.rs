@@ -35,7 +35,10 @@ pub(super) fn rank(
     let weigh = |root: &Root, cases: Cases| {
         let mut candidate =
             Candidate::of_rule(dataset, root.rule.clone(), Rc::new(cases), Shape::Root);
-        candidate.is_batch = Root::is_batch(schema, root.given[0]);
+        let sizes =
+            log.sizes.iter().enumerate().filter(|(table, _)| root.competes_for(schema, *table));
+        (candidate.is_batch, candidate.among) =
+            (root.is_batch(schema), sizes.map(|(_, size)| size).sum());
         let is_given = |table: usize| {
             root.given.contains(&table)
                 || schema.tables[table].time_of.is_some_and(|parent| root.given.contains(&parent))
@@ -102,6 +105,8 @@ struct EventLog {
     rows: Vec<u32>,
     /// For each activity, its table and its first event.
     first_events: Vec<(usize, u32)>,
+    /// The events of each table.
+    sizes: Vec<u64>,
 }
 
 impl EventLog {
@@ -122,7 +127,7 @@ impl EventLog {
             (Vec::with_capacity(most), Vec::with_capacity(most), Vec::with_capacity(most));
         // An activity is a table, one of its times, and any value in its column of activities.
         let (mut kinds, mut first_events) = (Vec::<(usize, usize, Option<u32>)>::new(), Vec::new());
-        let mut code_of = HashMap::default();
+        let (mut code_of, mut sizes) = (HashMap::default(), vec![0; schema.tables.len()]);
         for span in spans {
             let table = &schema.tables[span.table];
             let values = table.activity.map(|id| all_rows.track(id));
@@ -137,6 +142,7 @@ impl EventLog {
                         first_events.push((span.table, micros.len() as u32));
                         kinds.len() as u32 - 1
                     }));
+                    sizes[span.table] += 1;
                     own_rows.push(row);
                     micros.push(time);
                 }
@@ -157,7 +163,7 @@ impl EventLog {
             ACTIVITY,
             (0..).zip(codes).map(|(event, code)| Cell { event, value: values[code as usize] }),
         );
-        Ok(Self { events, rows: own_rows, first_events })
+        Ok(Self { events, rows: own_rows, first_events, sizes })
     }
 
     /// The rules that have `table` as their root, each with its cases.

@@ -301,9 +301,12 @@ impl<'a> Proposer<'a> {
         );
         let span =
             numbers.iter().max().zip(numbers.iter().min()).map(|(high, low)| high.abs_diff(*low));
+        // A table may have lost a tenth of its rows.
+        let is_key = self.spec.first_unique(column.table) == Some(id);
+        let lost = if is_key { column.distinct / 10 } else { 0 };
         column.is_unique()
-            && span.is_some_and(|span| span < column.distinct)
-            && (numbers.is_sorted() || self.spec.first_unique(column.table) == Some(id))
+            && span.is_some_and(|span| span < column.distinct + lost)
+            && (is_key || numbers.is_sorted())
     }
 }
 

@@ -72,10 +72,25 @@ impl Root {
         tables
     }
 
-    /// Whether the rows of a table only collect those that name them, afterwards, as a payment run does.
-    pub(super) fn is_batch(schema: &Schema<'_>, table: usize) -> bool {
-        let mut links = schema.links.iter().filter(|link| link.parent == table).peekable();
-        links.peek().is_some() && links.all(|link| link.lags.come_first() && !link.is_one_to_one)
+    /// Whether it reaches its parts through rows that only collect those, afterwards, as a payment run does.
+    pub(super) fn is_batch(&self, schema: &Schema<'_>) -> bool {
+        let collects = |table: usize| {
+            let mut links = schema.links.iter().filter(|link| link.parent == table).peekable();
+            links.peek().is_some()
+                && links.all(|link| link.lags.come_first() && !link.is_one_to_one)
+        };
+        let is_below =
+            |&table: &usize| self.roles[table] == Role::Part && !self.given.contains(&table);
+        collects(self.given[0]) || (0..self.roles.len()).filter(is_below).any(collects)
+    }
+
+    /// Whether the events of a table are in its cases, or may be steps of any others. Logins that only name a user are not.
+    pub(super) fn competes_for(&self, schema: &Schema<'_>, table: usize) -> bool {
+        let mut links =
+            schema.links.iter().filter(|link| link.child == table || link.parent == table);
+        !matches!(self.roles[table], Role::Master | Role::Unrelated)
+            || schema.spec.shape.times[table] > 1
+            || links.any(|link| link.lags.show_a_step())
     }
 
     /// One for the rows of `table`, and one for their trees if they name each other.
