@@ -51,6 +51,7 @@ def furnish(folder):
         shutil.copytree(ROOT / name, folder / name)
     for name in ("flowers", "telecom"):
         shutil.copytree(ROOT / "examples" / name, folder, dirs_exist_ok=True)
+    shutil.copytree(ROOT / "examples/purchasing", folder / "export")
     rows = list(own_log())
     for name in ("logs", "warehouse/events"):
         (folder / name).mkdir(parents=True)

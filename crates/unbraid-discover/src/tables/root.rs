@@ -81,7 +81,15 @@ impl Root {
         };
         let is_below =
             |&table: &usize| self.roles[table] == Role::Part && !self.given.contains(&table);
-        collects(self.given[0]) || (0..self.roles.len()).filter(is_below).any(collects)
+        // A review collects its comments too, but those belong to nothing else.
+        let takes_from_others = |&table: &usize| {
+            let collected = schema.links.iter().filter(|link| link.parent == table);
+            collected
+                .flat_map(|own| schema.links.iter().filter(|link| link.child == own.child))
+                .any(|link| link.parent != table && self.roles[link.parent] == Role::Part)
+        };
+        collects(self.given[0])
+            || (0..self.roles.len()).filter(is_below).filter(takes_from_others).any(collects)
     }
 
     /// Whether the events of a table are in its cases, or may be steps of any others. Logins that only name a user are not.
