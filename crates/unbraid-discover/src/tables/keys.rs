@@ -273,6 +273,8 @@ impl Weighed<'_> {
         let range = if is_own_key || is_within { fit.range.min(0.0) } else { fit.range };
         let time = self.lags.bits();
         match contained >= CONTAINED && !is_counter {
+            // A row's own key names no other row of its table.
+            _ if is_own_key && is_within => 0.0,
             true => name + fit.kind + range + time,
             // Two columns of names have a few in common.
             false if self.proposal.links.len() < FEW_LINKS && contained < CONTAINED => 0.0,
