@@ -7,6 +7,7 @@ resources:
   - scheduler.yaml
   - executor.yaml
   - network-policy.yaml
+  - daily.yaml
 images:
   - name: unbraid
     newTag: 0.1.0

@@ -212,7 +212,7 @@ fn a_dash_is_never_the_name_of_what_is_written() {
     for flag in [
         "rules log.csv --out",
         "rules log.csv --work-dir",
-        "label log.csv --rule id --out",
+        "label log.csv --rule id --out a.csv --state",
         "index log.csv --into",
         "man --out",
         "net run a.net -i log.csv --rejects",

@@ -128,3 +128,11 @@ fn a_recipe_of_format_1_gives_the_events_of_its_tables() {
     scratch.ok("label erp --recipe recipe.toml --pm4py --out again.csv");
     assert_eq!(scratch.read("again.csv"), scratch.read("events.csv"));
 }
+
+#[test]
+fn a_state_of_format_1_is_continued() {
+    let scratch = kept("state-1");
+    assert_eq!(scratch.ok("label in --state state --out -").stdout, scratch.read("third.csv"));
+    let merges = "sql --format csv -c 'SELECT * FROM \"state/merges.parquet\"'";
+    assert_eq!(scratch.ok(merges).stdout, scratch.read("merges.csv"));
+}

@@ -2,6 +2,7 @@
 
 mod agreement;
 mod analysis;
+mod case_ids;
 mod conventions;
 mod discover;
 mod errors;
@@ -26,6 +27,7 @@ mod scratch;
 mod search;
 mod spellings;
 mod sql;
+mod state;
 mod systems;
 mod tables;
 mod text;

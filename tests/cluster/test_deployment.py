@@ -87,11 +87,12 @@ def test_the_compose_cluster_runs_a_job(tmp_path):
         subprocess.run(["docker", "rmi", name, *stages.split(), base], capture_output=True)
 
 
-def test_the_manifests_build_and_their_flags_exist():
+def test_the_manifests_build_and_their_flags_exist(tmp_path):
     built = list(yaml.safe_load_all(run("kubectl", "kustomize", ROOT / "deploy")))
     kinds = sorted(it["kind"] for it in built)
     assert kinds == [
         "ConfigMap",
+        "CronJob",
         "Deployment",
         "Deployment",
         "Namespace",
@@ -112,3 +113,10 @@ def test_the_manifests_build_and_their_flags_exist():
             [BINARY, *container["args"]], env=variables, capture_output=True, text=True, timeout=30
         )
         assert server.stderr.startswith("error: /tls/ca.crt: no such file")
+
+    (job,) = (it["spec"]["jobTemplate"]["spec"] for it in built if it["kind"] == "CronJob")
+    (container,) = job["template"]["spec"]["containers"]
+    # Its flags parse too, and it gets as far as its logs, for which it has no URL here.
+    flags = [it.replace("s3://bucket", str(tmp_path)) for it in container["args"]]
+    client = subprocess.run([BINARY, *flags], env=variables, capture_output=True, text=True)
+    assert client.stderr == f"error: {tmp_path}/incoming: no such file or folder\n"

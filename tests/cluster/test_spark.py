@@ -1,5 +1,6 @@
 """Spark writes the log, and reads the result."""
 
+import json
 import os
 import sys
 
@@ -8,6 +9,8 @@ import pytest
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as f
 from support import EXAMPLE, message, rules, start, stored, succeeds
+
+import make_days
 
 
 @pytest.fixture(scope="module")
@@ -93,3 +96,21 @@ def test_the_output_of_a_streaming_query_is_refused(spark, tmp_path):
     for command in (["rules", "out"], ["sql", "-c", "SELECT * FROM 'out/*.json'"]):
         refusal = message(start(*command, cwd=tmp_path))
         assert "out: this is the output of a Spark streaming query" in refusal
+
+
+def test_spark_joins_the_merges_to_partitioned_daily_output(spark, tmp_path):
+    daily = ["label", "in", make_days.RULE, "--state=state", "--out=cases", "--partition-by=day"]
+    (tmp_path / "in").mkdir()
+    for day in make_days.write(tmp_path / "days", 3, 4000):
+        day.rename(tmp_path / "in" / day.name)
+        succeeds(*daily, "--derive=day=substr(time, 1, 10)", cwd=tmp_path)
+    whole = succeeds("label", "in", make_days.RULE, "--out=all", "--format=json", cwd=tmp_path)
+    events, merges = (
+        spark.read.parquet(str(tmp_path / it)) for it in ("cases", "state/merges.parquet")
+    )
+    joined = events.join(merges, events.case_id == merges.old_id, "left")
+    cases = joined.select(f.coalesce("new_id", "case_id")).distinct().count()
+    assert [joined.count(), cases] == [json.loads(whole)[it] for it in ("events", "cases")]
+    assert events.select("case_id").distinct().count() > cases
+    assert events.where(f.col("day") != f.to_date("time")).count() == 0
+    assert dict(events.dtypes)["day"] == "date"

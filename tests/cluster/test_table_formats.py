@@ -1,4 +1,4 @@
-"""Tables written by the deltalake package are refused, however their files are reached."""
+"""The files of a table are refused, however they are reached, unless its log is read."""
 
 import json
 import shutil
@@ -8,7 +8,7 @@ import pyarrow.parquet
 import pytest
 from deltalake import DeltaTable, write_deltalake
 from seaweed import READER, environment, put
-from support import message, start, succeeds
+from support import finish, message, start, succeeds
 
 REFUSAL = "t: this is a Delta Lake table"
 ROWS = pa.table({"id": [1, 2, 3, 4], "day": ["a"] * 4})
@@ -31,7 +31,7 @@ def lake(tmp_path_factory):
 
 def ways(lake):
     file = min((lake / "lake/t").rglob("*.parquet")).relative_to(lake)
-    return ["lake/", "lake/t/", "lake/t/day=a/", str(file), "lake/t/*/*.parquet"]
+    return ["lake/t/day=a/", str(file), "lake/t/*/*.parquet"]
 
 
 def statements(location):
@@ -51,19 +51,19 @@ def count(location, **options):
     return int(succeeds("sql", "--format=csv", "-c", query, **options).split()[1])
 
 
-def test_a_delta_table_is_refused_as_a_log(lake, tmp_path):
+def test_a_part_of_a_delta_table_is_refused_as_a_log(lake):
     for location in [*ways(lake), "lake.zip"]:
         assert REFUSAL in message(start("rules", location, cwd=lake)), location
     assert REFUSAL in message(start("rules", ".", cwd=lake / "lake/t/day=a"))
-    (tmp_path / "in.net").write_text("CREATE INPUT a(id INT);")
-    (tmp_path / "table.net").write_text("CREATE TABLE t(id INT) FROM 'lake/t';")
-    for command in (
-        ["label", "lake/t", "--rule=id", "--out", tmp_path / "out.csv"],
-        ["index", "lake/t", "--into", tmp_path / "index"],
-        ["net", "run", tmp_path / "in.net", "--input=lake/t"],
-        ["net", "check", tmp_path / "table.net", "--tables=."],
-    ):
-        assert REFUSAL in message(start(*command, cwd=lake)), command
+    assert events("lake", cwd=lake) == events("lake/t/", cwd=lake) == 2
+
+
+def test_a_net_reads_only_the_rows_that_count(lake, tmp_path):
+    (tmp_path / "a.net").write_text(
+        "CREATE INPUT t(id INT); CREATE TABLE known(id INT) FROM 'lake/t';"
+    )
+    run = ["net", "run", tmp_path / "a.net", "--input=lake/t", "--tables=.", "--time=none"]
+    assert "2 events" in finish(start(*run, cwd=lake))[2]
 
 
 def test_a_delta_table_is_not_followed(lake, tmp_path):
@@ -72,7 +72,7 @@ def test_a_delta_table_is_not_followed(lake, tmp_path):
 
 
 def test_a_delta_table_is_refused_in_sql(lake, cluster):
-    for location in [*ways(lake), "lake/t/*.parquet"]:
+    for location in ["lake/", "lake/t/", *ways(lake), "lake/t/*.parquet"]:
         for sql in statements(location)[:: 2 if location == "lake/t/*.parquet" else 1]:
             assert REFUSAL in message(start("sql", "-c", sql, cwd=lake)), sql
     declared = "CREATE EXTERNAL TABLE x(id INT) STORED AS PARQUET LOCATION 'lake/t'"
@@ -95,6 +95,8 @@ def test_a_delta_table_is_refused_on_s3(lake, s3_server):
         assert f"s3://logs/lake/{REFUSAL}" in message(start("rules", url, env=env)), url
         for sql in statements(url):
             assert REFUSAL in message(start("sql", "-c", sql, env=env)), sql
+    for sql in statements("s3://logs/lake/t/")[::2]:
+        assert REFUSAL in message(start("sql", "-c", sql, env=env)), sql
     assert count("s3://logs/plain/*/*.parquet", env=env) == 8
 
     reader = environment(port, AWS_ACCESS_KEY_ID=READER)

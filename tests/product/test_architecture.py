@@ -97,7 +97,7 @@ def test_features_leave_out_their_dependencies(crate):
         )
         return {line.split()[0] for line in tree.stdout.splitlines()}
 
-    optional = {"tantivy", "tokio-postgres", "unbraid-net", "unbraid-search"}
+    optional = {"delta_kernel", "tantivy", "tokio-postgres", "unbraid-net", "unbraid-search"}
     if crate == "unbraid":
         optional |= {"ballista-core", "datafusion-cli", "lapin"}
     assert optional <= dependencies()

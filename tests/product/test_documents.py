@@ -28,7 +28,7 @@ def test_each_stored_format_has_its_sample():
     text = (ROOT / "docs/releases.md").read_text()
     formats = re.findall(r"^\| .*? \| (\d+) \|.*\| (`.*`) \|$", text, re.MULTILINE)
     tracked = subprocess.run(["git", "ls-files"], cwd=ROOT, capture_output=True, text=True).stdout
-    assert len(formats) == 5
+    assert len(formats) == 6
     for version, samples in formats:
         folders = re.findall(r"`(\S+)`", samples)
         versions = {int(re.search(r"-(\d+)", it)[1]) for it in folders}

@@ -130,7 +130,8 @@ fn decoded(plan: &Plan) -> Result<Plan> {
 /// would apply to its own share of the rows alone.
 fn has_sound_stages(plan: Plan) -> Result<bool> {
     let partitions = target_partitions(&plan).unwrap_or(1);
-    let config = session::job_config(session::query_config().with_target_partitions(partitions));
+    let config =
+        session::job_config(session::query_config().with_target_partitions(partitions), "");
     let stages = DefaultDistributedPlanner::new()
         .plan_query_stages(&JobId::from(String::new()), plan, config.options())
         .map_err(|error| error.into_datafusion())?;

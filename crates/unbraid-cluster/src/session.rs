@@ -55,10 +55,12 @@ pub(crate) fn job_options(config: &SessionConfig) -> JobOptions {
     config.options().extensions.get().cloned().unwrap_or_default()
 }
 
-pub(crate) fn job_config(config: SessionConfig) -> SessionConfig {
-    let (batch_size, memory) = (config.batch_size(), job_options(&config).shuffle_bytes);
+pub(crate) fn job_config(config: SessionConfig, owner: &str) -> SessionConfig {
+    let (batch_size, JobOptions { shuffle_bytes: memory, name, .. }) =
+        (config.batch_size(), job_options(&config));
     let config = config
         .upgrade_for_ballista()
+        .with_ballista_job_name(&format!("{owner}: {}", name.as_deref().unwrap_or("query")))
         // The adaptive planner does not survive the loss of an executor.
         .with_ballista_adaptive_query_planner(false)
         .with_ballista_grpc_client_max_message_size(MAX_MESSAGE)

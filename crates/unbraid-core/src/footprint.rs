@@ -21,6 +21,10 @@ const LABELLED_EVENT: u64 = 18;
 const TUPLE: u64 = 48;
 /// While a term attaches, an event has a cell, an offer and a place in the result.
 const ATTACHED_EVENT: u64 = 40;
+/// At worst each distinct value names a case, and that name is also in the labels of a split.
+const NAMED_VALUE: u64 = 200;
+/// Such a case and its id are each a row of a state, beside the rows that earlier runs have for them.
+const STORED_VALUE: u64 = 400;
 /// Discovery keeps the time of an event, and its cases under several rules.
 const DISCOVERED_EVENT: u64 = 70;
 
@@ -39,6 +43,10 @@ pub struct CaseWork {
     pub has_times: bool,
     /// Events are sorted: to rank them, or to compare their cases with the true ones.
     pub sorts: bool,
+    /// Cases are named after their ids.
+    pub names: bool,
+    /// They are joined to those of earlier runs.
+    pub continues: bool,
 }
 
 impl Footprint {
@@ -105,7 +113,8 @@ impl Footprint {
             + ATTACHED_EVENT * u64::from(attaches)
             + 24 * u64::from(work.has_times)
             + 48 * u64::from(work.sorts);
-        self.sum(ids, distinct_text)
+        let value = NAMED_VALUE * u64::from(work.names) + STORED_VALUE * u64::from(work.continues);
+        self.sum(ids, |column| distinct_text(column) + value * column.distinct)
             + self.buffer(ids, event * self.events + tuples.fold(0, u64::max))
     }
 

@@ -64,6 +64,7 @@ pub use self::form::Form;
 pub use self::judge::Evidence;
 use self::judge::Judge;
 pub use self::parameters::PRECISE;
+pub use self::placeholder::Known;
 use self::portrait::Describer;
 pub use self::portrait::{Detail, ExampleCase, ExampleEvent, Node, Variant};
 use self::rank::Ranked;

@@ -28,8 +28,18 @@ pub(crate) struct Frequencies<'a> {
     pub(crate) words: usize,
     /// Whether it has the numbers that follow 0.
     pub(crate) counts_from_zero: bool,
-    /// Whether a user has said that it holds ids. One that looks like the others is then one, however common.
-    pub(crate) are_known_ids: bool,
+    pub(crate) known: Known,
+}
+
+/// What is known of a column beside its values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Known {
+    /// Nothing.
+    Nothing,
+    /// It holds ids. A value that looks like the others is then one, however common.
+    Ids,
+    /// It holds some of the ids of a longer log, so a single cell may join others.
+    SomeIds,
 }
 
 impl Frequencies<'_> {
@@ -54,7 +64,8 @@ impl Frequencies<'_> {
             && 10 * self.words <= self.distinct
             && names <= usize::from(spread.is_some());
         // One cell joins nothing, but it would keep `7.0` from being `7`.
-        let harmless = u32::from(!self.examples.iter().any(|text| trim_point_zero(text) != *text));
+        let has_endings = self.examples.iter().any(|text| trim_point_zero(text) != *text);
+        let harmless = u32::from(!has_endings && self.known != Known::SomeIds);
         let is_placeholder = |&at: &usize| {
             let (text, count) = self.suspects[at];
             let mut others =
@@ -76,7 +87,7 @@ impl Frequencies<'_> {
                 _ if is_null_marker(text) => ((2 * nearly_all).max(rival / 4), 3),
                 _ if has_no_names && is_word(text) => (harmless, 10),
                 _ if is_odd(text) => ((2 * nearly_all).max(rival / 4), 10),
-                _ if self.are_known_ids => return false,
+                _ if self.known != Known::Nothing => return false,
                 _ if is_word(text) => (10 * rival, 50),
                 _ => ((20 * rival).max(LARGE_CASE), 50),
             };
@@ -141,7 +152,7 @@ mod tests {
             distinct: 900,
             words: 1,
             counts_from_zero: false,
-            are_known_ids: false,
+            known: Known::Nothing,
         };
         column.placeholders().iter().map(|&at| column.suspects[at].0).eq([text])
     }
@@ -155,7 +166,7 @@ mod tests {
             distinct: 900,
             words: 2,
             counts_from_zero: false,
-            are_known_ids: true,
+            known: Known::Ids,
         };
         assert_eq!(column.placeholders(), [0; 0]);
     }

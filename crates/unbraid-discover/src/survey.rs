@@ -12,7 +12,7 @@ use unbraid_core::cases::{EventColumn, Events};
 use unbraid_core::{AttributeId, Result, trim_point_zero};
 
 use crate::form::{Form, Spread, share};
-use crate::placeholder::{Frequencies, is_word, may_be_odd, may_be_word, usual_texts};
+use crate::placeholder::{Frequencies, Known, is_word, may_be_odd, may_be_word, usual_texts};
 use crate::{Hint, Placeholder, SearchSpec};
 
 /// A column with more distinct values is not the activity.
@@ -159,7 +159,7 @@ struct Judged {
 fn judge(
     events: &mut Events,
     attributes: &[AttributeId],
-    are_known_ids: bool,
+    known: Known,
 ) -> Result<(Vec<Judged>, HashMap<u32, String>)> {
     let notable = Notable::new(events)?;
     let counts =
@@ -182,7 +182,7 @@ fn judge(
             distinct: counts.distinct,
             words: counts.words,
             counts_from_zero: counts.counts_from_zero,
-            are_known_ids,
+            known,
         };
         let placeholders =
             frequencies.placeholders().into_iter().map(|at| counts.suspects[at].0).collect();
@@ -219,6 +219,7 @@ fn described(
 pub fn forget_placeholders(
     events: &mut Events,
     attributes: &[AttributeId],
+    known: Known,
 ) -> Result<Vec<Placeholder>> {
     if attributes.is_empty() {
         return Ok(Vec::new());
@@ -240,7 +241,7 @@ pub fn forget_placeholders(
     if attributes.is_empty() {
         return Ok(Vec::new());
     }
-    let ((judged, texts), mut all) = (judge(events, &attributes, true)?, Vec::new());
+    let ((judged, texts), mut all) = (judge(events, &attributes, known)?, Vec::new());
     for (&attribute, Judged { mut counts, placeholders }) in attributes.iter().zip(judged) {
         if !placeholders.is_empty() {
             events.forget(attribute, &placeholders);
@@ -254,7 +255,7 @@ pub fn forget_placeholders(
 
 pub(crate) fn survey(events: &mut Events, spec: &SearchSpec) -> Result<Survey> {
     let hints = &spec.columns;
-    let (judged, texts) = judge(events, &Vec::from_iter(hints.keys().copied()), false)?;
+    let (judged, texts) = judge(events, &Vec::from_iter(hints.keys().copied()), Known::Nothing)?;
     // A column of few values cannot show its placeholder, but a word that is one in two others is.
     let is_known = |value: u32| {
         is_word(&texts[&value])

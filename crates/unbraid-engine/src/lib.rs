@@ -29,7 +29,8 @@
 //! [`RuleFinder::find`] gives the figures alone, and [`RuleFinder::find_into`] writes rules and
 //! instances to a [`ResultFolder`] as Parquet. [`RuleFinder::discover`] ranks the rules, composite
 //! ones too, by how good their cases are. [`RuleFinder::label_into`] writes the log with a case
-//! id under one [`CaseRule`], and [`RuleFinder::evaluate`] compares rules with the true cases. An
+//! id under one [`CaseRule`], and [`RuleFinder::evaluate`] compares rules with the true cases.
+//! [`RuleFinder::label_batch`] labels new events as a part of those that a [`State`] has seen. An
 //! [`Indexer`] adds logs to an index that [`search`] reads. The module [`sql`] has SQL functions,
 //! and [`net`] runs event nets.
 //!
@@ -42,6 +43,7 @@
 //! | `search` | [`Indexer`], [`search`] and the SQL function `search_events` |
 //! | `nets` | [`net`] |
 //! | `postgres` | Logs, and the tables of a net, in PostgreSQL |
+//! | `delta` | Delta Lake tables as logs |
 
 #[cfg(feature = "nets")]
 pub mod net;
@@ -68,10 +70,11 @@ pub use unbraid_core::{
 pub use unbraid_discover::tables::Role as TableRole;
 pub use unbraid_discover::{Detail, ExampleCase, ExampleEvent, Node, Variant};
 pub use unbraid_exec::{
-    Algorithm, ColumnSummary, ColumnUse, Decision, Discovery, Evaluation, Explanation, Findings,
-    FoundRule, Graph, GraphEdge, GraphNode, Job, JobPlan, LabelSummary, LabelTarget,
+    Algorithm, Batch, ColumnSummary, ColumnUse, Decision, Discovery, Evaluation, Explanation,
+    Findings, FoundRule, Graph, GraphEdge, GraphNode, Job, JobPlan, LabelSummary, LabelTarget,
     MAX_PARTITIONS, Outcome, PartStats, Placeholder, Portrait, Progress, RankedRule, ReferenceUse,
-    ResultFolder, RuleFinder, RuleQuality, Savings, SplitStats, Stats, TableUse, Verdict,
+    ResultFolder, RuleFinder, RuleQuality, RunSummary, Savings, SplitStats, State, StateOptions,
+    Stats, TableUse, Verdict,
 };
 pub use unbraid_formats::time::{TimeFormat, Zone};
 #[doc(hidden)]
@@ -88,8 +91,9 @@ pub use unbraid_index::{
 pub use unbraid_log::fault::FaultKind;
 pub use unbraid_log::live::Envelope;
 pub use unbraid_log::{
-    EmbeddedRunner, Error, LabelOptions, LikelyNull, Log, Notice, PageTarget, Recipe, RecipeTime,
-    Reference, Result, Runner, Table, TableEvent, TimeColumns, WorkDir,
+    CaseId, EmbeddedRunner, Error, LabelOptions, LikelyNull, Log, Notice, PageTarget, Recipe,
+    RecipeTime, Reference, Result, Runner, Table, TableEvent, TimeColumns, WorkDir,
 };
 #[cfg(feature = "search")]
 pub use unbraid_search as search;
+pub use unbraid_state::{Error as StateError, Fit};

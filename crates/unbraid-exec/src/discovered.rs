@@ -1,27 +1,26 @@
 //! Labelling and evaluation by the rules that discovery finds.
 
 use itertools::Itertools;
+use unbraid_core::CaseRule;
 use unbraid_discover::Depth;
 use unbraid_log::{Error, LabelOptions, Log, Result};
 
-use crate::{Evaluation, LabelSummary, LabelTarget, Placeholder, RankedRule, RuleFinder, Verdict};
+use crate::{
+    Discovery, Evaluation, LabelSummary, LabelTarget, Placeholder, RankedRule, RuleFinder, Verdict,
+};
 
-impl RuleFinder {
-    /// Labels by the first rule of [`Self::discover`], or fails with [`Error::NoCase`].
-    pub async fn label_discovered_into(
-        &self,
-        log: &Log,
-        options: &LabelOptions,
-        target: &mut LabelTarget,
-    ) -> Result<LabelSummary> {
-        let discovery = self.discover_with(log, options, Depth::Sizes).await?;
-        let (rule, log) = discovery.first(log.clone())?;
-        let mut options = options.clone();
-        options.keep_placeholders = true;
-        if options.settled.activities.is_none() {
-            options.activity.clone_from(&discovery.activity);
-        }
-        let mut summary = self.label_into(&log, &rule, &options, target).await?;
+/// The first rule of a discovery, with the log and the options that give its cases.
+pub(crate) struct FirstRule {
+    pub(crate) rule: CaseRule,
+    pub(crate) log: Log,
+    pub(crate) options: LabelOptions,
+    pub(crate) discovery: Discovery,
+}
+
+impl FirstRule {
+    /// Adds what discovery has to say.
+    pub(crate) fn explain(self, mut summary: LabelSummary) -> LabelSummary {
+        let Self { log, options, discovery, .. } = self;
         summary.notes = joined(discovery.notes, summary.notes);
         summary.notes.push("took the first rule of discover (see --rule)".to_owned());
         let gap = log.max_gap.filter(|_| options.max_gap.is_none()).map(humantime::format_duration);
@@ -36,7 +35,31 @@ impl RuleFinder {
             );
         }
         summary.warnings = joined(discovery.warnings, summary.warnings);
-        Ok(summary)
+        summary
+    }
+}
+
+impl RuleFinder {
+    /// Labels by the first rule of [`Self::discover`], or fails with [`Error::NoCase`].
+    pub async fn label_discovered_into(
+        &self,
+        log: &Log,
+        options: &LabelOptions,
+        target: &mut LabelTarget,
+    ) -> Result<LabelSummary> {
+        let first = self.first_rule(log, options).await?;
+        let summary = self.label_into(&first.log, &first.rule, &first.options, target).await?;
+        Ok(first.explain(summary))
+    }
+
+    pub(crate) async fn first_rule(&self, log: &Log, options: &LabelOptions) -> Result<FirstRule> {
+        let discovery = self.discover_with(log, options, Depth::Sizes).await?;
+        let ((rule, log), mut options) = (discovery.first(log.clone())?, options.clone());
+        options.keep_placeholders = true;
+        if options.settled.activities.is_none() {
+            options.activity.clone_from(&discovery.activity);
+        }
+        Ok(FirstRule { rule, log, options, discovery })
     }
 
     /// Evaluates the rules that [`Self::discover`] gives without the column `truth`, in their order.

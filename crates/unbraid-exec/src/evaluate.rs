@@ -121,7 +121,7 @@ impl RuleFinder {
         notes.append(&mut roles.notes);
         warnings.append(&mut roles.warnings);
         let (clock, max_gap) = (roles.clock, options.max_gap);
-        let work = CaseWork { has_times: max_gap.is_some(), sorts: true };
+        let work = CaseWork { has_times: max_gap.is_some(), sorts: true, ..CaseWork::default() };
         if let Some(counted) = Counted::new(&mut jobs, &attributes, &resolved, work).await? {
             counted.require("evaluation")?;
         }

@@ -127,7 +127,7 @@ impl<'a> Jobs<'a> {
         total: usize,
     ) -> Result<Vec<RecordBatch>> {
         let started = Instant::now();
-        let running = self.finder.runner.run(Arc::clone(&plan), plan::config(&self.scan));
+        let running = self.finder.runner.run(Arc::clone(&plan), plan::config(&self.scan, job));
         let batches = match &self.finder.observer {
             Some(observer) => observer.watch(job, total, plan.as_ref(), running).await?,
             None => running.await?,

@@ -17,6 +17,7 @@ mod rows;
 mod rules;
 mod split;
 pub mod sql;
+mod state;
 mod time_notes;
 
 pub use self::discover::{
@@ -25,7 +26,7 @@ pub use self::discover::{
 };
 pub use self::evaluate::{Evaluation, RuleQuality};
 pub use self::finder::{Algorithm, MAX_PARTITIONS, RuleFinder};
-pub use self::label::LabelSummary;
+pub use self::label::{LabelSummary, RunSummary};
 pub use self::plan::{INDEX_COLUMNS, JobOptions, PlanCodec, WIRE_VERSION, rules_verified};
 pub use self::progress::{Job, Progress};
 pub use self::result::{LabelTarget, ResultFolder};
@@ -34,3 +35,4 @@ pub use self::rules::{
     ColumnSummary, Decision, Explanation, Findings, FoundRule, JobPlan, Outcome, PartStats, Stats,
 };
 pub use self::split::SplitStats;
+pub use self::state::{Batch, State, StateOptions};

@@ -27,13 +27,25 @@ pub(crate) fn read_as_null(attributes: &mut [Attribute], found: &Found) {
         for attribute in
             attributes.iter_mut().filter(|attribute| attribute.id == placeholder.attribute)
         {
-            attribute.normalizer.add_null_marker(&placeholder.text);
-            // A job finds them in the form without `.0`.
-            if placeholder.text.parse::<i128>().is_ok() {
-                attribute.normalizer.add_null_marker(&format!("{}.0", placeholder.text));
-            }
+            texts(placeholder).for_each(|text| attribute.normalizer.add_null_marker(&text));
         }
     }
+}
+
+/// The same as a recipe says it, each as `COL=TEXT`.
+pub(crate) fn as_nulls(log: &Log, found: &Found) -> Vec<String> {
+    let nulls = |placeholder: &unbraid_discover::Placeholder| {
+        let column = &log.columns[placeholder.attribute.index()].shape.name;
+        texts(placeholder).map(move |text| format!("{column}={text}"))
+    };
+    found.iter().flat_map(nulls).collect()
+}
+
+/// A job finds it in the form without `.0`.
+fn texts(placeholder: &unbraid_discover::Placeholder) -> impl Iterator<Item = String> + use<> {
+    let text = placeholder.text.clone();
+    let with_ending = text.parse::<i128>().is_ok().then(|| format!("{text}.0"));
+    [text].into_iter().chain(with_ending)
 }
 
 /// Whether the job that found them must run again with them as nulls, since they kept `7.0` from being `7`.

@@ -52,6 +52,18 @@ pub enum Problem {
          rows; export the current rows to plain Parquet in another folder, and read that"
     )]
     TableFormat(&'static str),
+    /// Only some files of a Delta table were named, or it is read in a way that knows only files.
+    #[error(
+        "this is a Delta Lake table, whose files may hold deleted, repeated or uncommitted rows; it can be read \
+         only as a whole log, by the name of its folder, outside any archive"
+    )]
+    DeltaFiles,
+    /// The log of a Delta table is damaged, or needs a feature that is not supported.
+    #[error("cannot read the Delta table: {0}")]
+    Delta(String),
+    /// Only the new rows of a Delta table were to be read, and this version has mixed them with earlier ones.
+    #[error("version {0} of the Delta table has rewritten rows that an earlier run has labelled")]
+    DeltaChanged(u64),
     /// A glob pattern does not parse.
     #[error("no such file, and not a valid pattern: {0}")]
     Pattern(#[from] glob::PatternError),

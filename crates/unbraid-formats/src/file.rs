@@ -69,10 +69,12 @@ impl LogFile {
         let (format, columns) =
             match signature(&head, options).map_err(|error| object.error(error))? {
                 Signature::Parquet => {
-                    let file = ParquetFile::open(&object, &mut notes).await?;
+                    let file =
+                        ParquetFile::open(&object, options.table_file.clone(), &mut notes).await?;
                     let columns = file.columns();
                     (Format::Parquet(file), columns)
                 }
+                _ if options.table_file.is_some() => return Err(object.error(Problem::NoFooter)),
                 Signature::Text(TextFormat::Delimited)
                     if is_utf8 && DrawnTable::of(&head, options).is_none() =>
                 {

@@ -33,6 +33,7 @@ mod parquet;
 mod piece;
 mod s3;
 mod signature;
+mod table_file;
 mod table_format;
 mod tail;
 pub mod text;
@@ -47,14 +48,18 @@ pub use error::{Error, Problem, Result};
 pub use file::LogFile;
 pub use flawed::Flawed;
 use flawed::MAX_FLAWED;
+pub use hive::partition_folder;
 pub use keys::{DeclaredKeys, Reference};
 pub use limits::{MAX_COLUMNS, MAX_EMBEDDED_COLUMNS, MAX_NESTING};
-pub use locate::{Located, RESULT_MANIFEST, STANDARD_INPUT, is_stream, locate, locate_once};
+pub use locate::{
+    Located, RESULT_MANIFEST, STANDARD_INPUT, STATE_MANIFEST, is_stream, locate, locate_once,
+};
 pub use location::{Location, S3_SCHEMES};
 pub use omission::{is_hidden, is_log_extension, is_marker};
 pub use options::{ReadOptions, TableLayout, TextFormat};
 pub use piece::PieceWriter;
 pub use s3::{bucket_store, s3_settings};
+pub use table_file::{PortableFields, TableFile, Versions};
 pub use table_format::TableGuard;
 pub use tail::{Chunk, Tail};
 pub use unbraid_common::time;

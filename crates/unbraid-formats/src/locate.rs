@@ -5,11 +5,15 @@ use std::path::{Path, PathBuf};
 
 use crate::location::split_url;
 use crate::omission::{HIDDEN, NOT_A_LOG, is_bookkeeping, is_named_like_a_log};
+use crate::table_format::{DELTA_LOG, is_delta_table};
 use crate::{Location, Problem, Result, TableGuard, is_database_url, is_hidden, is_marker};
 
 /// The file that marks a folder as a result of unbraid. Such a folder is not part of the log
 /// that it lies in.
 pub const RESULT_MANIFEST: &str = "_unbraid.json";
+
+/// The same for the state of earlier runs.
+pub const STATE_MANIFEST: &str = "_unbraid_state.json";
 
 /// The input that stands for standard input.
 pub const STANDARD_INPUT: &str = "-";
@@ -19,6 +23,8 @@ pub const STANDARD_INPUT: &str = "-";
 pub struct Located {
     /// In the order in which their events are numbered.
     pub files: Vec<PathBuf>,
+    /// Those of them that are the folders of Delta tables.
+    pub tables: HashSet<PathBuf>,
     /// What the user should know about the choice.
     pub notes: Vec<String>,
 }
@@ -27,7 +33,7 @@ pub struct Located {
 ///
 /// Inputs keep their order. The files of a folder, at any depth, and the matches of a pattern
 /// are ordered by name. What is left out gets a note, unless it is known to hold no events of the log.
-/// A file of a table such as Delta Lake's is [refused](Problem::TableFormat).
+/// A Delta table counts as one file. A file of any table such as that is [refused](Problem::TableFormat).
 pub async fn locate(inputs: &[impl AsRef<Path>]) -> Result<Located> {
     let mut located = expand_all(inputs).await?;
     if let Some(&twice) = given_twice(&located.files).first() {
@@ -99,6 +105,16 @@ pub fn is_stream(input: &Path) -> bool {
 }
 
 impl Located {
+    /// For a reader that knows only files.
+    pub fn without_tables(self) -> Result<Self> {
+        match self.files.iter().find(|file| self.tables.contains(*file)) {
+            Some(table) => {
+                Err(Problem::DeltaFiles.in_file(table.display().to_string().trim_end_matches('/')))
+            }
+            None => Ok(self),
+        }
+    }
+
     /// The path itself if it exists, else what it matches as a pattern.
     fn expand(&mut self, input: &Path) -> Result<Vec<PathBuf>, Problem> {
         let pattern =
@@ -161,8 +177,13 @@ impl Located {
         let matches = |name: &Path| {
             pattern.as_ref().is_some_and(|pattern| pattern.matches_path_with(name, options))
         };
-        let is_result =
-            |name: &Path| objects.contains_key(&format!("{}/{RESULT_MANIFEST}", name.display()));
+        let is_result = |name: &Path| {
+            let has = |file| objects.contains_key(&format!("{}/{file}", name.display()));
+            has(RESULT_MANIFEST) || has(STATE_MANIFEST)
+        };
+        let logs = objects.keys().flat_map(|name| Path::new(name).ancestors().skip(1));
+        let tables: HashSet<_> =
+            logs.filter(|folder| folder.ends_with(DELTA_LOG)).filter_map(Path::parent).collect();
         let whole = |name: &Path| PathBuf::from(format!("{folder}/{}", name.display()));
         // A console marks a folder by an empty object, whose final slash a listing has lost.
         let is_folder = |name: &str, size| {
@@ -175,21 +196,36 @@ impl Located {
         let (mut names, mut taken): (Vec<_>, _) =
             (files.map(|(name, _)| Path::new(name)).collect(), Vec::new());
         names.sort();
+        let mut last_table = None;
         for &name in &names {
-            let wanted = pattern.is_none()
-                || name.ancestors().take_while(|part| part.file_name().is_some()).any(matches);
-            if !wanted || name.ancestors().any(|part| is_bookkeeping(part) || is_result(part)) {
+            let is_wanted = |name: &Path| {
+                pattern.is_none()
+                    || name.ancestors().take_while(|part| part.file_name().is_some()).any(matches)
+            };
+            let table = name.ancestors().filter(|part| tables.contains(part)).last();
+            let table = table.filter(|root| is_wanted(root));
+            let name = table.unwrap_or(name);
+            if !is_wanted(name)
+                || name.ancestors().any(|part| is_bookkeeping(part) || is_result(part))
+            {
                 continue;
             }
             if let Some(hidden) = name.ancestors().filter(|part| is_hidden(part)).last() {
                 self.leave_out(&whole(hidden), HIDDEN);
+            } else if table.is_some() {
+                // The objects of one table follow each other.
+                if last_table.replace(name) != Some(name) {
+                    let root = PathBuf::from(whole(name).to_string_lossy().trim_end_matches('/'));
+                    self.files.push(root.clone());
+                    self.tables.insert(root);
+                }
             } else if is_named_like_a_log(name) || (matches(name) && !is_marker(name)) {
+                self.files.push(whole(name));
                 taken.push(name);
             } else {
                 self.leave_out(&whole(name), NOT_A_LOG);
             }
         }
-        self.files.extend(taken.iter().copied().map(whole));
         guard.check_below(folder, &names, &taken).await
     }
 
@@ -213,6 +249,10 @@ impl Located {
             return Ok(());
         } else if !metadata.is_dir() {
             return Err(Problem::NotRegular.in_file(path.display()));
+        } else if is_delta_table(path) {
+            self.files.push(path.components().collect());
+            self.tables.insert(path.components().collect());
+            return Ok(());
         }
 
         let real = path.canonicalize().map_err(failed)?;
@@ -234,9 +274,11 @@ impl Located {
     }
 }
 
-/// Whether this is another program's bookkeeping, or a result or an index of ours.
+/// Whether this is another program's bookkeeping, or a result, a state or an index of ours.
 fn holds_no_events(path: &Path) -> bool {
     let is_index =
         || ["index.json", "events", "writer.lock"].iter().all(|name| path.join(name).exists());
-    is_bookkeeping(path) || path.join(RESULT_MANIFEST).exists() || is_index()
+    let has_manifest =
+        [RESULT_MANIFEST, STATE_MANIFEST].iter().any(|name| path.join(name).exists());
+    is_bookkeeping(path) || has_manifest || is_index()
 }

@@ -61,6 +61,25 @@ impl Location {
         Path::parse(&self.path).unwrap_or_else(|_| Path::from(self.path.as_str()))
     }
 
+    /// Its URL as a folder.
+    pub fn folder_url(&self) -> Result<url::Url, Problem> {
+        let root =
+            self.bucket.as_ref().map_or("file:///".to_owned(), |name| format!("s3://{name}/"));
+        let mut url = url::Url::parse(&root).map_err(|_| Problem::Url)?;
+        let parts = self.path.split('/').filter(|part| !part.is_empty());
+        url.path_segments_mut().map_err(|()| Problem::Url)?.pop_if_empty().extend(parts).push("");
+        Ok(url)
+    }
+
+    /// The file at a URL, if that is in the same store.
+    pub fn beside(&self, url: &url::Url) -> Option<Self> {
+        let bucket = url.host_str().filter(|_| S3_SCHEMES.contains(&url.scheme()));
+        let is_same =
+            bucket == self.bucket.as_deref() && (bucket.is_some() || url.scheme() == "file");
+        let path = Path::from_url_path(url.path()).ok().filter(|_| is_same)?;
+        Some(Self { bucket: self.bucket.clone(), path: path.into() })
+    }
+
     /// The path of a local one.
     pub(crate) fn file_path(&self) -> Result<std::path::PathBuf, Problem> {
         Ok(LocalFileSystem::new().path_to_filesystem(&self.path())?)

@@ -7,6 +7,7 @@ use unbraid_text::Starts;
 
 use crate::keys::DeclaredKeys;
 use crate::learner::{Grammars, Learner};
+use crate::table_file::{TableFile, Versions};
 
 /// Overrides for what is otherwise guessed.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
@@ -32,6 +33,12 @@ pub struct ReadOptions {
     #[serde(skip)]
     #[doc(hidden)]
     pub declared: Option<Arc<DeclaredKeys>>,
+    /// Of a Delta table, the versions that are read in place of all its rows.
+    #[doc(hidden)]
+    pub versions: Option<Versions>,
+    /// Of a file of such a table, what its log says.
+    #[doc(hidden)]
+    pub table_file: Option<Arc<TableFile>>,
     /// Of a staged sheet, whether others of its workbook were left out.
     #[doc(hidden)]
     pub has_other_sheets: bool,

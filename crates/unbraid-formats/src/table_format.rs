@@ -1,7 +1,8 @@
 //! Tables whose own metadata says which of their files count, such as Delta Lake's.
 //!
 //! Such a table keeps the files of its earlier versions and of failed writes beside the current ones.
-//! Read as a folder, it would give deleted rows, and rewritten rows twice. So its files are refused.
+//! Read as a folder, it would give deleted rows, and rewritten rows twice. So its files are refused, and only a Delta
+//! table can be read by way of its log.
 
 use std::collections::HashSet;
 use std::ffi::OsStr;
@@ -14,6 +15,8 @@ use crate::{Location, Problem, Result};
 
 /// A folder of metadata shows what it is within so many files, which is one page of a listing on S3.
 const MAX_NAMES: usize = 1000;
+
+pub(crate) const DELTA_LOG: &str = "_delta_log";
 
 struct TableFormat {
     /// As a message calls one of its tables.
@@ -29,7 +32,7 @@ struct TableFormat {
 static FORMATS: [TableFormat; 5] = [
     TableFormat {
         name: "a Delta Lake table",
-        folder: "_delta_log",
+        folder: DELTA_LOG,
         is_metadata: |_| true,
         is_data: is_columnar,
     },
@@ -58,6 +61,11 @@ static FORMATS: [TableFormat; 5] = [
         is_data: |file| file_name(file).starts_with("part-"),
     },
 ];
+
+/// Whether a local folder is the root of a Delta table.
+pub(crate) fn is_delta_table(folder: &Path) -> bool {
+    FORMATS.iter().any(|format| format.folder == DELTA_LOG && format.is_at(folder))
+}
 
 fn file_name(path: &Path) -> &str {
     path.file_name().and_then(OsStr::to_str).unwrap_or_default()
@@ -95,7 +103,8 @@ fn check_name(file: &Path) -> Result<()> {
 
 impl TableFormat {
     fn refusal(&self, root: impl ToString) -> crate::Error {
-        Problem::TableFormat(self.name).in_file(root)
+        if self.folder == DELTA_LOG { Problem::DeltaFiles } else { Problem::TableFormat(self.name) }
+            .in_file(root)
     }
 
     /// A folder that cannot be listed proves nothing.

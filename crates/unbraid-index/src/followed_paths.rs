@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use unbraid_formats::{Problem, locate_once};
+use unbraid_formats::{Located, Problem, locate_once};
 
 use crate::{IndexEvent, IndexSummary, Result};
 
@@ -21,10 +21,10 @@ impl FollowedPaths {
         report: &mut impl FnMut(IndexEvent),
     ) -> Result<Vec<PathBuf>> {
         let (mut files, mut summary) = (Vec::new(), IndexSummary::default());
-        match locate_once(&[input]).await {
+        match locate_once(&[input]).await.and_then(Located::without_tables) {
             Ok(located) => (files, summary.notes) = (located.files, located.notes),
             Err(error) => match error.problem {
-                Problem::TableFormat(_) => return Err(error.into()),
+                Problem::TableFormat(_) | Problem::DeltaFiles => return Err(error.into()),
                 // A file or a folder may be yet to come, or may just have been rotated away.
                 Problem::NoFiles => {}
                 Problem::Missing if !Path::new(&error.file).is_symlink() => {}

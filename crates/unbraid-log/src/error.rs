@@ -245,6 +245,14 @@ pub enum Error {
         cause: std::io::Error,
     },
 
+    /// A run cannot continue from the state of earlier ones.
+    #[error(transparent)]
+    State(#[from] unbraid_state::Error),
+
+    /// The output cannot be partitioned as was asked, for this reason.
+    #[error("cannot partition the output: {0}")]
+    Partition(String),
+
     /// A kernel failed on the driver.
     #[error(transparent)]
     Kernel(#[from] unbraid_core::Error),

@@ -83,6 +83,14 @@ pub fn kernel(error: unbraid_core::Error) -> DataFusionError {
     Fault { kind, message: error.to_string() }.into()
 }
 
+/// The same for a run that continues from a state.
+pub fn of_state(error: unbraid_state::Error) -> DataFusionError {
+    match error {
+        unbraid_state::Error::Kernel(error) => kernel(error),
+        other => external(other),
+    }
+}
+
 /// The same for a file that cannot be read.
 pub fn reading(error: unbraid_formats::Error) -> DataFusionError {
     let kind = match error.problem {

@@ -2,6 +2,7 @@
 //!
 //! This crate is internal. `unbraid-engine` re-exports what a program may use.
 
+mod batch;
 mod error;
 pub mod fault;
 pub mod infer;
@@ -20,6 +21,7 @@ pub mod task;
 
 pub use unbraid_formats::{ReadOptions, Reference};
 
+pub use self::batch::sources_of;
 pub use self::error::{Error, Result};
 pub use self::log::{
     Clock, Expression, Files, LikelyNull, Log, LogColumn, LogSplit, Opened, Origin, Reader,
@@ -27,7 +29,7 @@ pub use self::log::{
     TimeStyle, WorkDir, activity_of_file, physical,
 };
 pub use self::notice::Notice;
-pub use self::options::{LabelOptions, RecipeTime, Settled, TimeColumns};
+pub use self::options::{CaseId, LabelOptions, RecipeTime, Settled, TimeColumns};
 pub use self::page::PageTarget;
 pub use self::recipe::Recipe;
 pub use self::runner::{EmbeddedRunner, Host, Runner};

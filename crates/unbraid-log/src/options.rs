@@ -30,15 +30,22 @@ pub struct LabelOptions {
     pub keep_placeholders: bool,
     /// Takes ids that files spell differently for one id if the names of their columns say so, whatever their events show.
     pub join_spellings: bool,
+    /// What a case is called.
+    pub case_id: CaseId,
+    /// Writes a folder for each value of these columns of the output, as Spark does. The output must be a folder.
+    pub partition_by: Vec<String>,
     /// Writes `case:concept:name`, `concept:name` and `time:timestamp` in place of `case_id`.
     pub pm4py: bool,
     /// Leaves out the events that have no case.
     pub drop_uncorrelated: bool,
     /// Puts an apostrophe before a cell of delimited text that would start a formula. It is on by default.
     pub spreadsheet_safe: bool,
-    /// Whether the events of related tables are written for an index, which needs names that a later export keeps.
+    /// Whether the events of related tables are written for an index, which has columns of its own.
     #[doc(hidden)]
     pub for_index: bool,
+    /// Whether the output is one of many that a state links, and so needs the columns that any of those may have.
+    #[doc(hidden)]
+    pub for_state: bool,
     /// What a recipe says, where [`time`](Self::time) and [`activity`](Self::activity) leave a guess.
     #[doc(hidden)]
     pub settled: Settled,
@@ -55,13 +62,26 @@ impl Default for LabelOptions {
             activity: None,
             keep_placeholders: false,
             join_spellings: false,
+            case_id: CaseId::Number,
+            partition_by: Vec::new(),
             pm4py: false,
             drop_uncorrelated: false,
             spreadsheet_safe: true,
             for_index: false,
+            for_state: false,
             settled: Settled::default(),
         }
     }
+}
+
+/// What a case is called.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CaseId {
+    /// `case-` and the number of its first event.
+    Number,
+    /// One of its own ids, such as `order=4711`.
+    Value,
 }
 
 /// Where the time of an event is.

@@ -52,6 +52,18 @@ impl Table {
         self.events.iter().find_map(|event| event.time_of.as_deref())
     }
 
+    /// The columns that it must have among `all` tables.
+    pub(crate) fn columns<'a>(&'a self, all: &'a [Self]) -> impl Iterator<Item = &'a String> {
+        let times =
+            self.events.iter().flat_map(|event| event.column.iter().chain(&event.time_of_day));
+        let own = self.references.iter().flat_map(|reference| {
+            reference.columns.iter().chain(reference.when.iter().map(|when| &when.0))
+        });
+        let to_it =
+            all.iter().flat_map(|other| &other.references).filter(|it| it.table == self.name);
+        times.chain(own).chain(to_it.flat_map(|it| &it.to)).chain(&self.key).chain(&self.activity)
+    }
+
     /// What is wrong with it among `all` tables, if anything.
     pub(crate) fn flaw(&self, all: &[Self]) -> Option<String> {
         let has_reference =

@@ -41,6 +41,8 @@ const ATTEMPTS: usize = 3;
 /// Executes plans on a cluster. Dropping a run cancels its job.
 pub struct ClusterRunner {
     pub(crate) link: Link,
+    /// What the name of each job starts with.
+    name: String,
     observer: Box<dyn Fn(JobProgress) + Send + Sync>,
     /// Calls that cancel jobs and free their data.
     farewells: Mutex<JoinSet<()>>,
@@ -58,7 +60,17 @@ impl ClusterRunner {
             }
             sleep(Duration::from_millis(100)).await;
         }
-        Ok(Self { link, observer: Box::new(|_| {}), farewells: Mutex::default() })
+        Ok(Self {
+            link,
+            name: "unbraid".to_owned(),
+            observer: Box::new(|_| {}),
+            farewells: Mutex::default(),
+        })
+    }
+
+    /// Sets what the name of each job starts with, by which the scheduler lists it.
+    pub fn with_name(self, name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..self }
     }
 
     /// Calls `observer` when a job has been submitted, and then each time that it is looked at.
@@ -150,7 +162,7 @@ impl Runner for ClusterRunner {
         config: SessionConfig,
     ) -> Result<Vec<RecordBatch>> {
         let plan = physical_plan_to_bytes_with_extension_codec(plan, &session::codec())?;
-        let config = session::job_config(config);
+        let config = session::job_config(config, &self.name);
         let mut attempt = 1;
         loop {
             let mut job = self.submit(plan.to_vec(), &config).await?;

@@ -92,6 +92,12 @@ impl<A> CaseRule<A> {
         &self.attached
     }
 
+    /// The same, after the term by which an event with several values of its leader is attached.
+    #[doc(hidden)]
+    pub fn attaching_terms(&self) -> impl Iterator<Item = &Term<A>> {
+        self.terms.iter().filter(|_| self.is_each).chain(&self.attached)
+    }
+
     /// Whether several of its cases may share an event.
     pub fn attaches(&self) -> bool {
         self.is_each || !self.attached.is_empty()

@@ -6,9 +6,10 @@ use super::{Cases, Cell, Events, NO_CASE, Sides};
 use crate::bits::BitSet;
 use crate::{AttributeId, Error, Result, Term};
 
-/// A term may make so many copies for each event of the log, and any log this many in all.
-const COPIES_PER_EVENT: usize = 16;
-const COPIES: usize = 1 << 22;
+/// How many copies a term may make in a log of so many events.
+pub fn most_copies(events: usize) -> usize {
+    (16 * events).max(1 << 22)
+}
 
 /// The cases of a log, and the events that several of them share. Those have no case of their own.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -63,7 +64,7 @@ impl Attached {
     ) -> Result<Vec<[u32; 2]>> {
         let is_free = self.free();
         let is_free = |cell: &&Cell| is_free(cell.event);
-        let most = COPIES.max(COPIES_PER_EVENT * self.cases.0.len());
+        let most = most_copies(self.cases.0.len());
         let (directions, mut found) =
             (if is_key { &[[0, 0]][..] } else { &[[0, 1], [1, 0]] }, Vec::new());
         for &[from, to] in directions {

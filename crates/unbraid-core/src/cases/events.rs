@@ -113,6 +113,17 @@ impl Events {
         rule: &CaseRule<AttributeId>,
         max_gap: Option<Duration>,
     ) -> Result<Attached> {
+        let mut all = Attached::from(self.joined(rule, max_gap)?);
+        rule.attaching_terms().try_for_each(|term| all.attach(self, term))?;
+        if rule.attaches() {
+            all.keep_unattached(self, rule.attached());
+            all.renumber();
+        }
+        Ok(all)
+    }
+
+    /// Their cases before any event is attached.
+    pub fn joined(&self, rule: &CaseRule<AttributeId>, max_gap: Option<Duration>) -> Result<Cases> {
         let mut cases = match rule.leader() {
             Some(&attribute) => attach::for_each_value(self, attribute),
             None => self.linked(rule.terms())?,
@@ -123,14 +134,7 @@ impl Events {
             }
             gaps::split(&mut cases, &self.micros, gap);
         }
-        let mut all = Attached::from(cases);
-        let leading = rule.terms().iter().filter(|_| rule.leader().is_some());
-        leading.chain(rule.attached()).try_for_each(|term| all.attach(self, term))?;
-        if rule.attaches() {
-            all.keep_unattached(self, rule.attached());
-            all.renumber();
-        }
-        Ok(all)
+        Ok(cases)
     }
 
     fn linked(&self, terms: &[Term<AttributeId>]) -> Result<Cases> {
@@ -202,6 +206,13 @@ impl Events {
     /// The values, in any attribute, whose text is `wanted`.
     pub fn values_where(&self, wanted: impl Fn(&[u8]) -> bool) -> impl Iterator<Item = u32> {
         self.values.iter().filter(move |(_, text)| wanted(text)).map(|(id, _)| id.0)
+    }
+
+    /// The text of every value, in order.
+    pub(super) fn all_texts(&self) -> Vec<&[u8]> {
+        let mut texts = Vec::with_capacity(self.values.len());
+        texts.extend(self.values.iter().map(|(_, text)| text));
+        texts
     }
 
     /// The texts of some values.

@@ -78,6 +78,16 @@ impl<'a> Sides<'a> {
         self.values
     }
 
+    /// The cells of each side.
+    pub(super) fn tracks(&self) -> impl Iterator<Item = &EventColumn> {
+        self.tracks.iter().map(AsRef::as_ref)
+    }
+
+    /// Whether every side holds a value.
+    pub(super) fn links(&self, value: u32) -> bool {
+        self.shared.as_ref().is_none_or(|shared| shared.has(value))
+    }
+
     /// Visits, side by side, runs of the cells whose value correlates because every side holds it.
     pub fn for_each_linking(&self, mut visit: impl FnMut(usize, &[Cell])) {
         let mut cells = Vec::new();

@@ -99,6 +99,14 @@ impl Rows {
         self.times(self.span_of(row), row)
     }
 
+    /// The latest time of each row.
+    pub fn last_times(&self) -> Vec<i64> {
+        let last = |span, row| self.times(span, row).iter().filter(|&&time| time != NO_TIME).max();
+        let all =
+            self.spans.iter().flat_map(|span| span.rows.clone().map(move |row| last(span, row)));
+        all.map(|time| time.copied().unwrap_or(NO_TIME)).collect()
+    }
+
     /// The earliest time of each row.
     pub fn first_times(&self) -> Vec<i64> {
         let first = |span, row| self.times(span, row).iter().copied().min().unwrap_or(NO_TIME);

@@ -24,7 +24,7 @@ use unbraid_core::{AttributeId, Result};
 use self::keys::Schema;
 pub use self::root::Role;
 pub use self::spec::{ColumnHint, ForeignKey, TableHint, TableSpec};
-use crate::{Placeholder, View, forget_placeholders};
+use crate::{Known, Placeholder, View, forget_placeholders};
 
 /// A view, with the part that every table has in it.
 pub type RootView = (View, Vec<Role>);
@@ -77,7 +77,7 @@ pub fn discover_tables(events: &mut Events, spec: &TableSpec) -> Result<Discover
     let rows = Rows::new(events, &spec.shape)?;
     let ids = spec.attributes().filter(|&id| spec.column(id).texts.is_empty());
     let searched = Vec::from_iter(ids.filter(|_| !spec.keeps_placeholders));
-    let placeholders = forget_placeholders(events, &searched)?;
+    let placeholders = forget_placeholders(events, &searched, Known::Ids)?;
     let schema = Schema::new(events, &rows, spec)?;
     let (views, count) = log::rank(events, &rows, &schema)?;
     let references = schema.links.iter().map(|link| DiscoveredKey {

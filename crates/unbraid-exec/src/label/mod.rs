@@ -4,6 +4,7 @@ mod limited;
 mod run;
 mod summary;
 mod tables;
+mod written;
 
 use std::sync::Arc;
 
@@ -19,13 +20,13 @@ use unbraid_core::CaseRule;
 use unbraid_formats::text::plain_schema;
 use unbraid_formats::write::{Output, OutputFormat};
 use unbraid_log::infer::Roles;
-use unbraid_log::{Error, LabelOptions, Log, Result};
+use unbraid_log::{CaseId, LabelOptions, Log, Result};
 
 pub(crate) use self::limited::Counted;
 use self::run::{Labelling, Prepared};
-pub use self::summary::LabelSummary;
+pub(crate) use self::summary::NO_EVENTS;
+pub use self::summary::{LabelSummary, RunSummary};
 use crate::plan::{Layout, Message, Piece, Source};
-use crate::result::Manifest;
 use crate::{LabelTarget, RuleFinder};
 
 impl RuleFinder {
@@ -38,47 +39,10 @@ impl RuleFinder {
         target: &mut LabelTarget,
     ) -> Result<LabelSummary> {
         let written = async {
-            let zone = options.timezone.clone().unwrap_or_default();
-            let output =
-                Output { spreadsheet_safe: options.spreadsheet_safe, zone, ..target.output() };
-            let folder = target.scratch(log)?;
-            folder.open().await?;
-            let prepared = Prepared::new(self, log, rule, options, &output).await?;
-            let mut run = Labelling::new(self, &prepared, rule, options, output).await?;
-            let (mut summary, messages) = run.write(&folder).await?;
-            let (layout, schema) = (&run.layout, run.layout.schema());
-
-            let (mut parts, mut lost, mut unnamed) = (Vec::new(), 0, 0);
-            let mut guard = layout.output.guard();
-            // The header has cells too.
-            schema.fields().iter().for_each(|field| drop(guard.apply(field.name())));
-            for message in messages {
-                if let Message::Part { place, file, replaced, guarded, no_activity } = message {
-                    parts.push((place, file));
-                    lost += replaced;
-                    guard.guarded += guarded;
-                    unnamed += no_activity;
-                }
-            }
-            parts.sort_unstable();
-            let parts = parts.into_iter().map(|(_, file)| file).collect();
-            let manifest = Manifest::of_labels(summary.events, summary.rule.clone(), summary.cases);
-            target.commit(&layout.output, schema, &folder, parts, manifest).await?;
-            summary.notes.extend(guard.note());
-            summary.warnings.extend((unnamed > 0).then(|| {
-                format!(
-                    "{unnamed} events have no activity, which pm4py needs; {}",
-                    crate::time_notes::COALESCE
-                )
-            }));
-            summary.warnings.extend((lost > 0).then(|| {
-                format!("XML cannot hold control characters, so {lost} were written as \u{fffd}")
-            }));
-            Ok(summary)
+            self.write_parts(log, rule, options, target, None).await?.publish(target, None).await
         };
-        let written = written.await.map_err(|error: Error| error.blame(target.path()));
-        let cleaned = target.clean_up().await;
-        written.and_then(|summary| cleaned.map(|()| summary))
+        let written = written.await;
+        target.finish(written).await
     }
 
     /// Like [`Self::label_into`], but gives the rows that a Parquet file would have. The labels come
@@ -91,7 +55,7 @@ impl RuleFinder {
     ) -> Result<(LabelSummary, SendableRecordBatchStream)> {
         let output = Output::new(OutputFormat::Parquet);
         let prepared = Prepared::new(self, log, rule, options, &output).await?;
-        let mut run = Labelling::new(self, &prepared, rule, options, output).await?;
+        let mut run = Labelling::new(self, &prepared, rule, options, output, None).await?;
         let (summary, messages) = run.run(|_| None).await?;
         let (layout, splits) = (Arc::new(run.layout), run.jobs.scan.splits);
         let schema = plain_schema(&layout.schema());
@@ -129,7 +93,7 @@ impl RuleFinder {
         options: &LabelOptions,
     ) -> Result<Option<(LabelSummary, Log)>> {
         let (output, mut options) = (Output::new(OutputFormat::Parquet), options.clone());
-        (options.pm4py, options.for_index) = (true, true);
+        (options.pm4py, options.for_index, options.case_id) = (true, true, CaseId::Value);
         let prepared = Prepared::new(self, log, rule, &options, &output).await?;
         if !prepared.has_tables() {
             return Ok(None);
@@ -137,7 +101,7 @@ impl RuleFinder {
         let folder =
             log.files.work.scratch().map_err(|problem| problem.in_file("the work folder"))?;
         folder.open().await?;
-        let mut run = Labelling::new(self, &prepared, rule, &options, output).await?;
+        let mut run = Labelling::new(self, &prepared, rule, &options, output, None).await?;
         let (summary, messages) = run.write(&folder).await?;
         let parts = messages.into_iter().filter_map(|message| match message {
             Message::Part { place, file, .. } => Some((place, file)),

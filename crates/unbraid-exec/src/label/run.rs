@@ -2,11 +2,15 @@
 
 use std::time::Duration;
 
+use unbraid_core::cases::Naming;
 use unbraid_core::footprint::CaseWork;
 use unbraid_core::{AttributeId, CaseRule};
 use unbraid_formats::write::{Output, OutputFormat};
 use unbraid_log::infer::{Respelled, Roles, check_times, respell};
-use unbraid_log::{Clock, LabelOptions, Log, Origin, Result, Scratch, Splits};
+use unbraid_log::{
+    CaseId, Clock, LabelOptions, Log, Origin, Result, Scratch, Settled, Splits, TimeColumns,
+};
+use unbraid_state::{Ledger, Update};
 
 use super::tables::Ruled;
 use super::{Counted, LabelSummary};
@@ -30,13 +34,26 @@ pub(super) struct Labelling<'a> {
     searched: Vec<AttributeId>,
     roles: Roles,
     tables: Option<&'a Ruled>,
+    naming: Option<Naming>,
+    ledger: Option<Ledger>,
     pub(super) layout: Layout,
+    pub(super) learnt: Learnt,
+}
+
+/// What a run has found out that a state keeps.
+pub(crate) struct Learnt {
+    /// With its spellings and its tables.
+    pub(crate) log: Log,
+    pub(crate) settled: Settled,
+    /// The placeholders, each as `COL=TEXT`.
+    pub(crate) nulls: Vec<String>,
+    pub(crate) update: Option<Update>,
 }
 
 /// A log as it is read for the cases of one rule.
 pub(super) struct Prepared {
     respelled: Respelled,
-    /// Set if the events of related tables are to be written.
+    /// Set if the events of related tables are to be written, or a state needs their times.
     tables: Option<Ruled>,
 }
 
@@ -78,7 +95,7 @@ impl Prepared {
     ) -> Result<Self> {
         let (mut respelled, mut tables) =
             (finder.prepare(log, std::slice::from_ref(rule), options).await?, None);
-        if Layout::is_for_mining(output, options) {
+        if Layout::is_for_mining(output, options) || options.for_state {
             let rule = respelled.log.resolve(rule)?;
             tables = Ruled::new(finder, &mut respelled.log, &rule, options).await?;
         }
@@ -97,6 +114,7 @@ impl<'a> Labelling<'a> {
         rule: &'a CaseRule,
         options: &LabelOptions,
         output: Output,
+        ledger: Option<Ledger>,
     ) -> Result<Self> {
         let mut options = options.clone();
         options.max_gap = options.max_gap.or(log.max_gap);
@@ -120,9 +138,22 @@ impl<'a> Labelling<'a> {
             Some(**id) != order
                 && !pairs().any(|pair| pair.contains(id) && pair.iter().any(is_text))
         };
+        let of_events = tables.filter(|_| for_mining);
         let source =
-            tables.map_or(Source::Rows(&roles), |own| Source::Tables(&own.tables, &own.ruled));
+            of_events.map_or(Source::Rows(&roles), |own| Source::Tables(&own.tables, &own.ruled));
+        let named = |id: &AttributeId| (*id, log.columns[id.index()].shape.name.clone());
+        let naming = (options.case_id == CaseId::Value).then(|| Naming {
+            columns: compared().filter(|id| !is_text(id)).map(named).collect(),
+            with_times: options.max_gap.is_some(),
+        });
+        let mut settled = roles.settled(log);
+        settled.times.take_if(|times| times.is_empty() && options.time != TimeColumns::None);
+        settled.activities.take_if(|_| !for_mining || roles.activity.is_none());
+        settled.activities = settled.activities.or(options.activity.clone().map(|name| vec![name]));
         Ok(Self {
+            learnt: Learnt { log: log.clone(), settled, nulls: Vec::new(), update: None },
+            naming,
+            ledger,
             attributes: Attribute::each(log, compared().chain(&order)),
             searched: placeholders::searched(log, resolved.attributes().filter(is_id), options),
             layout: Layout::new(log, &resolved, output, options, source, Some(&jobs.scan)),
@@ -142,14 +173,20 @@ impl<'a> Labelling<'a> {
         write: impl Fn(Splits) -> Option<LabelWrite>,
     ) -> Result<(Report, Vec<Message>, Option<SplitStats>)> {
         let Self { jobs, resolved, attributes, searched, roles: Roles { clock, .. }, .. } = self;
-        let (has_tables, has_times) =
-            (self.tables.is_some(), self.max_gap.is_some() || self.tables.is_some());
-        let work = CaseWork { has_times, sorts: self.order.is_some() || has_tables };
+        let (has_tables, continues) = (self.tables.is_some(), self.ledger.is_some());
+        let work = CaseWork {
+            has_times: self.max_gap.is_some() || has_tables || continues,
+            sorts: self.order.is_some() || has_tables,
+            names: self.naming.is_some(),
+            continues,
+        };
         let rules = std::slice::from_ref(resolved);
         let counted = Counted::new(jobs, attributes, rules, work).await?;
         if let Some(mut counted) = counted.filter(|counted| !counted.fits()) {
             if has_tables || resolved.attaches() {
                 counted.require("labelling with shared events or the events of related tables")?;
+            } else if work.names {
+                counted.require("labelling with cases that are named after their ids")?;
             } else if work.has_times || work.sorts {
                 counted.require("labelling with a longest gap or a column of the order")?;
             }
@@ -164,7 +201,7 @@ impl<'a> Labelling<'a> {
                 .await?;
             return Ok((Report { placeholders, ..report }, messages, Some(stats)));
         }
-        let mut earlier = Vec::new();
+        let (mut earlier, run) = (Vec::new(), self.ledger.as_ref().map_or(0, |ledger| ledger.run));
         loop {
             let plan = |scan: &Scan<'_>| {
                 let function = CaseFunction {
@@ -173,12 +210,12 @@ impl<'a> Labelling<'a> {
                     max_gap: self.max_gap,
                     with_placeholders: searched.clone(),
                     files: scan.files_in_order(clock.as_ref()),
-                    tables: self.tables.map(|tables| tables.work(&scan.splits)),
+                    tables: self.tables.map(|own| own.work(&scan.splits, self.layout.for_mining)),
+                    naming: self.naming.clone().map(|naming| (naming, scan.salts(run.into()))),
                 };
-                let cases = match self.tables {
-                    Some(own) => plan::cases_of_rows(scan, own.tables.clocks.clone(), function)?,
-                    None => plan::cases(scan, clock.clone(), function)?,
-                };
+                let clocks = self.tables.map(|own| own.tables.clocks.clone());
+                let cases =
+                    plan::cases(scan, (clock.clone(), clocks), function, self.ledger.clone())?;
                 match write(Splits(scan.splits.clone())) {
                     Some(write) => plan::write_labels(cases, write, scan.partitions),
                     None => Ok(cases),
@@ -209,9 +246,11 @@ impl<'a> Labelling<'a> {
         &mut self,
         write: impl Fn(Splits) -> Option<LabelWrite>,
     ) -> Result<(LabelSummary, Vec<Message>)> {
-        let (report, messages, split) = self.cases(write).await?;
+        let (mut report, messages, split) = self.cases(write).await?;
         let (log, Roles { clock, activity, order, notes, warnings, .. }) =
             (self.jobs.scan.log, &self.roles);
+        self.learnt.update = report.update.take();
+        self.learnt.nulls = placeholders::as_nulls(log, &report.placeholders);
         let mut summary = LabelSummary::new(log, self.rule, &report, clock.is_some());
         if let Some(clock) =
             clock.as_ref().filter(|_| self.layout.for_mining || self.max_gap.is_some())
@@ -236,7 +275,7 @@ impl<'a> Labelling<'a> {
         }
         summary.split = split;
         summary.warnings.extend_from_slice(warnings);
-        if let Some(own) = self.tables {
+        if let Some(own) = self.tables.filter(|_| self.layout.for_mining) {
             summary.notes.extend(own.notes(&report.rows, self.layout.output.format));
             summary
                 .warnings
@@ -268,6 +307,15 @@ async fn roles(
     for_mining: bool,
 ) -> Result<Roles> {
     let columns = Vec::from_iter(rule.attributes().map(|id| log.whole_of(id.index())));
+    // A state keeps the age of its cases, where that can be told.
+    if options.for_state && !for_mining && options.max_gap.is_none() {
+        let mut timed = options.clone();
+        timed.settled.activities = Some(Vec::new());
+        match Roles::new(log, finder, &timed, true, &columns).await {
+            Err(error) if error.is_about_times() => {}
+            roles => return roles,
+        }
+    }
     let mut roles = Roles::new(log, finder, options, for_mining, &columns).await?;
     if for_mining || options.max_gap.is_some() {
         roles.require_time_elsewhere(log, finder, options).await?;

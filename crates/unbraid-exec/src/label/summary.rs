@@ -4,9 +4,12 @@ use serde::Serialize;
 use unbraid_core::cases::{LinkingValue, Sizes};
 use unbraid_core::{CaseRule, quote_name};
 use unbraid_log::Log;
+use unbraid_state::Fit;
 
 use crate::plan::Report;
 use crate::time_notes::time_warnings;
+
+pub(crate) const NO_EVENTS: &str = "the log has no events";
 
 /// The cases of a labelled log.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -35,10 +38,29 @@ pub struct LabelSummary {
     /// The work on the rule, if it did not fit the memory of one task.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub split: Option<crate::SplitStats>,
+    /// How the run stands beside earlier ones, if it continued from a state.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state: Option<RunSummary>,
     /// What was guessed.
     pub notes: Vec<String>,
     /// What may make the cases or the file other than the user expects.
     pub warnings: Vec<String>,
+}
+
+/// A run that continued from a state.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct RunSummary {
+    /// Whether it had new events, and has added them to the state.
+    pub committed: bool,
+    /// Whether it had none, and gave the output of an earlier run again.
+    pub repeated: bool,
+    /// Its figures, or those of the run that it repeated. `None` if it did neither.
+    pub fit: Option<Fit>,
+    /// Each way in which the rule fits worse than it did.
+    pub drift: Vec<String>,
+    /// The figures of the runs before it, oldest first.
+    pub earlier: Vec<Fit>,
 }
 
 impl LabelSummary {
@@ -48,11 +70,12 @@ impl LabelSummary {
         if report.sizes.has_giant() {
             let share = 100 * max / report.census.events;
             let held = held_by(log, &report.linking_values);
-            warnings.push(format!("case-{largest} has {max} events, {share}% of the log, {held}"));
+            let largest = report.largest.clone().unwrap_or(format!("case-{largest}"));
+            warnings.push(format!("{largest} has {max} events, {share}% of the log, {held}"));
         } else if cases == single && events > 1 {
             warnings.push("the rule correlates no two events".to_owned());
         } else if report.census.events == 0 {
-            warnings.push("the log has no events".to_owned());
+            warnings.push(NO_EVENTS.to_owned());
         } else if cases == 0 {
             warnings.push("no event has a value in the rule's columns".to_owned());
         }
@@ -68,6 +91,7 @@ impl LabelSummary {
             max_size: max,
             failed_times: has_times.then_some(report.census.times.failed),
             split: None,
+            state: None,
             notes: Vec::new(),
             warnings,
         }

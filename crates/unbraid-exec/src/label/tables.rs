@@ -4,7 +4,7 @@ use itertools::Itertools;
 use unbraid_core::{AttributeId, CaseRule, Term, literal};
 use unbraid_discover::Depth;
 use unbraid_formats::write::OutputFormat;
-use unbraid_log::infer::tables::Tables;
+use unbraid_log::infer::tables::{ReadTable, Tables};
 use unbraid_log::{Error, LabelOptions, Log, LogSplit, Origin, Reference, Result};
 
 use crate::RuleFinder;
@@ -18,7 +18,6 @@ pub(super) struct Ruled {
     pub(super) ruled: Vec<bool>,
     work: Vec<TableWork>,
     inheritance: Vec<Term<AttributeId>>,
-    names: Vec<(String, Vec<AttributeId>)>,
 }
 
 impl Ruled {
@@ -69,21 +68,9 @@ impl Ruled {
                 may_describe_case: ruled[at] && (table.events.is_empty() || is_head(at)),
             }
         };
-        let (work, heads) = (
-            (0..ruled.len()).map(work).collect(),
-            Vec::from_iter((0..ruled.len()).filter(|&at| is_head(at))),
-        );
-        let mut own = Self { tables, ruled, work, inheritance: Vec::new(), names: Vec::new() };
+        let work = (0..ruled.len()).map(work).collect();
+        let mut own = Self { tables, ruled, work, inheritance: Vec::new() };
         own.inherit(log)?;
-        for at in heads.into_iter().filter(|_| options.for_index) {
-            let table = &own.tables.all[at].table;
-            let key = table
-                .key
-                .iter()
-                .map(|name| own.column(log, at, name))
-                .collect::<Result<Vec<_>>>()?;
-            own.names.extend((!key.is_empty()).then(|| (table.name.clone(), key)));
-        }
         Ok(Some(own))
     }
 
@@ -95,8 +82,8 @@ impl Ruled {
     /// A table that gives no events may pass a time on to one that does.
     fn inherit(&mut self, log: &mut Log) -> Result<()> {
         let all = &self.tables.all;
-        let mut is_timed =
-            Vec::from_iter((0..all.len()).map(|at| !self.tables.clocks.of(at).is_empty()));
+        let has_times = |own: &ReadTable| own.table.events.iter().any(|it| it.column.is_some());
+        let mut is_timed = Vec::from_iter(all.iter().map(has_times));
         let passes_on = |name: &str| all.iter().any(|other| other.table.time_of() == Some(name));
         loop {
             let sources =
@@ -137,20 +124,12 @@ impl Ruled {
 
     /// The attributes that the job needs beside the rule's.
     pub(super) fn attributes(&self) -> impl Iterator<Item = &AttributeId> {
-        self.inheritance
-            .iter()
-            .flat_map(|term| term.0.as_flattened())
-            .chain(self.names.iter().flat_map(|(_, key)| key))
+        self.inheritance.iter().flat_map(|term| term.0.as_flattened())
     }
 
-    pub(super) fn work(&self, splits: &[LogSplit]) -> RowWork {
-        let shape = self.tables.clocks.shape(splits);
-        RowWork {
-            shape,
-            tables: self.work.clone(),
-            inheritance: self.inheritance.clone(),
-            names: self.names.clone(),
-        }
+    pub(super) fn work(&self, splits: &[LogSplit], gives_events: bool) -> RowWork {
+        let (shape, tables) = (self.tables.clocks.shape(splits), self.work.clone());
+        RowWork { shape, tables, inheritance: self.inheritance.clone(), gives_events }
     }
 
     /// They name what an output of events in this `format` does not have.
@@ -162,7 +141,7 @@ impl Ruled {
                 .join(", ")
         };
         let mut notes = self.tables.notes.clone();
-        let outside = names(&|at| !self.ruled[at]);
+        let outside = names(&|at| !self.ruled[at] && !self.tables.all[at].files.files.is_empty());
         notes.extend(
             (!outside.is_empty()).then(|| {
                 format!("the rule has no column of {outside}, so no events come from there")

@@ -20,14 +20,15 @@ use super::send::Sender;
 use super::source::{NumberedSplit, Reading, scan_exec, scan_parts};
 use super::tally::TallyFunction;
 use super::{
-    CaseFunction, CellScatter, CensusFunction, DiscoverFunction, HistorySample, InstanceWrite,
-    LabelRoute, LabelWrite, PlaceholderFunction, QualityFunction, Round, TablesFunction,
+    CaseContinue, CaseFunction, CellScatter, CensusFunction, DiscoverFunction, HistorySample,
+    InstanceWrite, LabelRoute, LabelWrite, PlaceholderFunction, QualityFunction, Round,
+    TablesFunction,
 };
 use crate::memory::MemoryShare;
 
 /// Processes can work together only if they agree on this. The number after `wire` changes with
 /// any change to the bytes of a plan, a block or a tally.
-pub const WIRE_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+wire.15");
+pub const WIRE_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+wire.16");
 
 /// Tells our nodes from those of the codec that we extend. No protobuf message starts with 0.
 const MAGIC: &[u8] = b"\0unbraid";
@@ -48,6 +49,7 @@ enum Node {
     Scatter(CellScatter),
     Round(Round),
     Histories(HistorySample),
+    Continue(Box<CaseContinue>),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -99,7 +101,8 @@ impl PhysicalExtensionCodec for PlanCodec {
                 .or_else(|| operator(plan.as_ref()).map(Node::WriteLabels))
                 .or_else(|| operator(plan.as_ref()).map(Node::Scatter))
                 .or_else(|| operator(plan.as_ref()).map(Node::Round))
-                .or_else(|| operator(plan.as_ref()).map(Node::Histories)),
+                .or_else(|| operator(plan.as_ref()).map(Node::Histories))
+                .or_else(|| operator(plan.as_ref()).map(Box::new).map(Node::Continue)),
         };
         match node {
             Some(node) => encode(&node, buf),
@@ -127,6 +130,10 @@ impl PhysicalExtensionCodec for PlanCodec {
             Node::Scatter(scatter) => OperatorExec::<CellScatter>::over(input()?, scatter),
             Node::Round(round) => OperatorExec::<Round>::over(input()?, round),
             Node::Histories(sample) => OperatorExec::<HistorySample>::over(input()?, sample),
+            Node::Continue(mut cases) => {
+                cases.allowance.iter_mut().for_each(|it| it.folder.clone_from(&self.spill_folder));
+                OperatorExec::<CaseContinue>::over(input()?, cases)
+            }
             Node::Scan { reading, splits, groups } => {
                 let mut splits = splits.0.into_iter();
                 let mut split = |index| Some(NumberedSplit { index, split: splits.next()? });

@@ -8,7 +8,7 @@ use datafusion::error::Result;
 use serde::{Deserialize, Serialize};
 use unbraid_core::cases::{CaseBuffer, Quality};
 use unbraid_core::{AttributeId, CaseRule};
-use unbraid_discover::{Placeholder, forget_placeholders};
+use unbraid_discover::{Known, Placeholder, forget_placeholders};
 use unbraid_log::fault::kernel;
 
 use super::aggregate::BlockFunction;
@@ -50,7 +50,7 @@ impl BlockFunction for QualityFunction {
 impl QualityFunction {
     fn measure(&self, buffer: &mut CaseBuffer) -> unbraid_core::Result<Measured> {
         let mut events = buffer.finish(Some(&self.first_splits))?;
-        let placeholders = forget_placeholders(&mut events, &self.with_placeholders)?;
+        let placeholders = forget_placeholders(&mut events, &self.with_placeholders, Known::Ids)?;
         let (census, truth) =
             (Census::of(&events), events.cases(&CaseRule::key(self.truth), None)?);
         let quality = |(rule, gap): &(_, _)| Ok(Quality::new(&events.cases(rule, *gap)?, &truth));

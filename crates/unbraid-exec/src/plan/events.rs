@@ -9,7 +9,7 @@ use datafusion::error::Result;
 use serde::{Deserialize, Serialize};
 use unbraid_core::AttributeId;
 use unbraid_core::cases::{CaseBuffer, Events, TimeTally};
-use unbraid_discover::forget_placeholders;
+use unbraid_discover::{Known, forget_placeholders};
 use unbraid_log::fault::kernel;
 
 use super::aggregate::BlockFunction;
@@ -67,6 +67,8 @@ impl BlockFunction for PlaceholderFunction {
 
     fn finish(&self, buffer: &mut CaseBuffer) -> Result<ScalarValue> {
         let mut events = buffer.finish(Some(&self.first_splits)).map_err(kernel)?;
-        block::list([forget_placeholders(&mut events, &self.attributes).map_err(kernel)?])
+        block::list([
+            forget_placeholders(&mut events, &self.attributes, Known::Ids).map_err(kernel)?
+        ])
     }
 }

@@ -16,7 +16,7 @@ use unbraid_log::fault::writing;
 use unbraid_log::operator::{Batches, Operator, OperatorExec, Task};
 use unbraid_log::{Scratch, Splits};
 
-use super::cases::{Labels, Message};
+use super::labels::{Labels, Message};
 use super::{Layout, Piece, block};
 
 /// Deals the labels of the splits out to so many partitions, as a scan deals the splits.
@@ -91,13 +91,23 @@ impl LabelWrite {
         let events = self.splits.0.get(split as usize).ok_or_else(missing)?.clone();
         let mut index = 0;
         for piece in self.layout.read(events, labels).await? {
-            for part in self.parts(piece?) {
-                let (Part { bytes, replaced, guarded }, no_activity) = part?;
-                let write =
-                    |file: Location| async move { file.write(bytes).await.map_err(writing) };
-                let (file, place) = (self.folder.add(write).await?, (split, index));
-                said.push(Message::Part { place, file, replaced, guarded, no_activity });
-                index += 1;
+            for (partition, piece) in self.layout.partitions(piece?)? {
+                for part in self.parts(piece) {
+                    let (Part { bytes, replaced, guarded }, no_activity) = part?;
+                    let write =
+                        |file: Location| async move { file.write(bytes).await.map_err(writing) };
+                    let (file, place, partition) =
+                        (self.folder.add(write).await?, (split, index), partition.clone());
+                    said.push(Message::Part {
+                        place,
+                        partition,
+                        file,
+                        replaced,
+                        guarded,
+                        no_activity,
+                    });
+                    index += 1;
+                }
             }
         }
         Ok(())

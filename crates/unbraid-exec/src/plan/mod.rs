@@ -12,6 +12,7 @@
 //! ```
 //!
 //! Evaluation, discovery and the census of times end where `cases` stands, each with an aggregate of its own.
+//! With a state, `CaseContinueExec` stands there.
 //!
 //! All are built by hand and not optimised. A distributed planner cuts a stage at a hash
 //! repartition and at no custom operator, so our operators decide where each block goes and a
@@ -30,6 +31,7 @@ mod evaluate;
 mod events;
 mod histories;
 mod label;
+mod labels;
 mod layout;
 mod options;
 mod round;
@@ -40,6 +42,7 @@ mod send;
 mod shuffle_files;
 mod source;
 mod sql_c2mb;
+mod state;
 mod survey;
 mod tally;
 mod verdict;
@@ -59,13 +62,14 @@ use unbraid_discover::tables::TableSpec;
 use unbraid_log::infer::HistoryReader;
 use unbraid_log::operator::OperatorExec;
 use unbraid_log::{Clock, RowClocks};
+use unbraid_state::Ledger;
 
 use self::aggregate::{BlockAggregate, BlockFunction};
 pub(crate) use self::block::{read, read_one};
 pub(crate) use self::c2mb::Verification;
 pub use self::c2mb::rules_verified;
 use self::c2mb::{C2mbFunction, HvcFunction};
-pub(crate) use self::cases::{CaseFunction, Labels, Message, Report, SplitPlace, take_report};
+pub(crate) use self::cases::CaseFunction;
 pub use self::codec::{PlanCodec, WIRE_VERSION};
 pub(crate) use self::discover::Searched;
 use self::discover::{DiscoverFunction, TablesFunction};
@@ -75,6 +79,7 @@ use self::events::{CensusFunction, PlaceholderFunction};
 use self::histories::HistorySample;
 use self::label::LabelRoute;
 pub(crate) use self::label::LabelWrite;
+pub(crate) use self::labels::{Labels, Message, Report, SplitPlace, take_report};
 pub use self::layout::INDEX_COLUMNS;
 pub(crate) use self::layout::{Layout, Piece, Source};
 pub use self::options::JobOptions;
@@ -85,20 +90,24 @@ pub(crate) use self::scatter::CellScatter;
 use self::send::{Routing, Sender};
 pub(crate) use self::shuffle_files::in_work_folder;
 pub(crate) use self::sql_c2mb::c2mb_function;
+use self::state::CaseContinue;
 pub(crate) use self::survey::{read_splits, survey};
 use self::tally::TallyFunction;
 pub(crate) use self::tally::read_tallies;
 pub(crate) use self::verdict::read_verdicts;
 pub(crate) use self::write::{InstanceWrite, written_file};
-use crate::Algorithm;
+use crate::{Algorithm, Job};
 
 /// The settings under which the plans run.
-pub(crate) fn config(scan: &Scan<'_>) -> SessionConfig {
+pub(crate) fn config(scan: &Scan<'_>, job: Job) -> SessionConfig {
     // A row of a shuffle is a block of many events. A repartition gathers rows up to the batch
     // size, so any size but 1 would copy the blocks and hold them back until the scan ends.
     let config = SessionConfig::new().with_batch_size(1).with_target_partitions(scan.partitions);
     let shuffle_bytes = scan.budget.as_ref().map(|budget| budget.for_shuffling() as usize);
-    config.with_option_extension(JobOptions { limits_own_memory: true, shuffle_bytes })
+    let first =
+        scan.splits.first().and_then(|it| it.file.name().rsplit(std::path::is_separator).next());
+    let name = Some(first.map_or(job.to_string(), |file| format!("{job} of {file:.80}")));
+    config.with_option_extension(JobOptions { limits_own_memory: true, shuffle_bytes, name })
 }
 
 /// Job 1. Each partition gives at most one row, for [`read_tallies`].
@@ -121,22 +130,19 @@ pub(crate) fn verify(
     }
 }
 
-/// Labelling's job. It gives at most one row, of [`Message`]s.
+/// Labelling's job, which gives [`Message`]s. The rows of related tables have their own `clocks`.
 pub(crate) fn cases(
     scan: &Scan<'_>,
-    clock: Option<Clock>,
+    (clock, clocks): (Option<Clock>, Option<RowClocks>),
     function: CaseFunction,
+    ledger: Option<Ledger>,
 ) -> Result<Arc<dyn ExecutionPlan>> {
-    shuffle(scan, Routing::Events { clock, with_times: function.max_gap.is_some() }, function)
-}
-
-/// The same for the events of related tables.
-pub(crate) fn cases_of_rows(
-    scan: &Scan<'_>,
-    clocks: RowClocks,
-    function: CaseFunction,
-) -> Result<Arc<dyn ExecutionPlan>> {
-    shuffle(scan, Routing::Rows(clocks), function)
+    let with_times = function.max_gap.is_some() || ledger.is_some();
+    let routing = clocks.map_or(Routing::Events { clock, with_times }, Routing::Rows);
+    let Some(ledger) = ledger else { return shuffle(scan, routing, function) };
+    let allowance = scan.budget.as_ref().map(|budget| budget.allowance(1));
+    let operator = CaseContinue { function, ledger, allowance };
+    Ok(OperatorExec::<CaseContinue>::over(send(scan, routing)?, operator))
 }
 
 /// Evaluation's job. It gives at most one row, of a [`Measured`].
@@ -209,11 +215,8 @@ fn repartition(
     Ok(Arc::new(RepartitionExec::try_new(blocks, Partitioning::Hash(vec![route], destinations))?))
 }
 
-fn shuffle<F: BlockFunction>(
-    scan: &Scan<'_>,
-    routing: Routing,
-    function: F,
-) -> Result<Arc<dyn ExecutionPlan>> {
+/// The blocks of a scan, each in the partition that it is meant for.
+fn send(scan: &Scan<'_>, routing: Routing) -> Result<Arc<dyn ExecutionPlan>> {
     let events = match &routing {
         Routing::Events { clock: Some(clock), .. } => scan.plan(clock.wants()),
         Routing::Rows(clocks) => scan.plan(clocks.wants()),
@@ -221,7 +224,16 @@ fn shuffle<F: BlockFunction>(
     };
     let sender = Sender { attributes: scan.attributes.clone(), routing };
     let destinations = sender.destinations();
-    let moved = repartition(OperatorExec::<Sender>::over(events, sender), destinations)?;
+    repartition(OperatorExec::<Sender>::over(events, sender), destinations)
+}
+
+fn shuffle<F: BlockFunction>(
+    scan: &Scan<'_>,
+    routing: Routing,
+    function: F,
+) -> Result<Arc<dyn ExecutionPlan>> {
+    let moved = send(scan, routing)?;
+    let destinations = moved.properties().partitioning.partition_count();
     let schema = moved.schema();
     let route = col(block::ROUTE, &schema)?;
 

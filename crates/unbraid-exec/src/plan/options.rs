@@ -18,6 +18,8 @@ pub struct JobOptions {
     pub limits_own_memory: bool,
     /// The bytes that a task may buffer for a shuffle.
     pub shuffle_bytes: Option<usize>,
+    /// What the job does, for a person who watches a cluster. It does not travel by itself.
+    pub name: Option<String>,
 }
 
 impl ConfigExtension for JobOptions {

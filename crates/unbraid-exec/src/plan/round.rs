@@ -16,7 +16,7 @@ use unbraid_log::Scratch;
 use unbraid_log::operator::{Batches, Operator, OperatorExec, Task};
 
 use super::block;
-use super::cases::{Labels, Message, SplitPlace};
+use super::labels::{Labels, Message, SplitPlace};
 use super::shuffle_files::with_shuffle_files;
 use crate::result::{instance_batches, write_instances};
 

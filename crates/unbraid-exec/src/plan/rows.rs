@@ -1,10 +1,13 @@
 //! What the events of related tables need beyond their cases: the times of parents, and which rows describe a whole case.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
-use unbraid_core::cases::{Attached, Events, NO_CASE, NO_TIME, RowShape, Rows, Sizes, TimeCount};
-use unbraid_core::{AttributeId, Result, Term};
+use unbraid_core::cases::{
+    Attached, Events, NO_CASE, NO_TIME, Naming, RowShape, Rows, Sizes, TimeCount,
+};
+use unbraid_core::{AttributeId, Term};
+use unbraid_state::{Continuation, Result};
+
+use super::Report;
 
 /// What a labelling job is told of the tables.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -13,8 +16,8 @@ pub(crate) struct RowWork {
     pub(crate) tables: Vec<TableWork>,
     /// In turn, each gives the rows on its second side the time of their parents.
     pub(crate) inheritance: Vec<Term<AttributeId>>,
-    /// If cases are to be named, each is called after the first of these keys that it has, with the name of its table.
-    pub(crate) names: Vec<(String, Vec<AttributeId>)>,
+    /// Whether the output has the events of rows. Otherwise their times only tell a state how old a case is.
+    pub(crate) gives_events: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,26 +39,48 @@ pub(crate) struct RowReport {
     pub(crate) describes_case: Vec<bool>,
 }
 
-pub(super) struct RowEvents {
+pub(super) struct RowTimes {
+    rows: Rows,
     /// The first time of each row, or that of its parent.
-    pub(super) times: Vec<i64>,
-    pub(super) names: BTreeMap<u32, String>,
-    pub(super) report: RowReport,
-    /// In events: all, those that cases share, and those in each case.
-    pub(super) count: u64,
-    pub(super) shared: u64,
-    pub(super) sizes: Sizes,
+    pub(super) first: Vec<i64>,
+}
+
+impl RowTimes {
+    /// The last time of each row, or that of its parent.
+    pub(super) fn last(&self) -> Vec<i64> {
+        let both = self.rows.last_times().into_iter().zip(&self.first);
+        both.map(|(last, &first)| if last == NO_TIME { first } else { last }).collect()
+    }
 }
 
 impl RowWork {
-    pub(super) fn apply(&self, events: &mut Events, attached: &Attached) -> Result<RowEvents> {
-        let (rows, cases) = (Rows::new(events, &self.shape)?, &attached.cases.0);
-        let mut times = rows.first_times();
+    /// Takes the times out of `events`. A parent may be in an `earlier` run.
+    pub(super) fn times(
+        &self,
+        events: &mut Events,
+        mut earlier: Option<(&mut Continuation<'_>, &Naming)>,
+    ) -> Result<RowTimes> {
+        let rows = Rows::new(events, &self.shape)?;
+        let mut first = rows.first_times();
         for term in &self.inheritance {
             for [child, parent] in events.parents(term)? {
-                times[child as usize] = times[child as usize].min(times[parent as usize]);
+                first[child as usize] = first[child as usize].min(first[parent as usize]);
+            }
+            if let Some((earlier, naming)) = &mut earlier {
+                earlier.inherit(events, (term, naming), &mut first)?;
             }
         }
+        Ok(RowTimes { rows, first })
+    }
+
+    /// Puts the figures of the events that the rows give in a `report`.
+    pub(super) fn count(
+        &self,
+        RowTimes { rows, first: times }: &RowTimes,
+        attached: &Attached,
+        report: &mut Report,
+    ) {
+        let cases = &attached.cases.0;
         let (mut sizes, mut without_event) = (vec![0; cases.len()], vec![0; self.tables.len()]);
         let (mut count, mut shared) = (0, 0);
         for (span, row) in
@@ -84,38 +109,7 @@ impl RowWork {
         let describes_case = (0..self.tables.len())
             .map(|at| self.tables[at].may_describe_case && is_single(at))
             .collect();
-        let report = RowReport { times: rows.counts.clone(), without_event, describes_case };
-        Ok(RowEvents {
-            names: self.names(events, cases),
-            times,
-            report,
-            count,
-            shared,
-            sizes: Sizes::of(sizes),
-        })
-    }
-
-    fn names(&self, events: &Events, cases: &[u32]) -> BTreeMap<u32, String> {
-        let mut keys = BTreeMap::new();
-        for (table, key) in &self.names {
-            events.track(key[0]).for_each(|cell| {
-                let values = || {
-                    Vec::from_iter(
-                        key.iter()
-                            .filter_map(|&id| events.track(id).of(cell.event).first().copied()),
-                    )
-                };
-                keys.entry(cases[cell.event as usize]).or_insert_with(|| (table, values()));
-            });
-        }
-        keys.remove(&NO_CASE);
-        let texts = events.texts(keys.values().flat_map(|(_, values)| values.iter().copied()));
-        let name = |(table, values): (&String, Vec<u32>)| {
-            format!(
-                "{table}-{}",
-                Vec::from_iter(values.iter().map(|value| &*texts[value])).join("/")
-            )
-        };
-        keys.into_iter().map(|(case, key)| (case, name(key))).collect()
+        report.rows = RowReport { times: rows.counts.clone(), without_event, describes_case };
+        (report.census.events, report.shared, report.sizes) = (count, shared, Sizes::of(sizes));
     }
 }

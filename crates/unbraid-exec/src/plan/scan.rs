@@ -1,5 +1,6 @@
 //! What a job reads, and the shape in which it arrives.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -15,6 +16,7 @@ use unbraid_core::{AttributeId, Column, Normalizer};
 use unbraid_formats::ColumnRequest;
 use unbraid_formats::text::TextColumn;
 use unbraid_log::{Clock, Log, LogSplit, Reader};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::source::{NumberedSplit, Reading, scan_exec};
 use crate::memory::Budget;
@@ -81,6 +83,20 @@ impl Scan<'_> {
         files
             .scan(0, |next, file| Some(std::mem::replace(next, *next + file.len() as u32)))
             .collect()
+    }
+
+    /// For each split, a number that depends only on the name of its file and on `seed`, and that no other file has.
+    pub(crate) fn salts(&self, seed: u64) -> Vec<u64> {
+        let mut uses = HashMap::<_, u64>::new();
+        let of_file = |splits: &[LogSplit]| {
+            let used = uses.entry(splits[0].file.name().to_owned()).or_default();
+            *used += 1;
+            vec![
+                xxh3_64_with_seed(splits[0].file.name().as_bytes(), seed << 32 | *used);
+                splits.len()
+            ]
+        };
+        self.splits.chunk_by(|a, b| a.file.name() == b.file.name()).flat_map(of_file).collect()
     }
 
     /// The splits of each of those files, in the order in which their events come where they have one time.

@@ -16,15 +16,17 @@ pub(super) const TEMPORARY: &str = "_temporary";
 /// A lock that is older than this was left by a run that died.
 const LOCK_LIFETIME: Duration = Duration::from_secs(600);
 
-/// Fails unless everything in `folder` was written by an earlier run. Returns those files.
-pub(super) async fn check_ours(folder: &Location) -> io::Result<Vec<String>> {
+/// Fails unless everything in `folder` was written by an earlier run. Returns the manifest of that, and the size of each file.
+pub(super) async fn check_ours(
+    folder: &Location,
+) -> io::Result<(Option<Manifest>, Vec<(String, u64)>)> {
     if folder.is_file().await.unwrap_or(false) {
         return Err(Error::other("it is a file, and a result is a folder"));
     }
-    let mut names: Vec<_> = folder.list().await.map_err(Error::other)?.into_keys().collect();
-    names.retain(|name| name.split('/').next() != Some(TEMPORARY));
+    let mut files = folder.list().await.map_err(Error::other)?;
+    files.retain(|name, _| name.split('/').next() != Some(TEMPORARY));
     let mut manifest = None;
-    if names.iter().any(|name| name == RESULT_MANIFEST) {
+    if files.contains_key(RESULT_MANIFEST) {
         manifest =
             Manifest::parse(&folder.join(RESULT_MANIFEST).read().await.map_err(Error::other)?)?;
     }
@@ -33,8 +35,8 @@ pub(super) async fn check_ours(folder: &Location) -> io::Result<Vec<String>> {
         manifest.is_some()
             && (is_table_file(name) || [SUCCESS, RESULT_MANIFEST].contains(&name.as_str()))
     };
-    names.iter().find(|name| !ours(name)).map_or(Ok(()), |name| Err(Manifest::not_ours(name)))?;
-    Ok(names)
+    files.keys().find(|name| !ours(name)).map_or(Ok(()), |name| Err(Manifest::not_ours(name)))?;
+    Ok((manifest, files.into_iter().map(|(name, meta)| (name, meta.size)).collect()))
 }
 
 /// Copies each file of `scratch` to its name in `folder`, in place of an earlier result.
@@ -49,8 +51,10 @@ pub(super) async fn publish(
         return Err(Error::other("another run is writing to it"));
     }
     let outcome = async {
-        let earlier = check_ours(folder).await?;
-        replace(folder, scratch, files, manifest, &earlier).await.map_err(Error::other)
+        let (earlier, sizes) = check_ours(folder).await?;
+        let keeps = manifest.keeps(earlier.as_ref())?;
+        let earlier = sizes.into_iter().partition(|(name, _)| keeps(name));
+        replace(folder, scratch, files, manifest, earlier).await.map_err(Error::other)
     };
     let outcome = outcome.await;
     let unlocked = async { Ok(lock.store()?.delete(&lock.path()).await?) };
@@ -87,19 +91,20 @@ async fn replace(
     scratch: &Location,
     files: &[(String, String)],
     manifest: Manifest,
-    earlier: &[String],
+    (kept, replaced): (Vec<(String, u64)>, Vec<(String, u64)>),
 ) -> Result<(), Problem> {
     let (store, written) = (folder.store()?, scratch.list().await?);
     let sizes = files
         .iter()
         .map(|(from, to)| Ok((to.clone(), written.get(from).ok_or(Problem::Missing)?.size)));
-    let manifest = manifest.with_files(sizes.collect::<Result<Vec<_>, Problem>>()?)?;
+    let manifest = manifest
+        .with_files(sizes.chain(kept.into_iter().map(Ok)).collect::<Result<Vec<_>, Problem>>()?)?;
 
-    if earlier.iter().any(|name| name == SUCCESS) {
+    if replaced.iter().any(|(name, _)| name == SUCCESS) {
         store.delete(&folder.join(SUCCESS).path()).await?;
     }
     store.put(&folder.join(RESULT_MANIFEST).path(), manifest.into()).await?;
-    for name in earlier.iter().filter(|name| is_table_file(name)) {
+    for (name, _) in replaced.iter().filter(|(name, _)| is_table_file(name)) {
         store.delete(&folder.join(name).path()).await?;
     }
     for (from, to) in files {

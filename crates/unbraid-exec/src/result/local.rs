@@ -1,14 +1,15 @@
 //! A result on a file system, where a whole folder can take another's place in one step.
 
+use std::collections::BTreeSet;
 use std::io::{Error, Result};
 use std::path::{Path, PathBuf};
 
-use unbraid_common::durable::sync;
+use unbraid_common::durable::{make_parents, sync};
 use unbraid_common::swap::{Swap, new_path};
 use unbraid_formats::RESULT_MANIFEST;
 
 use super::manifest::{Manifest, SUCCESS};
-use super::tables::INSTANCES_FOLDER;
+use super::tables::is_table_folder;
 
 pub(super) fn claim(path: &Path) -> Result<Swap> {
     let swap = Swap::begin(real_path(path)?)?;
@@ -23,13 +24,25 @@ pub(super) fn publish(
     files: &[(String, String)],
     manifest: Manifest,
 ) -> Result<()> {
-    let draft = swap.replacement();
-    let tables = draft
-        .join(files.first().and_then(|(_, to)| Path::new(to).parent()).unwrap_or(Path::new("")));
-    std::fs::create_dir_all(&tables)?;
-    let mut sizes = Vec::new();
+    let (draft, mut folders) = (swap.replacement(), BTreeSet::from([swap.replacement()]));
+    let mut place = |name: &str| {
+        let path = draft.join(name);
+        let above = path.ancestors().skip(1).take_while(|folder| *folder != draft);
+        folders.extend(above.map(Path::to_owned));
+        make_parents(&path).map(|()| path)
+    };
+    std::fs::create_dir_all(&draft)?;
+    let (earlier, mut sizes) = check_ours(swap.target())?;
+    let keeps = manifest.keeps(earlier.as_ref())?;
+    sizes.retain(|(name, _)| keeps(name));
+    for (name, _) in &sizes {
+        let (from, to) = (swap.target().join(name), place(name)?);
+        // Some file systems have no links.
+        std::fs::hard_link(&from, &to)
+            .or_else(|_| std::fs::copy(&from, &to).and_then(|_| sync(&to)))?;
+    }
     for (from, to) in files {
-        let path = draft.join(to);
+        let path = place(to)?;
         std::fs::rename(scratch.join(from), &path)?;
         sync(&path)?;
         sizes.push((to.clone(), path.metadata()?.len()));
@@ -38,33 +51,38 @@ pub(super) fn publish(
         std::fs::write(draft.join(name), text)?;
         sync(&draft.join(name))?;
     }
-    sync(&tables)?;
-    sync(&draft)?;
+    folders.iter().try_for_each(|folder| sync(folder))?;
     // The run may have been long, and someone may have saved a file there meanwhile.
     check_ours(swap.target())?;
     swap.commit()
 }
 
-/// Fails unless everything in `folder`, if it exists, was written by an earlier run.
-fn check_ours(folder: &Path) -> Result<()> {
+/// Fails unless everything in `folder`, if it exists, was written by an earlier run. Returns the manifest of that, and
+/// the size of each file.
+fn check_ours(folder: &Path) -> Result<(Option<Manifest>, Vec<(String, u64)>)> {
     let manifest =
         Manifest::parse(&std::fs::read(folder.join(RESULT_MANIFEST)).unwrap_or_default())?;
-    let mut prefixes = Vec::from_iter(folder.exists().then(String::new));
+    let (mut prefixes, mut sizes) = (Vec::from_iter(folder.exists().then(String::new)), Vec::new());
     while let Some(prefix) = prefixes.pop() {
         for entry in folder.join(&prefix).read_dir()? {
             let entry = entry?;
             let name = format!("{prefix}{}", entry.file_name().to_string_lossy());
             let metadata = entry.metadata()?;
-            if metadata.is_dir() && name == INSTANCES_FOLDER {
-                prefixes.push(name + "/");
-            } else if !(metadata.is_file()
-                && manifest.as_ref().is_some_and(|manifest| manifest.lists(&name, metadata.len())))
+            if metadata.is_dir()
+                && manifest.is_some()
+                && is_table_folder(&entry.file_name().to_string_lossy())
             {
+                prefixes.push(name + "/");
+            } else if metadata.is_file()
+                && manifest.as_ref().is_some_and(|manifest| manifest.lists(&name, metadata.len()))
+            {
+                sizes.push((name, metadata.len()));
+            } else {
                 return Err(Manifest::not_ours(&name));
             }
         }
     }
-    Ok(())
+    Ok((manifest, sizes))
 }
 
 /// The real path of a folder that can be replaced.

@@ -6,6 +6,8 @@ use std::io::{Error, Result};
 use serde::{Deserialize, Serialize};
 use unbraid_formats::RESULT_MANIFEST;
 
+use super::tables::run_of;
+
 /// The version of the folder's layout and schemas.
 const FORMAT: u32 = 1;
 
@@ -18,8 +20,20 @@ pub(crate) struct Manifest {
     events: u64,
     #[serde(flatten)]
     content: Content,
+    /// Set if the runs of a state add to it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) series: Option<Series>,
     /// The size of each file that was written, by its path in the folder.
     files: BTreeMap<String, u64>,
+}
+
+/// The runs of one state, each with files of its own.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Series {
+    pub(crate) state: String,
+    /// The run that wrote last, and the runs that the state had committed by then.
+    pub(crate) run: u32,
+    pub(crate) committed: u32,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -39,7 +53,13 @@ impl Manifest {
     }
 
     fn new(events: u64, content: Content) -> Self {
-        Self { format: FORMAT, events, content, files: [(SUCCESS.to_owned(), 0)].into() }
+        Self {
+            format: FORMAT,
+            events,
+            content,
+            series: None,
+            files: [(SUCCESS.to_owned(), 0)].into(),
+        }
     }
 
     /// The text of the manifest of a result with these tables.
@@ -55,6 +75,25 @@ impl Manifest {
             return Err(Error::other("it holds a result from a newer version of unbraid"));
         }
         Ok(serde_json::from_value(fields).ok())
+    }
+
+    /// Tells whether a file of the `earlier` result in its folder stays. It fails if it would replace the output of runs,
+    /// which cannot be made again.
+    pub(super) fn keeps(&self, earlier: Option<&Self>) -> Result<impl Fn(&str) -> bool + use<>> {
+        let known = earlier.and_then(|earlier| earlier.series.as_ref());
+        let own = self.series.clone().filter(|own| known.is_some_and(|it| it.state == own.state));
+        // A first run that was stopped has made a state that never was.
+        let may_be_void = |known: &Series| self.series.is_some() && known.committed == 0;
+        if own.is_none() && known.is_some_and(|known| !may_be_void(known)) {
+            return Err(Error::other(
+                "it holds the output of the runs of another state, which would be lost; name a new folder",
+            ));
+        }
+        Ok(move |name: &str| {
+            own.as_ref()
+                .zip(run_of(name))
+                .is_some_and(|(own, run)| run != own.run && run <= own.committed)
+        })
     }
 
     pub(super) fn lists(&self, name: &str, size: u64) -> bool {

@@ -8,6 +8,6 @@ mod tables;
 mod target;
 
 pub use self::folder::ResultFolder;
-pub(crate) use self::manifest::Manifest;
+pub(crate) use self::manifest::{Manifest, Series};
 pub(crate) use self::tables::{INSTANCES, instance_batches, write_instances};
 pub use self::target::LabelTarget;

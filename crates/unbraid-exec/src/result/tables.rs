@@ -15,7 +15,7 @@ use unbraid_formats::Location;
 use unbraid_log::fault::{external, writing};
 
 pub(super) const RULES_FILE: &str = "rules.parquet";
-pub(super) const INSTANCES_FOLDER: &str = "instances";
+const INSTANCES_FOLDER: &str = "instances";
 
 const BATCH_ROWS: usize = 1 << 14;
 
@@ -68,11 +68,28 @@ pub(super) fn part_file(part: usize) -> String {
     format!("part-{part:05}.parquet")
 }
 
-/// Whether a result may have a table of this name.
-pub(super) fn is_table_file(name: &str) -> bool {
-    let digits: String = name.chars().filter(char::is_ascii_digit).collect();
-    name == RULES_FILE
-        || digits.parse().is_ok_and(|part| name == instance_file(part) || name == part_file(part))
+/// The same in a folder that the runs of a state add to.
+pub(super) fn run_file(run: u32, part: usize) -> String {
+    format!("run-{run:06}-{}", part_file(part))
+}
+
+/// The run that wrote such a file.
+pub(super) fn run_of(path: &str) -> Option<u32> {
+    path.rsplit('/').next()?.strip_prefix("run-")?.split_once('-')?.0.parse().ok()
+}
+
+/// Whether a result may have a folder of this name.
+pub(super) fn is_table_folder(name: &str) -> bool {
+    name == INSTANCES_FOLDER || name.contains('=')
+}
+
+/// Whether a result may have a table at this path.
+pub(super) fn is_table_file(path: &str) -> bool {
+    let mut names = path.rsplit('/');
+    let name = names.next().unwrap_or_default();
+    let part = name.rsplit('-').next().and_then(|end| end.strip_suffix(".parquet")?.parse().ok());
+    let is_part = |part| name == run_of(name).map_or(part_file(part), |run| run_file(run, part));
+    path == RULES_FILE || part.is_some_and(is_part) && names.all(is_table_folder)
 }
 
 pub(crate) async fn write_instances(

@@ -1,8 +1,8 @@
+use std::fmt;
 use std::fs::File;
 use std::io::{self, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::SchemaRef;
 use tokio::io::AsyncWriteExt;
 use unbraid_common::swap::Swap;
@@ -27,6 +27,15 @@ enum Place {
     Folder(ResultFolder),
     File(Swap),
     Object { file: Location, scratch: Scratch },
+    Stream(Stream),
+}
+
+struct Stream(Box<dyn Write + Send + Sync>);
+
+impl fmt::Debug for Stream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Stream")
+    }
 }
 
 impl LabelTarget {
@@ -61,19 +70,43 @@ impl LabelTarget {
         Ok(Self { given, output, place })
     }
 
+    /// Writes to a stream, which messages call `name`, in the format of a file with this `extension`. Nothing is written
+    /// until all events have their cases.
+    pub fn stream(
+        name: &str,
+        extension: &str,
+        out: impl Write + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let file = PathBuf::from(format!("log.{extension}"));
+        let output = Output::for_file(&file).ok_or(Error::UnknownExtension(extension.into()))?;
+        Ok(Self { given: name.into(), output, place: Place::Stream(Stream(Box::new(out))) })
+    }
+
     /// Removes what an unfinished run has written, as [`ResultFolder::clean_up`] does.
     pub async fn clean_up(&mut self) -> Result<()> {
         match &mut self.place {
             Place::Folder(folder) => folder.clean_up().await,
-            Place::File(_) => Ok(()),
+            Place::File(_) | Place::Stream(_) => Ok(()),
             Place::Object { scratch, .. } => {
                 scratch.close().await.map_err(|error| self.error(error))
             }
         }
     }
 
-    pub(crate) fn path(&self) -> &Path {
-        &self.given
+    /// Cleans up after a run with this `outcome`.
+    pub(crate) async fn finish<T>(&mut self, outcome: Result<T>) -> Result<T> {
+        let cleaned = self.clean_up().await;
+        outcome.map_err(|error| error.blame(&self.given)).and_then(|done| cleaned.map(|()| done))
+    }
+
+    /// `None` for a stream.
+    pub(crate) fn location(&self) -> Result<Option<Location>> {
+        let is_stored = !matches!(self.place, Place::Stream(_));
+        is_stored.then(|| Location::parse(&self.given)).transpose().map_err(|it| self.error(it))
+    }
+
+    pub(crate) fn is_folder(&self) -> bool {
+        matches!(self.place, Place::Folder(_))
     }
 
     pub(crate) fn output(&self) -> Output {
@@ -91,20 +124,20 @@ impl LabelTarget {
                 Location::parse(&swap.scratch(&uuid::Uuid::new_v4().to_string())).map(Scratch)
             }
             Place::Object { scratch, .. } => Ok(scratch.clone()),
+            Place::Stream(_) => log.files.work.scratch(),
         };
         scratch.map_err(|error| self.error(error))
     }
 
-    /// Puts the parts in `scratch`, which are in order, in place.
+    /// Puts the parts in `scratch`, which are in order, in place. Each comes after the folders of its partition.
     pub(crate) async fn commit(
         &mut self,
-        output: &Output,
-        schema: SchemaRef,
+        (output, schema): (&Output, SchemaRef),
         scratch: &Scratch,
-        mut parts: Vec<String>,
+        parts: Vec<(String, String)>,
         manifest: Manifest,
     ) -> Result<()> {
-        let files: Vec<_> = parts.iter().map(|part| scratch.0.join(part)).collect();
+        let files: Vec<_> = parts.iter().map(|(_, part)| scratch.0.join(part)).collect();
         let join = async |file: File| {
             let mut file = BufWriter::new(file);
             output.join(schema.clone(), &files, &mut file).await?;
@@ -114,17 +147,22 @@ impl LabelTarget {
         let outcome = async {
             match &mut self.place {
                 Place::Folder(folder) => {
-                    if parts.is_empty() {
-                        let empty = output.part(&RecordBatch::new_empty(schema.clone()), &[])?;
-                        scratch.0.join("empty").write(empty.bytes).await?;
-                        parts.push("empty".to_owned());
-                    }
-                    let files = parts.drain(..).zip((0..).map(tables::part_file)).collect();
+                    let run = manifest.series.as_ref().map(|series| series.run);
+                    let name =
+                        |at| run.map_or(tables::part_file(at), |run| tables::run_file(run, at));
+                    let named =
+                        |(at, (folders, file)): (_, (String, _))| (file, folders + &name(at));
+                    let files = parts.into_iter().enumerate().map(named).collect();
                     return Ok(folder.publish(files, manifest).await?);
                 }
                 Place::File(swap) => swap.commit_file(&join(swap.draft_file()?).await?)?,
                 Place::Object { file, .. } => {
                     upload(join(tempfile::tempfile()?).await?, file).await?
+                }
+                Place::Stream(Stream(out)) => {
+                    let mut out = BufWriter::new(out);
+                    output.join(schema.clone(), &files, &mut out).await?;
+                    out.flush()?;
                 }
             }
             scratch.close().await

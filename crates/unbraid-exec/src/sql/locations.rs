@@ -45,19 +45,20 @@ impl Located {
             }
             None => location.to_owned(),
         };
-        let files = match locate(&[&location]).await {
-            Ok(located) => located.files,
-            // A folder may be yet to be filled, and a session may have other stores.
-            Err(error)
-                if matches!(
-                    error.problem,
-                    Problem::Missing | Problem::NoFiles | Problem::Url | Problem::NotRegular
-                ) && !(is_pattern && is_on_s3(&location)) =>
-            {
-                Vec::new()
-            }
-            Err(error) => return Err(external(error)),
-        };
+        let files =
+            match locate(&[&location]).await.and_then(unbraid_formats::Located::without_tables) {
+                Ok(located) => located.files,
+                // A folder may be yet to be filled, and a session may have other stores.
+                Err(error)
+                    if matches!(
+                        error.problem,
+                        Problem::Missing | Problem::NoFiles | Problem::Url | Problem::NotRegular
+                    ) && !(is_pattern && is_on_s3(&location)) =>
+                {
+                    Vec::new()
+                }
+                Err(error) => return Err(external(error)),
+            };
         let skips_subfolders = session.config_options().execution.listing_table_ignore_subdirectory;
 
         // DataFusion has no patterns on S3, and none that reach into a subfolder.

@@ -6,9 +6,9 @@ mod types;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
-use arrow::compute::cast;
-use arrow::datatypes::{DataType, Schema};
+use arrow::array::{ArrayRef, BooleanArray, RecordBatch, RecordBatchOptions, UInt32Array};
+use arrow::compute::{cast, filter_record_batch, take};
+use arrow::datatypes::{DataType, Field, Schema};
 use arrow::error::ArrowError;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use parquet::basic::{ConvertedType, LogicalType};
@@ -19,6 +19,7 @@ use parquet::file::metadata::{FooterTail, ParquetMetaDataReader, RowGroupMetaDat
 use self::group::GroupRead;
 use self::types::plain_schema;
 use crate::object::Object;
+use crate::table_file::{DROPPED, TableFile};
 use crate::text::{Bytes, Leaf, TextColumn, TextView};
 use crate::{Batches, ColumnRequest, Problem, ReadCost, Result, Split, TextBatch, TypedField};
 
@@ -36,17 +37,24 @@ pub(crate) struct ParquetFile {
     leaves: Vec<Leaf>,
     /// The rows of each row group.
     groups: Vec<Split>,
+    /// Set if it is part of a table. The last fields of the schema are then not stored, and have these values.
+    table: Option<Arc<TableFile>>,
+    constants: Vec<ArrayRef>,
 }
 
 impl ParquetFile {
-    pub(crate) async fn open(object: &Object, notes: &mut Vec<String>) -> Result<Self> {
+    pub(crate) async fn open(
+        object: &Object,
+        table: Option<Arc<TableFile>>,
+        notes: &mut Vec<String>,
+    ) -> Result<Self> {
         let no_footer = || object.error(Problem::NoFooter);
         let end = object.size().checked_sub(FOOTER_SIZE as u64).ok_or_else(no_footer)?;
         let tail = object.read(end..object.size()).await?;
         let tail = FooterTail::try_from(&tail[..]).map_err(|_| no_footer())?;
         let start = end.checked_sub(tail.metadata_length() as u64).ok_or_else(no_footer)?;
         let footer = object.read(start..end).await?;
-        let mut file = guarded(object, || Self::from_footer(&footer, notes))?;
+        let mut file = guarded(object, || Self::from_footer(&footer, table, notes))?;
         for at in 0..file.leaves.len() {
             if file.leaves[at].bytes == Some(Bytes::Text) {
                 file.leaves[at].bytes = Some(Bytes::Opaque);
@@ -84,21 +92,30 @@ impl ParquetFile {
         Ok(true)
     }
 
-    fn from_footer(footer: &[u8], notes: &mut Vec<String>) -> Result<Self, ParquetError> {
+    fn from_footer(
+        footer: &[u8],
+        table: Option<Arc<TableFile>>,
+        notes: &mut Vec<String>,
+    ) -> Result<Self, ParquetError> {
         let metadata = Arc::new(ParquetMetaDataReader::decode_metadata(footer)?);
         let metadata = ArrowReaderMetadata::try_new(metadata, ArrowReaderOptions::new())?;
         let mut leaves = Vec::new();
         // Both lists of leaves are in depth-first order.
         let stored = metadata.parquet_schema().columns();
         let schema = plain_schema(metadata.schema(), metadata.parquet_schema());
-        for (mut leaf, stored) in crate::text::leaves(schema.fields()).into_iter().zip(stored) {
-            if stored.logical_type_ref() == Some(&LogicalType::Uuid) {
+        let (schema, constants) = match &table {
+            Some(table) => table.adapt(&schema)?,
+            None => (schema, Vec::new()),
+        };
+        for (at, mut leaf) in crate::text::leaves(schema.fields()).into_iter().enumerate() {
+            let stored = stored.get(at);
+            if stored.is_some_and(|it| it.logical_type_ref() == Some(&LogicalType::Uuid)) {
                 leaf.bytes = Some(Bytes::Uuid);
             }
             // The reader drops the months of an interval, which would make unequal ones equal.
-            if stored.converted_type() == ConvertedType::INTERVAL {
+            if stored.is_some_and(|it| it.converted_type() == ConvertedType::INTERVAL) {
                 notes.push(format!("left out {:?}, as intervals cannot be read", leaf.column.name));
-            } else {
+            } else if table.is_none() || !leaf.column.name.contains(DROPPED) {
                 leaves.push(leaf);
             }
         }
@@ -108,7 +125,7 @@ impl ParquetFile {
             let end = u32::try_from(group.num_rows()).map(|rows| start + u64::from(rows))?;
             groups.push(start..end);
         }
-        Ok(Self { metadata, schema, leaves, groups })
+        Ok(Self { metadata, schema, leaves, groups, table, constants })
     }
 
     pub(crate) fn columns(&self) -> Vec<TextColumn> {
@@ -119,6 +136,7 @@ impl ParquetFile {
     pub(crate) fn typed_fields(&self) -> Vec<TypedField> {
         let (mut fields, mut next) = (Vec::new(), 0);
         let all = crate::text::leaves(self.schema.fields());
+        let stored = plain_schema(self.metadata.schema(), self.metadata.parquet_schema());
         for leaves in self.leaves.chunk_by(|a, b| a.root == b.root) {
             let (root, columns) = (leaves[0].root, next..next + leaves.len());
             next = columns.end;
@@ -126,7 +144,14 @@ impl ParquetFile {
             let is_whole = all.partition_point(|leaf| leaf.root <= root)
                 - all.partition_point(|leaf| leaf.root < root)
                 == leaves.len();
-            if is_whole && *field.data_type() != DataType::Utf8 && !leaves[0].is_spelled {
+            // A cast could take the fields of a struct by the names that they had before.
+            let is_as_stored =
+                stored.fields().get(root).is_none_or(|own| own.data_type() == field.data_type());
+            if is_whole
+                && is_as_stored
+                && *field.data_type() != DataType::Utf8
+                && !leaves[0].is_spelled
+            {
                 fields.push(TypedField { field: field.clone().with_nullable(true), columns });
             }
         }
@@ -160,6 +185,11 @@ impl ParquetFile {
             .iter_mut()
             .for_each(|(.., leaf)| leaf.root = roots.partition_point(|&root| root < leaf.root));
 
+        let stored = self.schema.fields().len() - self.constants.len();
+        let constants = roots.split_off(roots.partition_point(|&root| root < stored));
+        let constants =
+            Vec::from_iter(constants.iter().map(|root| Arc::clone(&self.constants[root - stored])));
+
         let index = self.groups.partition_point(|rows| rows.end <= split.start);
         let first = self.groups[index].start;
         let rows = (split.start - first) as usize..(split.end - first) as usize;
@@ -171,18 +201,25 @@ impl ParquetFile {
         };
 
         let (object, mut missing) = (object.clone(), split.end - split.start);
+        let table = self.table.clone();
         Ok(Box::new(std::iter::from_fn(move || {
             let mut batch = guarded(&object, || match reader.as_mut().and_then(Iterator::next) {
-                Some(batch) => text_batch(&batch?, &leaves).map(Some),
+                Some(batch) => {
+                    let (mut batch, first) = (batch?, split.end - missing);
+                    missing = missing.saturating_sub(batch.num_rows() as u64);
+                    if let Some(table) = &table {
+                        batch = completed(&batch, table.kept(first, batch.num_rows()), &constants)?;
+                    }
+                    text_batch(&batch, &leaves).map(Some)
+                }
                 None if missing == 0 => Ok(None),
                 None => Err(ArrowError::ParquetError("a row group ends early".to_owned())),
             });
             if let Some(file) = file.as_ref().filter(|_| !matches!(batch, Ok(None))) {
                 batch = object.check(file).and(batch);
             }
-            match &batch {
-                Ok(Some(batch)) => missing = missing.saturating_sub(batch.rows as u64),
-                _ => (reader, missing) = (None, 0),
+            if !matches!(batch, Ok(Some(_))) {
+                (reader, missing) = (None, 0);
             }
             batch.transpose()
         })))
@@ -215,6 +252,26 @@ impl ParquetFile {
             .map(of_group)
             .fold(ReadCost::default(), ReadCost::then)
     }
+}
+
+/// The rows that are `kept`, and after their columns one for each of the `constants`.
+fn completed(
+    batch: &RecordBatch,
+    kept: Option<BooleanArray>,
+    constants: &[ArrayRef],
+) -> Result<RecordBatch, ArrowError> {
+    let batch = kept.map_or_else(|| Ok(batch.clone()), |kept| filter_record_batch(batch, &kept))?;
+    let (mut columns, rows) = (batch.columns().to_vec(), batch.num_rows());
+    for constant in constants {
+        columns.push(take(constant, &UInt32Array::from_value(0, rows), None)?);
+    }
+    let fields = columns.iter().map(|column| Field::new("", column.data_type().clone(), true));
+    let schema = Arc::new(Schema::new(Vec::from_iter(fields)));
+    RecordBatch::try_new_with_options(
+        schema,
+        columns,
+        &RecordBatchOptions::new().with_row_count(Some(rows)),
+    )
 }
 
 /// Each leaf comes with the type of its top-level field.

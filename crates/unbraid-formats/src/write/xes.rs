@@ -51,6 +51,7 @@ pub struct EventKey {
 
 impl EventKey {
     const BYTES: usize = 25;
+    const NAME: i128 = i128::MIN + 1;
 
     /// An event in the trace `case-N`. `rank` breaks ties, and an event with no time comes last.
     pub fn new(case: u32, time: Option<Time>, rank: u32, is_uncorrelated: bool) -> Self {
@@ -65,8 +66,13 @@ impl EventKey {
         Self { case, nanos: i128::MIN, rank, is_uncorrelated: false }
     }
 
+    /// For a row whose one attribute is the name that this trace has in place of `case-N`.
+    pub fn of_name(case: u32) -> Self {
+        Self { case, nanos: Self::NAME, rank: 0, is_uncorrelated: false }
+    }
+
     fn is_event(&self) -> bool {
-        self.nanos != i128::MIN
+        self.nanos > Self::NAME
     }
 }
 
@@ -168,20 +174,25 @@ pub(super) async fn merge(parts: &[Location], file: &mut (dyn Write + Send)) -> 
     let (mut out, mut trace) = (io::BufWriter::with_capacity(1 << 18, file), None);
     out.write_all(HEAD.as_bytes())?;
     // The attributes of traces wait for a first event, so that no trace is empty.
-    let mut waiting = Vec::new();
+    let (mut waiting, mut name) = (Vec::new(), None);
     while let Some(Reverse((key, at, xml))) = next.pop() {
         next.extend(runs[at].next().await?.map(|(key, xml)| Reverse((key, at, xml))));
-        if !key.is_event() {
+        if key.nanos == EventKey::NAME {
+            name = Some((key.case, xml));
+            continue;
+        } else if !key.is_event() {
             waiting.push((key.case, xml));
             continue;
         }
         if trace != Some(key.case) {
             let end = trace.replace(key.case).map_or("", |_| " </trace>\n");
-            writeln!(
-                out,
-                "{end} <trace>\n  <string key=\"concept:name\" value=\"case-{}\"/>",
-                key.case
-            )?;
+            writeln!(out, "{end} <trace>")?;
+            match name.take().filter(|(case, _)| *case == key.case) {
+                Some((_, name)) => out.write_all(&name[1..])?,
+                None => {
+                    writeln!(out, "  <string key=\"concept:name\" value=\"case-{}\"/>", key.case)?
+                }
+            }
             if key.is_uncorrelated {
                 writeln!(out, "  <boolean key=\"{UNCORRELATED}\" value=\"true\"/>")?;
             }

@@ -110,7 +110,6 @@ fn a_leading_underscore_hides_no_log_and_what_is_hidden_is_named() {
 fn a_table_format_is_refused_however_its_files_are_reached() {
     let uuid = "0f8fad5b-d9cb-469f-a165-70867728950e";
     for (metadata, name) in [
-        ("_delta_log/00000000000000000000.json".to_owned(), "a Delta Lake table"),
         ("metadata/v1.metadata.json".to_owned(), "an Iceberg table"),
         (format!("metadata/00001-{uuid}.gz.metadata.json"), "an Iceberg table"),
         (format!("metadata/snap-17-1-{uuid}.avro"), "an Iceberg table"),
@@ -128,6 +127,22 @@ fn a_table_format_is_refused_however_its_files_are_reached() {
         assert_eq!(
             located(&folder, &["lake/*.parquet", "lake/t/notes.csv"]),
             "lake/a.parquet lake/t/notes.csv"
+        );
+    }
+}
+
+#[test]
+fn a_delta_table_is_one_file_and_its_own_are_refused() {
+    let file = "lake/t/day=1/part-0.parquet";
+    let folder = folder(&[file, "lake/t/_delta_log/0.json", "lake/a.parquet"]);
+    assert_eq!(located(&folder, &["lake/t/"]), "lake/t");
+    for input in ["lake", "lake/*", "lake/**"] {
+        assert_eq!(located(&folder, &[input]), "lake/a.parquet lake/t");
+    }
+    for input in ["lake/t/day=1", file, "lake/**/*.parquet", "lake/t/*"] {
+        assert!(
+            located(&folder, &[input]).contains("lake/t: this is a Delta Lake table,"),
+            "{input}"
         );
     }
 }

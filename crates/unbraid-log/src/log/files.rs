@@ -10,17 +10,17 @@ use tokio::sync::Semaphore;
 use unbraid_formats::embedded::Member;
 use unbraid_formats::text::TextColumn;
 use unbraid_formats::{
-    Flawed, Located, LogFile, MAX_COLUMNS, MAX_EMBEDDED_COLUMNS, Problem, ReadOptions, is_stream,
-    locate, locate_once, without_password,
+    Flawed, Located, Location, LogFile, MAX_COLUMNS, MAX_EMBEDDED_COLUMNS, Problem, ReadOptions,
+    is_stream, locate, locate_once, without_password,
 };
 
 use super::unpack::{Unpacked, unpack};
-use super::{SourceFile, WorkDir};
+use super::{SourceFile, WorkDir, delta};
 use crate::task::spawned;
 use crate::{Error, Result};
 
 /// How many headers are read at a time.
-const OPEN_AT_ONCE: usize = 32;
+pub(super) const OPEN_AT_ONCE: usize = 32;
 
 /// A file that can be read in splits.
 pub type Opened = (Arc<SourceFile>, Arc<LogFile>);
@@ -64,7 +64,7 @@ impl Files {
         own: &HashMap<PathBuf, ReadOptions>,
         work: &WorkDir,
     ) -> Result<Self> {
-        let Located { files: inputs, notes } = if options.keeps_everything {
+        let Located { files: inputs, tables, notes } = if options.keeps_everything {
             locate_once(inputs).await?
         } else {
             locate(inputs).await?
@@ -73,9 +73,13 @@ impl Files {
         let unpacking = Semaphore::new(cores);
         let open = async |path: &PathBuf| {
             let options = own.get(path).unwrap_or(options);
-            if !is_stream(path) {
-                let (path, options) = (path.clone(), options.clone());
-                match spawned(async move { SourceFile::open(&path, &options).await }).await? {
+            if tables.contains(path) {
+                return delta::open(path, options, work).await;
+            } else if !is_stream(path) {
+                let (name, options) = (path.display().to_string(), options.clone());
+                let place = Location::parse(path).map_err(|problem| problem.in_file(&name))?;
+                match spawned(async move { SourceFile::open(place, &name, &options).await }).await?
+                {
                     Err(unbraid_formats::Error { problem: Problem::Unsplittable, .. }) => {}
                     plain => {
                         return Ok::<_, Error>(Unpacked {

@@ -1,6 +1,8 @@
 //! What is correlated: files, the columns that they have between them, and what counts as null.
 
 mod clock;
+#[cfg_attr(not(feature = "delta"), path = "no_delta.rs")]
+pub(crate) mod delta;
 mod derive;
 mod expression;
 mod files;

@@ -5,9 +5,7 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, AsArray, RecordBatch, new_null_array};
 use datafusion::arrow::compute::{FilterBuilder, cast};
-use datafusion::arrow::datatypes::{Field, Schema};
-use datafusion::arrow::ipc::reader::StreamReader;
-use datafusion::arrow::ipc::writer::StreamWriter;
+use datafusion::arrow::datatypes::Field;
 use datafusion::common::internal_datafusion_err;
 use datafusion::error::Result;
 use itertools::Itertools;
@@ -16,7 +14,7 @@ use unbraid_formats::embedded::{self, Member};
 use unbraid_formats::text::{
     TextView, constant, into_lists, leaves, map_texts, plain_type, text_type,
 };
-use unbraid_formats::{ColumnRequest, Problem, TextBatch, entries};
+use unbraid_formats::{ColumnRequest, PortableFields, Problem, TextBatch, entries};
 
 use super::expression::Expression;
 use super::{Log, LogColumn, LogSplit, Origin};
@@ -32,8 +30,8 @@ const BATCH_CELLS: usize = 1 << 23;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Reader {
     outputs: Vec<ColumnRequest>,
-    /// The fields of the outputs that are typed, by their first column.
-    typed: BTreeMap<usize, PortableField>,
+    /// The fields of the outputs that are typed, and the first column of each.
+    typed: (PortableFields, Vec<usize>),
     /// The columns of the outputs, and those that any expression reads.
     columns: BTreeMap<usize, LogColumn>,
     filters: Vec<Expression>,
@@ -64,8 +62,9 @@ impl Reader {
         }
         let is_typed = outputs.iter().any(|output| matches!(output, ColumnRequest::Typed(_)));
         let typed = is_typed.then(|| log.files.typed_fields()).into_iter().flatten();
+        let (fields, firsts): (Vec<_>, _) = typed.map(|(field, at)| (field, at.start)).unzip();
         Self {
-            typed: typed.map(|(field, columns)| (columns.start, PortableField(field))).collect(),
+            typed: (PortableFields(fields.into()), firsts),
             batch_rows: batch_rows
                 .unwrap_or(BATCH_ROWS)
                 .min(BATCH_ROWS)
@@ -79,9 +78,14 @@ impl Reader {
     /// The field of each output.
     pub fn fields(&self) -> impl Iterator<Item = Field> {
         self.outputs.iter().map(|want| match want {
-            ColumnRequest::Typed(at) => self.typed[at].0.clone(),
+            ColumnRequest::Typed(at) => self.typed(*at).clone(),
             _ => self.columns[&want.column()].shape.field(),
         })
+    }
+
+    fn typed(&self, column: usize) -> &Field {
+        let (PortableFields(fields), firsts) = &self.typed;
+        &fields[firsts.partition_point(|&first| first < column)]
     }
 
     /// What must be read for an output, unless that is of other files than this.
@@ -252,7 +256,7 @@ impl Batch<'_> {
                 }
             }
             (_, ColumnRequest::Typed(at), array) => {
-                let nulls = || new_null_array(self.reader.typed[&at].0.data_type(), self.rows);
+                let nulls = || new_null_array(self.reader.typed(at).data_type(), self.rows);
                 return Ok(array.cloned().unwrap_or_else(nulls));
             }
             (.., Some(array)) => Arc::clone(array),
@@ -290,29 +294,5 @@ impl Batch<'_> {
         expression.evaluate(inputs, self.rows).map_err(|error| {
             external(format!("{}: in {}: {}", self.source, expression.sql, root_cause(&error)))
         })
-    }
-}
-
-/// A field that travels as an Arrow stream with no batches.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(into = "Vec<u8>", try_from = "Vec<u8>")]
-struct PortableField(Field);
-
-impl From<PortableField> for Vec<u8> {
-    fn from(PortableField(field): PortableField) -> Self {
-        let stream = StreamWriter::try_new(Vec::new(), &Schema::new(vec![field]));
-        stream.and_then(StreamWriter::into_inner).unwrap_or_default()
-    }
-}
-
-impl TryFrom<Vec<u8>> for PortableField {
-    type Error = &'static str;
-
-    fn try_from(bytes: Vec<u8>) -> Result<Self, Self::Error> {
-        let schema =
-            StreamReader::try_new(bytes.as_slice(), None).ok().map(|reader| reader.schema());
-        schema
-            .and_then(|schema| Some(Self(Field::clone(schema.fields().first()?))))
-            .ok_or("not a field")
     }
 }

@@ -1,4 +1,3 @@
-use std::path::Path;
 use std::sync::Arc;
 
 use datafusion::error::Result;
@@ -27,14 +26,13 @@ pub struct SourceFile {
 }
 
 impl SourceFile {
-    /// Opens a local path or an S3 URL.
+    /// Opens a file where it is, under a name.
     pub(super) async fn open(
-        path: &Path,
+        location: Location,
+        name: &str,
         options: &ReadOptions,
     ) -> unbraid_formats::Result<Opened> {
-        let name = path.display().to_string();
-        let location = Location::parse(path).map_err(|problem| problem.in_file(&name))?;
-        let file = open_at(&location, &name, options).await?;
+        let file = open_at(&location, name, options).await?;
         Ok(Self::new(Some(location), file, options, false))
     }
 

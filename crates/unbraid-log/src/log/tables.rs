@@ -10,6 +10,8 @@ use unbraid_formats::text::TextColumn;
 use unbraid_formats::{DeclaredKeys, is_log_extension};
 
 use super::{ColumnPart, Log, LogColumn, Origin, Sample};
+use crate::Result;
+use crate::schema::Table;
 
 /// A name that ends in so many digits has a date or a serial number.
 const SERIAL_DIGITS: usize = 4;
@@ -105,6 +107,40 @@ impl Log {
         self
     }
 
+    /// Gives each of its files to the table of a `schema` that it is named after. A table may get none, and its columns are
+    /// then empty.
+    pub(crate) fn with_tables_of(mut self, schema: &[Table]) -> Result<Self> {
+        let mut tables = Vec::from_iter(schema.iter().map(|table| TableFiles {
+            name: table.name.clone(),
+            files: BTreeSet::new(),
+            declared: None,
+        }));
+        for found in self.tables.iter() {
+            let mut rest = TableFiles { files: BTreeSet::new(), ..found.clone() };
+            for file in &found.files {
+                let folders = file.rsplit(std::path::is_separator).skip(1);
+                let mut names = [stem(file), &found.name].into_iter().chain(folders);
+                let named = |name: &str| {
+                    let alike =
+                        schema.iter().positions(|it| unnumbered(&it.name) == unnumbered(name));
+                    schema.iter().position(|it| it.name == name).or(alike.exactly_one().ok())
+                };
+                match names.find_map(named) {
+                    Some(at) => tables[at].files.insert(file.clone()),
+                    None => rest.files.insert(file.clone()),
+                };
+            }
+            tables.extend((!rest.files.is_empty()).then_some(rest));
+        }
+        let absent = schema.iter().zip(&tables).filter(|(_, table)| table.files.is_empty());
+        for name in absent.flat_map(|(table, _)| table.columns(schema)) {
+            if self.find(name).is_none() {
+                self = self.with_empty_column(name.clone())?;
+            }
+        }
+        Ok(Self { tables: tables.into(), ..self })
+    }
+
     /// Whether the user has said that its files are related tables, or they are those of a database.
     #[doc(hidden)]
     pub fn is_known_as_tables(&self) -> bool {
@@ -172,8 +208,12 @@ impl Log {
             let known = self.tables.iter().find(|known| known.name == table);
             let files =
                 known.map_or_else(|| own.map(String::from).collect(), |known| known.files.clone());
-            (!files.is_empty() && self.only_sources(&files).has_values(column))
-                .then_some((files, column))
+            let has_it = if files.is_empty() {
+                known.is_some()
+            } else {
+                self.only_sources(&files).has_values(column)
+            };
+            has_it.then_some((files, column))
         })
     }
 

@@ -29,14 +29,14 @@ impl Recipe {
         kinds.into_iter().map(|(_, all)| all).collect()
     }
 
-    /// Holds each file to the kind with which it shares the most columns.
-    pub(super) fn check_files(&self, log: &Log) -> Result<()> {
+    /// Holds each file that `is_checked` to the kind with which it shares the most columns.
+    pub(super) fn check_files(&self, log: &Log, is_checked: impl Fn(&Log) -> bool) -> Result<()> {
         if self.sources.is_empty() {
             return Ok(());
         }
         let used = self.used_columns(log);
         let known: HashSet<_> = self.sources.iter().flatten().collect();
-        for file in log.sources() {
+        for file in log.sources().filter(is_checked) {
             let columns = file.file_columns();
             let own: HashSet<_> = columns.iter().collect();
             let shared =

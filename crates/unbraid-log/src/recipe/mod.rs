@@ -2,6 +2,7 @@
 
 mod file;
 mod fit;
+mod kept;
 mod shape;
 mod write;
 

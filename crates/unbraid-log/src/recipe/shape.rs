@@ -7,10 +7,28 @@ impl Recipe {
     /// Gives a log its derived columns, filters, selection and nulls. It fails with [`Error::Misfit`] if
     /// a file has lost a column that the recipe uses.
     pub async fn shape(&self, log: Log) -> Result<Log> {
+        self.shape_with(log, |_| true).await
+    }
+
+    /// The same for the files of one of many runs. They may lack whole tables, and the events in a file with no header may
+    /// happen to lack a column.
+    pub(crate) async fn shape_batch(&self, mut log: Log) -> Result<Log> {
+        if !self.tables.is_empty() {
+            log = log.with_tables_of(&self.tables)?;
+        }
+        let known = |name: &String| self.sources.iter().flatten().any(|known| known == name);
+        let is_checked = |file: &Log| {
+            file.files.files[0].1.layout().is_some()
+                || !file.has_text() && !file.file_columns().iter().all(known)
+        };
+        self.shape_with(log, is_checked).await
+    }
+
+    async fn shape_with(&self, log: Log, is_checked: impl Fn(&Log) -> bool) -> Result<Log> {
         // Another kind of file has it, and the log may be only a part of what the recipe was made for.
         let is_elsewhere = |name: &str| self.sources.iter().flatten().any(|known| known == name);
         let mut log = self.computed(log, is_elsewhere).await?;
-        self.check_files(&log)?;
+        self.check_files(&log, is_checked)?;
         if !self.tables.is_empty() {
             log.schema = Some(self.tables.as_slice().into());
         }
@@ -49,7 +67,7 @@ impl Recipe {
     pub async fn shape_part(&self, log: Log) -> Result<Log> {
         let mut log = self.computed(log, |_| true).await?;
         if log.files.files.iter().all(|(_, file)| file.layout().is_some()) {
-            self.check_files(&log)?;
+            self.check_files(&log, |_| true)?;
         }
         let is_present = |name: &&str| log.clone().select(&[name]).is_ok();
         let kept: Vec<_> = names(&log, &self.columns).filter(is_present).collect();

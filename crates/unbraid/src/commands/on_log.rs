@@ -2,7 +2,7 @@
 
 use std::io::{self, BufWriter, Write};
 
-use unbraid_engine::{Error, LabelTarget, Log, Recipe, ResultFolder, RuleFinder};
+use unbraid_engine::{Error, LabelTarget, Log, Recipe, ResultFolder, RuleFinder, State, WorkDir};
 
 use crate::flags::{Input, Where};
 use crate::process::{Failure, Interruption};
@@ -13,6 +13,7 @@ use crate::terminal::{note, progress};
 pub(super) struct Claimed {
     pub(super) folder: Option<ResultFolder>,
     pub(super) labels: Option<LabelTarget>,
+    pub(super) state: Option<State>,
 }
 
 impl Claimed {
@@ -32,6 +33,16 @@ pub(super) fn run<T>(
     work: impl AsyncFnOnce(Log, RuleFinder, &mut Claimed) -> Result<T, Failure>,
     print: impl FnOnce(&mut dyn Write, &T) -> io::Result<()>,
 ) -> Result<T, Failure> {
+    run_on(async |work_dir, _| input.open(recipe, work_dir).await, place, work, print)
+}
+
+/// The same on whatever `open` gives.
+pub(super) fn run_on<L, T>(
+    open: impl AsyncFnOnce(&WorkDir, &mut Claimed) -> Result<L, Failure>,
+    place: &Where,
+    work: impl AsyncFnOnce(L, RuleFinder, &mut Claimed) -> Result<T, Failure>,
+    print: impl FnOnce(&mut dyn Write, &T) -> io::Result<()>,
+) -> Result<T, Failure> {
     // The result outlives the runtime, so that no task writes to it while it is removed.
     let (mut claimed, work_dir) = (Claimed::default(), place.work_dir()?);
     let runtime = place.runtime()?;
@@ -39,7 +50,7 @@ pub(super) fn run<T>(
     let outcome = runtime.block_on(async {
         let mut cluster = None;
         let running = async {
-            let log = input.open(recipe, &work_dir).await?;
+            let log = open(&work_dir, &mut claimed).await?;
             cluster = place.connect().await?;
             let finder = place.finder(cluster.as_ref());
             let finder =
@@ -54,7 +65,11 @@ pub(super) fn run<T>(
             if matches!(outcome, Err(Failure::Signal(_) | Failure::Memory { .. })) {
                 claimed.clean_up().await?;
             }
-            Ok(work_dir.clean_up().await?)
+            let cleaned = work_dir.clean_up().await;
+            if let Some(state) = &mut claimed.state {
+                state.close().await?;
+            }
+            Ok(cleaned?)
         };
         if let Err(error) = interruption.guard(None, cleaning).await {
             note(format!("unfinished files may be left: {error}"));

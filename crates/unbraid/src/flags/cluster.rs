@@ -18,6 +18,10 @@ pub(super) struct ClusterFlags {
     #[arg(long, value_name = "URL")]
     scheduler: Option<SchedulerUrl>,
 
+    /// What the name of each job on that cluster starts with [default: unbraid]
+    #[arg(long, value_name = "NAME", requires = "scheduler")]
+    job_name: Option<String>,
+
     #[command(flatten)]
     tls: Tls,
 }
@@ -30,6 +34,7 @@ impl ClusterFlags {
     pub(super) async fn connect(&self) -> Result<Option<Cluster>, Failure> {
         let Some(url) = self.scheduler.clone() else { return Ok(None) };
         let runner = ClusterRunner::connect(url, self.tls.security()?.unwrap_or_default()).await?;
+        let runner = self.job_name.iter().fold(runner, ClusterRunner::with_name);
         Ok(Some(Cluster(Arc::new(runner.on_progress(progress::jobs())))))
     }
 }

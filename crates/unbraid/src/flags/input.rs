@@ -13,7 +13,7 @@ use crate::terminal::tell;
 pub(crate) struct Input {
     /// Files, folders or glob patterns, local or s3://; a postgres:// URL; or - for standard input
     ///
-    /// Text logs, CSV, Parquet, JSON, JSON Lines, xlsx, SQLite, XES, OCEL, OpenTelemetry or Arrow, compressed or not.
+    /// Text logs, CSV, Parquet, JSON, JSON Lines, xlsx, SQLite, XES, OCEL, OpenTelemetry or Arrow, compressed or not; or a Delta table.
     #[arg(value_name = "LOG", required = true, help_heading = None)]
     logs: Vec<PathBuf>,
 
@@ -78,11 +78,16 @@ impl Input {
     /// The same for a log that has been opened from these paths.
     pub(crate) async fn shape(&self, log: Log, recipe: &Recipe) -> Result<Log, Failure> {
         tell(log.notes(), &[]);
-        recipe.shape(log).await.map_err(|error| match &error {
+        recipe.shape(log).await.map_err(|error| self.blame(error))
+    }
+
+    /// Names the flag or the file that has a setting which fails.
+    pub(crate) fn blame(&self, error: Error) -> Failure {
+        match &error {
             Error::Setting { key, .. } if !self.has_flag(key) => self.layout.saved.blame(&error),
             Error::Setting { .. } => Failure::Misuse(format!("--{error}")),
             _ => error.into(),
-        })
+        }
     }
 
     /// Whether the flag was given that sets this key of a recipe.

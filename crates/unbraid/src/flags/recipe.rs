@@ -28,7 +28,9 @@ impl SavedRecipe {
 
     /// For an error in one of its settings.
     pub(crate) fn blame(&self, error: &Error) -> Failure {
-        let path = self.path().unwrap_or(Path::new(""));
-        Failure::Misuse(format!("--recipe: {}: {error}", path.display()))
+        Failure::Misuse(match self.path() {
+            Some(path) => format!("--recipe: {}: {error}", path.display()),
+            None => format!("the recipe: {error}"),
+        })
     }
 }

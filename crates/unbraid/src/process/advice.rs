@@ -69,6 +69,7 @@ fn for_file(problem: &Problem) -> Option<&'static str> {
         Problem::Binary => "UTF-16 with no byte order mark needs --encoding utf-16le or utf-16be",
         Problem::SeveralLists(..) => "name the one with the events by --records",
         Problem::OverlappingSheets { .. } => "name each sheet to read by --sheet",
+        Problem::DeltaChanged(_) => "leave it out by --skip-changes, or start a new state",
         Problem::Staging(_) => "see --work-dir",
         _ => return None,
     })

@@ -4,9 +4,9 @@ use std::path::Path;
 use std::time::Duration;
 use std::{fmt, io};
 
-use unbraid_engine::Error;
 #[cfg(feature = "nets")]
 use unbraid_engine::net::{NetError, RunError};
+use unbraid_engine::{Error, StateError};
 #[cfg(feature = "search")]
 use unbraid_engine::{IndexError, search::Error as SearchError};
 
@@ -36,6 +36,8 @@ pub(crate) enum Failure {
     Violated(String),
     /// It has been stopped by this limit.
     Inconclusive(String),
+    /// The rule fits worse than in earlier runs.
+    Drift,
     /// The number of the signal that stopped the command.
     Signal(u8),
 }
@@ -90,14 +92,16 @@ impl Failure {
                 Error::Recipe(_)
                 | Error::NoRecipe(_)
                 | Error::Setting { .. }
-                | Error::Misfit { .. },
+                | Error::Misfit { .. }
+                | Error::Partition(_)
+                | Error::State(StateError::OtherSetting { .. } | StateError::Stream(_)),
             ) => 2,
             Self::Engine(_)
             | Self::Other(_)
             | Self::Io(_)
             | Self::Memory { .. }
             | Self::Violated(_) => 1,
-            Self::Inconclusive(_) => 3,
+            Self::Inconclusive(_) | Self::Drift => 3,
             Self::Signal(number) => 128 + number,
         }
     }
@@ -120,6 +124,9 @@ impl fmt::Display for Failure {
                      growing; try twice that limit"
                 )
             }
+            Self::Drift => f.write_str(
+                "the rule has drifted, so nothing was written; mend the cause, or accept it by one run without --fail-on-drift",
+            ),
             Self::Violated(count) => write!(f, "the net has {count}"),
             Self::Inconclusive(why) => write!(
                 f,

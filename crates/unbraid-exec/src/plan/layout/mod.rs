@@ -3,6 +3,7 @@
 mod activity;
 mod event;
 mod objects;
+mod partition;
 mod tables;
 mod write;
 
@@ -35,6 +36,7 @@ const CASE: &str = "case:concept:name";
 const ACTIVITY: &str = "concept:name";
 const TIME: &str = "time:timestamp";
 const TABLE: &str = "source_table";
+const ATTACHED_ID: &str = "attached_id";
 /// Those of the case, the activity, the time and the id of an event of related tables in an index.
 pub const INDEX_COLUMNS: [&str; 4] = ["case", "activity", "time", "event_id"];
 
@@ -51,6 +53,8 @@ pub(crate) struct Layout {
     /// Set for OCEL, which takes only the activity from the columns.
     objects: Option<Arc<Objects>>,
     drop_uncorrelated: bool,
+    /// The positions of the columns that name folders.
+    partitioned: Vec<usize>,
     /// The memory in which a part is encoded.
     pub(crate) part_bytes: usize,
     /// Whether it has a time and an activity of its own.
@@ -74,6 +78,8 @@ enum Content {
     /// The case id, which an event with no case has too.
     Trace,
     IsUncorrelated,
+    /// The name under which a state records the cases that an event is attached to.
+    AttachedId,
 }
 
 /// What the events of a log are.
@@ -100,7 +106,7 @@ impl Layout {
         scan: Option<&Scan<'_>>,
     ) -> Self {
         let (format, for_mining) = (output.format, Self::is_for_mining(&output, options));
-        let mut wants = cells(log, format == OutputFormat::Parquet);
+        let mut wants = cells(log, format == OutputFormat::Parquet, options.for_state);
         let reader = Reader::new(log, wants.clone(), None);
         let names = Vec::from_iter(reader.fields().map(|field| field.name().clone()));
         let mut theirs = Vec::from_iter(names.iter().cloned().zip((0..).map(Content::Cell)));
@@ -158,6 +164,8 @@ impl Layout {
         }
         ours.extend(tables.is_some().then_some((TABLE, Content::Table)));
         reserved.extend(tables.is_some().then_some(TABLE));
+        let is_attached = options.for_state && rule.attaches();
+        reserved.extend(is_attached.then_some(ATTACHED_ID));
 
         // Spark and DuckDB do not tell the names in a Parquet file apart by their letter case.
         let fold = |name: &str| {
@@ -170,7 +178,8 @@ impl Layout {
             }
         }
         let ours = ours.into_iter().map(|(name, content)| (name.to_owned(), content));
-        let last = (!for_mining).then(|| (CASE_ID.to_owned(), Content::Case));
+        let last = is_attached.then(|| (ATTACHED_ID.to_owned(), Content::AttachedId)).into_iter();
+        let last = last.chain((!for_mining).then(|| (CASE_ID.to_owned(), Content::Case)));
         Self {
             columns: ours.chain(theirs).chain(last).collect(),
             reader: Arc::new(Reader::new(log, wants, scan.and_then(|scan| scan.batch_rows))),
@@ -178,6 +187,7 @@ impl Layout {
                 .and_then(|scan| scan.budget.as_ref())
                 .map_or(PART_BYTES, Budget::for_a_part),
             drop_uncorrelated: options.drop_uncorrelated,
+            partitioned: Vec::new(),
             objects: objects.map(Arc::new),
             for_mining,
             output,
@@ -244,8 +254,8 @@ fn activity(
 }
 
 /// The columns of the files, typed if asked, then any source, then those that were derived under a
-/// new name.
-fn cells(log: &Log, typed: bool) -> Vec<ColumnRequest> {
+/// new name. One file alone has its source only if it is `among_others`.
+fn cells(log: &Log, typed: bool, among_others: bool) -> Vec<ColumnRequest> {
     let mut wants: Vec<_> =
         (0..log.files.columns.len()).map(|at| Some(ColumnRequest::Written(at))).collect();
     for (_, columns) in typed.then(|| log.files.typed_fields()).into_iter().flatten() {
@@ -256,7 +266,7 @@ fn cells(log: &Log, typed: bool) -> Vec<ColumnRequest> {
         let name = &column.shape.name;
         let is_written = log.position(name).is_ok_and(|last| last == at)
             && match column.origin {
-                Origin::Source => log.files.has_several_sources(),
+                Origin::Source => among_others || log.files.has_several_sources(),
                 Origin::OfTable(_) | Origin::Literal(_) => false,
                 _ => log.files.columns.iter().all(|column| column.name != *name),
             };

@@ -222,8 +222,9 @@ impl Objects {
                 .unwrap_or_default();
             let cases =
                 row.has_case.then_some(row.trace).into_iter().chain(labels.shared_by(row.number));
-            for id in cases.filter(|_| !own_events.is_empty()).map(|case| format!("{CASE}-{case}"))
-            {
+            for case in cases.filter(|_| !own_events.is_empty()) {
+                let mut id = String::new();
+                labels.write_id(case, &mut id);
                 Item { id: id.clone(), kind: CASE.into(), ..Item::default() }.write(&mut part)?;
                 relations.push((id, CASE));
             }

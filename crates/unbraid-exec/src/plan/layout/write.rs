@@ -14,7 +14,7 @@ use datafusion::error::Result;
 use itertools::Itertools;
 use unbraid_core::cases::NO_CASE;
 use unbraid_formats::TextBatch;
-use unbraid_formats::text::{constant, from_runs};
+use unbraid_formats::text::{TextColumn, constant, from_runs};
 use unbraid_formats::time::Time;
 use unbraid_formats::write::{EventKey, OutputFormat};
 use unbraid_log::LogSplit;
@@ -22,7 +22,7 @@ use unbraid_log::fault::writing;
 
 use super::event::Event;
 use super::tables::TableEvents;
-use super::{Content, Layout};
+use super::{ACTIVITY as NAME, Content, Layout};
 use crate::plan::{Labels, SplitPlace};
 
 /// A piece of a labelled log.
@@ -115,7 +115,24 @@ impl Writer {
             .table()
             .filter(|_| is_xes && self.labels.is_of_case)
             .map(|table| self.traces(table, read, rows));
-        Ok(traces.transpose()?.into_iter().chain([Piece::Rows(batch, keys.collect())]).collect())
+        let names = (is_xes && self.labels.names.is_some()).then(|| self.names(&events));
+        let pieces = traces.into_iter().chain(names);
+        pieces.chain([Ok(Piece::Rows(batch, keys.collect()))]).collect()
+    }
+
+    /// The names of the traces of some events.
+    fn names(&self, events: &[Event]) -> Result<Piece> {
+        let traces =
+            Vec::from_iter(events.iter().map(|event| event.trace).sorted_unstable().dedup());
+        let names = from_runs(traces.iter().map(Some), |&trace, text| {
+            self.labels.write_id(trace, text);
+            Ok(())
+        });
+        let schema = Arc::new(Schema::new(vec![TextColumn::plain(NAME).field()]));
+        Ok(Piece::Rows(
+            RecordBatch::try_new(schema, vec![names])?,
+            traces.into_iter().map(EventKey::of_name).collect(),
+        ))
     }
 
     fn table(&self) -> Option<&TableEvents> {
@@ -140,7 +157,7 @@ impl Writer {
                 number,
                 kind: 0,
                 time,
-                trace: case.min(number),
+                trace: if case == NO_CASE { number } else { case },
                 has_case: case != NO_CASE,
                 rank,
             }
@@ -169,11 +186,9 @@ impl Writer {
             places.map_or_else(|| Ok(Arc::clone(array)), |places| take(array, places, None))
         };
         let flags = |flag: fn(&Event) -> bool| events.iter().map(flag).collect::<BooleanArray>();
-        let case_id = |case, text: &mut String| match self.labels.names.get(&case) {
-            Some(name) => text.write_str(name),
-            None => text
-                .write_str("case-")
-                .and_then(|()| text.write_str(itoa::Buffer::new().format::<u32>(case))),
+        let case_id = |case, text: &mut String| {
+            self.labels.write_id(case, text);
+            Ok(())
         };
         let times = || events.iter().map(|event| event.time);
         Ok(match (&self.layout.columns[at].1, self.table()) {
@@ -220,6 +235,10 @@ impl Writer {
                 from_runs(events.iter().map(|event| event.has_case.then_some(event.trace)), case_id)
             }
             (Content::Trace, _) => from_runs(events.iter().map(|event| Some(event.trace)), case_id),
+            (Content::AttachedId, _) => {
+                let name = |event: &Event| self.labels.names.as_ref()?.attached.get(&event.number);
+                from_runs(events.iter().map(name), |name, text| text.write_str(name))
+            }
             (Content::IsUncorrelated, _) if format == OutputFormat::Parquet => {
                 Arc::new(flags(|event| !event.has_case))
             }

@@ -198,17 +198,7 @@ fn given(log: &Log, schema: &[Table]) -> Result<Vec<ReadTable>> {
             |change: String| Error::Misfit { file: format!("the table {:?}", table.name), change };
         let files = log.tables.iter().find(|files| files.name == table.name);
         let files = files.ok_or_else(|| misfit("it is missing".to_owned()))?;
-        let times =
-            table.events.iter().flat_map(|event| event.column.iter().chain(&event.time_of_day));
-        let own = table.references.iter().flat_map(|reference| {
-            reference.columns.iter().chain(reference.when.iter().map(|when| &when.0))
-        });
-        let named = schema
-            .iter()
-            .flat_map(|other| &other.references)
-            .filter(|reference| reference.table == table.name)
-            .flat_map(|reference| &reference.to);
-        for name in times.chain(own).chain(named).chain(&table.key).chain(&table.activity) {
+        for name in table.columns(schema).filter(|_| !files.files.is_empty()) {
             log.position(name)
                 .ok()
                 .filter(|&at| log.is_in(at, files))
@@ -272,7 +262,7 @@ async fn clocks(
         };
         Roles::new(&logs[table], counter, &options, true, &[]).await
     };
-    for (table, own) in all.iter_mut().enumerate() {
+    for (table, own) in all.iter_mut().enumerate().filter(|(_, own)| !own.files.files.is_empty()) {
         for event in &mut own.table.events {
             let Some(column) = event.column.clone() else { continue };
             let format = event.format.as_ref().map(|text| text.parse()).transpose();

@@ -1,0 +1,315 @@
+//! `label --state`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::{Config, RngSeed};
+use serde_json::{Value, json};
+
+use crate::scratch::Scratch;
+
+const DAILY: &str = "label in --rule 'order OR invoice' --state state --out";
+const MONDAY: &str = "n,order,invoice\na,1,\nb,,I7\nc,2,\n";
+const TUESDAY: &str = "n,order,invoice\nd,1,I7\ne,3,\nf,2,\n";
+
+fn query(scratch: &Scratch, sql: &str) -> String {
+    scratch.write("query.sql", sql);
+    scratch.shell("$0 sql --format csv -c \"$(cat query.sql)\"").stdout
+}
+
+fn two_days() -> Scratch {
+    let scratch = Scratch::with(&[("in/1.csv", MONDAY)]);
+    scratch.ok(&format!("{DAILY} cases"));
+    scratch.write("in/2.csv", TUESDAY);
+    scratch.ok(&format!("{DAILY} cases"));
+    scratch
+}
+
+fn contents(scratch: &Scratch, folders: &str) -> String {
+    scratch.shell(&format!("find {folders} -type f | sort | xargs sha256sum")).stdout
+}
+
+/// The sets of rows that have one id in some files of JSON Lines, once any `merges` are applied.
+fn cases(
+    scratch: &Scratch,
+    files: &[String],
+    columns: [&str; 2],
+    merges: &str,
+) -> BTreeSet<Vec<String>> {
+    let merges = BTreeMap::from_iter(merges.lines().filter_map(|line| line.split_once(' ')));
+    let mut cases = BTreeMap::<_, Vec<_>>::new();
+    for line in String::from_iter(files.iter().map(|file| scratch.read(file))).lines() {
+        let row: Value = serde_json::from_str(line).unwrap();
+        let Some(id) = row[columns[0]].as_str() else { continue };
+        let event = Vec::from_iter(columns[1].split(' ').map(|name| row[name].to_string()));
+        cases.entry(merges.get(id).unwrap_or(&id).to_string()).or_default().push(event.concat());
+    }
+    cases.values_mut().for_each(|events| events.sort());
+    cases.into_values().collect()
+}
+
+fn merges(scratch: &Scratch) -> String {
+    let lines = query(scratch, "SELECT old_id || ' ' || new_id FROM 'state/merges.parquet'");
+    lines.replace('"', "")
+}
+
+#[test]
+fn a_growing_folder_keeps_its_ids_and_records_merges() {
+    let scratch = two_days();
+    let joined = "SELECT n, case_id, coalesce(new_id, case_id) AS now FROM 'cases/*.parquet' \
+                  LEFT JOIN 'state/merges.parquet' ON old_id = case_id ORDER BY n";
+    insta::assert_snapshot!(query(&scratch, joined), @"
+    n,case_id,now
+    a,order=1,order=1
+    b,invoice=I7,order=1
+    c,order=2,order=2
+    d,order=1,order=1
+    e,order=3,order=3
+    f,order=2,order=2
+    ");
+    let before = contents(&scratch, "state cases/*.parquet");
+    let again = scratch.json("label in --state state --out cases");
+    assert_eq!(contents(&scratch, "state cases/*.parquet"), before);
+    let fit = json!({"run": 2, "events": 3, "coverage": 1.0, "new_cases": 1, "continued_cases": 2, "single_event_cases": 1,
+        "median_size": 2, "max_size": 3, "merges": 1, "largest_merge": 1, "templates": 0, "new_templates": 0});
+    assert_eq!((&again["state"]["fit"], &again["state"]["repeated"]), (&fit, &json!(true)));
+    assert_eq!(again["state"]["earlier"][0]["new_cases"], 3);
+}
+
+#[test]
+fn an_earlier_run_is_repeated_only_if_it_is_asked_for() {
+    let scratch = Scratch::with(&[("in/1.csv", MONDAY)]);
+    scratch.ok(&format!("{DAILY} 1.csv"));
+    scratch.write("in/2.csv", TUESDAY);
+    scratch.ok(&format!("{DAILY} 2.csv"));
+    assert_eq!(scratch.ok("label in/1.csv --state state --out -").stdout, scratch.read("1.csv"));
+    assert_eq!(
+        scratch.ok("label in --state state --out -").stdout,
+        "n,order,invoice,source_file,case_id\n"
+    );
+}
+
+#[test]
+fn a_file_is_known_by_its_content() {
+    let scratch = two_days();
+    scratch.shell(
+        "touch in/1.csv; cp in/1.csv in/copy.csv; gzip < in/2.csv > in/2.old.csv.gz; : > in/4.csv",
+    );
+    scratch.write("in/2.csv", "n,order,invoice\ng,3,\n");
+    let output = scratch.ok(&format!("{DAILY} -"));
+    assert_eq!(output.stdout, "n,order,invoice,source_file,case_id\ng,3,,in/2.csv,order=3\n");
+    assert!(output.stderr.contains("in/copy.csv: left out, as it is a copy"), "{output:?}");
+    scratch.shell("echo h,4, >> in/1.csv");
+    assert!(
+        scratch
+            .fails(1, &format!("{DAILY} cases"))
+            .contains("in/1.csv has changed since run 1 labelled it")
+    );
+}
+
+#[test]
+fn what_would_mix_up_ids_is_refused_and_changes_nothing() {
+    let scratch = two_days();
+    scratch.write("in/3.csv", "n,order,invoice\ng,3,\n");
+    scratch.write("renamed.csv", "n,order_no,invoice\ng,3,\n");
+    let before = contents(&scratch, "state cases");
+    for (code, arguments, cause) in [
+        (
+            2,
+            "in --rule order --state state",
+            "the state has the rule order OR invoice, and not order;",
+        ),
+        (2, "in --max-gap 1h --state state", "the longest pause none, and not 1h"),
+        (2, "in --case-id number --state state", "--state needs value"),
+        (2, "- --state state", "standard input cannot be recognised"),
+        (2, "renamed.csv --state state", "does not fit the recipe"),
+        (1, "in --retire-after 1d --state state", "no column looks like a time"),
+        (1, "renamed.csv --rule invoice --state in", "it holds \""),
+        (1, "in --rule order --state other", "the runs of another state"),
+        (1, "in --rule order", "the runs of another state"),
+    ] {
+        let error = scratch.fails(code, &format!("label {arguments} --out cases"));
+        assert!(error.contains(cause), "{error}");
+    }
+    assert_eq!(contents(&scratch, "state cases"), before);
+}
+
+#[test]
+fn a_damaged_or_newer_state_is_named() {
+    for (damage, cause) in [
+        (
+            "sed -i 's/\"format\": 1/\"format\": 2/' state/_unbraid_state.json",
+            "use a newer unbraid",
+        ),
+        ("truncate -s 99 state/_unbraid_state.json", "the manifest is damaged"),
+        ("truncate -s 99 state/tables/ids-000001*", "state/tables/ids-000001"),
+        ("rm state/tables/cases-000002*", "state/tables/cases-000002"),
+    ] {
+        let scratch = two_days();
+        scratch.write("in/3.csv", "n,order,invoice\ng,1,\n");
+        scratch.shell(damage);
+        let error = scratch.fails(1, &format!("{DAILY} cases"));
+        assert!(error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn a_placeholder_links_nothing_even_if_each_run_has_it_once() {
+    let scratch = Scratch::with(&[]);
+    for day in 1..3 {
+        scratch.write(&format!("in/{day}.csv"), &format!("n,order,invoice\na,{day},NULL\n"));
+        assert!(scratch.ok(&format!("{DAILY} -")).stdout.ends_with(&format!(",order={day}\n")));
+    }
+}
+
+/// So many orders of three events each.
+fn orders(day: u32, count: u32, cells: impl Fn(u32) -> String) -> String {
+    let row = |at: u32| {
+        format!("2026-03-{day:02}T08:{:02}:00Z,{}\n", at % 60, cells(day * 1000 + at / 3))
+    };
+    "time,order,invoice\n".to_owned() + &String::from_iter((0..3 * count).map(row))
+}
+
+#[test]
+fn drift_is_reported_and_can_stop_the_run() {
+    let usual = |order| format!("{order},I{order}");
+    let drifts: [(&dyn Fn(u32) -> String, &str); 3] = [
+        (
+            &|order| if order % 2 == 0 { usual(order) } else { ",".to_owned() },
+            "50% of the events have a case, and usually 100% do",
+        ),
+        (&|order| format!("{},I1", order - 1000), "one case takes in 59 known cases"),
+        (&|order| format!("{order},I1"), "one case has 180 events"),
+    ];
+    for (cells, drift) in drifts {
+        let scratch = Scratch::with(&[]);
+        for day in 1..3 {
+            scratch.write(&format!("in/{day}.csv"), &orders(day, 60, usual));
+            assert_eq!(
+                scratch.json(&format!("{DAILY} cases --fail-on-drift"))["state"]["drift"],
+                json!([])
+            );
+        }
+        scratch.write("in/3.csv", &orders(3, 60, cells));
+        let before = contents(&scratch, "state cases");
+        let stopped = scratch.run(&format!("{DAILY} cases --fail-on-drift --format json"));
+        let summary: Value = serde_json::from_str(&stopped.stdout).unwrap();
+        assert_eq!((stopped.code, &summary["state"]["committed"]), (Some(3), &json!(false)));
+        assert!(summary["state"]["drift"].to_string().contains(drift), "{summary}");
+        assert_eq!(contents(&scratch, "state cases"), before);
+        assert!(scratch.ok(&format!("{DAILY} cases")).stderr.contains(drift));
+    }
+}
+
+#[test]
+fn retiring_bounds_the_state() {
+    let scratch = Scratch::with(&[]);
+    let tables = |day: u32| {
+        scratch.write(
+            &format!("in/{day:02}.csv"),
+            &orders(day, 5, |order| format!("{order},I{order}")),
+        );
+        scratch.ok(&format!("{DAILY} {day}.csv --retire-after 2d"));
+        scratch.path("state/tables").read_dir().unwrap().count()
+    };
+    let counts = Vec::from_iter((1..=9).map(tables));
+    assert_eq!(counts[6..], [counts[5]; 3]);
+    let last = scratch.read("9.csv");
+    scratch.ok(&format!("{DAILY} 9.csv"));
+    assert_eq!(scratch.read("9.csv"), last);
+    assert!(
+        scratch.fails(1, &format!("{DAILY} 7.csv")).contains("too old to give its output again")
+    );
+    scratch.write(
+        "in/10.csv",
+        "time,order,invoice\n2026-03-10T08:00:00Z,,I1000\n2026-03-10T08:00:00Z,,I7000\n",
+    );
+    let late = scratch.ok(&format!("{DAILY} -")).stdout;
+    assert!(late.contains(",invoice=I1000\n") && late.ends_with(",order=7000\n"), "{late}");
+}
+
+#[test]
+fn text_logs_go_on_with_the_rule_that_the_first_run_found() {
+    let scratch = Scratch::with(&[]);
+    let lines = |orders: std::ops::Range<u32>, steps: &[&str]| {
+        let line = |(order, (at, step)): (u32, (u32, &&str))| {
+            format!(
+                "2026-03-02 {:02}:{:02}:{:02} INFO {step} order ORD-{order}\n",
+                order / 60,
+                order % 60,
+                5 * at
+            )
+        };
+        String::from_iter(
+            orders.flat_map(|order| (0..).zip(steps).map(move |step| (order, step))).map(line),
+        )
+    };
+    scratch.write(
+        "in/app.log.1",
+        &lines(100..200, &["Received the new", "Checked all stock for", "Shipped"]),
+    );
+    let first = scratch.json("label in --state state --out 1.csv");
+    scratch.shell("mv in/app.log.1 in/app.log.2");
+    scratch.write("in/app.log.1", &lines(190..200, &["Customer has complained in writing about"]));
+    let second = scratch.json("label in --state state --out 2.csv");
+    let fit = &second["state"]["fit"];
+    assert_eq!(second["rule"], first["rule"]);
+    assert_eq!(
+        [&fit["continued_cases"], &fit["new_cases"], &fit["new_templates"]],
+        [10, 0, 1],
+        "{fit}"
+    );
+}
+
+#[test]
+fn related_tables_come_in_parts() {
+    let scratch = Scratch::with(&[]);
+    scratch.shell("cp -r $ROOT/examples/purchasing all; $0 discover all --save recipe.toml");
+    scratch.ok("label all --recipe recipe.toml --pm4py --out all.jsonl");
+    // The items of orders come a run after those, and have no time of their own.
+    scratch.shell(
+        "mkdir -p in/1 later/2 later/3; cd all; cp suppliers.csv requisitions.csv orders.csv ../in/1
+         head -n 40 order_items.csv > ../in/1/order_items.csv; sed 2,40d order_items.csv > ../later/2/order_items.csv
+         cp invoices.csv goods_receipts.csv ../later/2; cp payment_runs.csv changes.csv ../later/3",
+    );
+    scratch.ok("label in --recipe recipe.toml --state state --pm4py --out 1.jsonl");
+    for run in 2..4 {
+        scratch.shell(&format!(
+            "mv later/{run} in; $0 label in --state state --pm4py --out {run}.jsonl"
+        ));
+    }
+    let columns = ["case:concept:name", "concept:name time:timestamp id"];
+    let parts =
+        cases(&scratch, &[1, 2, 3].map(|run| format!("{run}.jsonl")), columns, &merges(&scratch));
+    assert_eq!(parts.len(), 90);
+    assert_eq!(parts, cases(&scratch, &["all.jsonl".to_owned()], columns, ""));
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 12, max_shrink_iters: 16, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    /// The tests of `unbraid-state` have many more logs, and the rules that attach.
+    #[test]
+    fn the_outputs_of_batches_with_their_merges_are_that_of_one_run(
+        rows in vec(([prop::option::of(1..30u8), prop::option::of(1..30u8), prop::option::of(1..3u8)], 0..24u8, 0..4usize), 30..60),
+        rule in select(&["'a OR b'", "'a = b'", "'a AND c'", "'(a, c) = (b, c) OR b'"][..]),
+        gap in select(&["", "--max-gap 3h"][..]),
+    ) {
+        let (scratch, mut outputs) = (Scratch::with(&[]), Vec::new());
+        for batch in 0..4 {
+            let mut text = "n,a,b,c,time\n".to_owned();
+            for (n, (cells, hour, _)) in rows.iter().enumerate().filter(|(n, row)| if *n < 4 { *n } else { row.2 } == batch) {
+                let cells = cells.map(|cell| cell.map(|it| format!("v{it}")).unwrap_or_default());
+                text += &format!("e{n},{},2026-03-02T{hour:02}:00:00Z\n", cells.join(","));
+            }
+            scratch.write(&format!("in/{}.csv", 4 - batch), &text);
+            outputs.push(format!("{batch}.jsonl"));
+            scratch.ok(&format!("label in --rule {rule} {gap} --state state --out {batch}.jsonl"));
+        }
+        scratch.ok(&format!("label in --rule {rule} {gap} --out all.jsonl"));
+        let columns = ["case_id", "n"];
+        prop_assert_eq!(cases(&scratch, &outputs, columns, &merges(&scratch)), cases(&scratch, &["all.jsonl".to_owned()], columns, ""));
+    }
+}
