@@ -101,7 +101,7 @@ fn a_pipe_gets_the_bytes_of_a_file_and_no_summary() {
         ));
         assert!(piped.stderr.contains("cases    "), "{piped:?}");
     }
-    scratch.write("log.csv", "id\n1\n");
+    scratch.write("log.csv", "n,id\na,1\n");
     assert!(
         scratch
             .fails(2, "label log.csv --rule id --out - --out-format pdf")
@@ -135,7 +135,7 @@ fn a_partitioned_folder_reads_back_and_is_replaced_whole() {
 
     assert!(
         scratch
-            .fails(2, "label log.csv --rule id --out cases --partition-by dy")
+            .fails(2, "label log.csv --rule id --out cases --partition-by Day")
             .contains("did you mean \"day\"")
     );
     assert!(
@@ -143,6 +143,8 @@ fn a_partitioned_folder_reads_back_and_is_replaced_whole() {
             .fails(2, "label log.csv --rule id --out a.csv --partition-by day")
             .contains("must be a folder")
     );
+    let all = "label log.csv --rule id --out cases --partition-by n,id,day,case_id";
+    assert!(scratch.fails(2, all).contains("leaves no column"));
     scratch.shell("(echo id; seq 10001) > many.csv");
     let refusal = scratch.run("label many.csv --rule id --out many --partition-by id");
     assert!(refusal.stderr.contains("limit of 10000 folders") && !scratch.path("many").exists());

@@ -29,6 +29,7 @@ mod spellings;
 mod sql;
 mod state;
 mod systems;
+mod table_traps;
 mod tables;
 mod text;
 mod times;

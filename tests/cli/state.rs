@@ -76,6 +76,7 @@ fn a_growing_folder_keeps_its_ids_and_records_merges() {
         "median_size": 2, "max_size": 3, "merges": 1, "largest_merge": 1, "templates": 0, "new_templates": 0});
     assert_eq!((&again["state"]["fit"], &again["state"]["repeated"]), (&fit, &json!(true)));
     assert_eq!(again["state"]["earlier"][0]["new_cases"], 3);
+    assert_eq!(again["warnings"], json!([]));
 }
 
 #[test]
@@ -137,6 +138,48 @@ fn what_would_mix_up_ids_is_refused_and_changes_nothing() {
 }
 
 #[test]
+fn a_new_state_spares_the_first_output_of_another() {
+    let scratch = Scratch::with(&[("in/1.csv", MONDAY), ("2.csv", TUESDAY)]);
+    scratch.ok(&format!("{DAILY} cases"));
+    let error = scratch.fails(1, "label 2.csv --rule order --state other --out cases");
+    assert!(error.contains("the runs of another state"), "{error}");
+}
+
+#[test]
+fn a_repeat_keeps_the_settings_of_its_run() {
+    let scratch = two_days();
+    let before = contents(&scratch, "cases/*.parquet");
+    scratch.ok(&format!("{DAILY} cases --null order=2 --where 'invoice IS NULL'"));
+    assert_eq!(contents(&scratch, "cases/*.parquet"), before);
+}
+
+#[test]
+fn a_file_that_grew_before_it_was_rotated_is_refused() {
+    let scratch = two_days();
+    scratch.shell("mv in/2.csv in/2.old.csv; echo g,3, >> in/2.old.csv; : > in/2.csv");
+    let error = scratch.fails(1, &format!("{DAILY} cases"));
+    assert!(error.contains("in/2.old.csv has changed since run 2"), "{error}");
+}
+
+#[test]
+fn the_files_of_a_folder_stay_one_table() {
+    let scratch = Scratch::with(&[("in/1.csv", "n,order,invoice,day,note\na,1,,mon,x\n")]);
+    scratch.ok(&format!("{DAILY} cases --partition-by day"));
+    let typed = "SELECT 'b' AS n, 1 AS \"order\", 'I7' AS invoice, 'tue' AS day";
+    query(&scratch, &format!("COPY ({typed}) TO 'in/2.parquet'"));
+    for (flag, cause) in
+        [("--partition-by n", "[\"day\"]"), ("--pm4py --time none", "without pm4py")]
+    {
+        let error = scratch.run(&format!("{DAILY} cases {flag}")).stderr;
+        assert!(error.contains("earlier runs wrote it") && error.contains(cause), "{error}");
+    }
+    scratch.ok(&format!("{DAILY} cases"));
+    let columns = |day| query(&scratch, &format!("DESCRIBE 'cases/day={day}/*.parquet'"));
+    assert!(columns("mon").contains("note"));
+    assert_eq!(columns("tue"), columns("mon"));
+}
+
+#[test]
 fn a_damaged_or_newer_state_is_named() {
     for (damage, cause) in [
         (
@@ -157,10 +200,13 @@ fn a_damaged_or_newer_state_is_named() {
 
 #[test]
 fn a_placeholder_links_nothing_even_if_each_run_has_it_once() {
-    let scratch = Scratch::with(&[]);
-    for day in 1..3 {
-        scratch.write(&format!("in/{day}.csv"), &format!("n,order,invoice\na,{day},NULL\n"));
-        assert!(scratch.ok(&format!("{DAILY} -")).stdout.ends_with(&format!(",order={day}\n")));
+    for none in ["NULL", "-", "n/a", "0"] {
+        let scratch = Scratch::with(&[]);
+        for day in 1..3 {
+            scratch.write(&format!("in/{day}.csv"), &format!("n,order,invoice\na,{day},{none}\n"));
+            let output = scratch.ok(&format!("{DAILY} -")).stdout;
+            assert!(output.ends_with(&format!(",order={day}\n")), "{output}");
+        }
     }
 }
 
@@ -204,6 +250,18 @@ fn drift_is_reported_and_can_stop_the_run() {
 }
 
 #[test]
+fn ids_that_no_longer_meet_the_known_ones_are_drift() {
+    let scratch = Scratch::with(&[]);
+    let drift = |(day, zeros): (u32, &str)| {
+        let cells = |order| format!("{zeros}{},", 5000 + order % 1000 + 30 * day);
+        scratch.write(&format!("in/{day}.csv"), &orders(day, 60, cells));
+        scratch.json(&format!("{DAILY} cases"))["state"]["drift"].to_string()
+    };
+    let changed = r#"["0% of the cases are known ones, and usually 50% are"]"#;
+    assert_eq!([(1, ""), (2, ""), (3, "00")].map(drift), ["[]", "[]", changed]);
+}
+
+#[test]
 fn retiring_bounds_the_state() {
     let scratch = Scratch::with(&[]);
     let tables = |day: u32| {
@@ -232,11 +290,15 @@ fn retiring_bounds_the_state() {
 
 #[test]
 fn text_logs_go_on_with_the_rule_that_the_first_run_found() {
+    ["ORD-", "4"].into_iter().for_each(go_on_with_a_new_message);
+}
+
+fn go_on_with_a_new_message(prefix: &str) {
     let scratch = Scratch::with(&[]);
     let lines = |orders: std::ops::Range<u32>, steps: &[&str]| {
         let line = |(order, (at, step)): (u32, (u32, &&str))| {
             format!(
-                "2026-03-02 {:02}:{:02}:{:02} INFO {step} order ORD-{order}\n",
+                "2026-03-02 {:02}:{:02}:{:02} INFO {step} order {prefix}{order}\n",
                 order / 60,
                 order % 60,
                 5 * at

@@ -182,7 +182,7 @@ def test_every_command_takes_a_table(tmp_path):
         return json.loads(succeeds(*command, "--format=json", cwd=tmp_path))
 
     assert answer("discover", "t")["events"] == answer("rules", "t")["events"] == 20
-    assert answer("index", "t", "--into=index", "--rule=id")["added"] == 20
+    assert answer("index", "t", "--into=index", "--rule=id")["stored"] == 20
     query = "SELECT count(*) n FROM label_cases('t', 'id')"
     assert succeeds("sql", "--format=csv", "-c", query, cwd=tmp_path) == "n\n20\n"
 

@@ -93,7 +93,7 @@ def test_the_readme_shows_what_its_first_command_prints(reader):
 
 def test_the_examples_of_the_help(reader):
     furnish(reader.folder)
-    reader.run("mkdir -p ~/.local/share/bash-completion/completions")
+    reader.run("mkdir -p ~/.local/share/bash-completion/completions && cp -r logs incoming")
     follow(reader, examples(BINARY))
 
 

@@ -17,6 +17,16 @@ pub fn words_of(name: &str) -> Vec<String> {
         .collect()
 }
 
+/// For each event of the rows of a table, what follows the activity that a row names itself: ` started` for `tasks started`,
+/// and nothing if there is only one.
+pub fn endings(table: &str, activities: &[String]) -> Vec<String> {
+    let ending = |activity: &String| match activities.len() {
+        1 => String::new(),
+        _ => format!(" {}", activity.strip_prefix(table).unwrap_or(activity).trim()),
+    };
+    activities.iter().map(ending).collect()
+}
+
 /// Whether a word says that a column has ids, and not of what.
 pub fn is_id_word(word: &str) -> bool {
     ID_WORDS.split(' ').chain(["ref", "code", "column"]).any(|other| other == word)

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashSet;
+use rayon::prelude::*;
 use unbraid_core::cases::{Cases, NO_CASE};
 
 use crate::judge::Judge;
-use crate::parameters::{SEVERAL, STRAYS};
+use crate::parameters::{PERIOD, SEVERAL, SLICED, STRAYS};
 use crate::precision::quantile;
 use crate::sample::Sample;
 
@@ -105,4 +107,22 @@ pub(crate) fn spacing(judge: Judge<'_>, groups: &Sample, Cases(parts): &Cases) -
         part: quantile(of_parts.values().map(length), 0.5),
         group: quantile(of_groups.values().map(length), 0.5),
     }
+}
+
+/// Whether the groups take whatever parts start in a stretch of time, as weekly price lists take orders. One then begins
+/// as the last ends, while the items of an order start together.
+pub(crate) fn are_periods(judge: Judge<'_>, Cases(groups): &Cases, Cases(parts): &Cases) -> bool {
+    let firsts = (0..).zip(parts).zip(groups).filter(|((event, part), _)| event == *part);
+    let starts = firsts.map(|((event, _), &group)| (judge.dataset.moment(event), group));
+    let mut starts = Vec::from_iter(starts.filter(|start| start.1 != NO_CASE));
+    starts.par_sort_unstable();
+    let gaps = |is_within: bool| {
+        let pairs = starts.windows(2).filter(move |pair| (pair[0].1 == pair[1].1) == is_within);
+        pairs.map(|pair| pair[1].0.abs_diff(pair[0].0))
+    };
+    let within = quantile(gaps(true), 0.5);
+    let count = || HashSet::from_iter(starts.iter().map(|start| start.1)).len();
+    within > 0
+        && within >= quantile(gaps(false), 0.5) / PERIOD
+        && count() as f64 >= SLICED * gaps(false).count() as f64
 }

@@ -68,6 +68,9 @@ pub(crate) const FEW_PARTS: f64 = 10.0;
 /// If those run side by side, such a row is the case if it keeps this share of the score of its parts. Their steps interleave, which halves the
 /// saving, and they repeat each other's activities, which halves the precision.
 pub(crate) const WHOLE_ROW: f64 = 0.2;
+/// Rows are periods if the pause from the last part of one to the first of the next is at most so many times that between
+/// two of its own. By chance it is twice as long, and a night makes it longer.
+pub(crate) const PERIOD: u64 = 8;
 /// Any other whole may be a customer, or a batch with a step of its own, so it must keep this share.
 pub(crate) const WHOLE: f64 = 0.8;
 /// A column that is named after a table speaks for a foreign key to it by so many bits, which is enough by itself.

@@ -66,6 +66,8 @@ impl Frequencies<'_> {
         // One cell joins nothing, but it would keep `7.0` from being `7`.
         let has_endings = self.examples.iter().any(|text| trim_point_zero(text) != *text);
         let harmless = u32::from(!has_endings && self.known != Known::SomeIds);
+        // A late file may have too few ids to show what those are like.
+        let is_glimpse = self.known == Known::SomeIds && (have_digits || self.distinct <= 3);
         let is_placeholder = |&at: &usize| {
             let (text, count) = self.suspects[at];
             let mut others =
@@ -77,6 +79,12 @@ impl Frequencies<'_> {
             // categories, any one may be far the commonest.
             let (least, fewest) = match text {
                 _ if is_plain_null(text) => (harmless, 0),
+                _ if is_glimpse && is_null_marker(text) && !text.eq_ignore_ascii_case("na") => {
+                    (0, 0)
+                }
+                _ if is_glimpse && !could_be_zero && (text == "-1" || text.parse() == Ok(0)) => {
+                    (0, 0)
+                }
                 // Two letters may be a code, such as a country's.
                 _ if is_null_marker(text) && have_digits => {
                     let may_be_code = text.eq_ignore_ascii_case("na") && spread.is_none();

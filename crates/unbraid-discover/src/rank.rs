@@ -6,7 +6,7 @@ use unbraid_core::Result;
 use unbraid_core::cases::Cases;
 
 use crate::candidate::{Candidate, Shape};
-use crate::contact::{Contact, spacing};
+use crate::contact::{Contact, are_periods, spacing};
 use crate::doubt::Doubt;
 use crate::judge::{Evidence, Judge};
 use crate::parameters::{
@@ -111,6 +111,7 @@ impl Ranking {
                         && merges < FEW_PARTS * touching
                         && (keeps(WHOLE_ROW) && usual.pause <= usual.part
                             || keeps(WHOLE) && usual.pause <= usual.group)
+                        && !are_periods(judge, &self.views[at].cases, &part.cases)
                 }
                 _ => false,
             }

@@ -234,7 +234,9 @@ pub fn forget_placeholders(
         !odd.is_clear()
             && values.iter().any(|&value| {
                 odd.contains(value as usize)
-                    && (words.contains(value as usize) || !seen.insert(value))
+                    && (words.contains(value as usize)
+                        || known == Known::SomeIds
+                        || !seen.insert(value))
             })
     };
     let attributes = Vec::from_iter(attributes.iter().copied().filter(repeats_one));

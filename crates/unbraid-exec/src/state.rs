@@ -9,7 +9,7 @@ use unbraid_formats::Problem;
 use unbraid_log::{CaseId, LabelOptions, Log, Recipe, Result, WorkDir, sources_of};
 use unbraid_state::{Fit, Selection, StateFolder, Task};
 
-use crate::label::RunSummary;
+use crate::label::{NO_EVENTS, NO_PAIRS, RunSummary};
 use crate::result::Series;
 use crate::{LabelSummary, LabelTarget, RuleFinder};
 
@@ -45,6 +45,13 @@ pub struct Batch {
     notes: Vec<String>,
 }
 
+impl Batch {
+    /// Whether it is that of an earlier run. Its recipe must then stay as it is.
+    pub fn is_repeat(&self) -> bool {
+        matches!(self.selection.task, Task::Repeat(_))
+    }
+}
+
 impl State {
     /// Takes a local path or an S3 URL, which must be new, empty or a state.
     pub async fn open(path: impl AsRef<Path>, options: StateOptions) -> Result<Self> {
@@ -56,7 +63,8 @@ impl State {
         Ok(self.folder.close().await?)
     }
 
-    /// Opens those of the `inputs` that no run has labelled. With none, it opens those of the run that last wrote to `target`.
+    /// Opens those of the `inputs` that no run has labelled. With none, it opens those of the run that last wrote to
+    /// `target`, just as that did.
     ///
     /// They are read by the state's recipe, with what the `given` one sets in its place. The rule cannot be changed.
     pub async fn batch(
@@ -76,7 +84,11 @@ impl State {
         }
         let run = if let Task::Repeat(run) = selection.task { Some(run) } else { None };
         let recipe = match self.folder.recipe(run).await? {
-            Some(kept) => given.over(Recipe::from_toml(&kept)?)?,
+            Some(kept) => {
+                let kept = Recipe::from_toml(&kept)?;
+                let changed = given.over(kept.clone())?;
+                if run.is_some() { kept } else { changed }
+            }
             None => given,
         };
         let mut log =
@@ -113,7 +125,10 @@ impl RuleFinder {
     ) -> Result<LabelSummary> {
         let mut options = options.clone();
         (options.case_id, options.for_state) = (CaseId::Value, true);
-        let mut first = None;
+        let (output, mut first) = (target.location()?, None);
+        if let Some(earlier) = target.series().filter(|_| options.partition_by.is_empty()) {
+            options.partition_by.clone_from(&earlier.partition_by);
+        }
         let (rule, log, options) = match &recipe.rule {
             Some(text) => (&log.rule(text)?, &log, &options),
             None => {
@@ -148,6 +163,12 @@ impl RuleFinder {
         let is_stopped = wishes.stops_at_drift && !drift.is_empty();
         summary.notes.splice(..0, notes);
         tell(summary, &selection, target);
+        if options.join_spellings && run > 1 && recipe.respell.as_ref().is_some_and(Vec::is_empty) {
+            let warning = "no spellings are joined, since only the first run looks for those";
+            summary.warnings.push(warning.to_owned());
+        }
+        let goes_on = fit.as_ref().is_some_and(|fit| fit.continued_cases > 0);
+        summary.warnings.retain(|warning| !(goes_on && warning == NO_PAIRS));
         summary.warnings.extend(drift.iter().map(|drift| format!("the rule has drifted: {drift}")));
         let retired =
             update.as_ref().and_then(|it| DateTime::from_timestamp_micros(it.retired_before?));
@@ -166,7 +187,8 @@ impl RuleFinder {
         let summary = summary.clone();
         if !is_stopped {
             let state = folder.id(update.as_ref()).unwrap_or_default().to_owned();
-            let (output, series) = (target.location()?, Series { state, run, committed });
+            let is_resumed = output.as_ref().is_some_and(|output| folder.was_writing(output));
+            let series = Series { state, run, committed, is_resumed, ..Series::default() };
             let added = update.zip(fit).map(|(update, fit)| (update, fit, recipe.to_toml()));
             let publish = async { written.publish(target, Some(series)).await.map(drop) };
             folder.commit(selection, added, output.as_ref(), publish).await?;
@@ -195,11 +217,11 @@ fn tell(summary: &mut LabelSummary, selection: &Selection, target: &LabelTarget)
                 .notes
                 .push(format!("earlier runs have labelled {} of the files{rest}", selection.known));
         }
-        Task::Repeat(run) => {
-            summary.notes.push(format!("nothing is new, so this is the output of run {run} again"))
-        }
+        Task::Repeat(run) => summary.notes.push(format!(
+            "nothing is new, so this is the output of run {run} again, by the recipe of that run"
+        )),
         Task::Nothing => {
-            summary.warnings.retain(|warning| warning != crate::label::NO_EVENTS);
+            summary.warnings.retain(|warning| warning != NO_EVENTS);
             summary.notes.push("nothing is new, so the output has no new events".to_owned());
         }
     }

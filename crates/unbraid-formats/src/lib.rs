@@ -65,5 +65,6 @@ pub use tail::{Chunk, Tail};
 pub use unbraid_common::time;
 pub use unbraid_text as grammar;
 pub use unpack::{
-    Attributes, Cell, Record, Stager, declared_encoding, read_attributes, read_message, unpack,
+    Attributes, Cell, Record, Stager, declared_encoding, decompressed, read_attributes,
+    read_message, unpack,
 };

@@ -13,7 +13,8 @@ pub struct Table {
     /// The columns that tell its rows apart.
     #[serde(default)]
     pub key: Vec<String>,
-    /// The column that says what happened. A row that has a value there gives that activity, and not its event's.
+    /// The column that says what happened. A row that has a value there gives that activity, and not its event's. With
+    /// several events it stands for the table's name in theirs.
     #[serde(default)]
     pub activity: Option<String>,
     /// The events that a row gives. Those with one time come in this order.

@@ -87,7 +87,8 @@ impl<'a> Continuation<'a> {
         self.reader.add_groups(&mut known, &expiring)?;
 
         let (mut graph, mut next_case) = (Graph::new(all, holders, &mut known), ledger.next_case);
-        let mut stitched = graph.stitch(&terms, new.max_gap, &mut next_case);
+        let former = self.reader.former_names()?;
+        let mut stitched = graph.stitch(&terms, new.max_gap, &former, &mut next_case);
         let (before, now) =
             (hosts(&graph, &stitched, &terms, graph.pieces)?, hosts(&graph, &stitched, &terms, 0)?);
         let mut continued = Continued::new(&of_events, &stands_alone, &stitched, &now);

@@ -13,6 +13,8 @@ const TELLING_EVENTS: u64 = 100;
 const COVERAGE_LOSS: f64 = 0.15;
 /// The share of the cases that have one event may rise by so much. Ids that no longer agree raise it further.
 const MORE_SINGLES: f64 = 0.3;
+/// The share of the cases that were known may fall by this factor, where it is usually at least one in so many.
+const FEWER_CONTINUED: f64 = 10.0;
 /// The median case may grow or shrink by this factor. A day cuts the cases that a first load has whole.
 const SIZE_FACTOR: f64 = 5.0;
 /// A case swallows others if it is so many times as large as the largest of a usual run, or takes in so many times as many
@@ -76,6 +78,10 @@ impl Fit {
         self.single_event_cases as f64 / (self.new_cases + self.continued_cases).max(1) as f64
     }
 
+    fn continued(&self) -> f64 {
+        self.continued_cases as f64 / (self.new_cases + self.continued_cases).max(1) as f64
+    }
+
     /// Each way in which the rule fits it worse than the `earlier` runs, in words.
     #[doc(hidden)]
     pub fn drift(&self, earlier: &[Self]) -> Vec<String> {
@@ -126,6 +132,16 @@ impl Fit {
             format!(
                 "{} of the cases have one event, and usually {} do",
                 share(self.singles()),
+                share(usual)
+            )
+        }));
+        let continued = usual(Self::continued).filter(|usual| {
+            FEWER_CONTINUED * usual >= 1.0 && FEWER_CONTINUED * self.continued() < *usual
+        });
+        drift.extend(continued.map(|usual| {
+            format!(
+                "{} of the cases are known ones, and usually {} are",
+                share(self.continued()),
                 share(usual)
             )
         }));

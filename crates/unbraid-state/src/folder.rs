@@ -67,6 +67,11 @@ impl StateFolder {
         Some(tables.or(first.map(|update| &update.tables))?.cases.name.trim_end_matches(".parquet"))
     }
 
+    /// Whether a run was stopped while it put this output in place.
+    pub fn was_writing(&self, output: &Location) -> bool {
+        self.manifest.writing == Some(output.to_string())
+    }
+
     /// The text of the recipe as a run left it, or else the last. `None` if it has no run.
     pub async fn recipe(&self, run: Option<u32>) -> Result<Option<String>> {
         let runs = &self.manifest.runs;

@@ -1,17 +1,18 @@
 //! Which files are new. A file is known by its content, so that one which was moved, copied or rotated is not labelled twice.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use flate2::read::MultiGzDecoder;
 use foldhash::{HashMap, HashSet};
 use futures::{StreamExt, TryStreamExt, stream};
+use itertools::Itertools;
 use object_store::{ObjectMeta, ObjectStoreExt};
 use unbraid_formats::{Location, Problem, Versions};
-use xxhash_rust::xxh3::{Xxh3, xxh3_64};
+use xxhash_rust::xxh3::xxh3_64;
 
+use crate::digest::Digest;
 use crate::manifest::{Input, Manifest, Seen};
 use crate::{Error, Result};
 
@@ -58,6 +59,10 @@ struct Found {
     source: Source,
     place: String,
     seen: Seen,
+    /// As in [`Input`].
+    length: Option<u64>,
+    /// Its content up to each length of a labelled file.
+    starts: Vec<String>,
 }
 
 impl Selection {
@@ -68,7 +73,10 @@ impl Selection {
         output: Option<&str>,
         skips_changes: bool,
     ) -> Result<Self> {
-        let looks = Vec::from_iter(sources.into_iter().map(|source| Found::new(source, manifest)));
+        let inputs = manifest.runs.iter().flat_map(|run| &run.inputs);
+        let lengths = Arc::from_iter(inputs.filter_map(|input| input.length).sorted().dedup());
+        let looks =
+            Vec::from_iter(sources.into_iter().map(|it| Found::new(it, manifest, &lengths)));
         let found: Vec<_> = stream::iter(looks).buffered(AT_ONCE).try_collect().await?;
         let found = Vec::from_iter(found.into_iter().flatten());
         let labelled = manifest.runs.iter().flat_map(|run| {
@@ -85,7 +93,7 @@ impl Selection {
         let stayed = HashSet::from_iter(found.iter().filter(is_old).map(|it| &*it.seen.content));
         let moved =
             HashSet::from_iter(found.iter().filter(|it| !is_old(it)).map(|it| &*it.seen.content));
-        for own @ Found { source, place, seen } in &found {
+        for own @ Found { source, place, seen, length, starts } in &found {
             let changed = |run| Error::Changed { file: source.path.display().to_string(), run };
             let before = manifest.places.get(place).filter(|it| !moved.contains(&*it.content));
             let after = match (labelled.get(&*seen.content), &source.table) {
@@ -100,14 +108,17 @@ impl Selection {
                     copies.extend(is_copy.then(|| source.path.clone()));
                     continue;
                 }
-                (None, _) => match before.and_then(|before| labelled.get(&*before.content)) {
-                    Some(&(run, _)) => return Err(changed(run)),
-                    None => None,
-                },
+                (None, _) => {
+                    let mut earlier = before.map(|it| &it.content).into_iter().chain(starts);
+                    match earlier.find_map(|content| labelled.get(&**content)) {
+                        Some(&(run, _)) => return Err(changed(run)),
+                        None => None,
+                    }
+                }
             };
             let versions =
                 source.table.as_ref().map(|it| Versions { after, until: it.1, skips_changes });
-            new.push((own, Input { content: seen.content.clone(), versions }));
+            new.push((own, Input { content: seen.content.clone(), length: *length, versions }));
         }
 
         let known = found.len() - new.len();
@@ -145,7 +156,7 @@ fn repeated<'a>(
     found: &'a [Found],
     output: Option<&str>,
 ) -> Option<(u32, Vec<(&'a Found, Input)>)> {
-    let by_content = itertools::Itertools::into_group_map_by(found.iter(), |it| &*it.seen.content);
+    let by_content = found.iter().into_group_map_by(|it| &*it.seen.content);
     let sources = |inputs: &[Input]| {
         let mut uses = HashMap::<_, usize>::default();
         let source = |input: &Input| {
@@ -165,7 +176,12 @@ fn repeated<'a>(
 
 impl Found {
     /// `None` for an empty file, which may be yet to be written.
-    async fn new(source: Source, manifest: &Manifest) -> Result<Option<Self>> {
+    async fn new(
+        source: Source,
+        manifest: &Manifest,
+        lengths: &Arc<[u64]>,
+    ) -> Result<Option<Self>> {
+        let (mut length, mut starts) = (None, Vec::new());
         let look = async {
             if let Some((id, _)) = &source.table {
                 let seen = Seen { stamp: String::new(), content: id.clone() };
@@ -177,16 +193,21 @@ impl Found {
                 _ if meta.size == 0 => return Ok(None),
                 Some(known) if known.stamp == stamp => known.content.clone(),
                 _ if location.is_local() => {
-                    let path = source.path.clone();
-                    let read = tokio::task::spawn_blocking(move || digest(&path)).await;
-                    with_partitions(read.map_err(io::Error::from)??, &source.path)
+                    let (path, lengths) = (source.path.clone(), Arc::clone(lengths));
+                    let read = tokio::task::spawn_blocking(move || Digest::of(&path, &lengths));
+                    let digest = read.await.map_err(io::Error::from)??;
+                    length = digest.has_several_lines.then_some(digest.length);
+                    starts.extend(
+                        digest.starts.into_iter().map(|it| with_partitions(it, &source.path)),
+                    );
+                    with_partitions(digest.whole, &source.path)
                 }
                 _ => with_partitions(stamp.clone(), &source.path),
             };
             Ok::<_, Problem>(Some((place, Seen { stamp, content })))
         };
         let found = look.await.map_err(|problem| problem.in_file(source.path.display()))?;
-        Ok(found.map(|(place, seen)| Self { source, place, seen }))
+        Ok(found.map(|(place, seen)| Self { source, place, seen, length, starts }))
     }
 }
 
@@ -202,20 +223,6 @@ async fn head(path: &Path) -> Result<(Location, ObjectMeta), Problem> {
 fn stamp(meta: &ObjectMeta) -> String {
     let tag = meta.e_tag.as_ref().map(|tag| tag.trim_matches('"').to_owned());
     format!("{}-{}", meta.size, tag.unwrap_or_else(|| meta.last_modified.to_rfc3339()))
-}
-
-/// A rotated log is often compressed a day later, and is still the same.
-fn digest(path: &Path) -> io::Result<String> {
-    let (file, mut hasher) = (File::open(path)?, Xxh3::new());
-    let mut content: Box<dyn Read> = match path.extension().is_some_and(|it| it == "gz") {
-        true => Box::new(MultiGzDecoder::new(file)),
-        false => Box::new(file),
-    };
-    let mut buffer = vec![0; 1 << 18];
-    while let length @ 1.. = content.read(&mut buffer)? {
-        hasher.update(&buffer[..length]);
-    }
-    Ok(format!("{:032x}", hasher.digest128()))
 }
 
 /// A folder such as `day=1` gives the events of a file a column, and so makes them other events.

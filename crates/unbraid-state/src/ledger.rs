@@ -16,7 +16,7 @@ use unbraid_formats::Location;
 use crate::id::Id;
 use crate::records::{Case, Link};
 use crate::table::{Keys, StoredFile};
-use crate::{Error, Result};
+use crate::{Error, Result, merges};
 
 /// So many tables are read at a time.
 const AT_ONCE: usize = 8;
@@ -85,6 +85,16 @@ impl Reader<'_> {
         known.links.sort_unstable();
         known.links.dedup();
         Ok(known)
+    }
+
+    /// The names that the merges lead away from, once a case can have been forgotten and so be named anew.
+    pub(crate) fn former_names(&self) -> Result<HashSet<String>> {
+        let Ledger { folder, run, earlier, merges: table, .. } = self.ledger;
+        let Some(table) = table.as_ref().filter(|_| earlier.len() + 1 < *run as usize) else {
+            return Ok(HashSet::default());
+        };
+        let bytes = self.runtime.block_on(table.read(folder))?;
+        merges::former_ids(bytes, *run).map_err(Error::at(folder))
     }
 
     /// The links of these ids, on either side.

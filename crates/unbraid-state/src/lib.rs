@@ -3,7 +3,7 @@
 //! | Who | Step | Module |
 //! |---|---|---|
 //! | The driver | Locks the folder, and reads its manifest | `folder`, `lock`, `manifest` |
-//! | | Picks the files that are new | `inputs` |
+//! | | Picks the files that are new | `inputs`, `digest` |
 //! | One task | Sums their events up as pieces of cases, each with its ids | `continuation`, `pieces` |
 //! | | Looks those ids up, and reads the cases that have them | `ledger`, `records`, `table` |
 //! | | Joins pieces and known cases, and attaches shared events | `stitch`, `attach` |
@@ -14,6 +14,7 @@
 
 mod attach;
 mod continuation;
+mod digest;
 mod error;
 mod fit;
 mod folder;

@@ -45,6 +45,9 @@ pub(crate) struct Run {
 pub(crate) struct Input {
     /// The digest of that file, or the id of that table.
     pub(crate) content: String,
+    /// The bytes that went into that digest, if they have several lines. Another file that starts with them has grown.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) length: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) versions: Option<Versions>,
 }

@@ -22,7 +22,7 @@ static SCHEMA: LazyLock<SchemaRef> = LazyLock::new(|| {
     ]))
 });
 
-/// An id, the one that it leads to, and the run that last changed that.
+/// An id, the one that it leads to, and the run that ended its use.
 type Row<'a> = (&'a str, &'a str, i32);
 
 /// The rows of one run.
@@ -37,8 +37,7 @@ pub(crate) struct New<'a> {
 impl New<'_> {
     /// The whole table, given the `earlier` one.
     pub(crate) fn after(&self, earlier: Option<Bytes>) -> Result<Vec<u8>, ParquetError> {
-        let reader = earlier.map(|bytes| ParquetRecordBatchReader::try_new(bytes, GROUP_ROWS));
-        let earlier: Vec<_> = reader.transpose()?.into_iter().flatten().try_collect()?;
+        let earlier = earlier.map(decode).transpose()?.unwrap_or_default();
         let (run, survivors) = (self.run as i32, HashMap::from_iter(self.merged.iter().copied()));
         let mut new =
             Vec::from_iter(self.merged.iter().chain(self.moved).map(|it| (it.0, it.1, run)));
@@ -46,7 +45,7 @@ impl New<'_> {
         let restated = HashSet::from_iter(new.iter().map(|row| row.0));
 
         let rows = earlier.iter().flat_map(rows).filter(|row| !restated.contains(row.0));
-        let rows = rows.map(|row| survivors.get(row.1).map_or(row, |&new| (row.0, new, run)));
+        let rows = rows.map(|row| survivors.get(row.1).map_or(row, |&new| (row.0, new, row.2)));
         // The rows of one id follow each other, and two cases that shared an event may now be one.
         let mut rows = Vec::from_iter(rows.filter(|row| row.0 != row.1).chain(new));
         rows.chunk_by_mut(|a, b| a.0 == b.0).for_each(<[_]>::sort_unstable);
@@ -65,6 +64,17 @@ impl New<'_> {
             .set_dictionary_enabled(false);
         encode(&SCHEMA, properties, rows.chunks(GROUP_ROWS).map(batch))
     }
+}
+
+/// The ids in a table that were out of use before a run.
+pub(crate) fn former_ids(table: Bytes, run: u32) -> Result<HashSet<String>, ParquetError> {
+    let batches = decode(table)?;
+    let former = batches.iter().flat_map(rows).filter(|row| row.2 < run as i32);
+    Ok(former.map(|row| row.0.to_owned()).collect())
+}
+
+fn decode(table: Bytes) -> Result<Vec<RecordBatch>, ParquetError> {
+    Ok(ParquetRecordBatchReader::try_new(table, GROUP_ROWS)?.try_collect()?)
 }
 
 fn rows(batch: &RecordBatch) -> impl Iterator<Item = Row<'_>> {

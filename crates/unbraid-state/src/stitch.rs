@@ -58,11 +58,12 @@ impl Graph {
         Self { nodes, pieces, holders }
     }
 
-    /// It uses the nodes up. New cases are numbered from `next` on, in the order of time.
+    /// It uses the nodes up. New cases are numbered from `next` on, in the order of time, and get no `former` name.
     pub(crate) fn stitch(
         &mut self,
         terms: &Terms<'_>,
         max_gap: Option<Duration>,
+        former: &HashSet<String>,
         next: &mut i64,
     ) -> Stitched {
         let roots = self.connect(terms);
@@ -95,7 +96,8 @@ impl Graph {
             let case = &mut all.cases[at];
             (case.number, *next) = (*next, *next + 1);
             let mark = || suffix(xxh3_64(&case.number.to_le_bytes()));
-            case.name.extend(taken.contains(&head).then(mark));
+            let is_taken = taken.contains(&head) || former.contains(&case.name);
+            case.name.extend(is_taken.then(mark));
         }
         for group in &all.groups {
             let cases = &mut all.cases[group.clone()];

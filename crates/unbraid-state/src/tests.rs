@@ -219,3 +219,19 @@ fn a_case_is_retired_by_its_last_event_and_not_by_its_first() {
     let ids = Vec::from_iter(labels(&runs.run(&Vec::from_iter(&batch))).flat_map(|it| it.0));
     assert_eq!(ids, ["a=1", "b=2", "b=118"]);
 }
+
+#[test]
+fn an_id_that_comes_back_leaves_the_merges_of_its_retired_case_alone() {
+    let mut runs = Runs::new("a OR b", None);
+    runs.ledger.retire_after = Some(Duration::from_micros(25));
+    runs.run(&[&one(Some(1), Some(1), 0), &one(Some(2), Some(2), 0)]);
+    runs.run(&[&one(Some(1), Some(2), 1)]);
+    for day in 10..13 {
+        runs.run(&[&one(Some(day), None, 10 * i64::from(day))]);
+    }
+    let again = labels(&runs.run(&[&one(Some(2), Some(4), 130)])).next().unwrap().0.remove(0);
+    runs.run(&[&one(Some(12), Some(4), 131)]);
+    let row = |old: &str, new: &str| (old.to_owned(), vec![new.to_owned()]);
+    assert!(again.starts_with("a=2~"), "{again}");
+    assert_eq!(runs.merges(), [row("a=2", "a=1"), row(&again, "a=12")].into());
+}

@@ -219,10 +219,11 @@ impl TimeFormat {
     }
 }
 
-/// The first day of some program's calendar, or its last year. West of Greenwich, Unix starts a day earlier.
+/// The first day of some program's calendar, or one that stands for "never". West of Greenwich, Unix starts a day earlier.
 fn is_placeholder(Written { local, .. }: Written) -> bool {
     let day = (local.year(), local.month(), local.day());
-    DAYS_ZERO.contains(&day) || day == (1969, 12, 31) || day.0 == 9999
+    let is_never = matches!(day, (9999, ..) | (2999.., 12, 31) | (2999.., 1, 1));
+    DAYS_ZERO.contains(&day) || day == (1969, 12, 31) || is_never
 }
 
 /// Whether a text is `0`, `-1`, `00000000`, `0000-00-00 00:00:00` or the like.

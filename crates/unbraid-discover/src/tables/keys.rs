@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
+use unbraid_core::bits::BitSet;
 use unbraid_core::cases::{Cell, Events, NO_TIME, Rows};
 use unbraid_core::{AttributeId, Result, Term};
 
@@ -30,6 +31,8 @@ pub(super) struct Link {
     /// Each row that names one, with that row.
     pub(super) pairs: Vec<[u32; 2]>,
     pub(super) orphans: u64,
+    /// The values of those, if its key is one column.
+    pub(super) missing: HashSet<u32>,
     /// Whether its columns also name rows of other tables, or many that are not there.
     pub(super) is_partial: bool,
     /// Whether no two rows name the same one.
@@ -148,6 +151,13 @@ impl<'a> Schema<'a> {
         }
         let mut pairs = events.parents(&term)?;
         let orphans = cells.saturating_sub(pairs.len()) as u64;
+        let mut missing = HashSet::default();
+        if orphans > 0 && term.0.len() == 1 {
+            let has_parent = BitSet::new(events.count(), pairs.iter().map(|pair| pair[0]));
+            events.track(key.child[0]).for_each(|cell| {
+                missing.extend((!has_parent.has(cell.event)).then_some(cell.value));
+            });
+        }
         pairs.retain(|[child, parent]| child != parent);
         let mut is_named = fixedbitset::FixedBitSet::with_capacity(events.count());
         Ok(Link {
@@ -160,6 +170,7 @@ impl<'a> Schema<'a> {
             parent,
             pairs,
             orphans,
+            missing,
         })
     }
 

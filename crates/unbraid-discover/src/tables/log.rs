@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 use rayon::prelude::*;
+use unbraid_common::names::endings;
 use unbraid_core::cases::{Cases, Cell, Events, NO_CASE, NO_TIME, Rows};
 use unbraid_core::{AttributeId, Result};
 
@@ -151,11 +152,12 @@ impl EventLog {
         let texts = all_rows.texts(kinds.iter().filter_map(|kind| kind.2));
         let name = |&(table, at, value): &(usize, usize, Option<u32>)| {
             let hint = &schema.spec.tables[table];
-            value
-                .map_or(hint.activities.get(at).unwrap_or(&hint.row_activity), |value| {
-                    &texts[&value]
-                })
-                .clone()
+            let ending =
+                endings(&hint.name, &hint.activities).into_iter().nth(at).unwrap_or_default();
+            match value {
+                Some(value) => texts[&value].clone() + &ending,
+                None => hint.activities.get(at).unwrap_or(&hint.row_activity).clone(),
+            }
         };
         let mut events = Events::at(micros)?;
         let values = events.values_of(kinds.iter().map(name))?;

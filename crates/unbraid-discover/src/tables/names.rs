@@ -56,12 +56,17 @@ impl<'a> Names<'a> {
         let above =
             self.tables.iter().filter(|above| own_table.starts_with(*above) && own_table != *above);
         let above = above.max_by_key(|above| above.len()).map_or(own_table, |above| above);
+        let is_namesake = |id: AttributeId| {
+            self.subjects[id.index()].0 == own && !self.spec.column(id).is_unique()
+        };
         let likeness = match likeness(own, table) {
             // `order_id` in `orders` is that table's own.
             _ if own == own_table => 0.0,
             _ if own.ends_with("parent") && (from == to || table == above) => 1.0,
             // So is an `entity_id` that most tables have.
             ..1.0 if self.are_generic[child.index()] && self.spec.column(child).is_unique() => 0.0,
+            // If `order_items` has an `order_id` too, both name an order.
+            ..1.0 if from != to && self.spec.columns_of(to).any(is_namesake) => 0.0,
             likeness => likeness,
         };
         // `order_id` names the `id` of `orders` sooner than its `quote_id`.

@@ -49,6 +49,8 @@ struct Growth<'a> {
     /// Whether the rows under those of each table are left out.
     is_closed: Vec<bool>,
     given: Vec<usize>,
+    /// The links by which OR has joined tables from above.
+    below: Vec<&'a Link>,
     joined: Vec<Term<AttributeId>>,
     attached: Vec<Term<AttributeId>>,
 }
@@ -165,6 +167,7 @@ impl<'a> Growth<'a> {
             is_joined: tables().map(|table| table == root).collect(),
             is_closed: tables().map(|_| false).collect(),
             given: vec![root],
+            below: Vec::new(),
             joined: Vec::new(),
             attached: Vec::new(),
         }
@@ -201,7 +204,7 @@ impl<'a> Growth<'a> {
     }
 
     /// Takes in the table whose rows name those of one that it has.
-    fn down(&mut self, link: &Link) {
+    fn down(&mut self, link: &'a Link) {
         // A customer may name its latest order, and is still no part of that.
         let is_above = |other: &Link| {
             other.child == link.parent && other.parent == link.child && !other.is_one_to_one
@@ -217,9 +220,8 @@ impl<'a> Growth<'a> {
         self.roles[link.child] = if is_shared { Role::Shared } else { Role::Part };
         self.is_joined[link.child] = self.is_joined[link.parent] && !link.is_partial;
         self.add(link, self.is_joined[link.child]);
-        // Rows whose parent is missing still belong together.
-        if self.is_joined[link.child] && link.orphans > 1 && !link.is_one_to_one {
-            self.joined.push(key_of(&link.key.child));
+        if self.is_joined[link.child] {
+            self.join_orphans(link);
         }
         // A few that name no parent, as invoices with no order do, are cases of their own.
         let (key, rows) =
@@ -232,6 +234,19 @@ impl<'a> Growth<'a> {
         {
             self.joined.push(key_of(key));
         }
+    }
+
+    /// Rows whose parent is missing still belong together, whichever tables they are in.
+    fn join_orphans(&mut self, link: &'a Link) {
+        if link.orphans > 1 && !link.is_one_to_one {
+            self.joined.push(key_of(&link.key.child));
+        }
+        for other in self.below.iter().filter(|other| other.key.parent == link.key.parent) {
+            if !other.missing.is_disjoint(&link.missing) {
+                self.joined.push(Term(vec![[other.key.child[0], link.key.child[0]]]));
+            }
+        }
+        self.below.push(link);
     }
 
     /// Takes in the table whose rows are named by those of one that it has, unless that is master data.

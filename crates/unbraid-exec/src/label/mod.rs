@@ -24,8 +24,8 @@ use unbraid_log::{CaseId, LabelOptions, Log, Result};
 
 pub(crate) use self::limited::Counted;
 use self::run::{Labelling, Prepared};
-pub(crate) use self::summary::NO_EVENTS;
 pub use self::summary::{LabelSummary, RunSummary};
+pub(crate) use self::summary::{NO_EVENTS, NO_PAIRS};
 use crate::plan::{Layout, Message, Piece, Source};
 use crate::{LabelTarget, RuleFinder};
 

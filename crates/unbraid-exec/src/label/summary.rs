@@ -10,6 +10,7 @@ use crate::plan::Report;
 use crate::time_notes::time_warnings;
 
 pub(crate) const NO_EVENTS: &str = "the log has no events";
+pub(crate) const NO_PAIRS: &str = "the rule correlates no two events";
 
 /// The cases of a labelled log.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -73,7 +74,7 @@ impl LabelSummary {
             let largest = report.largest.clone().unwrap_or(format!("case-{largest}"));
             warnings.push(format!("{largest} has {max} events, {share}% of the log, {held}"));
         } else if cases == single && events > 1 {
-            warnings.push("the rule correlates no two events".to_owned());
+            warnings.push(NO_PAIRS.to_owned());
         } else if report.census.events == 0 {
             warnings.push(NO_EVENTS.to_owned());
         } else if cases == 0 {

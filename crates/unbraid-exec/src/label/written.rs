@@ -1,5 +1,7 @@
 //! A labelled log between its parts being written and their being put in place.
 
+use std::io;
+
 use datafusion::arrow::array::RecordBatch;
 use itertools::Itertools;
 use unbraid_core::CaseRule;
@@ -41,9 +43,16 @@ impl RuleFinder {
         let folder = target.scratch(log)?;
         folder.open().await?;
         let prepared = Prepared::new(self, log, rule, options, &output).await?;
+        let earlier = target.series().filter(|_| ledger.is_some());
         let mut run = Labelling::new(self, &prepared, rule, options, output, ledger).await?;
         run.layout.partition_by(&options.partition_by)?;
+        earlier
+            .map(|it| check_layout(it, &run.layout))
+            .transpose()
+            .map_err(|it| target.error(it))?;
+        let other_types = run.layout.follow(earlier.map_or(&[], |earlier| &earlier.columns));
         let (mut summary, messages) = run.write(&folder).await?;
+        summary.warnings.extend(other_types);
         let Labelling { layout, learnt, .. } = run;
 
         let (mut parts, mut lost, mut unnamed) = (Vec::new(), 0, 0);
@@ -64,8 +73,8 @@ impl RuleFinder {
         let mut parts = Vec::from_iter(parts.into_iter().sorted().map(|part| (part.1, part.2)));
         // Beside the folders of partitions, Spark would refuse a file.
         if parts.is_empty() && target.is_folder() && options.partition_by.is_empty() {
-            let empty =
-                layout.output.part(&RecordBatch::new_empty(schema), &[]).map_err(writing)?;
+            let empty = layout.following(RecordBatch::new_empty(schema))?;
+            let empty = layout.output.part(&empty, &[]).map_err(writing)?;
             folder.0.join("empty").write(empty.bytes).await.map_err(writing)?;
             parts.push((String::new(), "empty".to_owned()));
         }
@@ -83,6 +92,18 @@ impl RuleFinder {
     }
 }
 
+/// No reader could take the files of both as one table.
+fn check_layout(earlier: &Series, layout: &Layout) -> io::Result<()> {
+    let how = match (earlier.pm4py, &earlier.partition_by[..]) {
+        (true, _) if !layout.for_mining => "with pm4py's columns".to_owned(),
+        (false, _) if layout.for_mining => "without pm4py's columns".to_owned(),
+        (_, names) if names == layout.partition_names() => return Ok(()),
+        (_, []) => "with no partitions".to_owned(),
+        (_, names) => format!("with the partitions {names:?}"),
+    };
+    Err(io::Error::other(format!("earlier runs wrote it {how}; keep that, or name a new folder")))
+}
+
 impl Written {
     /// A folder keeps what the other runs of a `series` have written there.
     pub(crate) async fn publish(
@@ -92,7 +113,12 @@ impl Written {
     ) -> Result<LabelSummary> {
         let Self { summary, layout, folder, parts, .. } = self;
         let mut manifest = Manifest::of_labels(summary.events, summary.rule.clone(), summary.cases);
-        manifest.series = series;
+        manifest.series = series.map(|series| Series {
+            partition_by: layout.partition_names(),
+            pm4py: layout.for_mining,
+            columns: layout.stored_columns(),
+            ..series
+        });
         target.commit((&layout.output, layout.schema()), &folder, parts, manifest).await?;
         Ok(summary)
     }

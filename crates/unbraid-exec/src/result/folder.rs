@@ -8,7 +8,7 @@ use unbraid_common::swap::Swap;
 use unbraid_formats::{Location, Problem};
 use unbraid_log::{Error, Result, Scratch};
 
-use super::manifest::Manifest;
+use super::manifest::{Manifest, Series};
 use super::tables::{self, RULES_FILE};
 use super::{bucket, local};
 
@@ -23,6 +23,8 @@ pub struct ResultFolder {
     /// The name of the folder in which this run's tasks write.
     run: String,
     place: Place,
+    /// Set if the runs of a state had written there when it was claimed.
+    pub(super) series: Option<Series>,
 }
 
 #[derive(Debug)]
@@ -45,11 +47,14 @@ impl ResultFolder {
             Err(problem @ Problem::Url) => return Err(problem.in_file("the result").into()),
             Ok(folder) if !folder.is_local() => bucket::check_ours(&folder)
                 .await
-                .map(|_| Place::Bucket { folder, committing: None }),
-            _ => local::claim(&given).map(Place::Local),
+                .map(|(earlier, _)| (Place::Bucket { folder, committing: None }, earlier)),
+            _ => local::claim(&given).map(|(swap, earlier)| (Place::Local(swap), earlier)),
         };
         match place {
-            Ok(place) => Ok(Self { given, run: format!("run-{}", uuid::Uuid::new_v4()), place }),
+            Ok((place, earlier)) => {
+                let run = format!("run-{}", uuid::Uuid::new_v4());
+                Ok(Self { given, run, place, series: earlier.and_then(|earlier| earlier.series) })
+            }
             Err(cause) => Err(Error::Write { path: given, cause }),
         }
     }

@@ -11,10 +11,11 @@ use unbraid_formats::RESULT_MANIFEST;
 use super::manifest::{Manifest, SUCCESS};
 use super::tables::is_table_folder;
 
-pub(super) fn claim(path: &Path) -> Result<Swap> {
+/// With the manifest of any earlier result.
+pub(super) fn claim(path: &Path) -> Result<(Swap, Option<Manifest>)> {
     let swap = Swap::begin(real_path(path)?)?;
-    check_ours(swap.target())?;
-    Ok(swap)
+    let (earlier, _) = check_ours(swap.target())?;
+    Ok((swap, earlier))
 }
 
 /// Moves each file of `scratch` to its name in the replacement, and puts that in place.

@@ -28,12 +28,19 @@ pub(crate) struct Manifest {
 }
 
 /// The runs of one state, each with files of its own.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Series {
     pub(crate) state: String,
     /// The run that wrote last, and the runs that the state had committed by then.
     pub(crate) run: u32,
     pub(crate) committed: u32,
+    /// Whether that run takes the place of one that was stopped while it wrote here.
+    #[serde(skip)]
+    pub(crate) is_resumed: bool,
+    pub(crate) partition_by: Vec<String>,
+    pub(crate) pm4py: bool,
+    /// Those that the files have, each with its Arrow type.
+    pub(crate) columns: Vec<(String, String)>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -81,10 +88,13 @@ impl Manifest {
     /// which cannot be made again.
     pub(super) fn keeps(&self, earlier: Option<&Self>) -> Result<impl Fn(&str) -> bool + use<>> {
         let known = earlier.and_then(|earlier| earlier.series.as_ref());
-        let own = self.series.clone().filter(|own| known.is_some_and(|it| it.state == own.state));
+        let is_same = |own: &Series| {
+            known.is_some_and(|it| it.state == own.state && it.committed <= own.committed)
+        };
+        let own = self.series.clone().filter(is_same);
         // A first run that was stopped has made a state that never was.
-        let may_be_void = |known: &Series| self.series.is_some() && known.committed == 0;
-        if own.is_none() && known.is_some_and(|known| !may_be_void(known)) {
+        let is_resumed = self.series.as_ref().is_some_and(|own| own.is_resumed);
+        if own.is_none() && known.is_some_and(|known| !is_resumed || known.committed > 0) {
             return Err(Error::other(
                 "it holds the output of the runs of another state, which would be lost; name a new folder",
             ));

@@ -11,7 +11,7 @@ use unbraid_formats::{Location, Problem};
 use unbraid_log::{Error, Log, Result, Scratch};
 
 use super::bucket::TEMPORARY;
-use super::manifest::Manifest;
+use super::manifest::{Manifest, Series};
 use super::{ResultFolder, tables};
 
 /// The file or the folder that is about to receive a labelled log. It appears whole or not at all.
@@ -105,6 +105,11 @@ impl LabelTarget {
         is_stored.then(|| Location::parse(&self.given)).transpose().map_err(|it| self.error(it))
     }
 
+    /// Set if it is a folder in which the runs of a state have written.
+    pub(crate) fn series(&self) -> Option<&Series> {
+        if let Place::Folder(folder) = &self.place { folder.series.as_ref() } else { None }
+    }
+
     pub(crate) fn is_folder(&self) -> bool {
         matches!(self.place, Place::Folder(_))
     }
@@ -170,7 +175,7 @@ impl LabelTarget {
         outcome.await.map_err(|problem| self.error(problem))
     }
 
-    fn error(&self, cause: impl Into<Problem>) -> Error {
+    pub(crate) fn error(&self, cause: impl Into<Problem>) -> Error {
         let cause = match cause.into() {
             Problem::Io(error) => error,
             other => io::Error::other(other),

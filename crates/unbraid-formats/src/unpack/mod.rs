@@ -23,6 +23,7 @@ use encoding_rs::UTF_8;
 
 pub use self::json::{Attributes, read_attributes};
 pub use self::message::{Cell, Record, read_message};
+pub use self::readers::decompressed;
 use self::readers::{Expansion, rewound, spooled};
 use self::records::Records;
 pub(crate) use self::sqlite::quoted;

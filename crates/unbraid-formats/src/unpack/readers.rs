@@ -7,9 +7,9 @@ use std::rc::Rc;
 use flate2::bufread::GzDecoder;
 use tempfile::SpooledTempFile;
 
-use crate::Problem;
 use crate::limits::{EXPANSION_FLOOR, MAX_EXPANSION};
-use crate::signature::Codec;
+use crate::signature::{Codec, Signature, signature};
+use crate::{Problem, ReadOptions};
 
 /// A copy that can be read in any order moves from memory to a temporary file at this size.
 const SPOOL_BYTES: usize = 32 << 20;
@@ -81,6 +81,16 @@ impl Expansion {
         };
         Ok(self.output(what, decoder))
     }
+}
+
+/// The bytes of a file, or what those stand for if they are compressed.
+pub fn decompressed<'a>(file: impl Read + 'a) -> Result<Box<dyn Read + 'a>, Problem> {
+    let expansion = Expansion::default();
+    let mut input = BufReader::new(expansion.source(file));
+    Ok(match signature(input.fill_buf()?, &ReadOptions::default()) {
+        Ok(Signature::Compressed(codec)) => Box::new(expansion.decompress(codec, input)?),
+        _ => Box::new(input),
+    })
 }
 
 /// Like `MultiGzDecoder`, but it allows zeros after a member, as `gzip` does. Tapes and `dd` pad files so.

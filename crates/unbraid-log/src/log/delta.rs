@@ -48,7 +48,13 @@ pub(super) async fn open(root: &Path, options: &ReadOptions, work: &WorkDir) -> 
                 || Problem::Delta("it has files in other storage".to_owned()).in_file(&name);
             let place = place.ok_or_else(elsewhere)?;
             let opened = SourceFile::open(place.clone(), &name, &options).await;
-            opened.map_err(|error| error.problem.in_file(&place))
+            opened.map_err(|error| match error.problem {
+                Problem::Missing => {
+                    let why = format!("its file {place} is gone; if a vacuum removed that before it was labelled, start a new state");
+                    Problem::Delta(why).in_file(&name)
+                }
+                problem => problem.in_file(&place),
+            })
         })
     };
     let opening = stream::iter(Vec::from_iter(files.into_iter().map(open))).buffered(OPEN_AT_ONCE);

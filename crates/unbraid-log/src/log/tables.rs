@@ -66,9 +66,14 @@ impl Log {
             let (is_part, name) =
                 (folder.is_some(), folder.unwrap_or_else(|| stem(source.source_name()).to_owned()));
             let is_kin = |(other, files): &(String, Vec<&Self>)| {
+                // `orders_archive` may have further `orders`.
+                let is_named_after = name
+                    .strip_prefix(&**other)
+                    .is_some_and(|rest| rest.starts_with(['_', '-', ' ']));
                 source.declared().is_none()
                     && source.is_like(files[0])
-                    && (*other == name || !is_part && unnumbered(other) == unnumbered(&name))
+                    && (*other == name
+                        || !is_part && (unnumbered(other) == unnumbered(&name) || is_named_after))
             };
             match groups.iter().position(is_kin) {
                 Some(at)

@@ -44,11 +44,9 @@ pub(super) struct Group {
 pub(super) fn groups(slots: &Slots<'_>) -> Vec<Group> {
     let (mut groups, mut having) = (Vec::<Group>::new(), HashMap::<u32, Vec<usize>>::default());
     let mut named = HashMap::<_, Vec<usize>>::default();
-    let order = slots
-        .all
-        .iter()
-        .enumerate()
-        .sorted_by_key(|(_, slot)| (slot.column.is_none(), Reverse(slot.values.len())));
+    let order = slots.all.iter().enumerate().sorted_by_key(|(_, slot)| {
+        (slot.column.is_none(), slot.cued.is_none(), Reverse(slot.values.len()))
+    });
     for (number, slot) in order {
         let prefix = Some(slot.prefix.to_owned()).filter(|prefix| !prefix.is_empty());
         let name = prefix.or_else(|| context(slot)).map(|name| (name, slot.sort));
@@ -71,12 +69,16 @@ pub(super) fn groups(slots: &Slots<'_>) -> Vec<Group> {
             !slot.prefix.is_empty() || slot.sort != Sort::Number && slot.sort != Sort::Other;
         let by_name =
             || named.get(name.as_ref().filter(|_| is_name_enough)?)?.iter().copied().find(is_open);
-        let (found, is_shared) = match slot.column {
-            Some(_) => (groups.iter().position(|group| group.column == slot.column), false),
+        // The entries that it shares its ids with may be long gone.
+        let of_column = |column| groups.iter().position(|group| group.column == Some(column));
+        let cued = slot.cued.filter(|&column| of_column(column).is_none_or(|at| is_open(&at)));
+        let column = slot.column.or(cued);
+        let (found, is_shared) = match column {
+            Some(column) => (of_column(column), false),
             None => by_values().map_or_else(|| (by_name(), false), |at| (Some(at), true)),
         };
         let at = found.unwrap_or_else(|| {
-            groups.push(Group { column: slot.column, ..Group::default() });
+            groups.push(Group { column, ..Group::default() });
             groups.len() - 1
         });
         let group = &mut groups[at];

@@ -76,7 +76,7 @@ pub fn mine(known: &Grammar, runs: &[Vec<&str>], purpose: Purpose) -> Result<Gra
     grammar.templates.extend(found.into_iter().filter(|text| !listed.contains(text)).take(room));
 
     let extractor = Extractor::new(&grammar)?;
-    let slots = Slots::new(&extractor, runs);
+    let slots = Slots::new(&extractor, runs, known.templates.len());
     let mut groups = merge::groups(&slots);
     groups.retain(|group| group.column.is_some() || group.is_worth_a_column(&slots, purpose));
     groups.sort_by_key(|group| {

@@ -48,6 +48,8 @@ pub(super) struct Slot<'a> {
     pub(super) sort: Sort,
     /// The column that the grammar gives it already.
     pub(super) column: Option<usize>,
+    /// Of a hole in a new template, the column that its values had while they fitted none.
+    pub(super) cued: Option<usize>,
 }
 
 /// What most values of a slot are like.
@@ -113,7 +115,8 @@ struct Found<'a> {
 }
 
 impl<'a> Slots<'a> {
-    pub(super) fn new(extractor: &'a Extractor, runs: &[Vec<&'a str>]) -> Self {
+    /// The first so many templates were `known` before.
+    pub(super) fn new(extractor: &'a Extractor, runs: &[Vec<&'a str>], known: usize) -> Self {
         let (mut entry, mut matcher, mut found, mut times) =
             (Entry::default(), Matcher::default(), Vec::new(), Vec::new());
         for text in runs.iter().flatten() {
@@ -157,6 +160,9 @@ impl<'a> Slots<'a> {
                 .map(|(found, core)| Cell { entry: places[found.entry], value: number(core) });
             let cells = Vec::from_iter(cells.sorted_unstable_by_key(|cell| cell.entry));
             let Found { value, template, .. } = *own[0];
+            let sort = commonest(cores().step_by(own.len().div_ceil(TIMES)).map(Sort::of), 0)
+                .unwrap_or(Sort::Other);
+            let may_be_cued = template >= Some(known) && ![Sort::Word, Sort::Other].contains(&sort);
             Slot {
                 site,
                 word: value.word,
@@ -169,9 +175,9 @@ impl<'a> Slots<'a> {
                 prefix,
                 values: cells.iter().map(|cell| cell.value).sorted_unstable().dedup().collect(),
                 cells,
-                sort: commonest(cores().step_by(own.len().div_ceil(TIMES)).map(Sort::of), 0)
-                    .unwrap_or(Sort::Other),
+                sort,
                 column: extractor.column(value, template),
+                cued: extractor.column(value, None).filter(|_| may_be_cued),
             }
         };
         let all = by_site.into_iter().sorted_unstable_by_key(|(site, _)| *site).map(slot).collect();

@@ -4,7 +4,7 @@ use unbraid_engine::{LabelOptions, Log, Recipe, RecipeTime, TimeColumns, TimeFor
 
 use crate::process::Failure;
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 #[command(next_help_heading = "Activity and time")]
 pub(crate) struct Roles {
     /// The column of the activity [default: guessed]
@@ -25,7 +25,7 @@ pub(crate) struct Roles {
 }
 
 // The same, and what else matters for cases.
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 #[command(next_help_heading = "Activity and time")]
 pub(crate) struct Timing {
     #[command(flatten)]

@@ -53,7 +53,7 @@ impl Failure {
         Error::unreadable(path, error).into()
     }
 
-    pub(super) fn is_closed_pipe(&self) -> bool {
+    pub(crate) fn is_closed_pipe(&self) -> bool {
         match self {
             Self::Io(error) | Self::Engine(Error::Write { cause: error, .. }) => {
                 error.kind() == io::ErrorKind::BrokenPipe

@@ -1,6 +1,7 @@
 //! The columns of a labelled log.
 
 mod activity;
+mod earlier;
 mod event;
 mod objects;
 mod partition;
@@ -14,9 +15,9 @@ use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef, TimeUnit};
 use serde::{Deserialize, Serialize};
 use unbraid_core::{AttributeId, CaseRule};
-use unbraid_formats::ColumnRequest;
 use unbraid_formats::text::{Kind, TextColumn};
 use unbraid_formats::write::{Output, OutputFormat, UNCORRELATED};
+use unbraid_formats::{ColumnRequest, PortableFields};
 use unbraid_log::infer::Roles;
 use unbraid_log::infer::tables::Tables;
 use unbraid_log::{Clock, LabelOptions, Log, Origin, Reader};
@@ -55,6 +56,8 @@ pub(crate) struct Layout {
     drop_uncorrelated: bool,
     /// The positions of the columns that name folders.
     partitioned: Vec<usize>,
+    /// The columns of the files that its own are put beside, if there are any.
+    earlier: Option<PortableFields>,
     /// The memory in which a part is encoded.
     pub(crate) part_bytes: usize,
     /// Whether it has a time and an activity of its own.
@@ -188,6 +191,7 @@ impl Layout {
                 .map_or(PART_BYTES, Budget::for_a_part),
             drop_uncorrelated: options.drop_uncorrelated,
             partitioned: Vec::new(),
+            earlier: None,
             objects: objects.map(Arc::new),
             for_mining,
             output,

@@ -30,7 +30,14 @@ impl Layout {
             }
             self.partitioned.extend((!self.partitioned.contains(&at)).then_some(at));
         }
+        if self.partitioned.len() == self.columns.len() {
+            return Err(Error::Partition("that leaves no column for the files".to_owned()));
+        }
         Ok(())
+    }
+
+    pub(crate) fn partition_names(&self) -> Vec<String> {
+        self.partitioned.iter().map(|&at| self.columns[at].0.clone()).collect()
     }
 
     /// The rows of a piece for each folder.
@@ -38,8 +45,12 @@ impl Layout {
         &self,
         piece: Piece,
     ) -> datafusion::error::Result<Vec<(String, Piece)>> {
-        let (Piece::Rows(batch, _), [_, ..]) = (&piece, &self.partitioned[..]) else {
-            return Ok(vec![(String::new(), piece)]);
+        let batch = match piece {
+            Piece::Rows(batch, keys) if self.partitioned.is_empty() => {
+                return Ok(vec![(String::new(), Piece::Rows(self.following(batch)?, keys))]);
+            }
+            Piece::Rows(batch, _) => batch,
+            Piece::Items(_) => return Ok(vec![(String::new(), piece)]),
         };
         let texts = self.partitioned.iter().map(|&at| cast(batch.column(at), &DataType::Utf8));
         let (texts, mut values) = (texts.collect::<Result<Vec<_>, _>>()?, Vec::new());
@@ -55,7 +66,7 @@ impl Layout {
         }
         Self::check_partitions(rows.len()).map_err(external)?;
         let stored = (0..self.columns.len()).filter(|at| !self.partitioned.contains(at));
-        let stored = batch.project(&Vec::from_iter(stored))?;
+        let stored = self.following(batch.project(&Vec::from_iter(stored))?)?;
         let piece = |(values, rows): (Vec<_>, Vec<_>)| {
             let names = self.partitioned.iter().map(|&at| &self.columns[at].0);
             let folders =

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use chrono::DateTime;
 use datafusion::arrow::array::{ArrayRef, DictionaryArray, Int32Array, StringArray};
 use serde::{Deserialize, Serialize};
+use unbraid_common::names::endings;
 use unbraid_common::spelling::with_plain_spaces;
 use unbraid_formats::text::from_runs;
 use unbraid_formats::time::Time;
@@ -26,8 +27,9 @@ pub(super) struct TableEvents {
     pub(super) name: String,
     /// One for each event of a row, or none if the table has no part in the cases.
     activities: Vec<String>,
-    /// Takes the place of those in the rows that have it.
+    /// Takes the place of those in the rows that have it, with the ending for each.
     activity: Id,
+    endings: Vec<String>,
     /// Of events with one time, so many kinds come before its first.
     first_rank: u32,
     pub(super) key: Id,
@@ -45,7 +47,7 @@ impl RowEvents {
         wants: &mut Vec<ColumnRequest>,
     ) -> Self {
         let mut first_rank = 0;
-        let table = |(at, ReadTable { files, table, .. }): (usize, &ReadTable)| {
+        let table = |(at, ReadTable { files, table, short_name, .. }): (usize, &ReadTable)| {
             let times =
                 Vec::from_iter(tables.clocks.of(at).iter().flat_map(|clock| clock.columns()));
             let is_attribute = |(output, _): &(usize, String)| {
@@ -59,14 +61,12 @@ impl RowEvents {
                 Id::new(log, names.iter().filter_map(|name| log.position(name).ok()), wants)
             };
             first_rank += table.events.len() as u32;
+            let events = table.events.iter().filter(|_| ruled[at]);
+            let activities = Vec::from_iter(events.map(|event| event.activity.clone()));
             TableEvents {
                 name: table.name.clone(),
-                activities: table
-                    .events
-                    .iter()
-                    .filter(|_| ruled[at])
-                    .map(|event| event.activity.clone())
-                    .collect(),
+                endings: endings(short_name, &activities),
+                activities,
                 activity: id(table.activity.as_slice()),
                 first_rank: first_rank - table.events.len() as u32,
                 key: id(&table.key),
@@ -135,7 +135,9 @@ impl TableEvents {
             ));
         }
         let names = Vec::from_iter(events.iter().map(|event| {
-            own(event).unwrap_or_else(|| self.activities[event.kind as usize].clone())
+            let kind = event.kind as usize;
+            own(event)
+                .map_or_else(|| self.activities[kind].clone(), |own| own + &self.endings[kind])
         }));
         from_runs(names.iter().map(Some), |name, text| text.write_str(&with_plain_spaces(name)))
     }

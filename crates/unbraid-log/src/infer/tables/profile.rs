@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use itertools::Itertools;
+use unbraid_common::names::words_of;
 use unbraid_core::trim_point_zero;
 use unbraid_formats::text::Kind;
 use unbraid_formats::time::TimeFormat;
@@ -107,18 +108,36 @@ impl TableProfile {
         self.times.iter().filter(|time| time.otherwise.is_none())
     }
 
-    /// The column that may say what happened at its one time, and whether its name leaves no doubt of that.
+    /// The column that may say what happened, and whether that is sure. Beside several times it must be named so.
     pub(super) fn activity(&self) -> Option<(usize, bool)> {
         let name = |at: usize| &self.log.columns[at].shape.name;
-        let words = self.ids.iter().filter(|(at, words)| {
-            words.len() > 1 && !is_named_id(name(*at)) && self.events().count() == 1
-        });
+        let times = Some(self.events().count()).filter(|&times| times > 0)?;
+        let words =
+            self.ids.iter().filter(|(at, words)| words.len() > 1 && !is_named_id(name(*at)));
         let named = words.map(|&(at, _)| (at, is_named_activity(name(at))));
         named
-            .filter(|&(at, is_sure)| is_sure || hint(name(at), "status state stage") > 0.0)
+            .filter(|&(at, is_sure)| {
+                is_sure || times == 1 && hint(name(at), "status state stage") > 0.0
+            })
             .min_by_key(|&(at, is_sure)| {
                 (!is_sure, hint(name(at), "old from prev previous before") > 0.0)
             })
+            .map(|(at, is_sure)| (at, is_sure && times == 1))
+    }
+
+    /// Whether its rows have several times and an `id`, and an `other` table has a column that is named after it.
+    fn is_named_by(&self, other: &Self) -> bool {
+        let words = |table: &Self, at: usize| words_of(&table.log.columns[at].shape.name);
+        let names_it = |table: &Self| {
+            let name = self.files.name.to_lowercase();
+            table.ids.iter().any(|(at, _)| {
+                matches!(&words(table, *at)[..], [subject, id] if id == "id" && name.starts_with(subject))
+            })
+        };
+        self.events().count() > 1
+            && self.uniques.iter().any(|(at, _)| words(self, *at) == ["id"])
+            && names_it(other)
+            && !names_it(self)
     }
 }
 
@@ -129,7 +148,7 @@ pub(crate) fn has_activity(log: &Log) -> bool {
     })
 }
 
-/// That is not so if all with a time have an activity too, or if none has a key.
+/// That is not so if none has a key, or if all with a time have an activity too and none is named by another.
 pub(super) fn may_be_tables(all: &[TableProfile]) -> bool {
     let timed = || all.iter().filter(|table| table.events().next().is_some());
     let are_logs = match timed().next() {
@@ -137,7 +156,8 @@ pub(super) fn may_be_tables(all: &[TableProfile]) -> bool {
         None => all.iter().any(|table| has_activity(&table.log)),
     };
     let has_keys = all.iter().any(|table| !table.uniques.is_empty()) || timed().count() < all.len();
-    all.len() > 1 && has_keys && !are_logs
+    let is_named = |parent: &TableProfile| all.iter().any(|child| parent.is_named_by(child));
+    all.len() > 1 && has_keys && (!are_logs || all.iter().any(is_named))
 }
 
 /// The columns in which each table numbers its rows.

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use unbraid_common::names::words_of;
-use unbraid_formats::time::{TimeFormat, Zone, is_on_day_zero, is_time_of_day};
+use unbraid_formats::time::{Era, TimeFormat, Zone, is_on_day_zero, is_time_of_day};
 
 use crate::Log;
 use crate::infer::names::{TIME_WORDS, hint};
@@ -16,6 +16,8 @@ const TELLING_DATES: usize = 20;
 /// A term of payment or of delivery is one of so many, and has so many days at least.
 const TERMS: usize = 4;
 const SHORTEST_TERM: i64 = 7;
+/// A row is written within so many seconds of what it records.
+const WRITING: i64 = 60;
 /// The births of people are spread over so many years, and most lie as long before all else.
 const GENERATION: i64 = 15 * 365 * DAY;
 /// So many rows must show what the values of a column are like.
@@ -26,7 +28,7 @@ const OTHER_TIMES: [(&str, &str); 4] = [
     (BIRTH, "birth born dob"),
     (
         DUE,
-        "due deadline plan expect expir valid estimat requir schedul promis target limit until eta",
+        "due deadline plan expect expir valid estimat requir schedul promis target limit until eta matur",
     ),
     (LOAD, "load etl sync extract ingest import dw fivetran airbyte"),
     (CHANGE, "last updat modif write"),
@@ -47,6 +49,8 @@ pub(super) struct TimeColumn {
     /// For each row of the sample, in seconds.
     seconds: Vec<Option<i64>>,
     is_date: bool,
+    /// Whether its name says only that the row was written then.
+    is_stamp: bool,
 }
 
 impl TimeColumn {
@@ -91,8 +95,7 @@ impl TimeColumn {
                 .for_each(|time| time.columns.push(clock));
         }
         for at in 0..all.len() {
-            let name = &log.columns[all[at].columns[0]].shape.name;
-            all[at].otherwise = named_otherwise(name).or_else(|| all[at].by_values(&all, at));
+            all[at].otherwise = all[at].otherwise.or_else(|| all[at].by_values(&all, at));
         }
         all
     }
@@ -123,14 +126,23 @@ impl TimeColumn {
             _ => guess.share >= 0.9,
         };
         (is_evident || is_named && guess.share >= 0.5).then_some(())?;
+        let mut era = Era::default();
+        era.is_modern = true;
         let seconds = |text: Option<&str>| {
-            Some(guess.formats[0].parse(text?, None, &Zone::default())?.timestamp())
+            Some(
+                guess.formats[0]
+                    .read(text?, None, &Zone::default(), era)
+                    .moment()?
+                    .time
+                    .timestamp(),
+            )
         };
         Some(Self {
             columns: vec![at],
-            otherwise: None,
+            otherwise: named_otherwise(name),
             seconds: sample.cells(at).map(seconds).collect(),
             is_date: guess.is_date,
+            is_stamp: matches!(&telling_words(name, "")[..], [only] if only.starts_with("creat") || only.starts_with("insert")),
         })
     }
 
@@ -145,37 +157,54 @@ impl TimeColumn {
             otherwise: named_otherwise(name),
             seconds: Vec::new(),
             is_date: false,
+            is_stamp: false,
         })
     }
 
     /// What its values show it to be, beside `all` times of its table, among which it is at `own`.
     fn by_values(&self, all: &[Self], own: usize) -> Option<&'static str> {
-        let filled = self.sorted();
-        for (at, other) in
-            all.iter().enumerate().filter(|(at, _)| *at != own && filled.len() >= TELLING_ROWS)
-        {
-            let both =
-                self.seconds.iter().zip(&other.seconds).filter_map(|(own, other)| own.zip(*other));
-            let days =
-                both.map(|(own, other)| own.div_euclid(DAY) - other.div_euclid(DAY)).counts();
-            let terms =
-                days.iter().filter(|(days, _)| **days >= SHORTEST_TERM).map(|(_, rows)| rows);
-            let is_rounder = self.is_date
-                && self.columns.len() == 1
-                && (!other.is_date || other.columns.len() > 1);
-            if 10 * terms.k_largest(TERMS).sum::<usize>() >= 9 * filled.len() && self.is_date {
-                return Some(DUE);
-            } else if is_rounder
-                && days.get(&0) == Some(&filled.len())
-                && other.sorted().len() == filled.len()
-                || at < own
-                    && self.seconds == other.seconds
+        let filled = Some(self.sorted().len()).filter(|&filled| filled >= TELLING_ROWS)?;
+        let mut others = all.iter().enumerate().filter(|(at, _)| *at != own);
+        others.find_map(|(at, other)| {
+            let is_due = self.is_date && 10 * self.rows_with_terms(other) >= 9 * filled;
+            let is_copy = other.otherwise.is_none() && self.copies(other, at < own);
+            is_due.then_some(DUE).or(is_copy.then_some(COPY))
+        })
+    }
+
+    /// Its times, each with that of an `other` column in the same row.
+    fn beside(&self, other: &Self) -> impl Iterator<Item = (i64, i64)> {
+        self.seconds.iter().zip(&other.seconds).filter_map(|(own, other)| own.zip(*other))
+    }
+
+    /// The rows in which it is one of a few numbers of days after another time, or the next working day. What merely takes
+    /// about so long has no such peaks.
+    fn rows_with_terms(&self, other: &Self) -> usize {
+        let lag = |(own, other): (i64, i64)| own.div_euclid(DAY) - other.div_euclid(DAY);
+        let lags = self.beside(other).map(lag).counts();
+        let rows = |days: i64| lags.get(&days).copied().unwrap_or(0);
+        let is_term = |&&days: &&i64| {
+            days >= SHORTEST_TERM && rows(days) > 2 * rows(days - 1).max(rows(days + 1))
+        };
+        let terms =
+            lags.keys().filter(is_term).map(|&days| (days..days + 3).map(rows).sum::<usize>());
+        terms.k_largest(TERMS).sum()
+    }
+
+    /// Whether it says no more than another time does. Of two that are equal, a stamp is the copy, or else the one that `is_later`.
+    fn copies(&self, other: &Self, is_later: bool) -> bool {
+        let mut rows = self.seconds.iter().zip(&other.seconds);
+        let has_clock = |time: &Self| !time.is_date || time.columns.len() > 1;
+        let is_stamp = self.is_stamp && !other.is_stamp;
+        let lag = if is_stamp { 0..=WRITING } else { 0..=0 };
+        rows.all(|(own, other)| own.is_some() == other.is_some())
+            && if !has_clock(self) && has_clock(other) {
+                self.beside(other).all(|(own, other)| own.div_euclid(DAY) == other.div_euclid(DAY))
+            } else {
+                (is_stamp || is_later && self.is_stamp == other.is_stamp)
                     && self.columns[1..] == other.columns[1..]
-            {
-                return Some(COPY);
+                    && self.beside(other).all(|(own, other)| lag.contains(&(own - other)))
             }
-        }
-        None
     }
 
     fn sorted(&self) -> Vec<i64> {
@@ -223,6 +252,7 @@ fn named_otherwise(name: &str) -> Option<&'static str> {
             "load" | "import" | "valid" | "plan" | "due" | "dw" | "eta" | "last" => {
                 ["", "date", "time", "ned"].contains(&rest)
             }
+            "expir" | "matur" => rest != "ed",
             _ => true,
         })
     };

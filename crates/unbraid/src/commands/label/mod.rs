@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use unbraid_engine::{
-    CaseId, LabelOptions, LabelSummary, LabelTarget, Log, Recipe, State, StateOptions,
+    CaseId, LabelOptions, LabelSummary, LabelTarget, Recipe, State, StateOptions,
 };
 
 use super::on_log;
@@ -153,7 +153,7 @@ impl Arguments {
             async |log, finder, claimed| {
                 let given = recipe.rule.as_ref().map(|text| log.rule(text)).transpose();
                 let given = given.map_err(Failure::usage(self.rule_flag()))?;
-                let options = self.options(&log, recipe)?;
+                let options = self.options(self.timing.options(&log, recipe)?);
                 let target = claimed.labels.insert(self.target().await?);
                 let Some(rule) = given else {
                     return Ok(finder.label_discovered_into(&log, &options, target).await?);
@@ -179,14 +179,21 @@ impl Arguments {
             &self.place,
             async |mut batch, finder, claimed| {
                 tell(batch.log.notes(), &[]);
-                batch.recipe = self.timing.over(batch.recipe);
+                let timing = if batch.is_repeat() { &Timing::default() } else { &self.timing };
+                batch.recipe = timing.over(batch.recipe);
                 let given = batch.recipe.rule.as_ref().map(|text| batch.log.rule(text));
                 given.transpose().map_err(Failure::usage(self.rule_flag()))?;
-                let options = self.options(&batch.log, &batch.recipe)?;
+                let options = self.options(timing.options(&batch.log, &batch.recipe)?);
                 let (Some(state), Some(target)) = (&mut claimed.state, &mut claimed.labels) else {
                     unreachable!("both were claimed before the batch was opened");
                 };
-                Ok(finder.label_batch(batch, &options, state, target).await?)
+                let labelled = finder.label_batch(batch, &options, state, target).await;
+                labelled.map_err(|error| match Failure::from(error) {
+                    failure if failure.is_closed_pipe() => Failure::Other(
+                        "standard output was closed early, so the state is as it was".to_owned(),
+                    ),
+                    failure => failure,
+                })
             },
             |out, summary| self.report(out, summary),
         )
@@ -196,8 +203,8 @@ impl Arguments {
         if self.rule.is_some() { "--rule" } else { "--recipe: rule" }
     }
 
-    fn options(&self, log: &Log, recipe: &Recipe) -> Result<LabelOptions, Failure> {
-        let mut options = self.timing.options(log, recipe)?;
+    /// Adds those of the output.
+    fn options(&self, mut options: LabelOptions) -> LabelOptions {
         if self.case_id == Some(CaseIdName::Value) {
             options.case_id = CaseId::Value;
         }
@@ -205,7 +212,7 @@ impl Arguments {
         options.pm4py = self.pm4py;
         options.drop_uncorrelated = self.drop_uncorrelated;
         options.spreadsheet_safe = self.printing.spreadsheet_safe;
-        Ok(options)
+        options
     }
 
     fn is_piped(&self) -> bool {

@@ -1,0 +1,154 @@
+//! Databases with one trap each for the choice of a case or of the events.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use chrono::DateTime;
+use serde_json::Value;
+
+use crate::scratch::Scratch;
+
+const ORDERS: Range<i64> = 1..301;
+const HOUR: i64 = 3600;
+const DAY: i64 = 24 * HOUR;
+
+/// A number below `end` that looks random.
+fn draw(order: i64, salt: i64, end: i64) -> i64 {
+    let mixed = (order * 31 + salt).wrapping_mul(0x2545_f491_4f6c_dd1d);
+    ((mixed ^ mixed >> 29).wrapping_mul(0x2545_f491_4f6c_dd1d) >> 33).rem_euclid(end)
+}
+
+fn start(order: i64) -> i64 {
+    19_723 * DAY + order * 18 * HOUR + draw(order, 0, 17 * HOUR)
+}
+
+fn written(seconds: i64) -> String {
+    DateTime::from_timestamp(seconds, 0).unwrap().naive_utc().to_string()
+}
+
+/// About so many days after an order was placed.
+fn after(order: i64, days: i64) -> String {
+    written(start(order) + days * DAY + draw(order, days, DAY / 2) * days.min(1))
+}
+
+fn table(
+    scratch: &Scratch,
+    name: &str,
+    header: &str,
+    ids: Range<i64>,
+    row: impl Fn(i64) -> String,
+) {
+    let rows = String::from_iter(ids.map(|id| format!("{id},{}\n", row(id))));
+    scratch.write(&format!("db/{name}.csv"), &format!("id,{header}\n{rows}"));
+}
+
+/// Each order is paid, shipped and delivered.
+fn shop() -> Scratch {
+    let scratch = Scratch::with(&[]);
+    table(&scratch, "orders", "placed_at", ORDERS, |id| after(id, 0));
+    let order = |id: i64| (id * 7) % 300 + 1;
+    table(&scratch, "payments", "order_id,paid_at", ORDERS, |id| {
+        format!("{},{}", order(id), after(order(id), 1))
+    });
+    table(&scratch, "shipments", "order_id,shipped_at,delivered_at", ORDERS, |id| {
+        format!("{},{},{}", order(id), after(order(id), 2), after(order(id), 4))
+    });
+    scratch
+}
+
+/// The cases, and each activity with its number of events.
+fn found(scratch: &Scratch) -> String {
+    let summary = scratch.json("label db --pm4py --out log.jsonl");
+    let mut counts = BTreeMap::<String, u32>::new();
+    for line in scratch.read("log.jsonl").lines() {
+        let event: Value = serde_json::from_str(line).unwrap();
+        *counts.entry(event["concept:name"].as_str().unwrap().to_owned()).or_default() += 1;
+    }
+    let counts = counts.iter().map(|(activity, count)| format!(", {count} {activity}"));
+    format!("{} cases{}", summary["cases"], String::from_iter(counts))
+}
+
+const WHOLE: &str = "300 cases, 300 orders placed, 300 payments paid, 300 shipments delivered, 300 shipments shipped";
+
+#[test]
+fn a_weekly_price_list_is_no_case() {
+    let scratch = shop();
+    let week = |order| (start(order) - 19_723 * DAY) / (7 * DAY) + 1;
+    table(&scratch, "orders", "placed_at,price_list_id", ORDERS, |id| {
+        format!("{},{}", after(id, 0), week(id))
+    });
+    table(&scratch, "price_lists", "valid_from", 1..week(300) + 1, |id| {
+        written((19_723 + 7 * (id - 1)) * DAY)
+    });
+    assert!(found(&scratch).starts_with("300 cases"));
+}
+
+#[test]
+fn rows_with_one_missing_parent_are_one_case_until_its_archive_comes() {
+    let scratch = shop();
+    table(&scratch, "orders", "placed_at", 91..301, |id| after(id, 0));
+    assert_eq!(found(&scratch), WHOLE.replace("300 orders", "210 orders"));
+    table(&scratch, "orders_archive", "placed_at", 1..91, |id| after(id, 0));
+    assert_eq!(found(&scratch), WHOLE);
+}
+
+#[test]
+fn of_equal_times_that_with_a_telling_name_is_the_event() {
+    let scratch = shop();
+    table(&scratch, "payments", "order_id,created_at,paid_at", ORDERS, |id| {
+        format!("{id},{},{}", written(start(id) + DAY + id % 3), written(start(id) + DAY))
+    });
+    table(&scratch, "shipments", "order_id,updated_at,shipped_at,delivered_at", ORDERS, |id| {
+        format!("{id},{1},{},{}", after(id, 2), after(id, 4))
+    });
+    assert_eq!(found(&scratch), WHOLE);
+}
+
+#[test]
+fn a_date_that_stands_for_never_gives_no_event_and_hides_none() {
+    for never in ["9999-12-31 00:00:00", "2999-12-31 00:00:00"] {
+        let scratch = shop();
+        table(&scratch, "orders", "placed_at,cancelled_at", ORDERS, |id| {
+            format!("{},{}", after(id, 0), if id % 15 == 0 { after(id, 5) } else { never.into() })
+        });
+        assert_eq!(found(&scratch), WHOLE.replace("cases", "cases, 20 orders cancelled"));
+    }
+}
+
+#[test]
+fn a_delivery_that_takes_about_a_week_is_no_term() {
+    let scratch = shop();
+    table(&scratch, "shipments", "order_id,shipped_at,delivered_at,pay_by", ORDERS, |id| {
+        let date = |days: i64| written(start(id) + (2 + days) * DAY)[..10].to_owned();
+        let shipped = written(start(id) + 2 * DAY);
+        format!("{id},{shipped},{},{}", date(7 + draw(id, 9, 4)), date([14, 30][id as usize % 2]))
+    });
+    assert_eq!(found(&scratch), WHOLE);
+}
+
+#[test]
+fn a_task_with_two_times_keeps_its_own_activity() {
+    let scratch = shop();
+    table(&scratch, "tasks", "order_id,activity,started_at,ended_at", 2..602, |id| {
+        let (order, step) = (id / 2, id % 2);
+        let times = [5, 6].map(|days| after(order, days + 2 * step)).join(",");
+        format!("{order},{},{times}", ["Check", "File"][step as usize])
+    });
+    let tasks = "cases, 300 Check ended, 300 Check started, 300 File ended, 300 File started";
+    assert_eq!(found(&scratch), WHOLE.replace("cases", tasks));
+}
+
+#[test]
+fn tables_that_all_have_an_activity_are_still_tables() {
+    let scratch = Scratch::with(&[]);
+    table(&scratch, "tickets", "opened_at,closed_at,event_type", ORDERS, |id| {
+        format!("{},{},{}", after(id, 0), after(id, 4), ["mail", "phone"][id as usize % 2])
+    });
+    table(&scratch, "steps", "ticket_id,at,action", 2..602, |id| {
+        format!("{},{},{}", id / 2, after(id / 2, 1 + id % 2), ["ask", "answer"][id as usize % 2])
+    });
+    assert_eq!(
+        found(&scratch),
+        "300 cases, 300 answer, 300 ask, 300 tickets closed, 300 tickets opened"
+    );
+}
