@@ -2,6 +2,7 @@
 //!
 //! More events only ever join such *pieces*. An event that could be attached to cases is a piece of its own.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use rayon::prelude::*;
@@ -51,16 +52,20 @@ impl Pieces {
             });
             found
         };
-        let sides = (0..terms.attaching().end)
-            .flat_map(|term| terms.sides(term).map(move |side| (term, side)));
-        let mut holders: Vec<_> = Vec::from_iter(sides).into_par_iter().flat_map(of_side).collect();
+        let holders_in = |some: Range<u16>| -> Vec<_> {
+            let sides = some.flat_map(|term| terms.sides(term).map(move |side| (term, side)));
+            Vec::from_iter(sides).into_par_iter().flat_map(of_side).collect()
+        };
 
-        let mut cases = joined.clone();
+        let (mut holders, mut cases) = (holders_in(terms.attaching()), joined.clone());
         for &(_, event) in &holders {
             let case = &mut cases.0[event as usize];
             *case = event.min(*case);
         }
-        let mut pieces = Self::of_cases(new, &ids, cases)?;
+        let (pieces, mut joining) =
+            rayon::join(|| Self::of_cases(new, &ids, cases), || holders_in(terms.joining()));
+        let mut pieces = pieces?;
+        holders.append(&mut joining);
         let by_leader = new.rule.leader().map(|_| terms.attaching().start);
         for (id, holder) in &mut holders {
             let event = std::mem::replace(holder, pieces.of_events[*holder as usize]);

@@ -99,29 +99,29 @@ impl Changes<'_> {
             .iter()
             .flat_map(|&(event, hosts)| hosts.iter().map(move |&host| (name(event), name(host))));
         let moved = Vec::from_iter(moved);
-        let (kept, is_kept) = self.kept(expiry);
-        let (ids, written) = rayon::join(
-            || store("ids", Link::encode(&self.into_links(&is_kept))),
-            || {
-                let all_merges = match &ledger.merges {
-                    Some(same) if merged.is_empty() && moved.is_empty() => same.clone(),
-                    earlier => {
-                        let read = earlier.as_ref().map(|file| runtime.block_on(file.read(folder)));
-                        let new = merges::New { run: ledger.run, merged: &merged, moved: &moved };
-                        store("merges", new.after(read.transpose()?))?
-                    }
-                };
-                Ok::<_, Error>((store("cases", Case::encode(&kept))?, all_merges))
-            },
-        );
-        let (written, all_merges) = written?;
+        let all_merges = || match &ledger.merges {
+            Some(same) if merged.is_empty() && moved.is_empty() => Ok(same.clone()),
+            earlier => {
+                let read = earlier.as_ref().map(|file| runtime.block_on(file.read(folder)));
+                let new = merges::New { run: ledger.run, merged: &merged, moved: &moved };
+                store("merges", new.after(read.transpose()?))
+            }
+        };
+        let tables = || {
+            let (kept, is_kept) = self.kept(expiry);
+            rayon::join(
+                || store("ids", Link::encode(&self.into_links(&is_kept))),
+                || store("cases", Case::encode(&kept)),
+            )
+        };
+        let ((ids, written), all_merges) = rayon::join(tables, all_merges);
 
         let grown = cases.iter().zip(has_grown).filter(|(case, has)| **has && !case.is_attached());
         let grown = grown.map(|(case, _)| case);
         let size = |case: &Case| case.events.try_into().unwrap_or(u32::MAX);
         Ok(Update {
-            tables: Tables { ids: ids?, cases: written, middle },
-            merges: all_merges,
+            tables: Tables { ids: ids?, cases: written?, middle },
+            merges: all_merges?,
             next_case,
             retired_runs: expiry.runs,
             retired_before: expiry.before.filter(|_| expiry.runs > 0),
@@ -141,13 +141,13 @@ impl Changes<'_> {
         let Stitched { cases, has_grown, groups, joined, .. } = self.stitched;
         let is_expiring = BitSet::new(cases.len(), self.expiring.iter().map(|link| link.1));
         let stays = |at: &usize| has_grown[*at] || expiry.spares(&cases[*at]);
-        let groups = groups.iter().cloned().filter(|group| {
+        let groups = groups.iter().filter(|&group| {
             group.clone().any(|at| has_grown[at] || is_expiring.has(at as u32))
                 && group.clone().any(|at| stays(&at))
         });
-        let all = groups.flatten();
+        let all = groups.cloned().flatten();
         let mut kept = Vec::from_iter(all.clone().filter(stays).map(|at| &cases[at]).chain(joined));
-        kept.par_sort_by_key(|case| case.group);
+        kept.par_sort_by_cached_key(|case| case.group);
         (kept, BitSet::new(cases.len(), all.map(|at| at as u32)))
     }
 

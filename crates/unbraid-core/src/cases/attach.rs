@@ -74,9 +74,16 @@ impl Attached {
             let offers =
                 offers.flat_map(|cell| self.cases_of(cell.event).map(|case| [cell.value, case]));
             let offers = distinct(offers, most)?;
-            let taken = free
+            let mut starts = vec![0; sides.values()];
+            offers
                 .iter()
-                .flat_map(|cell| seconds(&offers, cell.value).map(|case| [cell.event, case]));
+                .enumerate()
+                .rev()
+                .for_each(|(at, offer)| starts[offer[0] as usize] = at as u32);
+            let taken = free.iter().flat_map(|cell| {
+                let from = offers[starts[cell.value as usize] as usize..].iter();
+                from.take_while(|offer| offer[0] == cell.value).map(|offer| [cell.event, offer[1]])
+            });
             found.extend(taken.take(most + 1));
         }
         distinct(found.into_iter(), most)

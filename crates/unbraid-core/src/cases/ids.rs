@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use foldhash::HashMap;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
@@ -108,9 +109,9 @@ impl<'a> Ids<'a> {
             is_exclusive: (rank.term as usize) < rule.terms().len()
                 && !rank.links_nothing
                 && !rank.is_one_of_several
-                && !(naming.with_times && since == NO_TIME),
+                && (since != NO_TIME || !naming.with_times),
         };
-        let mut names = Vec::from_iter(choices.iter().map(name));
+        let mut names: Vec<_> = choices.par_iter().map(name).collect();
 
         let mut uses = HashMap::<&str, u32>::default();
         let open = || names.iter().zip(&choices).filter(|(name, _)| !name.is_exclusive);

@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use object_store::{ObjectStoreExt, PutMode};
 use unbraid_formats::{Location, Problem, RESULT_MANIFEST};
 
-use super::manifest::{Manifest, SUCCESS};
+use super::manifest::{Manifest, SUCCESS, Sizes};
 use super::tables::is_table_file;
 
 pub(super) const TEMPORARY: &str = "_temporary";
@@ -17,9 +17,7 @@ pub(super) const TEMPORARY: &str = "_temporary";
 const LOCK_LIFETIME: Duration = Duration::from_secs(600);
 
 /// Fails unless everything in `folder` was written by an earlier run. Returns the manifest of that, and the size of each file.
-pub(super) async fn check_ours(
-    folder: &Location,
-) -> io::Result<(Option<Manifest>, Vec<(String, u64)>)> {
+pub(super) async fn check_ours(folder: &Location) -> io::Result<(Option<Manifest>, Sizes)> {
     if folder.is_file().await.unwrap_or(false) {
         return Err(Error::other("it is a file, and a result is a folder"));
     }
@@ -91,7 +89,7 @@ async fn replace(
     scratch: &Location,
     files: &[(String, String)],
     manifest: Manifest,
-    (kept, replaced): (Vec<(String, u64)>, Vec<(String, u64)>),
+    (kept, replaced): (Sizes, Sizes),
 ) -> Result<(), Problem> {
     let (store, written) = (folder.store()?, scratch.list().await?);
     let sizes = files

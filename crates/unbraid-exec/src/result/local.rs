@@ -8,7 +8,7 @@ use unbraid_common::durable::{make_parents, sync};
 use unbraid_common::swap::{Swap, new_path};
 use unbraid_formats::RESULT_MANIFEST;
 
-use super::manifest::{Manifest, SUCCESS};
+use super::manifest::{Manifest, SUCCESS, Sizes};
 use super::tables::is_table_folder;
 
 /// With the manifest of any earlier result.
@@ -60,7 +60,7 @@ pub(super) fn publish(
 
 /// Fails unless everything in `folder`, if it exists, was written by an earlier run. Returns the manifest of that, and
 /// the size of each file.
-fn check_ours(folder: &Path) -> Result<(Option<Manifest>, Vec<(String, u64)>)> {
+fn check_ours(folder: &Path) -> Result<(Option<Manifest>, Sizes)> {
     let manifest =
         Manifest::parse(&std::fs::read(folder.join(RESULT_MANIFEST)).unwrap_or_default())?;
     let (mut prefixes, mut sizes) = (Vec::from_iter(folder.exists().then(String::new)), Vec::new());

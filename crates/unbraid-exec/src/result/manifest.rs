@@ -14,6 +14,9 @@ const FORMAT: u32 = 1;
 /// The empty file by which Hadoop and Spark know that a folder is complete.
 pub(super) const SUCCESS: &str = "_SUCCESS";
 
+/// Some files of a folder, each with its size.
+pub(super) type Sizes = Vec<(String, u64)>;
+
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Manifest {
     format: u32,
@@ -70,7 +73,7 @@ impl Manifest {
     }
 
     /// The text of the manifest of a result with these tables.
-    pub(super) fn with_files(mut self, sizes: Vec<(String, u64)>) -> Result<String> {
+    pub(super) fn with_files(mut self, sizes: Sizes) -> Result<String> {
         self.files.extend(sizes);
         Ok(serde_json::to_string_pretty(&self)? + "\n")
     }

@@ -6,12 +6,14 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray, RecordBatch};
 use arrow::compute::cast;
 use arrow::datatypes::{FieldRef, Schema};
+use bytes::Bytes;
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::column::writer::ColumnCloseResult;
 use parquet::errors::ParquetError;
-use parquet::file::metadata::ParquetMetaDataReader;
+use parquet::file::metadata::{ParquetMetaDataReader, RowGroupMetaData};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::writer::SerializedFileWriter;
 
 use super::Result;
 use crate::text::{plain_schema, plain_type, text_type};
@@ -68,22 +70,31 @@ pub(super) async fn join(
     for part in parts {
         let bytes = part.read().await?;
         for group in ParquetMetaDataReader::new().parse_and_finish(&bytes)?.row_groups() {
-            let mut copy = writer.next_row_group()?;
-            for chunk in group.columns() {
-                let closed = ColumnCloseResult {
-                    bytes_written: chunk.compressed_size() as u64,
-                    rows_written: group.num_rows() as u64,
-                    metadata: chunk.clone(),
-                    bloom_filter: None,
-                    column_index: None,
-                    offset_index: None,
-                };
-                copy.append_column(&bytes, closed)?;
-            }
-            copy.close()?;
+            copy_row_group(&bytes, group, &mut writer)?;
         }
     }
     Ok(writer.close().map(drop)?)
+}
+
+/// Adds a row group of a `file` to another, without decoding it.
+pub fn copy_row_group<W: Write + Send>(
+    file: &Bytes,
+    group: &RowGroupMetaData,
+    writer: &mut SerializedFileWriter<W>,
+) -> Result<(), ParquetError> {
+    let mut copy = writer.next_row_group()?;
+    for chunk in group.columns() {
+        let closed = ColumnCloseResult {
+            bytes_written: chunk.compressed_size() as u64,
+            rows_written: group.num_rows() as u64,
+            metadata: chunk.clone(),
+            bloom_filter: None,
+            column_index: None,
+            offset_index: None,
+        };
+        copy.append_column(file, closed)?;
+    }
+    copy.close().map(drop)
 }
 
 impl From<ParquetError> for Problem {

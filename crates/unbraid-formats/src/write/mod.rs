@@ -18,6 +18,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde::{Deserialize, Serialize};
 
+pub use self::columnar::copy_row_group;
 pub use self::formula::FormulaGuard;
 pub use self::ocel::Item;
 pub use self::xes::{EventKey, UNCORRELATED};
