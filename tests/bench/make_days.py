@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
+
 from make_log import labels
 
 RULE = "--rule=order OR invoice"

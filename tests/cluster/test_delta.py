@@ -86,7 +86,9 @@ def deleting(table, name, deleted):
     bitmap += b"".join(struct.pack(f"<{len(part)}H", *part) for part in parts)
     data = struct.pack("<IQI", 1681511377, 1, 0) + bitmap
     file = table / f"deletion_vector_{name}.bin"
-    file.write_bytes(b"\1" + struct.pack(">I", len(data)) + data + struct.pack(">I", zlib.crc32(data)))
+    file.write_bytes(
+        b"\1" + struct.pack(">I", len(data)) + data + struct.pack(">I", zlib.crc32(data))
+    )
     vector = {"storageType": "p", "pathOrInlineDv": file.as_uri(), "offset": 1}
     vector |= {"sizeInBytes": len(data), "cardinality": len(deleted)}
     gone = {"remove": {"path": name, "dataChange": True, "deletionTimestamp": 2}}
@@ -149,9 +151,13 @@ def test_mapped_columns_follow_renames_and_drops(tmp_path, cluster, mode):
     user = {"type": "struct", "fields": [field("name", "string", 4)]}
     fields = [field("n", "long", 1), field("user", user, 3), field("id", "integer", 6)]
     settings = {"columnMapping.mode": mode, "columnMapping.maxColumnId": "7"}
-    commit(table, *created([*fields, field("new", "string", 7)], ["columnMapping"], ["id"], **settings))
+    commit(
+        table, *created([*fields, field("new", "string", 7)], ["columnMapping"], ["id"], **settings)
+    )
     commit(table, added(table, "a.parquet", partitionValues={"c6": "9"}))
-    expected = [{"n": n, "user.name": it, "id": 9, "new": None} for n, it in [(1, "ann"), (2, None)]]
+    expected = [
+        {"n": n, "user.name": it, "id": 9, "new": None} for n, it in [(1, "ann"), (2, None)]
+    ]
     for flags in ([], ["--scheduler", cluster.url]):
         assert ours(table, tmp_path / "out.parquet", *flags) == expected
 
