@@ -11,6 +11,7 @@ default:
 fix:
     cargo fmt --all
     source tests/env.sh && ruff format --no-cache --config tests/pyproject.toml tests scripts
+    source tests/env.sh && ruff format --no-cache python examples
 
 # Check formatting, lints, licences and sources
 check:
@@ -30,6 +31,6 @@ suite name *arguments:
 ci:
     .ci/run
 
-# Write the release archive to target/dist
-release:
-    scripts/release.py
+# Write the release archive, or with `wheel` the Python wheel, to target/dist
+release *what:
+    scripts/release.py "$@"

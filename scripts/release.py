@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Builds unbraid for this system, and packs it with all that a user needs. See docs/releases.md."""
+"""Builds unbraid for this system, as an archive or as a Python wheel. See docs/releases.md."""
 
 import argparse
 import hashlib
@@ -21,11 +21,13 @@ COMPLETIONS = {
     "fish": "fish/vendor_completions.d/unbraid.fish",
     "zsh": "zsh/site-functions/_unbraid",
 }
+# The wheel has what lies in the package's folder when it is built.
+WHEEL_NOTICES = ROOT / "python/unbraid/THIRD-PARTY.txt"
 LEGAL = ("licen", "copying", "copyright", "notice", "unlicense")
 
 
 def output(*command: str | Path) -> str:
-    return subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True).stdout
+    return subprocess.check_output(command, cwd=ROOT, encoding="utf-8")
 
 
 def build(profile: str) -> Path:
@@ -35,12 +37,21 @@ def build(profile: str) -> Path:
     return Path(binary)
 
 
-def third_party(packages: list[dict[str, Any]]) -> str:
-    """The licences and notices of the crates in the binary, and of the C code inside them."""
-    tree = output("cargo", "tree", "--locked", "--package=unbraid", "-e=normal", "--prefix=none")
+def host() -> str:
+    return output("rustc", "--print=host-tuple").strip()
+
+
+def metadata() -> Any:
+    flags = ["--locked", "--format-version=1", f"--filter-platform={host()}"]
+    return json.loads(output("cargo", "metadata", *flags))
+
+
+def third_party(crate: str) -> str:
+    """The licences and notices of the crates in one of ours, and of the C code inside them."""
+    tree = output("cargo", "tree", "--locked", f"--package={crate}", "-e=normal", "--prefix=none")
     used = {tuple(line.split()[:2]) for line in tree.splitlines()}
     listed, users = [], defaultdict(list)
-    for package in packages:
+    for package in metadata()["packages"]:
         if package["source"] and (package["name"], f"v{package['version']}") in used:
             name = f"{package['name']} {package['version']}"
             listed.append(f"{name}: {package['license'] or 'see below'}")
@@ -56,15 +67,18 @@ def made(path: Path) -> Path:
     return path
 
 
-def fill(folder: Path, binary: Path, packages: list[dict[str, Any]]) -> None:
-    output("strip", binary, "-o", made(folder / "bin/unbraid"))
+def fill(folder: Path, binary: Path) -> None:
+    shipped = shutil.copy(binary, made(folder / "bin" / binary.name))
+    # On Windows the symbols are in a file of their own.
+    if sys.platform != "win32":
+        output("strip", shipped)
     output(binary, "man", "--out", folder / "share/man/man1")
     for shell, name in COMPLETIONS.items():
         made(folder / "share" / name).write_text(output(binary, "completions", shell), "utf-8")
     # Only what git knows, so that no one's own logs are packed.
     for name in output("git", "ls-files", "-z", *SHIPPED).split("\0")[:-1]:
         shutil.copyfile(ROOT / name, made(folder / name))
-    (folder / "THIRD-PARTY.txt").write_text(third_party(packages), "utf-8")
+    (folder / "THIRD-PARTY.txt").write_text(third_party("unbraid"), "utf-8")
 
 
 def anonymous(member: tarfile.TarInfo) -> tarfile.TarInfo:
@@ -73,26 +87,51 @@ def anonymous(member: tarfile.TarInfo) -> tarfile.TarInfo:
     return member
 
 
+def archive(profile: str, out: Path) -> Path:
+    binary = build(profile)
+    name = f"unbraid-{output(binary, '--version').split()[1]}-{host()}"
+    path = made(out / f"{name}.tar.gz")
+    with tempfile.TemporaryDirectory() as folder:
+        fill(Path(folder), binary)
+        with tarfile.open(path, "w:gz", compresslevel=6) as tar:
+            tar.add(folder, name, filter=anonymous)
+    return path
+
+
+def notices() -> Path:
+    WHEEL_NOTICES.write_text(third_party("unbraid-python"), "utf-8")
+    return WHEEL_NOTICES
+
+
+def wheel(profile: str, out: Path) -> Path:
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            notices()
+            output("maturin", "build", f"--profile={profile}", f"--out={folder}")
+        finally:
+            WHEEL_NOTICES.unlink(missing_ok=True)
+        (built,) = Path(folder).iterdir()
+        return Path(shutil.copy(built, made(out / built.name)))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    kinds = "notices writes only the licences, for a wheel that another tool builds"
+    parser.add_argument("what", nargs="?", choices=["archive", "wheel", "notices"], help=kinds)
     parser.add_argument("--profile", default="release", help="cargo's profile (default: release)")
-    parser.add_argument("--out", type=Path, help="the folder of the archive (default: target/dist)")
+    parser.add_argument("--out", type=Path, help="the folder of the file (default: target/dist)")
     arguments = parser.parse_args()
+    if arguments.what == "notices":
+        print(notices())
+        return
 
     if output("git", "status", "--porcelain", "--untracked-files=no"):
-        print("warning: the archive will have changes that are not committed", file=sys.stderr)
-    binary, host = build(arguments.profile), output("rustc", "--print=host-tuple").strip()
-    flags = ["--locked", "--format-version=1", f"--filter-platform={host}"]
-    metadata = json.loads(output("cargo", "metadata", *flags))
-    name = f"unbraid-{output(binary, '--version').split()[1]}-{host}"
-    archive = made((arguments.out or Path(metadata["target_directory"], "dist")) / f"{name}.tar.gz")
-    with tempfile.TemporaryDirectory() as folder:
-        fill(Path(folder), binary, metadata["packages"])
-        with tarfile.open(archive, "w:gz", compresslevel=6) as tar:
-            tar.add(folder, name, filter=anonymous)
-    digest = hashlib.sha256(archive.read_bytes()).hexdigest()
-    archive.with_name(f"{archive.name}.sha256").write_text(f"{digest}  {archive.name}\n")
-    print(archive)
+        print("warning: it will have changes that are not committed", file=sys.stderr)
+    out = arguments.out or Path(metadata()["target_directory"], "dist")
+    path = (wheel if arguments.what == "wheel" else archive)(arguments.profile, out)
+    digest = hashlib.sha256(path.read_bytes()).hexdigest()
+    path.with_name(f"{path.name}.sha256").write_bytes(f"{digest}  {path.name}\n".encode())
+    print(path)
 
 
 if __name__ == "__main__":

@@ -38,9 +38,19 @@ lucene() {
   export CLASSPATH="${CLASSPATH%:}"
 }
 
-# Builds the binary, and sets UNBRAID_BINARY and an absolute CARGO_TARGET_DIR.
+# Builds the binary and the native module, and sets UNBRAID_BINARY and an absolute CARGO_TARGET_DIR.
 build() {
   CARGO_TARGET_DIR=$(realpath --canonicalize-missing "${CARGO_TARGET_DIR:-target}")
   export CARGO_TARGET_DIR UNBRAID_BINARY="$CARGO_TARGET_DIR/debug/unbraid"
-  cargo build --locked --workspace --bin unbraid
+  cargo build --locked --workspace
+}
+
+# package FOLDER: puts the Python package on Python's path, with the native module that cargo has built in FOLDER.
+package() {
+  local home="$cache/package/${1##*/}"
+  rm -rf "$home"
+  mkdir -p "$home/unbraid"
+  ln -s "$PWD"/python/unbraid/* "$home/unbraid"
+  ln -s "$(realpath "$1/lib_native.so")" "$home/unbraid/_native.abi3.so"
+  export PYTHONPATH="$home"
 }

@@ -18,7 +18,7 @@ BINARY = Path(os.environ["UNBRAID_BINARY"])
 # Those that are left to another suite, which gives them what they need.
 ELSEWHERE = {
     r"cargo test": ".ci/run",
-    r"cargo (install|package)|scripts/release.py|.*unbraid-\*": "tests/release",
+    r"(cargo|pip) install|cargo package|scripts/release.py|.*unbraid-\*": "tests/release",
     r"(cd )?docker|kubectl|export UNBRAID_LOGS": "tests/cluster, as docs/cluster.md says",
     r".*(amqps?://|--queue )": "tests/intake, with a broker",
 }

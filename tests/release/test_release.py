@@ -8,6 +8,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import tarfile
 import tomllib
 
@@ -27,7 +28,7 @@ def run(*command, **options):
 def own_binary_again():
     """The builds below put theirs in its place."""
     yield
-    run("cargo", "build", "--locked", "--workspace", "--bin=unbraid", cwd=ROOT)
+    run("cargo", "build", "--locked", "--workspace", cwd=ROOT)
 
 
 def does_the_main_job(binary, log, folder):
@@ -67,6 +68,34 @@ def test_the_archive(tmp_path):
         assert page.stem.replace("-", " ") in shown.partition("\nEXAMPLES\n")[2]
 
 
+def installs(folder, *requirement, **settings):
+    """Into a fresh environment, which then runs with no Rust and nothing of the project."""
+    run(sys.executable, "-m", "venv", folder / "venv")
+    python = folder / "venv/bin/python"
+    run(python, "-m", "pip", "install", *requirement, cwd=folder, env=os.environ | settings)
+    does_the_main_job(folder / "venv/bin/unbraid", ROOT / EXAMPLE, folder)
+    program = "import unbraid; cases = unbraid.label('log.csv')"
+    program += "; print(unbraid.discover(cases.drop('case_id')).rules[0], len(cases))"
+    assert run(python, "-c", program, cwd=folder, env={}) == f"{CASE} 1153\n"
+    return next(folder.glob("venv/lib/*/site-packages/unbraid"))
+
+
+def test_the_wheel(tmp_path):
+    wheel = run(ROOT / "scripts/release.py", "wheel", "--profile=dev", "--out", tmp_path).strip()
+    tag = re.search(r"-cp310-abi3-(manylinux_\w+)\.whl$", wheel)[1]
+    shown = " ".join(run("auditwheel", "show", wheel).split())
+    assert f'is consistent with the following platform tag: "{tag}"' in shown
+    package = installs(tmp_path, wheel)
+    assert {"py.typed", "_native.pyi"} <= set(os.listdir(package))
+    assert "pyo3" in (package / "THIRD-PARTY.txt").read_text()
+
+
+def test_pip_install_from_git(tmp_path):
+    """It installs the last commit. Its profile differs for the reason below."""
+    profile = "--config-settings=build-args=--profile=dev"
+    installs(tmp_path, profile, f"git+{ROOT.as_uri()}", CARGO_PROFILE_DEV_DEBUG="false")
+
+
 # Cargo takes the builds of two checkouts for each other, unless their profiles differ.
 FROM_GIT = ["--git", ROOT.as_uri(), "--config=profile.dev.debug=false"]
 
@@ -83,7 +112,7 @@ def test_the_packages_build_the_binary_and_the_program_of_the_manual(tmp_path):
     """Cargo's own check would build DataFusion anew for each. In one workspace they share it."""
     manifest = (ROOT / "Cargo.toml").read_text()
     version = tomllib.loads(manifest)["workspace"]["package"]["version"]
-    names = [it.name for it in (ROOT / "crates").iterdir()]
+    names = [it.name for it in (ROOT / "crates").iterdir() if it.name != "unbraid-python"]
     flags = ["--locked", "--no-verify", "--allow-dirty", f"--target-dir={tmp_path}/packed"]
     run("cargo", "package", *flags, *(f"--package={it}" for it in names), cwd=ROOT)
     for name in names:

@@ -38,6 +38,9 @@ pub enum Error {
     /// What did not fit in memory could not be kept elsewhere.
     #[error(transparent)]
     Disk(#[from] std::io::Error),
+    /// Its [`Cancellation`](crate::Cancellation) was set.
+    #[error("the job was cancelled")]
+    Cancelled,
     /// The graph partitioner failed.
     #[error("METIS could not partition the correlation graph: {0}")]
     Metis(String),

@@ -15,6 +15,7 @@
 //! computes at the end is shared among the threads of the current Rayon pool.
 
 pub mod bits;
+mod cancel;
 mod case_rule;
 pub mod cases;
 mod column;
@@ -39,6 +40,7 @@ mod values;
 pub mod verify;
 
 pub use bits::ones;
+pub use cancel::Cancellation;
 pub use case_rule::{CaseRule, MAX_TERMS, RuleError, Term};
 pub use column::Column;
 pub use error::{Error, Result};

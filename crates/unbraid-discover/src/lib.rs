@@ -12,7 +12,7 @@
 //! | Follow ids that are handed on, and join separate processes, by OR | `disjunction` |
 //! | Lead by one type of object, where events list several | `leading` |
 //! | Rank the views, and see which nest | `rank` |
-//! | Count their sizes and variants | `portrait` |
+//! | Find the commonest sequence of each | `commonest` |
 //!
 //! Those steps only propose. The model that judges is in `judge`, `chain`, `precision`, `counters` and `doubt`, and its
 //! numbers are in `parameters`.
@@ -25,6 +25,7 @@
 mod activity;
 mod candidate;
 mod chain;
+mod commonest;
 mod conjunction;
 mod contact;
 mod counters;
@@ -38,7 +39,6 @@ mod leading;
 mod linker;
 mod parameters;
 mod placeholder;
-mod portrait;
 mod precision;
 mod random;
 mod rank;
@@ -51,13 +51,14 @@ pub mod tables;
 #[cfg(test)]
 mod tests;
 
-use std::cell::LazyCell;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use self::activity::Activities;
 pub use self::candidate::Shape;
+pub use self::commonest::Commonest;
+use self::commonest::Describer;
 use self::dataset::Dataset;
 pub use self::doubt::Doubt;
 pub use self::form::Form;
@@ -65,8 +66,6 @@ pub use self::judge::Evidence;
 use self::judge::Judge;
 pub use self::parameters::PRECISE;
 pub use self::placeholder::Known;
-use self::portrait::Describer;
-pub use self::portrait::{Detail, ExampleCase, ExampleEvent, Node, Variant};
 use self::rank::Ranked;
 pub use self::search::LONG;
 use self::search::{Outcome, Search};
@@ -74,9 +73,6 @@ pub use self::spec::{ActivityChoice, Hint, SearchSpec, can_be_key};
 pub use self::survey::forget_placeholders;
 use unbraid_core::cases::{Events, Sizes};
 use unbraid_core::{AttributeId, CaseRule, Result, Rule};
-
-/// So many views get a [`Detail`].
-const DETAILED: usize = 5;
 
 /// What the search found.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -148,12 +144,8 @@ pub struct View {
     pub inside: Vec<usize>,
     /// How large its cases are.
     pub sizes: Sizes,
-    /// Its commonest variants.
-    pub variants: Vec<Variant>,
-    /// The number of all its variants.
-    pub all_variants: u64,
-    /// More, if it was asked for and this is a leading view.
-    pub detail: Option<Detail>,
+    /// Its commonest sequence, if that was asked for and the log has activities.
+    pub commonest: Option<Commonest>,
 }
 
 /// Searches `events`, which has the attributes of `spec`, and loses their placeholders.
@@ -201,10 +193,10 @@ pub fn discover(events: &mut Events, spec: &SearchSpec) -> Result<Discovered> {
         shown.is_none_or(|own| own.attribute != placeholder.attribute)
             || is_ruled(placeholder.attribute)
     });
-    let describer = Describer::new(dataset, shown);
-    let view = |(at, ranked)| View::new(&describer, ranked, spec.depth.of_view(at));
+    let described = shown.filter(|_| spec.depth > Depth::Sizes);
+    let describer = described.map(|activities| Describer::new(dataset, activities));
     Ok(Discovered {
-        views: views.into_iter().enumerate().map(view).collect(),
+        views: views.into_iter().map(|ranked| View::new(describer.as_ref(), ranked)).collect(),
         activity: shown.map(|activities| activities.attribute),
         by_activity: judge.activities.is_some(),
         placeholders,
@@ -218,34 +210,21 @@ pub fn discover(events: &mut Events, spec: &SearchSpec) -> Result<Discovered> {
 pub enum Depth {
     /// Its rule and the sizes of its cases, which is all that labelling needs.
     Sizes,
-    /// Its variants too.
+    /// Its commonest sequence too.
     #[default]
-    Variants,
-    /// For the leading views, a [`Detail`] too.
-    Detail,
-}
-
-impl Depth {
-    fn of_view(self, position: usize) -> Self {
-        if position < DETAILED { self } else { self.min(Self::Variants) }
-    }
+    Sequences,
+    /// The same, for a driver that goes on to make a report.
+    Report,
 }
 
 impl View {
-    fn new(describer: &Describer<'_>, ranked: Ranked, depth: Depth) -> Self {
+    fn new(describer: Option<&Describer<'_>>, ranked: Ranked) -> Self {
         let Ranked { mut candidate, cases, doubt, is_rival, inside } = ranked;
-        let (traces, columns) =
-            (LazyCell::new(|| describer.traces(&cases)), candidate.attributes());
-        let variants = (describer.has_activities() && depth > Depth::Sizes)
-            .then(|| describer.variants(&traces));
-        let (variants, all_variants) = variants.unwrap_or_default();
+        let columns = candidate.attributes();
         candidate.terms.sort_by_key(|term| (term.0[0][0], term.is_key() == (term.0.len() > 1)));
-        // The events of tables have none of their columns.
-        let shown = if candidate.shape() == Shape::Root { &[][..] } else { &columns };
         Self {
             rule: candidate.rule(),
             shape: candidate.shape(),
-            detail: (depth == Depth::Detail).then(|| describer.detail(&traces, shown)),
             columns,
             score: candidate.score(),
             gap: candidate.gap,
@@ -256,8 +235,7 @@ impl View {
             is_rival,
             inside,
             sizes: cases.sizes(),
-            variants,
-            all_variants,
+            commonest: describer.and_then(|describer| describer.commonest(&cases)),
         }
     }
 }

@@ -102,7 +102,6 @@ impl Log {
         if let Some(at) = step {
             spec.activity = ActivityChoice::Given(AttributeId(at as u32));
         }
-        spec.depth = Depth::Detail;
         let blocks = self.rows.chunks(block).enumerate().rev().map(|(split, rows)| {
             let first = Position { split: split as u32, row: 0 };
             pack_events(first, rows.len(), &columns(&arrays(rows), &normalizer), Times::default())
@@ -315,7 +314,7 @@ fn a_sampled_result_does_not_depend_on_the_blocks() {
         |case, _| vec![number("pid", case / 5), id("host", case % 5), id("user", case % 77)];
     let log = Log::new(1).with(8000, &STEPS, cells).with_row_numbers();
     let (found, _) = log.discover(32_000);
-    assert_eq!(found.views[0].variants[0].cases, 8000);
+    assert_eq!(found.views[0].commonest.as_ref().unwrap().cases, 8000);
     assert_eq!(found, log.discover(777).0);
 }
 

@@ -30,6 +30,7 @@
 //! instances to a [`ResultFolder`] as Parquet. [`RuleFinder::discover`] ranks the rules, composite
 //! ones too, by how good their cases are. [`RuleFinder::label_into`] writes the log with a case
 //! id under one [`CaseRule`], and [`RuleFinder::evaluate`] compares rules with the true cases.
+//! [`RuleFinder::analyze`] gives the waiting times and the variants of the cases, and those that deviate.
 //! [`RuleFinder::label_batch`] labels new events as a part of those that a [`State`] has seen. An
 //! [`Indexer`] adds logs to an index that [`search`] reads. The module [`sql`] has SQL functions,
 //! and [`net`] runs event nets.
@@ -61,20 +62,28 @@ pub mod remote {
 }
 
 pub use datafusion;
+pub use unbraid_analysis::{
+    Activity, Analysis, Case, CaseEvent, Deviation, DeviationKind, Variant, Wait, case_id,
+};
 pub use unbraid_common::spelling::{Difference, Spelling};
+#[doc(hidden)]
+pub use unbraid_common::time::{DURATION_UNITS, rounded_duration};
+#[doc(hidden)]
+pub use unbraid_core::Cancellation;
 pub use unbraid_core::MAX_RULES;
 pub use unbraid_core::placement::Partitioner;
 pub use unbraid_core::{
     CaseRule, Error as KernelError, RuleError, RuleKind, Threshold, quote_name,
 };
 pub use unbraid_discover::tables::Role as TableRole;
-pub use unbraid_discover::{Detail, ExampleCase, ExampleEvent, Node, Variant};
+#[doc(hidden)]
+pub use unbraid_exec::Excerpt;
 pub use unbraid_exec::{
-    Algorithm, Batch, ColumnSummary, ColumnUse, Decision, Discovery, Evaluation, Explanation,
-    Findings, FoundRule, Graph, GraphEdge, GraphNode, Job, JobPlan, LabelSummary, LabelTarget,
-    MAX_PARTITIONS, Outcome, PartStats, Placeholder, Portrait, Progress, RankedRule, ReferenceUse,
-    ResultFolder, RuleFinder, RuleQuality, RunSummary, Savings, SplitStats, State, StateOptions,
-    Stats, TableUse, Verdict,
+    Algorithm, AnalysisTable, Batch, CaseColumn, ColumnSummary, ColumnUse, Decision, Discovery,
+    Evaluation, Explanation, Findings, FoundRule, Graph, GraphEdge, GraphNode, Job, JobPlan,
+    LabelSummary, LabelTarget, LabelledRows, MAX_PARTITIONS, Outcome, PartStats, Placeholder,
+    Progress, RankedRule, ReferenceUse, ResultFolder, RuleFinder, RuleQuality, RunSummary, Savings,
+    SplitStats, State, StateOptions, Stats, TableUse, Verdict,
 };
 pub use unbraid_formats::time::{TimeFormat, Zone};
 #[doc(hidden)]
@@ -91,8 +100,8 @@ pub use unbraid_index::{
 pub use unbraid_log::fault::FaultKind;
 pub use unbraid_log::live::Envelope;
 pub use unbraid_log::{
-    CaseId, EmbeddedRunner, Error, LabelOptions, LikelyNull, Log, Notice, PageTarget, Recipe,
-    RecipeTime, Reference, Result, Runner, Table, TableEvent, TimeColumns, WorkDir,
+    BatchReader, CaseId, EmbeddedRunner, Error, LabelOptions, LikelyNull, Log, Notice, PageTarget,
+    Recipe, RecipeTime, Reference, Result, Runner, Table, TableEvent, TimeColumns, WorkDir,
 };
 #[cfg(feature = "search")]
 pub use unbraid_search as search;

@@ -5,6 +5,7 @@ use unbraid_core::CaseRule;
 use unbraid_discover::Depth;
 use unbraid_log::{Error, LabelOptions, Log, Result};
 
+use crate::label::Labelled;
 use crate::{
     Discovery, Evaluation, LabelSummary, LabelTarget, Placeholder, RankedRule, RuleFinder, Verdict,
 };
@@ -54,12 +55,25 @@ impl RuleFinder {
 
     pub(crate) async fn first_rule(&self, log: &Log, options: &LabelOptions) -> Result<FirstRule> {
         let discovery = self.discover_with(log, options, Depth::Sizes).await?;
-        let ((rule, log), mut options) = (discovery.first(log.clone())?, options.clone());
-        options.keep_placeholders = true;
-        if options.settled.activities.is_none() {
-            options.activity.clone_from(&discovery.activity);
+        let (rule, log) = discovery.first(log.clone())?;
+        Ok(FirstRule { rule, log, options: discovery.options(options), discovery })
+    }
+
+    /// As [`Self::labelled`], by the first rule of discovery if none is given.
+    pub(crate) async fn labelled_by_any(
+        &self,
+        log: &Log,
+        rule: Option<&CaseRule>,
+        options: &LabelOptions,
+        places_events: bool,
+    ) -> Result<Labelled> {
+        if let Some(rule) = rule {
+            return self.labelled(log, rule, options, places_events).await;
         }
-        Ok(FirstRule { rule, log, options, discovery })
+        let first = self.first_rule(log, options).await?;
+        let labelled =
+            self.labelled(&first.log, &first.rule, &first.options, places_events).await?;
+        Ok(Labelled { summary: first.explain(labelled.summary), ..labelled })
     }
 
     /// Evaluates the rules that [`Self::discover`] gives without the column `truth`, in their order.

@@ -51,6 +51,13 @@ pub struct RuleQuality {
     pub true_cases: u64,
 }
 
+impl Evaluation {
+    /// Its rules as a table, with a column for each field.
+    pub fn rules_batch(&self) -> Result<RecordBatch> {
+        Ok(RuleQuality::batch(&self.rules)?)
+    }
+}
+
 impl RuleQuality {
     fn new(rule: &CaseRule, quality: Quality) -> Self {
         Self {

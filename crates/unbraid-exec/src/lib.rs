@@ -2,6 +2,7 @@
 //!
 //! This crate is internal. `unbraid-engine` re-exports what a program may use.
 
+mod analyze;
 mod discover;
 mod discovered;
 mod evaluate;
@@ -20,13 +21,14 @@ pub mod sql;
 mod state;
 mod time_notes;
 
+pub use self::analyze::AnalysisTable;
 pub use self::discover::{
-    ColumnUse, Discovery, Graph, GraphEdge, GraphNode, Placeholder, Portrait, RankedRule,
+    ColumnUse, Discovery, Excerpt, Graph, GraphEdge, GraphNode, Placeholder, RankedRule,
     ReferenceUse, Savings, TableUse, Verdict,
 };
 pub use self::evaluate::{Evaluation, RuleQuality};
 pub use self::finder::{Algorithm, MAX_PARTITIONS, RuleFinder};
-pub use self::label::{LabelSummary, RunSummary};
+pub use self::label::{CaseColumn, LabelSummary, LabelledRows, RunSummary};
 pub use self::plan::{INDEX_COLUMNS, JobOptions, PlanCodec, WIRE_VERSION, rules_verified};
 pub use self::progress::{Job, Progress};
 pub use self::result::{LabelTarget, ResultFolder};

@@ -57,7 +57,7 @@ pub use locate::{
 pub use location::{Location, S3_SCHEMES};
 pub use omission::{is_hidden, is_log_extension, is_marker};
 pub use options::{ReadOptions, TableLayout, TextFormat};
-pub use piece::PieceWriter;
+pub use piece::{PIECE_ROWS, PieceWriter};
 pub use s3::{bucket_store, s3_settings};
 pub use table_file::{PortableFields, TableFile, Versions};
 pub use table_format::TableGuard;

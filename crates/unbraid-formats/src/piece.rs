@@ -12,8 +12,9 @@ use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
 use crate::text::{Leaf, leaves};
 
-/// A piece is closed when it reaches either of these.
-pub(crate) const PIECE_ROWS: usize = 1 << 17;
+/// A piece is closed when it has so many rows,
+pub const PIECE_ROWS: usize = 1 << 17;
+/// or so many bytes.
 pub(crate) const PIECE_BYTES: usize = 32 << 20;
 
 /// Writes batches as a series of Parquet files, and holds one at a time. A column keeps its type if

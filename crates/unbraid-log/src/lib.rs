@@ -24,9 +24,9 @@ pub use unbraid_formats::{ReadOptions, Reference};
 pub use self::batch::sources_of;
 pub use self::error::{Error, Result};
 pub use self::log::{
-    Clock, Expression, Files, LikelyNull, Log, LogColumn, LogSplit, Opened, Origin, Reader,
-    RowClocks, SESSION, Sample, SourceFile, SplitSize, Splits, StageWrite, Staging, TableFiles,
-    TimeStyle, WorkDir, activity_of_file, physical,
+    BatchReader, Clock, Expression, Files, LikelyNull, Log, LogColumn, LogSplit, Opened, Origin,
+    Reader, RowClocks, SESSION, Sample, SourceFile, SplitSize, Splits, StageWrite, Staging,
+    TableFiles, TimeStyle, WorkDir, activity_of_file, physical,
 };
 pub use self::notice::Notice;
 pub use self::options::{CaseId, LabelOptions, RecipeTime, Settled, TimeColumns};

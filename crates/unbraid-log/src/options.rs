@@ -46,6 +46,9 @@ pub struct LabelOptions {
     /// Whether the output is one of many that a state links, and so needs the columns that any of those may have.
     #[doc(hidden)]
     pub for_state: bool,
+    /// Whether the output has none of the log's columns, and only the case or, for mining, the activity.
+    #[doc(hidden)]
+    pub without_cells: bool,
     /// What a recipe says, where [`time`](Self::time) and [`activity`](Self::activity) leave a guess.
     #[doc(hidden)]
     pub settled: Settled,
@@ -69,6 +72,7 @@ impl Default for LabelOptions {
             spreadsheet_safe: true,
             for_index: false,
             for_state: false,
+            without_cells: false,
             settled: Settled::default(),
         }
     }

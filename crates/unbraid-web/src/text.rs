@@ -1,14 +1,8 @@
 //! Numbers and names, as people read them.
 
-/// Each with its microseconds.
-pub(crate) const UNITS: [(&str, f64); 6] = [
-    ("years", 365.25 * 864e8),
-    ("days", 864e8),
-    ("h", 36e8),
-    ("min", 6e7),
-    ("s", 1e6),
-    ("ms", 1e3),
-];
+pub(crate) use unbraid_engine::DURATION_UNITS as UNITS;
+#[doc(hidden)]
+pub use unbraid_engine::rounded_duration as duration;
 
 /// A share as a percentage, which is 100% only for all and 0% only for none.
 #[doc(hidden)]
@@ -28,19 +22,9 @@ pub(crate) fn count(number: u64) -> String {
     }
 }
 
-/// Microseconds to two or three digits, in the largest unit of which it has two.
-#[doc(hidden)]
-pub fn duration(micros: u64) -> String {
-    match UNITS
-        .iter()
-        .map(|(unit, size)| (unit, micros as f64 / size))
-        .find(|(_, number)| *number >= 2.0)
-    {
-        Some((unit, amount)) if amount < 10.0 => format!("{amount:.1} {unit}"),
-        Some((unit, amount)) => format!("{amount:.0} {unit}"),
-        None if micros == 0 => "0 s".to_owned(),
-        None => format!("{micros} µs"),
-    }
+/// The same as [`duration`], from seconds.
+pub(crate) fn seconds(seconds: f64) -> String {
+    duration((seconds * 1e6).round() as u64)
 }
 
 /// A time in UTC, with as many decimals as it has, or only its date.

@@ -4,6 +4,7 @@ mod calendar;
 mod guess;
 mod pattern;
 mod resolve;
+mod words;
 mod zone;
 
 use std::fmt;
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::guess::{FormatGuess, hour_of_day, is_on_day_zero, is_time_of_day};
 pub use self::resolve::{Cycle, Era, Moment, Parsed, is_zero};
+pub use self::words::{DURATION_UNITS, rounded_duration};
 use self::zone::ZoneName;
 pub use self::zone::{Zone, is_repeated_somewhere, is_zone_name};
 

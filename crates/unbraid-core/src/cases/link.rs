@@ -179,6 +179,7 @@ impl Forest {
         term: &Term<AttributeId>,
         holders: &mut Holders,
     ) -> Result<bool> {
+        crate::Cancellation::check()?;
         let sides = Sides::new(events, term)?;
         holders.0.resize_with(holders.0.len().max(sides.values), || NOBODY.into());
         let mut changed = false;

@@ -6,18 +6,18 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 use unbraid_common::names::endings;
 use unbraid_core::cases::{Cases, Cell, Events, NO_CASE, NO_TIME, Rows};
-use unbraid_core::{AttributeId, Result};
+use unbraid_core::{AttributeId, Cancellation, Result};
 
 use super::RootView;
 use super::keys::Schema;
 use super::root::Root;
-use crate::View;
 use crate::activity::Activities;
 use crate::candidate::{Candidate, Shape};
+use crate::commonest::Describer;
 use crate::dataset::Dataset;
 use crate::judge::Judge;
-use crate::portrait::Describer;
 use crate::rank::{self, LISTED, Ranked};
+use crate::{Depth, View};
 
 /// The only attribute of the events.
 const ACTIVITY: AttributeId = AttributeId(0);
@@ -56,6 +56,7 @@ pub(super) fn rank(
 
     let (mut best, mut seen) = (Vec::<(Candidate, Root)>::new(), Vec::new());
     for some in tables.chunks(rayon::current_num_threads()) {
+        Cancellation::check()?;
         let grown: Vec<_> = some
             .par_iter()
             .map(|&table| log.roots(all_rows, rows, schema, table))
@@ -89,14 +90,13 @@ pub(super) fn rank(
         views = rank::rank(judge, &candidates)?;
     }
 
-    let describer = Describer::new(dataset, Some(&activities));
-    let view = |(at, ranked): (usize, Ranked)| {
+    let describer =
+        (schema.spec.depth > Depth::Sizes).then(|| Describer::new(dataset, &activities));
+    let view = |ranked: Ranked| {
         let root = root_of(&roots, &ranked)?;
-        let mut view = View::new(&describer, ranked, schema.spec.depth.of_view(at));
-        log.name_rows(&mut view, all_rows, rows, schema);
-        Some((view, root.roles))
+        Some((View::new(describer.as_ref(), ranked), root.roles))
     };
-    Ok((views.into_iter().enumerate().filter_map(view).collect(), log.rows.len() as u64))
+    Ok((views.into_iter().filter_map(view).collect(), log.rows.len() as u64))
 }
 
 struct EventLog {
@@ -196,26 +196,5 @@ impl EventLog {
             })
         };
         Cases((0..).zip(&self.rows).map(case).collect())
-    }
-
-    /// Gives the examples of a view the numbers that labelling gives, and shows the key of each row.
-    fn name_rows(&self, view: &mut View, all_rows: &Events, rows: &Rows, schema: &Schema<'_>) {
-        let Some(detail) = &mut view.detail else { return };
-        let cases = all_rows.cases(&view.rule, None).map_or_else(|_| Vec::new(), |cases| cases.0);
-        for example in &mut detail.examples {
-            example.case =
-                cases.get(self.rows[example.case as usize] as usize).copied().unwrap_or(0);
-            for event in &mut example.events {
-                event.event = self.rows[event.event as usize];
-                let table = rows.span_of(event.event).table;
-                let key = schema.tables[table]
-                    .key
-                    .iter()
-                    .flat_map(|&id| all_rows.track(id).of(event.event).first().copied());
-                let texts = all_rows.texts(key.clone());
-                let key = Vec::from_iter(key.map(|value| &*texts[&value])).join(", ");
-                event.cells = vec![schema.spec.tables[table].name.clone(), key];
-            }
-        }
     }
 }

@@ -4,13 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
+use unbraid_analysis::Analysis;
 use unbraid_common::spelling::Spelling;
 use unbraid_core::{AttributeId, CaseRule};
-use unbraid_discover::{Depth, Detail, Evidence, Variant, View};
-use unbraid_log::{Error, Log, Recipe, Result, Settled, Table};
+use unbraid_discover::{Depth, Evidence, View};
+use unbraid_log::{Error, LabelOptions, Log, Recipe, Result, Settled, Table};
 
 use super::run::Run;
-use super::{ColumnUse, Graph, TableUse, words};
+use super::{ColumnUse, Excerpt, Graph, TableUse, words};
 
 /// The rules that give a log's best cases. It serialises to the JSON that `unbraid discover` prints.
 #[derive(Clone, Debug, Serialize)]
@@ -117,9 +118,21 @@ pub struct RankedRule {
     pub nulls: Vec<String>,
     /// How to get these cases. It is empty until the caller, who knows how the log was named, fills it.
     pub command: String,
-    /// More of its cases.
+    /// Its waits, variants and deviations, if detail was asked for and this is a leading rule.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub analysis: Option<Analysis>,
+    /// What a report shows of that.
     #[serde(skip)]
-    pub portrait: Portrait,
+    #[doc(hidden)]
+    pub excerpt: Excerpt,
+    /// Its columns.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub columns: Vec<String>,
+    /// All the events of the commonest sequence.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub sequence_events: u64,
     #[serde(skip)]
     #[doc(hidden)]
     pub parsed: CaseRule,
@@ -143,22 +156,6 @@ pub struct Savings {
     pub agreement: f64,
     /// One column that names the rows of another.
     pub pointer: f64,
-}
-
-/// What a report shows of a rule's cases.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Portrait {
-    /// The rule's columns.
-    pub columns: Vec<String>,
-    /// The columns that its examples show.
-    pub example_columns: Vec<String>,
-    /// The commonest variants.
-    pub variants: Vec<Variant>,
-    /// The number of all variants.
-    pub all_variants: u64,
-    /// The rest, if detail was asked for and this is a leading rule.
-    pub detail: Option<Detail>,
 }
 
 /// A value that stands for a missing one.
@@ -219,7 +216,7 @@ impl Discovery {
             let matters = |placeholder: &&Placeholder| {
                 let is_input =
                     run.log.position(&placeholder.column).is_ok_and(|at| run.log.is_input(at));
-                is_input || rule.portrait.columns.contains(&placeholder.column)
+                is_input || rule.columns.contains(&placeholder.column)
             };
             rule.set_placeholders(placeholders.iter().filter(matters).cloned().collect());
             rule
@@ -235,7 +232,7 @@ impl Discovery {
             columns: ColumnUse::all(&run),
             notes: run.roles.notes.iter().chain(&plain.notes).cloned().collect(),
             warnings: run.warnings.iter().cloned().chain(words::warnings(&run)).collect(),
-            graph: (run.spec.depth == Depth::Detail).then(|| Graph::new(&run)).transpose()?,
+            graph: (run.spec.depth == Depth::Report).then(|| Graph::new(&run)).transpose()?,
             settled: run.time_doubt.clone().map_or_else(|| Ok(run.roles.settled(run.log)), Err),
             ..plain
         })
@@ -296,16 +293,29 @@ impl Discovery {
     /// they give the first rule's cases. Fails with [`Error::NoCase`] if none was found.
     pub fn first(&self, log: Log) -> Result<(CaseRule, Log)> {
         match self.rules.first() {
-            Some(first) if self.found => {
-                let mut log = log.with_found_spellings(&self.spellings)?;
-                log.max_gap = first.max_gap;
-                log.schema = (!self.schema.is_empty()).then(|| self.schema.as_slice().into());
-                Ok((first.parsed.clone(), Placeholder::apply(&first.placeholders, log)?))
-            }
+            Some(first) if self.found => Ok((first.parsed.clone(), self.log_for(first, log)?)),
             first => Err(Error::NoCase {
                 nearest: first.map(|rule| (rule.rule.clone(), rule.why.clone())),
             }),
         }
+    }
+
+    /// The log that was searched, as one of its rules needs it.
+    pub(crate) fn log_for(&self, rule: &RankedRule, log: Log) -> Result<Log> {
+        let mut log = log.with_found_spellings(&self.spellings)?;
+        log.max_gap = rule.max_gap;
+        log.schema = (!self.schema.is_empty()).then(|| self.schema.as_slice().into());
+        Placeholder::apply(&rule.placeholders, log)
+    }
+
+    /// The options of the search, as labelling such a log needs them.
+    pub(crate) fn options(&self, options: &LabelOptions) -> LabelOptions {
+        let mut options = options.clone();
+        options.keep_placeholders = true;
+        if options.settled.activities.is_none() {
+            options.activity.clone_from(&self.activity);
+        }
+        options
     }
 }
 
@@ -337,7 +347,7 @@ impl RankedRule {
         let Evidence { order, mix, closeness, agreement, pointer, .. } = view.evidence;
         let [order, mix, closeness, agreement, pointer] =
             [order, mix, closeness, agreement, pointer].map(rounded);
-        let (sizes, commonest) = (view.sizes, view.variants.first());
+        let (sizes, commonest) = (view.sizes, view.commonest.as_ref());
         Self {
             rule: named(&view.rule).to_string(),
             max_gap: view.gap,
@@ -360,18 +370,10 @@ impl RankedRule {
             command: String::new(),
             parsed: named(&view.rule),
             placeholders: Vec::new(),
-            portrait: Portrait {
-                columns,
-                example_columns: view
-                    .detail
-                    .iter()
-                    .flat_map(|detail| &detail.columns)
-                    .map(|&id| name(id))
-                    .collect(),
-                variants: view.variants.clone(),
-                all_variants: view.all_variants,
-                detail: view.detail.clone(),
-            },
+            analysis: None,
+            excerpt: Excerpt::default(),
+            sequence_events: commonest.map_or(0, |variant| variant.events),
+            columns,
         }
     }
 }

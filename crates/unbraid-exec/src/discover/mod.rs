@@ -2,6 +2,7 @@
 
 mod answer;
 mod columns;
+mod excerpt;
 mod graph;
 mod hints;
 mod run;
@@ -15,8 +16,9 @@ use unbraid_log::infer::tables::Tables;
 use unbraid_log::infer::{Respelled, is_named_id, respell};
 use unbraid_log::{Error, LabelOptions, Log, Result, Sample};
 
-pub use self::answer::{Discovery, Placeholder, Portrait, RankedRule, Savings, Verdict};
+pub use self::answer::{Discovery, Placeholder, RankedRule, Savings, Verdict};
 pub use self::columns::ColumnUse;
+pub use self::excerpt::Excerpt;
 pub use self::graph::{Graph, GraphEdge, GraphNode};
 use self::run::Run;
 pub(crate) use self::tables::Reading;
@@ -28,12 +30,7 @@ impl RuleFinder {
     /// takes no notice of alpha and beta. Of the options, those of the activity, the time, the
     /// order and placeholders apply.
     pub async fn discover(&self, log: &Log, options: &LabelOptions) -> Result<Discovery> {
-        self.discover_with(log, options, Depth::Variants).await
-    }
-
-    /// Like [`Self::discover`], with the [`Graph`] and the [`Portrait`]s that a report shows.
-    pub async fn discover_in_detail(&self, log: &Log, options: &LabelOptions) -> Result<Discovery> {
-        self.discover_with(log, options, Depth::Detail).await
+        self.discover_with(log, options, Depth::Sequences).await
     }
 
     /// Like [`Self::discover`], but `None` if the log is not one of related tables.

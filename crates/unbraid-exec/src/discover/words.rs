@@ -133,7 +133,7 @@ pub(super) fn null_notes(placeholders: &[Placeholder], rules: &[RankedRule]) -> 
         columns.entry(text).or_default().push(format!("{column:?}"));
     }
     let matters = |placeholder: &&Placeholder| {
-        rules.iter().any(|rule| rule.portrait.columns.contains(&placeholder.column))
+        rules.iter().any(|rule| rule.columns.contains(&placeholder.column))
     };
     columns.retain(|&text, _| {
         placeholders.iter().filter(matters).any(|placeholder| placeholder.text == *text)

@@ -1,6 +1,8 @@
 //! Labels a log by one rule.
 
+mod labelled;
 mod limited;
+mod memory;
 mod run;
 mod summary;
 mod tables;
@@ -8,10 +10,7 @@ mod written;
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::RecordBatch;
-use datafusion::arrow::compute::cast;
 use datafusion::arrow::datatypes::SchemaRef;
-use datafusion::common::internal_err;
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use futures::{StreamExt, TryStreamExt, stream};
@@ -22,11 +21,14 @@ use unbraid_formats::write::{Output, OutputFormat};
 use unbraid_log::infer::Roles;
 use unbraid_log::{CaseId, LabelOptions, Log, Result};
 
+use self::labelled::plain_rows;
+pub(crate) use self::labelled::{Labelled, read_each};
 pub(crate) use self::limited::Counted;
+pub use self::memory::{CaseColumn, LabelledRows};
 use self::run::{Labelling, Prepared};
 pub use self::summary::{LabelSummary, RunSummary};
 pub(crate) use self::summary::{NO_EVENTS, NO_PAIRS};
-use crate::plan::{Layout, Message, Piece, Source};
+use crate::plan::{Layout, Message, Source};
 use crate::{LabelTarget, RuleFinder};
 
 impl RuleFinder {
@@ -53,33 +55,16 @@ impl RuleFinder {
         rule: &CaseRule,
         options: &LabelOptions,
     ) -> Result<(LabelSummary, SendableRecordBatchStream)> {
-        let output = Output::new(OutputFormat::Parquet);
-        let prepared = Prepared::new(self, log, rule, options, &output).await?;
-        let mut run = Labelling::new(self, &prepared, rule, options, output, None).await?;
-        let (summary, messages) = run.run(|_| None).await?;
-        let (layout, splits) = (Arc::new(run.layout), run.jobs.scan.splits);
+        let Labelled { summary, layout, splits, log, .. } =
+            self.labelled(log, rule, options, false).await?;
         let schema = plain_schema(&layout.schema());
-        // Staged files live as long as the log.
-        let (log, plain) = (log.clone(), Arc::clone(&schema));
-        let labelled = stream::iter(messages).filter_map(move |message| {
+        let pieces = stream::iter(splits).then(move |(split, labels)| {
+            // Staged files live as long as the log.
             let (_held, layout) = (&log, Arc::clone(&layout));
-            let labels = match message {
-                Message::Labels(split, labels) => Some((splits[split as usize].clone(), labels)),
-                _ => None,
-            };
-            async move {
-                let (split, labels) = labels?;
-                Some(layout.read(split, *labels).await.map(stream::iter))
-            }
+            async move { layout.read(split, labels).await.map(stream::iter) }
         });
-        let batches = labelled.try_flatten().map(move |batch| {
-            let Piece::Rows(batch, _) = batch? else {
-                return internal_err!("Parquet has only rows");
-            };
-            let columns = batch.columns().iter().zip(plain.fields());
-            let columns = columns.map(|(column, field)| cast(column, field.data_type()));
-            Ok(RecordBatch::try_new(Arc::clone(&plain), columns.collect::<Result<_, _>>()?)?)
-        });
+        let plain = Arc::clone(&schema);
+        let batches = pieces.try_flatten().map(move |piece| plain_rows(piece?, &plain));
         Ok((summary, Box::pin(RecordBatchStreamAdapter::new(schema, batches))))
     }
 

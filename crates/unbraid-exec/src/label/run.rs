@@ -36,6 +36,7 @@ pub(super) struct Labelling<'a> {
     tables: Option<&'a Ruled>,
     naming: Option<Naming>,
     ledger: Option<Ledger>,
+    without_cells: bool,
     pub(super) layout: Layout,
     pub(super) learnt: Learnt,
 }
@@ -154,6 +155,7 @@ impl<'a> Labelling<'a> {
             learnt: Learnt { log: log.clone(), settled, nulls: Vec::new(), update: None },
             naming,
             ledger,
+            without_cells: options.without_cells,
             attributes: Attribute::each(log, compared().chain(&order)),
             searched: placeholders::searched(log, resolved.attributes().filter(is_id), options),
             layout: Layout::new(log, &resolved, output, options, source, Some(&jobs.scan)),
@@ -165,6 +167,13 @@ impl<'a> Labelling<'a> {
             roles,
             tables,
         })
+    }
+
+    /// Whether its events have other activities than the names of their files.
+    pub(super) fn has_activities(&self) -> bool {
+        self.tables.is_some()
+            || self.roles.activity.is_some()
+            || self.jobs.scan.log.files.has_several_sources()
     }
 
     /// Makes the cases, in one task if they fit. The labels go to what `write` gives for the splits.
@@ -268,6 +277,7 @@ impl<'a> Labelling<'a> {
             |clock: &Clock| log.sources().any(|file| clock.reverses_ties_of(file.source_name()));
         if self.layout.for_mining
             && self.layout.output.format != OutputFormat::Xes
+            && !self.layout.places_events
             && clock.as_ref().is_some_and(is_reversed)
         {
             let warning = "flat output keeps the order of the rows, so pm4py will reverse any events that have one time; write XES";
@@ -285,8 +295,13 @@ impl<'a> Labelling<'a> {
         if self.layout.for_mining && report.census.events > 0 && clock.is_none() {
             let order = order
                 .map_or("the rows".to_owned(), |at| format!("{:?}", log.columns[at].shape.name));
+            let effect = if self.without_cells {
+                "there are no waits, and cases are in"
+            } else {
+                "made-up ones give"
+            };
             summary.warnings.push(format!(
-                "the log has no times, so made-up ones give the order of {order} (see --time and --order)"
+                "the log has no times, so {effect} the order of {order} (see --time and --order)"
             ));
         }
         if self.layout.for_mining && report.census.events > 0 && activity.is_none() {

@@ -117,6 +117,7 @@ impl LabelWrite {
     fn parts(&self, piece: Piece) -> Box<dyn Iterator<Item = Result<(Part, u64)>> + Send + '_> {
         let (batch, keys) = match piece {
             Piece::Rows(batch, keys) => (batch, keys),
+            Piece::Events(batch, _) => (batch, Vec::new()),
             Piece::Items(bytes) => {
                 return Box::new([Ok((Part { bytes, ..Part::default() }, 0))].into_iter());
             }

@@ -21,7 +21,7 @@ use super::LogFunctions;
 use super::discovery::discovery_batch;
 use crate::result::{INSTANCES, instance_batches};
 use crate::rules::{Instances, columns_batch, rules_batch};
-use crate::{Discovery, RuleQuality};
+use crate::{AnalysisTable, Discovery, RuleQuality};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Kind {
@@ -31,16 +31,20 @@ pub(super) enum Kind {
     Discovery,
     Labels,
     Evaluation,
+    Analysis(AnalysisTable),
 }
 
 impl Kind {
-    pub(super) const ALL: [Self; 6] = [
+    pub(super) const ALL: [Self; 9] = [
         Self::Stats,
         Self::Rules,
         Self::Instances,
         Self::Discovery,
         Self::Labels,
         Self::Evaluation,
+        Self::Analysis(AnalysisTable::Waits),
+        Self::Analysis(AnalysisTable::Variants),
+        Self::Analysis(AnalysisTable::Deviations),
     ];
 
     pub(super) fn name(self) -> &'static str {
@@ -51,13 +55,16 @@ impl Kind {
             Self::Discovery => "discover_cases",
             Self::Labels => "label_cases",
             Self::Evaluation => "evaluate_rule",
+            Self::Analysis(AnalysisTable::Waits) => "waiting_times",
+            Self::Analysis(AnalysisTable::Variants) => "case_variants",
+            Self::Analysis(AnalysisTable::Deviations) => "deviating_cases",
         }
     }
 
     /// The texts that must follow the log.
     fn texts(self) -> &'static [&'static str] {
         match self {
-            Self::Labels => &[", 'rule'"],
+            Self::Labels | Self::Analysis(_) => &[", 'rule'"],
             Self::Evaluation => &[", 'true column'", ", 'rule'"],
             _ => &[],
         }
@@ -139,6 +146,7 @@ impl Call {
             Kind::Instances => Arc::clone(&INSTANCES),
             Kind::Discovery => discovery_batch(&self.log, &[], &[])?.schema(),
             Kind::Evaluation => RuleQuality::batch(&[])?.schema(),
+            Kind::Analysis(table) => table.batch(None)?.schema(),
             Kind::Labels => return Ok(None),
         }))
     }
@@ -184,6 +192,12 @@ impl Call {
                 };
                 self.functions.tell(&evaluation.notes, &evaluation.warnings);
                 RuleQuality::batch(&evaluation.rules)
+            }
+            Kind::Analysis(table) => {
+                let rule = self.texts.first().map(|rule| log.rule(rule)).transpose()?;
+                let (summary, analysis) = finder.analyze(&log, rule.as_ref(), &options).await?;
+                self.functions.tell(&summary.notes, &summary.warnings);
+                table.batch(Some(&analysis))
             }
             Kind::Instances => {
                 let members = finder.run(&log, Instances::Return).await?.members;

@@ -1,5 +1,6 @@
 //! What is correlated: files, the columns that they have between them, and what counts as null.
 
+mod batches;
 mod clock;
 #[cfg_attr(not(feature = "delta"), path = "no_delta.rs")]
 pub(crate) mod delta;
@@ -39,6 +40,7 @@ use unbraid_formats::grammar::Extractor;
 use unbraid_formats::text::{Kind, TextColumn};
 use unbraid_formats::{ColumnRequest, Location, ORIGINAL_COLUMN, ReadCost, ReadOptions};
 
+pub use self::batches::BatchReader;
 pub use self::clock::{Clock, TimeStyle};
 pub(crate) use self::clock::{Ties, or_placeholder, with_seconds};
 pub use self::expression::{Expression, SESSION, physical};

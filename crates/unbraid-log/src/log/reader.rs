@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use datafusion::arrow::array::{ArrayRef, AsArray, RecordBatch, new_null_array};
+use datafusion::arrow::array::{ArrayRef, AsArray, BooleanArray, RecordBatch, new_null_array};
 use datafusion::arrow::compute::{FilterBuilder, cast};
 use datafusion::arrow::datatypes::Field;
 use datafusion::common::internal_datafusion_err;
@@ -35,6 +35,8 @@ pub struct Reader {
     /// The columns of the outputs, and those that any expression reads.
     columns: BTreeMap<usize, LogColumn>,
     filters: Vec<Expression>,
+    /// Whether a batch has all its rows, and in place of the outputs one column that says which pass the filters.
+    is_mask: bool,
     /// The most events in a batch.
     pub batch_rows: usize,
 }
@@ -70,9 +72,16 @@ impl Reader {
                 .min(BATCH_ROWS)
                 .min(BATCH_CELLS / (1 + columns.len())),
             filters: log.filters.clone(),
+            is_mask: false,
             outputs,
             columns,
         }
+    }
+
+    /// Reads, for each row of the files, whether it is an event of the log. `None` if all are.
+    pub fn of_filters(log: &Log) -> Option<Self> {
+        (!log.filters.is_empty())
+            .then(|| Self { is_mask: true, ..Self::new(log, Vec::new(), None) })
     }
 
     /// The field of each output.
@@ -205,14 +214,23 @@ struct Batch<'a> {
 
 impl Batch<'_> {
     fn finish(mut self) -> Result<TextBatch> {
+        let mut mask = vec![true; if self.reader.is_mask { self.rows } else { 0 }];
         // Filters come first, so that they can keep from an expression the rows that it would fail on.
         for filter in &self.reader.filters {
             let keep = self.evaluate(filter)?;
+            let kept = mask.iter_mut().filter(|is_kept| **is_kept).zip(keep.as_boolean());
+            kept.for_each(|(is_kept, passes)| *is_kept = passes == Some(true));
             let keep = FilterBuilder::new(keep.as_boolean()).optimize().build();
             for array in self.stored.values_mut().chain(self.values.values_mut()) {
                 *array = keep.filter(array)?;
             }
             (self.rows, self.nulls) = (keep.count(), None);
+        }
+        if self.reader.is_mask {
+            return Ok(TextBatch {
+                rows: mask.len(),
+                columns: vec![Arc::new(BooleanArray::from(mask))],
+            });
         }
         let columns = self.reader.outputs.iter().map(|&want| self.output(want));
         Ok(TextBatch { columns: columns.collect::<Result<_>>()?, rows: self.rows })

@@ -16,7 +16,7 @@ use super::files::Opened;
 use crate::Result;
 use crate::scratch::Scratch;
 
-/// Staged files stay in memory until they reach this size together.
+/// By default, staged files stay in memory until they reach this size together.
 const MEMORY_BYTES: usize = 64 << 20;
 const CHUNK_BYTES: u64 = 4 << 20;
 
@@ -39,7 +39,8 @@ struct Shared {
 
 #[derive(Clone, Debug)]
 enum Place {
-    Memory,
+    /// Up to so many bytes, and then the temporary folder.
+    Memory(usize),
     Temporary,
     In(Location),
 }
@@ -55,11 +56,16 @@ enum Folder {
 /// Memory up to 64 MiB, and beyond that the system's temporary folder.
 impl Default for WorkDir {
     fn default() -> Self {
-        Self::new(Place::Memory)
+        Self::new(Place::Memory(MEMORY_BYTES))
     }
 }
 
 impl WorkDir {
+    /// Memory, however much is staged.
+    pub fn in_memory() -> Self {
+        Self::new(Place::Memory(isize::MAX as usize))
+    }
+
     /// The system's temporary folder, which executors on this machine see.
     pub fn temporary() -> Self {
         Self::new(Place::Temporary)
@@ -180,7 +186,7 @@ impl WorkDir {
         };
         let used = &self.0.memory_used;
         let room = match self.0.place {
-            Place::Memory => MEMORY_BYTES.saturating_sub(used.load(Ordering::Relaxed)),
+            Place::Memory(most) => most.saturating_sub(used.load(Ordering::Relaxed)),
             _ => 0,
         };
         let mut chunk = read(room as u64 + 1)?;

@@ -1,13 +1,11 @@
-//! The process map: which activity directly follows which.
+//! The process map: which activity directly follows which, how often, and after how long.
 
-use std::cmp::Reverse;
 use std::fmt::Write;
 
 use minijinja::{Value, context};
-use unbraid_engine::{Detail, Node};
 use unicode_width::UnicodeWidthStr;
 
-use super::COLOURS;
+use super::follows::{Arrow, Follows, Node};
 use super::layers::{Layers, lay_out};
 use crate::text;
 
@@ -15,101 +13,115 @@ const LAYER: f64 = 84.0;
 const HEIGHT: f64 = 44.0;
 /// Start and end are this wide and high.
 const DOT: f64 = 22.0;
-const MARGIN: f64 = 16.0;
+const MARGIN: f64 = 24.0;
 /// The room at a node's right for its loop.
-const LOOP: f64 = 52.0;
+const LOOP: f64 = 60.0;
 /// The characters in a line of a name, and the width of one.
 const LINE: usize = 24;
 const CHARACTER: f64 = 6.9;
 
-type Step = ([usize; 2], u64);
+/// So many arrows are marked as the slowest, if each has this share of the time.
+const SLOWEST: usize = 3;
+const SLOW_SHARE: f64 = 0.1;
+
+/// What the labels and the widths of arrows show.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Measure {
+    Count,
+    Time,
+}
 
 struct NodeShape {
-    name: String,
     lines: Vec<String>,
-    events: u64,
-    colour: Option<usize>,
     width: f64,
     height: f64,
 }
 
-/// `None` if there are no activities.
-pub(super) fn draw(detail: &Detail) -> Option<Value> {
-    let nodes = &detail.nodes;
-    nodes.first()?;
-    let at = |node| nodes.iter().take_while(|&&other| other != node).count();
-    let mut all: Vec<Step> = detail.follows.iter().map(|&(a, b, n)| ([at(a), at(b)], n)).collect();
-    all.sort_by_key(|(_, count)| Reverse(*count));
-    let shown = strongest(&all, nodes.len());
-    let (loops, edges): (Vec<Step>, Vec<Step>) = shown.iter().partition(|([a, b], _)| a == b);
-    let loop_of = |node| loops.iter().find(|edge| edge.0[0] == node).map(|edge| edge.1);
+/// The maps of both measures have the same arrows in the same places.
+pub(super) fn draw(Follows { nodes, arrows: all }: &Follows, measure: Measure) -> Value {
+    let mut slowest = Vec::from_iter(all.iter().filter(|arrow| arrow.share >= SLOW_SHARE));
+    slowest.sort_by(|a, b| b.share.total_cmp(&a.share));
+    slowest.truncate(SLOWEST);
+    let is_slow = |arrow: &Arrow| slowest.iter().any(|slow| slow.ends == arrow.ends);
+    let shown = strongest(all, nodes.len(), is_slow);
+    let (loops, edges): (Vec<Arrow>, Vec<Arrow>) =
+        shown.iter().partition(|it| it.ends[0] == it.ends[1]);
+    let loop_of = |node| loops.iter().find(|arrow| arrow.ends[0] == node);
 
-    let shapes: Vec<_> = nodes.iter().map(|&node| NodeShape::new(detail, node)).collect();
+    let is_dot = |at: usize| at == 0 || at == nodes.len() - 1;
+    let shapes =
+        Vec::from_iter(nodes.iter().enumerate().map(|(at, node)| NodeShape::new(node, is_dot(at))));
     let room =
         |(at, shape): (usize, &NodeShape)| shape.width + loop_of(at).map_or(0.0, |_| 2.0 * LOOP);
     let rooms: Vec<_> = shapes.iter().enumerate().map(room).collect();
-    let layers = lay_out(&rooms, &edges.iter().map(|edge| edge.0).collect::<Vec<_>>());
+    let layers = lay_out(&rooms, &edges.iter().map(|edge| edge.ends).collect::<Vec<_>>());
 
-    let node = |(at, shape): (usize, &NodeShape)| {
-        let (NodeShape { name, lines, events, colour, width, height }, [x, y]) =
-            (shape, middle(&layers, at));
-        let is_dot = lines.is_empty();
-        context! { name, lines, events, colour, width, height, x, y, is_dot, again => loop_of(at) }
+    let weight =
+        |arrow: &Arrow| if measure == Measure::Count { arrow.count as f64 } else { arrow.share };
+    let heaviest = all.iter().map(weight).fold(f64::MIN_POSITIVE, f64::max);
+    let figure = |arrow: &Arrow| match measure {
+        Measure::Count => Some(text::count(arrow.count)),
+        Measure::Time => arrow.median.map(text::seconds),
     };
-    let mut labels = Vec::<[f64; 2]>::new();
-    let edge = |(at, &([from, to], steps)): (usize, &Step)| {
+    let look = |arrow: &Arrow| {
+        let [from, to] = arrow.ends.map(|at| &nodes[at].name);
+        context! {
+            from, to,
+            figure => figure(arrow),
+            thickness => 1.0 + 3.5 * weight(arrow) / heaviest,
+            is_slow => measure == Measure::Time && is_slow(arrow),
+        }
+    };
+    let node = |(at, (Node { name, events, colour }, NodeShape { lines, width, height })): (
+        usize,
+        (&Node, &NodeShape),
+    )| {
+        let ([x, y], again) = (middle(&layers, at), loop_of(at).map(look));
+        context! { name, lines, events, colour, width, height, x, y, again, is_dot => is_dot(at) }
+    };
+    let longest = shown.iter().filter_map(figure).map(|figure| figure.width()).max().unwrap_or(0);
+    let (room, mut labels) = (8.0 + 6.5 * longest as f64, Vec::<[f64; 2]>::new());
+    let mut drawn = Vec::from_iter(edges.iter().enumerate());
+    drawn.sort_by(|a, b| weight(b.1).total_cmp(&weight(a.1)));
+    let edge = |(at, arrow): (usize, &Arrow)| {
         let (path, places) = path(&layers, &shapes, at);
-        let room = 8.0 + 6.5 * text::count(all[0].1).len() as f64;
         let is_free = |spot: &&[f64; 2]| {
             labels.iter().all(|[x, y]| (x - spot[0]).abs() > room || (y - spot[1]).abs() > 10.0)
         };
-        // With no room for its count, an arrow shows it only to the pointer.
-        let label = places.iter().find(is_free).copied();
+        // With no room for its figure, an arrow shows it only to the pointer.
+        let label = figure(arrow).and(places.iter().find(is_free).copied());
         labels.extend(label);
-        let thickness = 1.0 + 3.5 * steps as f64 / all[0].1 as f64;
-        context! { path, label, thickness, steps, from => shapes[from].name, to => shapes[to].name }
+        context! { path, label, ..look(arrow) }
     };
-    let total = |steps: &[Step]| steps.iter().map(|step| step.1).sum::<u64>() as f64;
-    Some(context! {
+    let total = |arrows: &[Arrow]| arrows.iter().map(weight).sum::<f64>();
+    context! {
         width => layers.width + 2.0 * MARGIN,
         height => middle(&layers, nodes.len() - 1)[1] + DOT / 2.0 + MARGIN,
-        nodes => shapes.iter().enumerate().map(node).collect::<Vec<_>>(),
-        edges => edges.iter().enumerate().map(edge).collect::<Vec<_>>(),
+        nodes => nodes.iter().zip(&shapes).enumerate().map(node).collect::<Vec<_>>(),
+        edges => drawn.into_iter().map(edge).collect::<Vec<_>>(),
         hidden => all.len() - shown.len(),
-        share => total(&shown) / total(&all),
-    })
+        share => total(&shown) / total(all),
+    }
 }
 
-/// The strongest step to and from each node, and then the strongest of the rest that are not rare.
-fn strongest(all: &[Step], nodes: usize) -> Vec<Step> {
+/// The strongest arrow to and from each node, those that are `wanted`, and the strongest of the rest that are not rare.
+fn strongest(all: &[Arrow], nodes: usize, wanted: impl Fn(&Arrow) -> bool) -> Vec<Arrow> {
     let (mut has, mut extra) = (vec![[false; 2]; nodes], 4 + nodes / 2);
     let mut shown = all.to_vec();
-    shown.retain(|&([from, to], steps)| {
+    shown.retain(|arrow @ &Arrow { ends: [from, to], count, .. }| {
         let is_first = from != to
             && !(std::mem::replace(&mut has[from][0], true)
                 & std::mem::replace(&mut has[to][1], true));
-        let is_extra = !is_first && extra > 0 && 50 * steps >= all[0].1;
+        let is_extra = !is_first && extra > 0 && 50 * count >= all[0].count;
         extra -= usize::from(is_extra);
-        is_first || is_extra
+        is_first || is_extra || wanted(arrow)
     });
     shown
 }
 
 impl NodeShape {
-    fn new(detail: &Detail, node: Node) -> Self {
-        let events = detail
-            .follows
-            .iter()
-            .filter(|edge| edge.0 == node || node == Node::End && edge.1 == node);
-        let (name, colour) = match node {
-            Node::Start => ("start".to_owned(), None),
-            Node::End => ("end".to_owned(), None),
-            Node::Other => (format!("{} other activities", detail.other_activities), None),
-            Node::Activity(at) if detail.activities[at].0.is_empty() => ("(none)".to_owned(), None),
-            Node::Activity(at) => (detail.activities[at].0.clone(), (at < COLOURS).then_some(at)),
-        };
-        let is_dot = matches!(node, Node::Start | Node::End);
-        let lines = if is_dot { Vec::new() } else { text::lines(&name, LINE) };
+    fn new(node: &Node, is_dot: bool) -> Self {
+        let lines = if is_dot { Vec::new() } else { text::lines(&node.name, LINE) };
         let (width, height) = match lines.iter().map(|line| line.width()).max() {
             Some(longest) => (
                 24.0 + CHARACTER * longest.max(8) as f64,
@@ -117,7 +129,7 @@ impl NodeShape {
             ),
             None => (DOT, DOT),
         };
-        Self { name, lines, events: events.map(|edge| edge.2).sum(), colour, width, height }
+        Self { lines, width, height }
     }
 }
 

@@ -1,6 +1,8 @@
 //! The report of a discovery.
 
+mod cases;
 mod charts;
+mod follows;
 mod graph;
 mod layers;
 mod map;
@@ -9,13 +11,9 @@ mod tables;
 use std::io;
 
 use minijinja::{Environment, Value, context};
-use unbraid_engine::{Detail, Discovery, ExampleCase, ExampleEvent, RankedRule, Variant};
+use unbraid_engine::{Discovery, RankedRule};
 
 use crate::templates::{COLOURS, environment, failure};
-use crate::text;
-
-/// So many steps of a variant are shown.
-const STEPS: usize = 16;
 
 /// The page for a [`Discovery`] that was made in detail, of the log with these `names`.
 pub fn report(names: &[impl AsRef<str>], discovery: &Discovery) -> io::Result<String> {
@@ -29,6 +27,9 @@ pub fn report(names: &[impl AsRef<str>], discovery: &Discovery) -> io::Result<St
             ),
         ),
         ("view.html", include_str!("../../templates/view.html")),
+        ("parts.html", include_str!("../../templates/parts.html")),
+        ("waits.html", include_str!("../../templates/waits.html")),
+        ("deviations.html", include_str!("../../templates/deviations.html")),
         ("tables.html", include_str!("../../templates/tables.html")),
         ("map.svg", include_str!("../../templates/map.svg")),
         ("graph.svg", include_str!("../../templates/graph.svg")),
@@ -49,7 +50,14 @@ fn render(
         graph => discovery.graph.as_ref().map(|own| graph::draw(own, &discovery.columns)),
         schema => tables::draw(&discovery.tables),
         tables => discovery.tables,
-        ..Value::from_serialize(discovery)
+        events => discovery.events,
+        found => discovery.found,
+        verdict => discovery.verdict,
+        weak => discovery.weak,
+        columns => discovery.columns,
+        placeholders => discovery.placeholders,
+        notes => discovery.notes,
+        warnings => discovery.warnings,
     })
 }
 
@@ -64,43 +72,17 @@ fn view(discovery: &Discovery, rank: usize, rule: &RankedRule) -> Value {
         bar => if best > 0.0 { 100.0 * rule.score / best } else { 0.0 },
         inside => ranks(&|other| rule.nests_in(other)),
         around => ranks(&|other| other.nests_in(rule)),
-        detail => rule.portrait.detail.as_ref().map(|own| detail(rule, own)),
-        ..Value::from_serialize(rule)
-    }
-}
-
-fn detail(rule: &RankedRule, detail: &Detail) -> Value {
-    let step = |name: &String| {
-        let colour =
-            detail.activities.iter().take(COLOURS).position(|activity| activity.0 == *name);
-        context! { name, colour }
-    };
-    let variant = |variant: &Variant| {
-        let runs = variant.activities.chunk_by(|a, b| a == b).take(STEPS);
-        context! {
-            steps => runs.clone().map(|run| context! { times => run.len(), ..step(&run[0]) }).collect::<Vec<_>>(),
-            more => variant.events - runs.map(<[_]>::len).sum::<usize>() as u64,
-            cases => variant.cases,
-            share => variant.cases as f64 / rule.cases as f64,
-        }
-    };
-    let mut times =
-        detail.examples.iter().flat_map(|example| &example.events).filter_map(|event| event.micros);
-    let are_dates = times.all(|time| time % 86_400_000_000 == 0);
-    let event = |event: &ExampleEvent| {
-        let time = event.micros.map(|micros| text::time(micros, are_dates));
-        context! { number => event.event, time, step => step(&event.activity), cells => event.cells }
-    };
-    let example = |example: &ExampleCase| {
-        context! { case => example.case, size => example.size, events => example.events.iter().map(event).collect::<Vec<_>>() }
-    };
-    context! {
-        map => map::draw(detail),
-        variants => rule.portrait.variants.iter().map(variant).collect::<Vec<_>>(),
-        all_variants => rule.portrait.all_variants,
-        sizes => charts::sizes(&detail.sizes),
-        durations => charts::durations(&detail.durations),
-        columns => rule.portrait.example_columns,
-        examples => detail.examples.iter().map(example).collect::<Vec<_>>(),
+        detail => rule.analysis.as_ref().map(|analysis| cases::describe(analysis, &rule.excerpt)),
+        rule => rule.rule,
+        score => rule.score,
+        convincing => rule.convincing,
+        cases => rule.cases,
+        coverage => rule.coverage,
+        single_event_cases => rule.single_event_cases,
+        median_size => rule.median_size,
+        max_size => rule.max_size,
+        why => rule.why,
+        same_cases => rule.same_cases,
+        command => rule.command,
     }
 }

@@ -10,7 +10,7 @@ mod index;
 mod label;
 #[cfg(feature = "nets")]
 mod net;
-mod nulls;
+pub(crate) mod nulls;
 mod on_log;
 mod rules;
 #[cfg(feature = "search")]
@@ -29,6 +29,7 @@ use crate::process::Failure;
 /// Finds the cases hidden in event logs
 #[derive(Parser)]
 #[command(
+    name = "unbraid",
     version,
     max_term_width = 100,
     after_help = "Examples:

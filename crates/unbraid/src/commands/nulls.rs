@@ -5,7 +5,12 @@ use unbraid_engine::{LikelyNull, Log};
 use crate::terminal::{shell, warn};
 
 pub(super) async fn warn_of_nulls(log: &Log) {
-    log.likely_nulls().await.iter().map(null_warning).for_each(warn);
+    null_warnings(log).await.into_iter().for_each(warn);
+}
+
+/// One for each text that looks like a null marker, and is read as a value.
+pub async fn null_warnings(log: &Log) -> Vec<String> {
+    log.likely_nulls().await.iter().map(null_warning).collect()
 }
 
 /// The same while `work` starts, so that no core waits for it.

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use unbraid_cluster::{ClusterRunner, SchedulerUrl};
+use unbraid_cluster::{ClusterRunner, JobProgress, SchedulerUrl};
 use unbraid_engine::Runner;
 use unbraid_engine::datafusion::prelude::SessionConfig;
 
 use super::tls::Tls;
 use crate::process::Failure;
-use crate::terminal::progress;
+use crate::terminal::progress::{self, Observer};
 
 #[derive(clap::Args)]
 pub(super) struct ClusterFlags {
@@ -31,11 +31,26 @@ impl ClusterFlags {
         self.scheduler.is_some()
     }
 
-    pub(super) async fn connect(&self) -> Result<Option<Cluster>, Failure> {
+    pub(super) async fn connect(
+        &self,
+        observer: Option<Observer>,
+    ) -> Result<Option<Cluster>, Failure> {
         let Some(url) = self.scheduler.clone() else { return Ok(None) };
         let runner = ClusterRunner::connect(url, self.tls.security()?.unwrap_or_default()).await?;
         let runner = self.job_name.iter().fold(runner, ClusterRunner::with_name);
-        Ok(Some(Cluster(Arc::new(runner.on_progress(progress::jobs())))))
+        let runner = match observer {
+            Some(observer) => runner.on_progress(
+                move |JobProgress { stage, stages, tasks_done, tasks, .. }| {
+                    observer(
+                        &format!("stage {stage} of {stages} on the cluster"),
+                        tasks_done,
+                        tasks,
+                    );
+                },
+            ),
+            None => runner.on_progress(progress::jobs()),
+        };
+        Ok(Some(Cluster(Arc::new(runner))))
     }
 }
 

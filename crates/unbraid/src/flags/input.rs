@@ -48,7 +48,12 @@ pub(crate) struct Input {
 impl Input {
     /// The saved one, with these flags in place of what it says.
     pub(crate) fn recipe(&self) -> Result<Recipe, Failure> {
-        let mut recipe = self.layout.recipe()?;
+        Ok(self.over(self.layout.saved.read()?))
+    }
+
+    /// Puts these flags in place of what a recipe says.
+    pub(crate) fn over(&self, recipe: Recipe) -> Recipe {
+        let mut recipe = self.layout.over(recipe);
         let saved = recipe.derive.len();
         for given in &self.derive {
             match recipe.derive[..saved].iter_mut().rfind(|(name, _)| *name == given.0) {
@@ -68,7 +73,7 @@ impl Input {
         if self.keep_spellings {
             recipe.respell = Some(Vec::new());
         }
-        Ok(recipe)
+        recipe
     }
 
     pub(crate) async fn open(&self, recipe: &Recipe, work: &WorkDir) -> Result<Log, Failure> {

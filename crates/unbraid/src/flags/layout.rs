@@ -49,10 +49,14 @@ pub(crate) struct Layout {
 impl Layout {
     /// The saved one, with these flags in place of what it says.
     pub(crate) fn recipe(&self) -> Result<Recipe, Failure> {
-        let mut recipe = self.saved.read()?;
+        Ok(self.over(self.saved.read()?))
+    }
+
+    /// Puts these flags in place of what a recipe says.
+    pub(super) fn over(&self, mut recipe: Recipe) -> Recipe {
         self.put_over(&mut recipe.read);
         recipe.nulls.extend_from_slice(&self.null);
-        Ok(recipe)
+        recipe
     }
 
     fn put_over(&self, read: &mut ReadOptions) {

@@ -6,6 +6,7 @@ use unbraid_engine::Runner;
 use unbraid_engine::datafusion::prelude::SessionConfig;
 
 use crate::process::Failure;
+use crate::terminal::progress::Observer;
 
 #[derive(clap::Args)]
 pub(super) struct ClusterFlags {}
@@ -15,7 +16,7 @@ impl ClusterFlags {
         false
     }
 
-    pub(super) async fn connect(&self) -> Result<Option<Cluster>, Failure> {
+    pub(super) async fn connect(&self, _: Option<Observer>) -> Result<Option<Cluster>, Failure> {
         Ok(None)
     }
 }

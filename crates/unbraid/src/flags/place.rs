@@ -6,6 +6,7 @@ use unbraid_engine::{MAX_PARTITIONS, RuleFinder, WorkDir};
 use super::cluster::{Cluster, ClusterFlags};
 use super::{Staging, values};
 use crate::process::Failure;
+use crate::terminal::progress::Observer;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Where it runs")]
@@ -44,12 +45,30 @@ impl Where {
     }
 
     pub(crate) fn work_dir(&self) -> Result<WorkDir, Failure> {
-        let default = if self.cluster.are_given() { WorkDir::temporary } else { WorkDir::default };
+        self.work_dir_or(WorkDir::default)
+    }
+
+    /// `unlimited` is for a run in this process with no limit on its memory.
+    pub(crate) fn work_dir_or(&self, unlimited: fn() -> WorkDir) -> Result<WorkDir, Failure> {
+        let default = match (self.cluster.are_given(), self.memory_limit) {
+            (true, _) => WorkDir::temporary,
+            (false, Some(_)) => WorkDir::default,
+            (false, None) => unlimited,
+        };
         Ok(self.staging.work_dir()?.unwrap_or_else(default))
     }
 
+    /// Its jobs are shown on standard error.
     pub(crate) async fn connect(&self) -> Result<Option<Cluster>, Failure> {
-        self.cluster.connect().await
+        self.cluster.connect(None).await
+    }
+
+    /// The same, where an `observer` hears of them.
+    pub(crate) async fn connect_with(
+        &self,
+        observer: Observer,
+    ) -> Result<Option<Cluster>, Failure> {
+        self.cluster.connect(Some(observer)).await
     }
 
     pub(crate) fn finder(&self, cluster: Option<&Cluster>) -> RuleFinder {

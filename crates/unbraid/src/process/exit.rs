@@ -1,14 +1,13 @@
 //! How the process ends.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::process::ExitCode;
 use std::sync::Mutex;
 
 use super::Failure;
 use crate::terminal::say;
 
 /// Runs a command, and reports its failure in one line.
-pub(crate) fn exit_code(command: impl FnOnce() -> Result<(), Failure>) -> ExitCode {
+pub(crate) fn exit_code(command: impl FnOnce() -> Result<(), Failure>) -> u8 {
     // The Parquet reader panics at some damaged files, which is caught and reported as the file's
     // fault. So a panic is printed only if it gets this far, unless a backtrace is asked for.
     static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
@@ -21,8 +20,8 @@ pub(crate) fn exit_code(command: impl FnOnce() -> Result<(), Failure>) -> ExitCo
     }
 
     let (code, message) = match catch_unwind(AssertUnwindSafe(command)) {
-        Ok(Ok(())) => return ExitCode::SUCCESS,
-        Ok(Err(failure)) if failure.is_closed_pipe() => return ExitCode::SUCCESS,
+        Ok(Ok(())) => return 0,
+        Ok(Err(failure)) if failure.is_closed_pipe() => return 0,
         Ok(Err(failure)) => (failure.code(), failure.to_string()),
         Err(_) => {
             let panic = LAST_PANIC.lock().map(|last| last.clone()).unwrap_or_default();
@@ -30,7 +29,7 @@ pub(crate) fn exit_code(command: impl FnOnce() -> Result<(), Failure>) -> ExitCo
         }
     };
     format!("error: {message}").lines().for_each(say);
-    ExitCode::from(code)
+    code
 }
 
 /// Prints each panic again. A server outlives the panic of a task, and its log should show it.

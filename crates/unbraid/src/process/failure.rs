@@ -14,22 +14,27 @@ use super::advice::{self, advised};
 
 /// Why a command stopped early.
 #[derive(Debug)]
-pub(crate) enum Failure {
+pub enum Failure {
     /// A flag does not fit the log.
     Usage {
+        /// That flag.
         flag: &'static str,
+        /// Why not.
         cause: Error,
     },
     /// The flags, a query or a net are wrong by themselves.
     Misuse(String),
+    /// The library has failed.
     Engine(Error),
     /// An optional part has failed, in these words. If the user was wrong, that is a `Misuse`.
     Other(String),
     /// Standard output, or the operating system.
     Io(io::Error),
-    /// The process has come to hold so many bytes, and is about to break its limit.
+    /// The process is about to break its limit.
     Memory {
+        /// The bytes that it has come to hold.
         held: u64,
+        /// Those of the limit.
         limit: u64,
     },
     /// A verification has found so many violations.
@@ -44,7 +49,7 @@ pub(crate) enum Failure {
 
 impl Failure {
     /// Blames a flag for an error.
-    pub(crate) fn usage(flag: &'static str) -> impl Fn(Error) -> Self {
+    pub fn usage(flag: &'static str) -> impl Fn(Error) -> Self {
         move |cause| Self::Usage { flag, cause }
     }
 
@@ -73,7 +78,8 @@ impl Failure {
         Duration::from_millis(if matches!(self, Self::Memory { .. }) { 0 } else { 500 })
     }
 
-    pub(crate) fn code(&self) -> u8 {
+    /// The exit status.
+    pub fn code(&self) -> u8 {
         match self {
             Self::Usage { .. }
             | Self::Misuse(_)

@@ -9,6 +9,6 @@ mod log;
 mod memory;
 
 pub(crate) use self::exit::{exit_code, report_panics};
-pub(crate) use self::failure::Failure;
+pub use self::failure::Failure;
 pub(crate) use self::interruption::Interruption;
 pub(crate) use self::log::start_log;

@@ -1,6 +1,6 @@
 //! Progress, on standard error.
 
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressState, ProgressStyle};
@@ -9,6 +9,9 @@ use unbraid_cluster::JobProgress;
 use unbraid_engine::{Job, Progress};
 
 use super::{counted, say};
+
+/// Hears what is being done, how many of its parts are done, and how many it has.
+pub type Observer = Arc<dyn Fn(&str, usize, usize) + Send + Sync>;
 
 /// They are drawn only on a terminal.
 pub(super) static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
@@ -25,25 +28,29 @@ fn shown(style: ProgressStyle) -> ProgressBar {
 /// An observer that draws the share of a job that is done.
 pub(crate) fn bar() -> impl Fn(Progress) + Send + Sync {
     let bar = shown(style("{spinner} {msg:<21} {wide_bar} {percent:>3}% {elapsed}"));
-    move |Progress { job, done, total, .. }| {
-        bar.set_length(total as u64);
-        bar.set_position(done as u64);
-        bar.set_message(match job {
-            Job::Filter => "1/2 counting values",
-            Job::Count => "1/2 counting events",
-            Job::Survey => "checking quotes",
-            Job::Placeholders => "looking for placeholders",
-            Job::Spellings => "comparing spellings",
-            Job::Times => "checking times",
-            Job::Scatter => "splitting a rule",
-            Job::Round => "contracting a rule",
-            Job::Cases if done < total => "reading events",
-            Job::Cases => "making cases",
-            Job::Discover if done < total => "2/2 reading events",
-            Job::Discover => "2/2 scoring rules",
-            _ if done < total => "2/2 routing columns",
-            _ => "2/2 finding instances",
-        });
+    move |progress| {
+        bar.set_length(progress.total as u64);
+        bar.set_position(progress.done as u64);
+        bar.set_message(doing(progress));
+    }
+}
+
+pub(crate) fn doing(Progress { job, done, total, .. }: Progress) -> &'static str {
+    match job {
+        Job::Filter => "1/2 counting values",
+        Job::Count => "1/2 counting events",
+        Job::Survey => "checking quotes",
+        Job::Placeholders => "looking for placeholders",
+        Job::Spellings => "comparing spellings",
+        Job::Times => "checking times",
+        Job::Scatter => "splitting a rule",
+        Job::Round => "contracting a rule",
+        Job::Cases if done < total => "reading events",
+        Job::Cases => "making cases",
+        Job::Discover if done < total => "2/2 reading events",
+        Job::Discover => "2/2 scoring rules",
+        _ if done < total => "2/2 routing columns",
+        _ => "2/2 finding instances",
     }
 }
 

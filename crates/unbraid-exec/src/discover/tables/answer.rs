@@ -63,13 +63,12 @@ impl Run {
             rule.set_placeholders(
                 placeholders
                     .iter()
-                    .filter(|placeholder| rule.portrait.columns.contains(&placeholder.column))
+                    .filter(|placeholder| rule.columns.contains(&placeholder.column))
                     .cloned()
                     .collect(),
             );
             let roots = self.tables.all.iter().zip(roles).filter(|(_, role)| **role == Role::Root);
             rule.roots = roots.map(|(own, _)| own.table.name.clone()).collect();
-            rule.portrait.example_columns = ["table", "key"].map(String::from).into();
             rule
         };
         let mut discovery = Discovery::of(

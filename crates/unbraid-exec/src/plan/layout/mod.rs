@@ -62,6 +62,8 @@ pub(crate) struct Layout {
     pub(crate) part_bytes: usize,
     /// Whether it has a time and an activity of its own.
     pub(crate) for_mining: bool,
+    /// Whether its pieces say where each event belongs in its case, as [`Piece::Events`].
+    pub(crate) places_events: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -109,7 +111,10 @@ impl Layout {
         scan: Option<&Scan<'_>>,
     ) -> Self {
         let (format, for_mining) = (output.format, Self::is_for_mining(&output, options));
-        let mut wants = cells(log, format == OutputFormat::Parquet, options.for_state);
+        let mut wants = match options.without_cells {
+            true => Vec::new(),
+            false => cells(log, format == OutputFormat::Parquet, options.for_state),
+        };
         let reader = Reader::new(log, wants.clone(), None);
         let names = Vec::from_iter(reader.fields().map(|field| field.name().clone()));
         let mut theirs = Vec::from_iter(names.iter().cloned().zip((0..).map(Content::Cell)));
@@ -155,6 +160,8 @@ impl Layout {
                 Content::EventId,
             ]));
             reserved = INDEX_COLUMNS.into();
+        } else if let Some(activity) = activity.clone().filter(|_| options.without_cells) {
+            ours.push((ACTIVITY, activity));
         } else if let Some(activity) = activity {
             let is_flat = format != OutputFormat::Xes;
             ours.extend(is_flat.then_some((CASE, Content::Trace)));
@@ -193,6 +200,7 @@ impl Layout {
             partitioned: Vec::new(),
             earlier: None,
             objects: objects.map(Arc::new),
+            places_events: false,
             for_mining,
             output,
             clock,
@@ -219,6 +227,11 @@ impl Layout {
             }
         };
         Arc::new(Schema::new(self.columns.iter().map(field).collect::<Vec<_>>()))
+    }
+
+    /// Whether its events have times that the log gives, and not made-up ones.
+    pub(crate) fn has_times(&self) -> bool {
+        self.clock.is_some() || self.tables.is_some()
     }
 
     /// Of a labelled batch in which every event should have one.

@@ -50,7 +50,7 @@ impl Layout {
                 return Ok(vec![(String::new(), Piece::Rows(self.following(batch)?, keys))]);
             }
             Piece::Rows(batch, _) => batch,
-            Piece::Items(_) => return Ok(vec![(String::new(), piece)]),
+            Piece::Events(..) | Piece::Items(_) => return Ok(vec![(String::new(), piece)]),
         };
         let texts = self.partitioned.iter().map(|&at| cast(batch.column(at), &DataType::Utf8));
         let (texts, mut values) = (texts.collect::<Result<Vec<_>, _>>()?, Vec::new());

@@ -12,6 +12,7 @@ use datafusion::arrow::datatypes::{Schema, SchemaRef};
 use datafusion::common::internal_err;
 use datafusion::error::Result;
 use itertools::Itertools;
+use unbraid_analysis::TraceEvent;
 use unbraid_core::cases::NO_CASE;
 use unbraid_formats::TextBatch;
 use unbraid_formats::text::{TextColumn, constant, from_runs};
@@ -29,6 +30,8 @@ use crate::plan::{Labels, SplitPlace};
 pub(crate) enum Piece {
     /// For XES, each row has a key, which may say that it has attributes of a trace and is no event.
     Rows(RecordBatch, Vec<EventKey>),
+    /// Rows of events, each with its place in its case.
+    Events(RecordBatch, Vec<TraceEvent>),
     /// A part of OCEL.
     Items(Vec<u8>),
 }
@@ -111,6 +114,13 @@ impl Writer {
         let columns =
             (0..layout.columns.len()).map(|at| self.column(at, read, &events, places.as_ref()));
         let batch = RecordBatch::try_new(Arc::clone(&self.schema), columns.try_collect()?)?;
+        if layout.places_events {
+            let place = |event: &Event| {
+                let time = event.time.filter(|_| layout.has_times());
+                TraceEvent::new(event.trace, event.number, time, event.rank)
+            };
+            return Ok(vec![Piece::Events(batch, events.iter().map(place).collect())]);
+        }
         let traces = self
             .table()
             .filter(|_| is_xes && self.labels.is_of_case)
@@ -148,7 +158,7 @@ impl Writer {
             let by_row = first_rank
                 + if self.is_reversed { file.end - 1 - number } else { number - file.start };
             let rank = ranks.get(self.done + row).copied().unwrap_or(by_row);
-            let is_made_up = layout.for_mining && layout.clock.is_none() && layout.tables.is_none();
+            let is_made_up = layout.for_mining && !layout.has_times();
             let time = is_made_up
                 .then(|| DateTime::from_timestamp(rank.into(), 0).map(Time::from))
                 .flatten();

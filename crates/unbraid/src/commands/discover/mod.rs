@@ -21,9 +21,13 @@ use crate::terminal::{shell, tell, wrote};
   unbraid discover events.csv --why customer
   unbraid discover events.csv --save recipe.toml")]
 pub(crate) struct Arguments {
-    /// Also write a report with process maps and charts, as one HTML file
+    /// Also write a report with process maps, waiting times, variants and deviating cases, as one HTML file; implies --detail
     #[arg(long, value_name = "FILE.html", help_heading = "Output", value_parser = values::page)]
     report: Option<PathBuf>,
+
+    /// Also work out the waiting times, variants and deviating cases of the first five rules; JSON has them all
+    #[arg(long, help_heading = "Output")]
+    detail: bool,
 
     /// Also write a recipe: how the log is read, and the first rule. Other commands take it by --recipe
     #[arg(long, value_name = "FILE.toml", help_heading = "Output", value_parser = values::recipe)]
@@ -48,7 +52,7 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     pub(super) fn run(self) -> Result<(), Failure> {
-        let Self { report, save, why, printing, timing, input, place } = &self;
+        let Self { report, detail, save, why, printing, timing, input, place } = &self;
         let mut recipe = timing.over(input.recipe()?);
         recipe.drop_rule();
         super::on_log::run(
@@ -63,9 +67,9 @@ impl Arguments {
                     .transpose()?;
                 let target = report.as_deref().map(|path| log.claim_page(path)).transpose()?;
                 let saved = save.as_deref().map(|path| log.claim_page(path)).transpose()?;
-                let mut discovery = match target {
-                    Some(_) => finder.discover_in_detail(&log, &options).await?,
-                    None => finder.discover(&log, &options).await?,
+                let mut discovery = match *detail || target.is_some() {
+                    true => finder.discover_in_detail(&log, &options).await?,
+                    false => finder.discover(&log, &options).await?,
                 };
                 let activity =
                     discovery.activity.as_ref().filter(|_| discovery.is_activity_revised);

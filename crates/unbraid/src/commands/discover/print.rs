@@ -2,9 +2,10 @@
 
 use std::io::{self, Write};
 
+use itertools::Itertools;
 use serde_json::json;
-use unbraid_engine::{Discovery, RankedRule, TableRole, TableUse, Verdict};
-use unbraid_web::percent;
+use unbraid_engine::{Analysis, Discovery, RankedRule, TableRole, TableUse, Verdict, Wait};
+use unbraid_web::{duration, percent};
 
 use crate::flags::Format;
 use crate::terminal::{count, counted, json_text, printable};
@@ -112,7 +113,7 @@ pub(super) fn why(
     let column = discovery.columns.iter().find(|column| column.column == name);
     let (score, why) = column
         .map_or((None, "It was not among the columns to search."), |used| (used.score, &used.why));
-    let is_other = |first: &&RankedRule| discovery.found && first.portrait.columns != [name];
+    let is_other = |first: &&RankedRule| discovery.found && first.columns != [name];
     let winner = discovery.rules.first().filter(is_other);
     let (rule, best) = winner.map(|first| (&first.rule, first.score)).unzip();
     match format {
@@ -150,22 +151,42 @@ fn lines(discovery: &Discovery, rule: &RankedRule) -> Vec<(&'static str, String)
         ("sizes", format!("{sizes} events, median {median}")),
     ];
     lines.extend(rule.max_gap.map(|gap| ("max gap", humantime::format_duration(gap).to_string())));
-    if let Some(commonest) = rule.portrait.variants.first() {
+    if !rule.sequence.is_empty() {
         let name = |activity: &String| {
             if activity.is_empty() { "(none)".to_owned() } else { activity.clone() }
         };
         let mut steps: Vec<_> = rule.sequence.iter().take(STEPS).map(name).collect();
-        let more = commonest.events - steps.len() as u64;
+        let more = rule.sequence_events - steps.len() as u64;
         steps.extend((more > 0).then(|| format!("{} more", count(more))));
         let cases = counted(rule.sequence_cases, "case");
         lines.push(("commonest", format!("{} ({cases})", steps.join(" → "))));
     }
+    lines.extend(rule.analysis.iter().flat_map(findings));
     lines.push(("why", rule.why.clone()));
     let ranks = (1..).zip(&discovery.rules).filter(|(_, other)| rule.nests_in(other));
     let ranks: Vec<_> = ranks.map(|(rank, _)| format!("rule {rank}")).collect();
     lines.extend((!ranks.is_empty()).then(|| ("nests in", ranks.join(", "))));
     lines.extend((!rule.same_cases.is_empty()).then(|| ("same as", rule.same_cases.join("; "))));
     lines
+}
+
+/// Where most of the time goes, and how many cases deviate.
+fn findings(analysis: &Analysis) -> Vec<(&'static str, String)> {
+    let slowest = analysis.waits.first().and_then(|wait| {
+        let (share, median) = (wait.share.filter(|&share| share > 0.0)?, wait.median_seconds?);
+        let [share, median] = [percent(share), duration((median * 1e6) as u64)];
+        let Wait { from_activity: from, to_activity: to, .. } = wait;
+        Some(("slowest", format!("{from} → {to}: {share} of the time, median {median}")))
+    });
+    let kinds = analysis.deviations.chunk_by(|a, b| a.kind == b.kind);
+    let kinds =
+        kinds.map(|alike| format!("{} {}", count(alike.len() as u64), alike[0].kind)).join(", ");
+    let deviating = match analysis.deviating_cases {
+        0 => "none".to_owned(),
+        cases => format!("{}: {kinds}", counted(cases, "case")),
+    };
+    let variants = count(analysis.variants.len() as u64);
+    [("variants", variants)].into_iter().chain(slowest).chain([("deviating", deviating)]).collect()
 }
 
 fn wrapped(text: &str) -> String {

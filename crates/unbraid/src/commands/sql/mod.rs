@@ -36,6 +36,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 /// Run SQL, with unbraid's functions, in DataFusion's shell
 ///
 /// The table functions are discover_cases(LOG), label_cases(LOG, RULE), evaluate_rule(LOG, TRUTH, RULE),
+/// waiting_times(LOG, RULE), case_variants(LOG, RULE), deviating_cases(LOG, RULE),
 /// attribute_stats(LOG), correlation_rules(LOG, ALPHA, BETA), correlation_instances(LOG, ALPHA, BETA) and
 /// search_events(INDEX, QUERY), where LOG is a table, a view, a path or a list of paths. The aggregate c2mb(a, b)
 /// gives the figures of one rule. With neither -c nor -f, SQL is read from standard input.
