@@ -106,15 +106,25 @@ class _Polars(Frame):
         self.frame = frame.collect() if self.is_lazy else frame
 
     def stream(self) -> object:
-        # Arrow has no type for these.
-        polars, texts = self.polars, []
+        polars, changed = self.polars, []
         for column in self.frame:
             if column.dtype == polars.Object:
-                own = [None if it is None else str(it) for it in column]
-                texts.append(polars.Series(column.name, own, polars.String))
-            elif str(column.dtype) in ("Int128", "UInt128"):
-                texts.append(column.cast(polars.String))
-        return self.frame.with_columns(texts)
+                texts = [None if it is None else str(it) for it in column]
+                changed.append(polars.Series(column.name, texts, polars.String))
+            elif (portable := self._portable(column.dtype)) != column.dtype:
+                changed.append(column.cast(portable))
+        return self.frame.with_columns(changed)
+
+    def _portable(self, dtype: Any) -> Any:
+        """With text for the types that Arrow lacks, or that Polars exports in a way of its own."""
+        polars = self.polars
+        if isinstance(dtype, polars.List):
+            return polars.List(self._portable(dtype.inner))
+        elif isinstance(dtype, polars.Array):
+            return polars.Array(self._portable(dtype.inner), dtype.size)
+        elif isinstance(dtype, polars.Struct):
+            return polars.Struct({it.name: self._portable(it.dtype) for it in dtype.fields})
+        return polars.String if str(dtype) in ("Null", "Int128", "UInt128") else dtype
 
     def labelled(self, labels: Labels) -> Any:
         frame, ids = self.frame, self.polars.DataFrame(labels.ids).to_series().alias(CASE_ID)

@@ -29,7 +29,15 @@ _Data = TypeVar("_Data")
 # The keywords that change which cases a rule gives, and that hold no secret.
 _SHAPING = {"activity", "time", "time_format", "timezone", "order", "derive", "where", "null"}
 _SHAPING |= {"keep_placeholders", "keep_spellings", "join_spellings", "tables", "recipe"}
-_SHAPING |= {"input_format", "encoding", "separator", "header_line", "skip_lines", "sheet", "records"}
+_SHAPING |= {
+    "input_format",
+    "encoding",
+    "separator",
+    "header_line",
+    "skip_lines",
+    "sheet",
+    "records",
+}
 
 
 def discover(data: object, **options: Unpack[Options]) -> Discovery:

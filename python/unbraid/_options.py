@@ -17,73 +17,78 @@ class Options(TypedDict, total=False):
     """How data is read and shaped, and where the work runs. What is left out is guessed.
 
     Each keyword is the command's flag of that name, and `None` is the same as leaving it out.
+
+    Attributes:
+        recipe: A recipe, or the path of one. The other keywords override it.
+        activity: The column of the activity.
+        time: The column of the time, those of the date and the time of day, or "none".
+        time_format: "ymd", "dmy" or "mdy"; "s", "ms", "us" or "ns" since 1970; "excel"; or a
+            strftime pattern.
+        timezone: The zone of times that have none, such as "Europe/Berlin". It is UTC by default.
+        order: The column that orders events with no time or the same time.
+        columns: The only columns to correlate. `*` and `?` match any text and any character.
+        ignore: The columns not to correlate.
+        derive: Further columns for rules to use, each by its SQL: {"id": "substr(customer, 5)"}.
+        where: SQL conditions. The rows that fail one are left out.
+        null: Texts that stand for no value: "N/A" in every column, or "order_id=0" in one.
+        keep_placeholders: Do not guess that values such as NULL or 0 mean "none".
+        keep_spellings: Compare ids as they are written, even where sources spell them as 007 and 7.
+        join_spellings: Take such ids for one, whatever their events show.
+        tables: Whether several sources are related tables, or else one log of events.
+        input_format: How files of text are read.
+        encoding: That of files of text, such as "windows-1252".
+        separator: The character between cells.
+        header_line: The line that names the columns, from 1, or 0 for none.
+        skip_lines: How many lines stand above the table.
+        sheet: The sheets of a workbook.
+        records: The key of the list of events in a JSON document.
+        scheduler: The cluster to run on, as "df://HOST:PORT".
+        job_name: What the names of its jobs there start with.
+        tls_ca: For a cluster with TLS: the authority's certificate.
+        tls_cert: This process's certificate.
+        tls_key: The key of that.
+        tls_name: The name in the servers' certificates.
+        work_dir: A folder or an S3 URL for what is staged or spilled. A cluster's executors must
+            see it.
+        memory_limit: What the work may hold, in bytes or as "4GB". The rest goes to `work_dir`.
+        partitions: How many tasks run side by side.
+        progress: Whether to show a bar, which is the default in a terminal and in a notebook. A
+            function is called in its place, with what is being done, the parts that are done, and
+            all parts.
     """
 
     recipe: Recipe | str | os.PathLike[str] | None
-    """A recipe, or the path of one. The other keywords override it."""
     activity: str | None
-    """The column of the activity."""
     time: str | tuple[str, str] | None
-    """The column of the time, those of the date and the time of day, or "none"."""
     time_format: str | None
-    """"ymd", "dmy" or "mdy"; "s", "ms", "us" or "ns" since 1970; "excel"; or a strftime pattern."""
     timezone: str | tzinfo | None
-    """The zone of times that have none, such as "Europe/Berlin". It is UTC by default."""
     order: str | None
-    """The column that orders events with no time or the same time."""
     columns: str | Sequence[str] | None
-    """The only columns to correlate. `*` and `?` match any text and any character."""
     ignore: str | Sequence[str] | None
-    """The columns not to correlate."""
     derive: Mapping[str, str] | None
-    """Further columns for rules to use, each by its SQL: {"id": "substr(customer, 5)"}."""
     where: str | Sequence[str] | None
-    """SQL conditions. The rows that fail one are left out."""
     null: str | Sequence[str] | None
-    """Texts that stand for no value: "N/A" in every column, or "order_id=0" in one."""
     keep_placeholders: bool | None
-    """Do not guess that values such as NULL or 0 mean "none"."""
     keep_spellings: bool | None
-    """Compare ids as they are written, even where sources spell them as 007 and 7."""
     join_spellings: bool | None
-    """Take such ids for one, whatever their events show."""
     tables: bool | None
-    """Whether several sources are related tables, or else one log of events."""
     input_format: Literal["csv", "json", "jsonl", "xes", "text"] | None
-    """How files of text are read."""
     encoding: str | None
-    """That of files of text, such as "windows-1252"."""
     separator: str | None
-    """The character between cells."""
     header_line: int | None
-    """The line that names the columns, from 1, or 0 for none."""
     skip_lines: int | None
-    """How many lines stand above the table."""
     sheet: str | Sequence[str] | None
-    """The sheets of a workbook."""
     records: str | None
-    """The key of the list of events in a JSON document."""
     scheduler: str | None
-    """The cluster to run on, as "df://HOST:PORT"."""
     job_name: str | None
-    """What the names of its jobs there start with."""
     tls_ca: str | os.PathLike[str] | None
-    """For a cluster with TLS: the authority's certificate."""
     tls_cert: str | os.PathLike[str] | None
-    """This process's certificate."""
     tls_key: str | os.PathLike[str] | None
-    """The key of that."""
     tls_name: str | None
-    """The name in the servers' certificates."""
     work_dir: str | os.PathLike[str] | None
-    """A folder or an S3 URL for what is staged or spilled. A cluster's executors must see it."""
     memory_limit: int | str | None
-    """What the work may hold, in bytes or as "4GB". The rest goes to `work_dir`."""
     partitions: int | None
-    """How many tasks run side by side."""
     progress: bool | Callable[[str, int, int], object] | None
-    """Whether to show a bar, which is the default in a terminal and in a notebook. A function is
-    called in its place, with what is being done, the parts that are done, and all parts."""
 
 
 KEYWORDS = frozenset(Options.__annotations__)
@@ -97,7 +102,9 @@ _OTHERS |= {"drop_uncorrelated", "spreadsheet_safe"}
 def check(options: Mapping[str, object]) -> None:
     """Refuse a keyword that is none of `Options`, as Python would."""
     for name in options.keys() - KEYWORDS:
-        hint = "".join(f"; did you mean {it!r}?" for it in difflib.get_close_matches(name, KEYWORDS, 1))
+        hint = "".join(
+            f"; did you mean {it!r}?" for it in difflib.get_close_matches(name, KEYWORDS, 1)
+        )
         raise TypeError(f"unexpected keyword argument {name!r}{hint}")
 
 

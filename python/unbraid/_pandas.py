@@ -21,7 +21,9 @@ def to_arrow(frame: pandas.DataFrame) -> pyarrow.Table:
     """Its columns, and the levels of its index that have a name of their own or hold times."""
     arrays: dict[str, Any] = {}
     for label, values in _columns(frame):
-        name = first = ".".join(map(str, label)).rstrip(".") if isinstance(label, tuple) else str(label)
+        name = first = (
+            ".".join(map(str, label)).rstrip(".") if isinstance(label, tuple) else str(label)
+        )
         number = 1
         while name in arrays:
             number += 1
@@ -46,7 +48,7 @@ def _array(values: pandas.Series[Any]) -> Any:
         codes = values.cat.codes.to_numpy()
         return categories.take(pyarrow.array(codes, mask=codes < 0))
     elif isinstance(dtype, pandas.SparseDtype):
-        return _array(values.sparse.to_dense())
+        return _array(pandas.Series(values.to_numpy()))
     elif pandas.api.types.is_object_dtype(dtype):
         kinds = set(map(type, values.dropna().to_numpy()))
         is_plain = len(kinds) <= 1 and kinds <= _PLAIN
@@ -74,7 +76,7 @@ def _text(value: Any) -> str | None:
             return None
         case bool() | numpy.bool_():
             return str(value).lower()
-        case float() | numpy.floating() if float(value).is_integer() and abs(value) < 2**53:
+        case float() | numpy.floating() if float(value).is_integer() and abs(float(value)) < 2**53:
             return str(int(value))
         case date() | time():
             return value.isoformat()

@@ -38,7 +38,10 @@ def polars(args: Options, scratch: Path) -> Checks:
     for name in ("spans.parquet", "scm.parquet"):
         log = generated(args.folder, name, args.events, args.seed)
         command = [args.binary, "label", log, f"--out={scratch}/cases.parquet", "--format=json"]
-        for rule in ([], [measure(args.binary, "discover", log, "--format=json").answer["rules"][0]["rule"]]):
+        for rule in (
+            [],
+            [measure(args.binary, "discover", log, "--format=json").answer["rules"][0]["rule"]],
+        ):
             commands, calls = [], []
             for _ in range(3 * args.repeats):
                 commands.append(measure(*command, *(f"--rule={it}" for it in rule)))
@@ -59,7 +62,7 @@ def report(args: Options, scratch: Path) -> Checks:
         run = measure(args.binary, "discover", log, f"--report={page}")
         size = page.stat().st_size / 1e6
         print(
-            f"{name}, {LARGE:,} events: discover {plain.seconds:.1f} s and {plain.peak_mib:.0f} MiB, "
+            f"{name}, {LARGE:,} events: {plain.seconds:.1f} s and {plain.peak_mib:.0f} MiB, "
             f"with a report of {size:.1f} MB {run.seconds:.1f} s and {peak_mib([run]):.0f} MiB"
         )
         checks[f"{name}: the report has over 10 MB"] = size <= 10

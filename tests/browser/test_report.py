@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import random
 from collections import Counter, defaultdict
 from pathlib import Path
 
@@ -21,8 +22,7 @@ def report(browser, unbraid, tmp_path):
         answer = unbraid(*command.split(), *arguments, "--report", tmp_path / "report.html")
         browser.set_window_size(width, 900)
         browser.get((tmp_path / "report.html").as_uri())
-        for summary in browser.find_elements(By.CSS_SELECTOR, "details:not([open]) summary"):
-            summary.click()
+        browser.execute_script("document.querySelectorAll('details').forEach(it => it.open = true)")
         # A blocked request or a bad attribute would be logged.
         assert browser.get_log("browser") == []
         assert browser.execute_script("return performance.getEntriesByType('resource')") == []
@@ -82,7 +82,7 @@ def test_the_page_shows_the_cases_that_label_writes(browser, report, unbraid, tm
     steps = Counter(
         step for case in cases.values() for step in itertools.pairwise(["start", *case, "end"])
     )
-    arrows = texts(browser, "#rule-1 .map .edge title")
+    arrows = texts(browser, "#rule-1 .counts .edge title")
     assert len(arrows) > 10
     assert set(arrows) <= {f"{a} → {b}: {n}" for (a, b), n in steps.items()}
     sample = texts(browser, "#rule-1 .examples .case")[0]
@@ -92,16 +92,59 @@ def test_the_page_shows_the_cases_that_label_writes(browser, report, unbraid, tm
     assert abs(boxes(browser, "#rule-2")[0]["top"]) < 2
 
 
+def test_the_slowest_step_every_variant_and_each_deviating_case_are_shown(
+    browser, report, tmp_path
+):
+    odd = {100: "ab", 200: "acd", 300: "abbcd", 400: "abxcd"}
+    with (tmp_path / "log.csv").open("w") as file:
+        print("time,activity,ticket", file=file)
+        for case in range(600):
+            time = 1_700_000_000 + 500 * case
+            for step in odd.get(case, "abcd"):
+                time += (900 if step == "c" else 60) * (50 if case == 500 else 1) + case % 7
+                print(time, step, f"T{case}", sep=",", file=file)
+    analysis = report(tmp_path / "log.csv")["rules"][0]["analysis"]
+    assert texts(browser, "#rule-1 .times .edge.slow title") == ["b → c: 15 min"]
+    assert texts(browser, "#rule-1 .waits td:first-child")[0] == "b→ c"
+    rows = texts(browser, "#rule-1 .all-variants .path")
+    assert set(rows) == {"abcd", "ab", "ab \u00d72cd", "acd", "abxcd"}
+    assert sorted(texts(browser, "#rule-1 .all-variants .rare")) == ["b \u00d72", "c", "c", "x"]
+    reasons = [it["reason"] for it in analysis["deviations"]]
+    assert texts(browser, "#rule-1 .deviation .reason") == reasons
+    assert texts(browser, "#rule-1 .deviation summary code") == ["T100", "T200", "T300", "T500"]
+    assert texts(browser, "#rule-1 .group:nth-child(2) .events .chip") == list("acd")
+    assert texts(browser, "#rule-1 .marked .chip") == ["b", "c"]
+
+
+def test_a_page_stays_small_and_keeps_the_rarest_variant(browser, report, tmp_path):
+    chance = random.Random(1)
+    with (tmp_path / "log.csv").open("w") as file:
+        print("activity,ticket", file=file)
+        for case in range(9000):
+            middle = ["panic"] if case == 4000 else chance.choices("uvwxyz", k=8)
+            file.writelines(
+                f"{it},T{case}\n" for it in ["open", "assign", *middle, "solve", "close"]
+            )
+    analysis = report(tmp_path / "log.csv")["rules"][0]["analysis"]
+    shown = texts(browser, "#rule-1 .all-variants .path")
+    assert len(analysis["variants"]) > 8000 > 4 * len(shown) and "panic" in shown[-1]
+    assert sum(numbers(browser, "#rule-1 .all-variants td:first-child")) == 9000
+    assert (tmp_path / "report.html").stat().st_size < 2_000_000
+
+
+@pytest.mark.parametrize("measure", ["counts", "times"])
 @pytest.mark.parametrize(("seed", "width"), [(0, 1280), (2, 1280), (3, 1280), (5, 500), (14, 800)])
-def test_maps_can_be_read(browser, report, tmp_path, seed, width):
+def test_maps_can_be_read(browser, report, tmp_path, seed, width, measure):
     make_process.write(seed, tmp_path / "log.csv")
     report(tmp_path / "log.csv", "--ignore=truth", width=width)
-    (frame,) = boxes(browser, "#rule-1 .map svg")
-    nodes = boxes(browser, "#rule-1 .node rect")
+    (frame,) = boxes(browser, f"#rule-1 .{measure} svg")
+    nodes = boxes(browser, f"#rule-1 .{measure} .node rect")
     assert len(nodes) >= 2
     assert not any(overlap(a, b) for a, b in itertools.combinations(nodes, 2))
-    assert all(is_within(it, frame) for it in boxes(browser, "#rule-1 .map svg :is(text, rect)"))
-    for line in boxes(browser, "#rule-1 .node text:not(.again)"):
+    assert all(
+        is_within(it, frame) for it in boxes(browser, f"#rule-1 .{measure} svg :is(text, rect)")
+    )
+    for line in boxes(browser, f"#rule-1 .{measure} .node text:not(.again)"):
         assert any(is_within(line, node) for node in nodes)
 
 

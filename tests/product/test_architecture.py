@@ -30,8 +30,10 @@ def test_crates_depend_on_each_other_as_the_architecture_says():
     above = set()
     for crate, uses, unknown in table:
         needs = tomllib.loads((ROOT / f"crates/{crate}/Cargo.toml").read_text())["dependencies"]
-        ours = {it for it in needs if it.startswith("unbraid-")}
-        assert ours == {f"unbraid-{it}" for it in re.findall(r"[\w-]+", uses)}, crate
+        ours = {it for it in needs if it.startswith("unbraid")}
+        assert {it.removeprefix("unbraid-") for it in ours} == set(re.findall(r"[\w-]+", uses)), (
+            crate
+        )
         assert ours <= above, crate
         above.add(crate)
         barred = {it for word, names in NAMES.items() if word in unknown for it in names}

@@ -25,7 +25,9 @@ def assert_equal_to_pm4py(analysis, log):
         for own, theirs in FIGURES.items():
             assert ours[step][f"{own}_seconds"] == pytest.approx(figures[theirs], rel=1e-9), step
     variants = log.groupby("case:concept:name")["concept:name"].agg(" → ".join)
-    assert {it["sequence"]: it["cases"] for it in analysis.variants.to_pylist()} == Counter(variants)
+    assert {it["sequence"]: it["cases"] for it in analysis.variants.to_pylist()} == Counter(
+        variants
+    )
 
 
 @pytest.mark.parametrize(
@@ -43,9 +45,13 @@ def test_waits_equal_pm4pys_on_its_own_reading_of_a_log(logs, name, case, activi
         frame = pandas.read_csv(path, dtype=str, keep_default_na=False, sep=None, engine="python")
     else:
         frame = pandas.read_parquet(path)
-    times = pandas.to_datetime(frame[time], utc=True, format="mixed", dayfirst=name.startswith("mobis"))
+    times = pandas.to_datetime(
+        frame[time], utc=True, format="mixed", dayfirst=name.startswith("mobis")
+    )
     log = pandas.DataFrame({"case": frame[case], "step": frame[activity], "at": times})
-    analysis = unbraid.analyze(path, f'"{case}"', activity=activity, time=time, keep_placeholders=True)
+    analysis = unbraid.analyze(
+        path, f'"{case}"', activity=activity, time=time, keep_placeholders=True
+    )
     assert_equal_to_pm4py(analysis, pm4py.format_dataframe(log, "case", "step", "at"))
 
 
@@ -78,7 +84,10 @@ def planted(seed, count):
         steps.append("closed")
         waits = [len(it) * 900 * chance.lognormvariate(0, 0.6) for it in steps]
         if number % 100 == 50:
-            kind, at = chance.choice(["unfinished", "skipped", "repeated", "slow"]), chance.randrange(1, len(steps) - 1)
+            kind, at = (
+                chance.choice(["unfinished", "skipped", "repeated", "slow"]),
+                chance.randrange(1, len(steps) - 1),
+            )
             kinds[f"C{number}"] = kind
             waits[at] *= 40 if kind == "slow" else 1
             rest = {"unfinished": [], "skipped": steps[at + 1 :], "repeated": steps[at - 1 :]}

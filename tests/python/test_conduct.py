@@ -86,7 +86,9 @@ def test_values_may_be_pythons_own():
 def test_a_recipe_goes_between_python_and_the_command(events, example, command, expected, tmp_path):
     found = unbraid.discover(events, ignore="customer")
     found.recipe.save(tmp_path / "a.toml")
-    summary = command("label", example, "--recipe", tmp_path / "a.toml", "--out", tmp_path / "a.csv")
+    summary = command(
+        "label", example, "--recipe", tmp_path / "a.toml", "--out", tmp_path / "a.csv"
+    )
     assert summary["rule"] == found.recipe.rule == str(found.rules[0])
     command("discover", example, "--save", tmp_path / "b.toml")
     for recipe in (tmp_path / "b.toml", unbraid.Recipe.load(tmp_path / "b.toml"), found.recipe):
@@ -112,7 +114,7 @@ def test_evaluation(events, expected):
 @pytest.fixture(scope="module")
 def slow_log(tmp_path_factory):
     path = tmp_path_factory.mktemp("slow") / "log.parquet"
-    make_log.write("dense", path, events=300_000, attributes=38)
+    make_log.write("dense", path, events=100_000, attributes=18)
     return path
 
 
@@ -150,18 +152,16 @@ def hear(doing, done, total):
     if "scoring" in doing:
         os.kill(os.getpid(), signal.SIGINT)
 
-threads = lambda: sum("tokio" in open(f"/proc/self/task/{it}/comm").read() for it in os.listdir("/proc/self/task"))
+unbraid.discover(sys.argv[2])
+before = set(os.listdir("/proc/self/task"))
 try:
     unbraid.write(sys.argv[1], "cases.csv", progress=hear, work_dir=".")
 except KeyboardInterrupt:
     for _ in range(600):
-        try:
-            if not threads():
-                break
-        except FileNotFoundError:
-            pass
+        if not (left := set(os.listdir("/proc/self/task")) - before):
+            break
         time.sleep(0.1)
-    print("stopped", threads(), os.listdir(), unbraid.discover(sys.argv[2]).found)
+    print("stopped", len(left), os.listdir(), unbraid.discover(sys.argv[2]).found)
 """
 
 
@@ -182,10 +182,15 @@ def test_a_bar_is_shown_only_when_it_is_wanted(slow_log, capsys, monkeypatch):
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_forked_process_is_told_to_spawn(example):
     unbraid.rules(example)
-    with multiprocessing.get_context("fork").Pool(1) as pool, pytest.raises(unbraid.Error, match="spawn"):
+    with (
+        multiprocessing.get_context("fork").Pool(1) as pool,
+        pytest.raises(unbraid.Error, match="spawn"),
+    ):
         pool.apply(unbraid.rules, [example])
 
 
 def test_importing_it_imports_no_large_library():
-    program = "import sys, unbraid; print({'pandas', 'polars', 'pyarrow', 'tqdm'} & set(sys.modules))"
+    program = (
+        "import sys, unbraid; print({'pandas', 'polars', 'pyarrow', 'tqdm'} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"

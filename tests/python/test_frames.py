@@ -16,6 +16,8 @@ import unbraid
 
 from harness import ROOT
 
+pytestmark = pytest.mark.filterwarnings("ignore:the rule correlates no two")
+
 KINDS = {
     "pandas": lambda frame: frame,
     "polars": polars.from_pandas,
@@ -100,6 +102,11 @@ def test_an_id_is_one_id_whatever_object_holds_it():
     assert list(cases.fillna("")) == ["case-0", "case-1", "", "case-0"]
 
 
+def test_json_in_a_column_is_read_as_it_is_in_a_file():
+    frame = pandas.DataFrame({"body": [f'{{"order": {it}}}' for it in (1, 2, 1)]})
+    assert list(unbraid.label(frame, "body.order").case_id) == ["case-0", "case-1", "case-0"]
+
+
 def test_a_polars_frame_keeps_its_types(events, expected):
     count = len(events)
     frame = polars.from_pandas(events).with_columns(
@@ -108,7 +115,7 @@ def test_a_polars_frame_keeps_its_types(events, expected):
         polars.col("system").cast(polars.Enum(sorted(set(events.system)))),
         polars.Series("wide", [2**100] * count, polars.Int128),
         polars.Series("items", [[1, 2]] * count, polars.Array(polars.Int8, 2)),
-        polars.Series("nested", [{"a": 1}] * count),
+        polars.Series("nested", [{"a": 1, "b": None, "c": []}] * count),
         polars.lit(None).alias("nothing"),
         polars.lit(float("nan")).alias("nan"),
     )
@@ -158,7 +165,9 @@ def test_a_dict_is_related_tables(command, tmp_path, kind):
     tables = {it.stem: KINDS[kind](pandas.read_csv(it)) for it in sorted(folder.iterdir())}
     summary = command("label", folder, "--out", tmp_path / "cases.csv")
     labelled = unbraid.label(tables)
-    assert list(labelled) == list(tables) and str(unbraid.discover(tables).rules[0]) == summary["rule"]
+    assert (
+        list(labelled) == list(tables) and str(unbraid.discover(tables).rules[0]) == summary["rule"]
+    )
     ids = [it or "" for table in labelled.values() for it in rows(table)["case_id"]]
     assert ids == list(pandas.read_csv(tmp_path / "cases.csv").case_id.fillna(""))
     columns = ["case:concept:name", "concept:name", "time:timestamp"]

@@ -192,7 +192,9 @@ impl Words<'_> {
     }
 
     fn support(&self, breach: &Breach, habit: &str) -> String {
-        let percent = (1000.0 * breach.share).floor() / 10.0;
+        // This case has not been counted, if it is at an edge of the log.
+        let [breaking, all] = breach.counts.map(|count| count + u64::from(breach.counts[0] == 0));
+        let percent = (1000 * (all - breaking) / all) as f64 / 10.0;
         format!("Of the cases with {}, {percent}% {habit}.", self.quoted(breach.among))
     }
 

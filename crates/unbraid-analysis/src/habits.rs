@@ -19,7 +19,7 @@ const FEWEST: u64 = 20;
 const RARE: u64 = 40;
 /// An activity is a usual successor of another if their step is one in so many of the events of either.
 const USUAL: u64 = 20;
-/// An activity excuses the lack of another if one in so many of its cases lack that.
+/// An activity excuses a case from a habit if one in so many of the cases with it break that.
 const EXCUSING: u64 = 5;
 /// To lack all of some alternatives is so many times rarer than it would be if they were independent options.
 const EXCLUSIVE: f64 = 5.0;
@@ -37,9 +37,9 @@ pub(crate) struct Breach {
     pub(crate) are_alternatives: bool,
     /// The position of the event before the gap, or of the first that is repeated. `None` for a gap at the start.
     pub(crate) at: Option<usize>,
-    /// The activity whose cases have the habit, and the share of those that keep it.
+    /// The activity whose cases have the habit, how many of those break it, and how many they are.
     pub(crate) among: u32,
-    pub(crate) share: f64,
+    pub(crate) counts: [u64; 2],
 }
 
 #[derive(Default)]
@@ -58,8 +58,11 @@ pub(crate) struct Habits {
     repeats: Vec<[u64; 3]>,
     /// For each activity, those that nearly all its cases have.
     required: Vec<Vec<u32>>,
-    /// For each activity, those that usually follow it directly, and the cases in which none of those comes.
+    /// For each activity, those that usually follow it directly, and the cases in which none of those comes. Those
+    /// that run side by side with it are left out.
     successors: Vec<(Vec<u32>, u64)>,
+    /// The same the other way round, with the cases that it starts.
+    predecessors: Vec<(Vec<u32>, u64)>,
 }
 
 /// The activities of one sequence that habits are about.
@@ -120,15 +123,36 @@ impl Habits {
             repeats: vec![[0; 3]; size],
             required: Vec::new(),
             successors: vec![(Vec::new(), 0); size],
+            predecessors: vec![(Vec::new(), 0); size],
         };
+        let outlines = || {
+            groups
+                .iter()
+                .zip(whole)
+                .map(|(group, &whole)| (Outline::new(group.sequence), group, whole))
+        };
+        outlines().for_each(|(outline, group, whole)| {
+            habits.count(&outline, group.cases.len() as u64, whole)
+        });
         for (&[from, to], step) in steps.iter().sorted_by_key(|(pair, _)| **pair) {
             let is_usual = USUAL * step.count >= events[from as usize].min(events[to as usize]);
-            if is_usual && from != to && (from.max(to) as usize) < size {
+            let is_known = from != to && (from.max(to) as usize) < size;
+            if is_usual
+                && is_known
+                && !(habits.may_precede(from, to) && habits.may_precede(to, from))
+            {
                 habits.successors[from as usize].0.push(to);
+                habits.predecessors[to as usize].0.push(from);
             }
         }
-        for (group, &whole) in groups.iter().zip(whole) {
-            habits.count(&Outline::new(group.sequence), group.cases.len() as u64, whole);
+        for (outline, group, whole) in outlines() {
+            for &activity in &outline.present {
+                let (successors, dead_ends) = &mut habits.successors[activity as usize];
+                *dead_ends += u64::from(outline.dead_end(activity, successors).is_some()) * whole;
+            }
+            if let Some((_, starts)) = habits.predecessors.get_mut(group.sequence[0] as usize) {
+                *starts += whole;
+            }
         }
         let required = |a: u32| {
             let is_required =
@@ -150,9 +174,6 @@ impl Habits {
             ];
             let counts = self.repeats[activity as usize].iter_mut().zip(has);
             counts.for_each(|(count, has)| *count += u64::from(has) * cases);
-
-            let (successors, dead_ends) = &mut self.successors[activity as usize];
-            *dead_ends += u64::from(outline.dead_end(activity, successors).is_some()) * whole;
         }
     }
 
@@ -162,6 +183,10 @@ impl Habits {
 
     fn both(&self, a: u32, b: u32) -> u64 {
         self.before(a, b) + if a == b { 0 } else { self.before(b, a) }
+    }
+
+    fn may_precede(&self, a: u32, b: u32) -> bool {
+        USUAL * self.before(a, b) >= self.both(a, b)
     }
 
     fn usually_precedes(&self, a: u32, b: u32) -> bool {
@@ -175,9 +200,9 @@ impl Habits {
             return Breaches::default();
         };
         let mut missing = self.missing(&outline);
-        missing.retain(|&(lost, _)| !(cut.start && self.usually_precedes(lost, first)));
+        missing.retain(|&(lost, _)| !(cut.start && self.may_precede(lost, first)));
         let (late, early): (Vec<_>, Vec<_>) =
-            missing.into_iter().partition(|&(lost, _)| self.usually_precedes(last, lost));
+            missing.into_iter().partition(|&(lost, _)| self.may_precede(last, lost));
         let breach = |missing: Vec<(u32, u32)>, is_late: bool| {
             let &(lost, among) = missing.first()?;
             let precedes =
@@ -191,7 +216,7 @@ impl Habits {
                     sequence.iter().rposition(precedes)
                 },
                 among,
-                share: self.both(among, lost) as f64 / self.both(among, among) as f64,
+                counts: [self.both(among, among) - self.both(among, lost), self.both(among, among)],
             })
         };
         let (mut unfinished, mut skipped) = (breach(late, true), breach(early, false));
@@ -200,7 +225,9 @@ impl Habits {
         if unfinished.is_none() && skipped.is_none() && repeated.is_none() {
             match self.dead_end(&outline) {
                 Some(breach) if breach.at == Some(sequence.len() - 1) => unfinished = Some(breach),
-                breach => skipped = breach,
+                breach => {
+                    skipped = breach.or_else(|| self.late_start(&outline).filter(|_| !cut.start))
+                }
             }
         }
         Breaches { unfinished, skipped, repeated }
@@ -210,40 +237,65 @@ impl Habits {
     fn missing(&self, outline: &Outline<'_>) -> Vec<(u32, u32)> {
         let required = outline.present.iter().flat_map(|&own| &self.required[own as usize]);
         let share = |own: u32, lost: u32| self.both(own, lost) as f64 / self.both(own, own) as f64;
-        let is_excused = |lost: u32| {
-            outline.present.iter().any(|&own| EXCUSING * (self.both(own, own) - self.both(own, lost)) >= self.both(own, own))
+        // At least so many cases have both and lack the third.
+        let lacking =
+            |own, other, lost| self.both(own, other).saturating_sub(self.both(other, lost));
+        let is_excused = |own: u32, lost: u32| {
+            let excuses =
+                |&other: &u32| EXCUSING * lacking(own, other, lost) >= self.both(own, other);
+            outline.present.iter().any(excuses)
+        };
+        let with_reason = |lost: u32| {
+            let requires =
+                |&own: &u32| self.required[own as usize].contains(&lost) && !is_excused(own, lost);
+            let requiring = outline.present.iter().copied().filter(requires);
+            Some((lost, requiring.max_by(|&a, &b| share(a, lost).total_cmp(&share(b, lost)))?))
         };
         let lost = required.copied().filter(|&other| !outline.has(other)).unique();
-        let lost = Vec::from_iter(lost.filter(|&lost| !is_excused(lost)));
-        let with_reason = |&lost: &u32| {
-            let requiring =
-                outline.present.iter().filter(|&&own| self.required[own as usize].contains(&lost));
-            Some((lost, *requiring.max_by(|&&a, &&b| share(a, lost).total_cmp(&share(b, lost)))?))
-        };
+        let lost = Vec::from_iter(lost.filter_map(with_reason));
         let place = |&(own, _): &(u32, u32)| {
-            lost.iter().filter(|&&other| self.usually_precedes(other, own)).count()
+            lost.iter().filter(|other| self.usually_precedes(other.0, own)).count()
         };
-        lost.iter().filter_map(with_reason).sorted_by_cached_key(place).collect()
+        lost.iter().copied().sorted_by_cached_key(place).collect()
+    }
+
+    /// If it starts without any of the activities that nearly always lead to its first.
+    fn late_start(&self, outline: &Outline<'_>) -> Option<Breach> {
+        let first = outline.sequence[0];
+        let (predecessors, starts) = self.predecessors.get(first as usize)?;
+        let cases = self.both(first, first);
+        (!predecessors.iter().any(|&earlier| outline.has(earlier))).then_some(())?;
+        self.unmade_choice(first, predecessors, *starts, cases)
+    }
+
+    /// If so few of the `cases` of an activity lack all of these `ways` that it cannot be chance.
+    fn unmade_choice(&self, activity: u32, ways: &[u32], few: u64, cases: u64) -> Option<Breach> {
+        let share = few as f64 / cases as f64;
+        let lacking = |&way: &u32| 1.0 - self.both(activity, way) as f64 / cases as f64;
+        let is_choice =
+            || ways.len() == 1 || EXCLUSIVE * share < ways.iter().map(lacking).product();
+        (is_rare(few, cases) && !ways.is_empty() && is_choice()).then(|| Breach {
+            activities: ways.to_vec(),
+            are_alternatives: true,
+            at: None,
+            among: activity,
+            counts: [few, cases],
+        })
     }
 
     /// Where it takes none of the ways that nearly all cases choose between.
     fn dead_end(&self, outline: &Outline<'_>) -> Option<Breach> {
         outline.present.iter().find_map(|&activity| {
-            let ((successors, dead_ends), cases) =
-                (&self.successors[activity as usize], self.both(activity, activity));
-            let share = *dead_ends as f64 / cases as f64;
-            let lacking = |&next: &u32| 1.0 - self.both(activity, next) as f64 / cases as f64;
-            let is_choice = || {
-                successors.len() == 1
-                    || EXCLUSIVE * share < successors.iter().map(lacking).product()
-            };
-            (is_rare(*dead_ends, cases) && !successors.is_empty() && is_choice()).then_some(())?;
+            let (successors, dead_ends) = &self.successors[activity as usize];
+            let at = Some(outline.dead_end(activity, successors)?);
             Some(Breach {
-                at: Some(outline.dead_end(activity, successors)?),
-                activities: successors.clone(),
-                are_alternatives: true,
-                among: activity,
-                share: 1.0 - share,
+                at,
+                ..self.unmade_choice(
+                    activity,
+                    successors,
+                    *dead_ends,
+                    self.both(activity, activity),
+                )?
             })
         })
     }
@@ -259,12 +311,12 @@ impl Habits {
                     running,
                 ),
             };
-            Some((at, activity, 1.0 - others as f64 / cases as f64))
+            Some((at, activity, [others, cases]))
         };
         let repeats =
             Vec::from_iter(outline.present.iter().filter_map(repeat).sorted_by_key(|it| it.0));
-        let &(at, among, share) = repeats.first()?;
+        let &(at, among, counts) = repeats.first()?;
         let activities = repeats.into_iter().map(|(_, activity, _)| activity).collect();
-        Some(Breach { activities, are_alternatives: false, at: Some(at), among, share })
+        Some(Breach { activities, are_alternatives: false, at: Some(at), among, counts })
     }
 }

@@ -89,6 +89,28 @@ fn a_case_must_take_one_of_the_ways_that_all_choose_between() {
 }
 
 #[test]
+fn a_choice_is_missed_at_the_start_and_after_activities_that_run_side_by_side() {
+    let found = reasons(&[
+        (80, "ACDEG"),
+        (80, "BDCEG"),
+        (40, "ADCFHG"),
+        (40, "BCDFHG"),
+        (1, "ACDG"),
+        (1, "CDEG"),
+        (1, "ACDHG"),
+    ]);
+    let starts = Vec::from_iter(found.iter().map(|it| it.split_once(". ").unwrap().0));
+    assert_eq!(
+        starts,
+        [
+            r#"skipped: It lacks "A" or "B" at its start"#,
+            r#"skipped: It lacks "E" or "F" after "C""#,
+            r#"skipped: It lacks "F" after "D""#
+        ]
+    );
+}
+
+#[test]
 fn a_round_of_a_loop_is_judged_by_itself() {
     let found = reasons(&[(100, "ABCDE"), (60, "ABCDBCDE"), (1, "ABCDBDE"), (1, "ABCCDBCDE")]);
     assert!(found[0].starts_with(r#"skipped: It lacks "C" after "B"."#), "{found:?}");

@@ -38,3 +38,23 @@ impl Cancellation {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cases::Events;
+    use crate::{AttributeId, CaseRule};
+
+    #[test]
+    fn only_the_threads_that_watch_are_stopped() {
+        let link = || Events::at(vec![0]).unwrap().cases(&CaseRule::key(AttributeId(0)), None);
+        let cancellation = Cancellation::default();
+        cancellation.cancel();
+        let watching = std::thread::spawn(move || {
+            cancellation.watch();
+            link()
+        });
+        assert!(matches!(watching.join().unwrap(), Err(Error::Cancelled)));
+        assert!(link().is_ok());
+    }
+}

@@ -1,7 +1,10 @@
 //! One file of a log, in any format that can be split.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use arrow::array::{AsArray, RecordBatch};
+use arrow::compute::cast;
+use arrow::datatypes::DataType;
 use encoding_rs::UTF_8;
 use object_store::path::Path;
 use object_store::{ObjectMeta, ObjectStore};
@@ -20,6 +23,9 @@ use crate::{
     Split, TableLayout, TextBatch, TextFormat, TypedField, hive, object_lists,
 };
 
+/// So many cells of a column of batches are searched for JSON objects.
+const SAMPLED_CELLS: usize = 1000;
+
 /// A file whose format and columns are known.
 ///
 /// It is bound to the version of the file that was opened, and fails to read any other.
@@ -31,7 +37,7 @@ pub struct LogFile {
     partitions: Vec<Option<String>>,
     notes: Vec<String>,
     format: Format,
-    members: Vec<Member>,
+    members: OnceLock<Vec<Member>>,
 }
 
 #[derive(Debug)]
@@ -121,6 +127,7 @@ impl LogFile {
                 partitions.push(value);
             }
         }
+        let members = if members.is_empty() { OnceLock::new() } else { members.into() };
         Ok(Self { object, columns, partitions, notes, format, members })
     }
 
@@ -172,7 +179,27 @@ impl LogFile {
 
     /// The values of the JSON objects in the cells of its first rows.
     pub fn members(&self) -> &[Member] {
-        &self.members
+        self.members.get().map_or(&[], Vec::as_slice)
+    }
+
+    /// For a file that was staged from Arrow batches: takes the members from its `first` rows, as delimited text would.
+    pub fn find_members(&self, first: &RecordBatch) {
+        let position =
+            |name: &str| self.columns.iter().position(|column| column.name == name.trim());
+        let texts =
+            first.schema_ref().fields().iter().zip(first.columns()).filter_map(|(field, cells)| {
+                let cells = field.data_type().is_string().then(|| cast(cells, &DataType::Utf8))?;
+                Some((position(field.name())?, cells.ok()?))
+            });
+        let mut braced = Vec::new();
+        for (column, cells) in texts {
+            let cells =
+                cells.as_string::<i32>().iter().flatten().map(str::trim).take(SAMPLED_CELLS);
+            braced.extend(
+                cells.filter(|cell| cell.starts_with('{')).map(|cell| (column, cell.to_owned())),
+            );
+        }
+        self.members.get_or_init(|| embedded::members(&braced));
     }
 
     /// The fields that can also be read with their own type.

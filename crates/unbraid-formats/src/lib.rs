@@ -55,6 +55,7 @@ pub use locate::{
     Located, RESULT_MANIFEST, STANDARD_INPUT, STATE_MANIFEST, is_stream, locate, locate_once,
 };
 pub use location::{Location, S3_SCHEMES};
+pub use object_lists::with_object_lists;
 pub use omission::{is_hidden, is_log_extension, is_marker};
 pub use options::{ReadOptions, TableLayout, TextFormat};
 pub use piece::{PIECE_ROWS, PieceWriter};

@@ -2,15 +2,34 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, ListBuilder, StringDictionaryBuilder};
-use arrow::datatypes::Int32Type;
+use arrow::array::{
+    ArrayRef, ListBuilder, RecordBatch, RecordBatchOptions, StringDictionaryBuilder,
+};
+use arrow::compute::cast;
+use arrow::datatypes::{Field, Int32Type, Schema};
+use arrow::error::ArrowError;
 
-use crate::text::TextView;
+use crate::text::{TextView, plain_type, text_type};
 
 /// Whether the column of this name has such cells.
 pub(crate) fn is_list(name: &str) -> bool {
     let name = name.trim();
     name.starts_with("ocel:type:") || name == "ocel:omap"
+}
+
+/// With lists in place of any such columns, for a table that another program has read from that form.
+pub fn with_object_lists(batch: &RecordBatch) -> Result<RecordBatch, ArrowError> {
+    let (mut fields, mut columns) =
+        (batch.schema_ref().fields().to_vec(), batch.columns().to_vec());
+    for (field, cells) in fields.iter_mut().zip(&mut columns) {
+        if is_list(field.name()) && field.data_type().is_string() {
+            let texts = cast(&cast(cells, &plain_type(false))?, &text_type(false))?;
+            *cells = cast(&parse(&texts), &plain_type(true))?;
+            *field = Arc::new(Field::new(field.name(), plain_type(true), true));
+        }
+    }
+    let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+    RecordBatch::try_new_with_options(Arc::new(Schema::new(fields)), columns, &rows)
 }
 
 /// A text column of such cells as one of lists.

@@ -1,10 +1,10 @@
 //! Stages streams of Arrow batches, each under a name.
 
 use datafusion::arrow::array::{RecordBatch, RecordBatchReader};
-use datafusion::arrow::datatypes::Schema;
+use datafusion::arrow::datatypes::SchemaRef;
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio::runtime::Handle;
-use unbraid_formats::{PIECE_ROWS, PieceWriter, ReadOptions};
+use unbraid_formats::{PIECE_ROWS, PieceWriter, ReadOptions, with_object_lists};
 
 use super::files::Opened;
 use super::unpack::Unpacked;
@@ -40,7 +40,7 @@ impl Log {
             );
             let staged = runs.map_ok(|run| {
                 let (name, schema, work) = (name.clone(), schema.clone(), work.clone());
-                let staging = spawned_blocking(move || stage(&name, &schema, &run, &work));
+                let staging = spawned_blocking(move || stage(&name, schema, &run, &work));
                 async { staging.await? }
             });
             let mut staged = staged.try_buffered(cores).boxed();
@@ -76,17 +76,25 @@ impl Runs {
     }
 }
 
-fn stage(name: &str, schema: &Schema, run: &[RecordBatch], work: &WorkDir) -> Result<Vec<Opened>> {
-    let (mut writer, mut pieces) = (PieceWriter::new(schema), Vec::new());
+/// Text is read as it would be in a file of delimited text, from which it has often come.
+fn stage(
+    name: &str,
+    schema: SchemaRef,
+    run: &[RecordBatch],
+    work: &WorkDir,
+) -> Result<Vec<Opened>> {
+    let schema = with_object_lists(&RecordBatch::new_empty(schema))?.schema();
+    let (mut writer, mut pieces) = (PieceWriter::new(&schema), Vec::new());
     if !writer.has_columns() {
         return Err(Error::NoColumns);
     }
     for batch in run {
-        pieces.extend(writer.write(batch)?);
+        pieces.extend(writer.write(&with_object_lists(batch)?)?);
     }
     pieces.extend(writer.finish()?);
-    let open = |piece: Vec<u8>| {
-        Ok(work.stage(name, &piece[..], &ReadOptions::default(), &Handle::current())?)
-    };
-    pieces.into_iter().map(open).collect()
+    let open =
+        |piece: Vec<u8>| work.stage(name, &piece[..], &ReadOptions::default(), &Handle::current());
+    let files = pieces.into_iter().map(open).collect::<Result<Vec<_>, _>>()?;
+    files.iter().zip(run).take(1).for_each(|((_, file), first)| file.find_members(first));
+    Ok(files)
 }
