@@ -115,7 +115,7 @@ def test_planted_deviations_are_listed_alike_in_python_sql_and_json(command, tmp
         ("deviations", "deviating_cases", ["case_id", "kind", "reason", "size"]),
     ]:
         table = getattr(found, name)[columns]
-        rows = command("sql", "-c", f"FROM {function}('{tmp_path}/log.parquet', 'claim')")
+        rows = command("sql", "-c", f"SELECT * FROM {function}('{tmp_path}/log.parquet', 'claim')")
         for other in (printed[name], rows):
             pandas.testing.assert_frame_equal(pandas.DataFrame(other)[columns], table)
     first = printed["deviations"][0]
