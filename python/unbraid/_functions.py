@@ -11,7 +11,7 @@ from unbraid._discovery import Discovery
 from unbraid._errors import UsageError
 from unbraid._frames import Labels, arrow_table
 from unbraid._log import Log, told
-from unbraid._options import Options, listed
+from unbraid._options import READING, Options, listed
 from unbraid._results import Analysis, LabelSummary, RankedRule, from_json
 
 if TYPE_CHECKING:
@@ -29,15 +29,7 @@ _Data = TypeVar("_Data")
 # The keywords that change which cases a rule gives, and that hold no secret.
 _SHAPING = {"activity", "time", "time_format", "timezone", "order", "derive", "where", "null"}
 _SHAPING |= {"keep_placeholders", "keep_spellings", "join_spellings", "tables", "recipe"}
-_SHAPING |= {
-    "input_format",
-    "encoding",
-    "separator",
-    "header_line",
-    "skip_lines",
-    "sheet",
-    "records",
-}
+_SHAPING |= READING
 
 
 def discover(data: object, **options: Unpack[Options]) -> Discovery:
@@ -45,7 +37,7 @@ def discover(data: object, **options: Unpack[Options]) -> Discovery:
 
     Args:
         data: A path, a URL or a list of them; a pandas or Polars frame, an Arrow table or a
-            DuckDB relation; or a dict of such frames by name, as related tables.
+            DuckDB relation; or a dict of such frames or paths by name, as related tables.
         **options: See `Options`.
 
     Returns:

@@ -11,7 +11,7 @@ from typing import Any
 from unbraid import _frames, _native
 from unbraid._errors import UsageError
 from unbraid._messages import Progress, tell, watched
-from unbraid._options import check, flags, listed
+from unbraid._options import READING, check, flags, listed
 from unbraid._recipe import Recipe
 from unbraid._results import Analysis, RankedRule
 
@@ -39,7 +39,7 @@ class Log:
         arguments, recipe = list(flags(options)), options.get("recipe")
         if recipe is not None and not isinstance(recipe, Recipe):
             recipe = Recipe.load(recipe)
-        self.frames = _named_frames(data)
+        self.frames = _named_frames(data, options)
         arguments += ["--", *(self.frames or _paths(data))]
         streams = [it.stream() for it in self.frames.values()]
         keeps_rule = keeps_rule and not self.rules
@@ -101,7 +101,7 @@ def _apply(
     return list(map(str, rules)), options
 
 
-def _named_frames(data: object) -> dict[str, _frames.Frame]:
+def _named_frames(data: object, options: Mapping[str, Any]) -> dict[str, _frames.Frame]:
     """None for files."""
     if not isinstance(data, Mapping):
         frame = _frames.of(data)
@@ -110,15 +110,26 @@ def _named_frames(data: object) -> dict[str, _frames.Frame]:
     for name, value in data.items():
         if not isinstance(name, str) or not name.strip() or os.sep in name:
             raise UsageError(f"{name!r} cannot be the name of a table")
-        if (frame := _frames.of(value)) is None:
-            raise TypeError(
-                f"the table {name!r} is a {type(value).__name__}, and must be a frame; "
-                "give files as a list of paths, or as their folder"
-            )
+        is_file = isinstance(value, str | os.PathLike)
+        if (frame := _frames.of(_read(value, options) if is_file else value)) is None:
+            raise TypeError(f"the table {name!r} must be a frame or a path, and is {type(value)}")
         frames[name] = frame
     if not frames:
         raise UsageError("the dict has no table")
     return frames
+
+
+def _read(path: object, options: Mapping[str, Any]) -> Any:
+    """A file as an Arrow table."""
+    own = {name: value for name, value in options.items() if name in READING | {"progress"}}
+    with Log(path, own | {"tables": False}) as log, log.watched() as progress:
+        rows = _frames.arrow_table(log.native.rows(progress))
+    # Labelling has added a column, and made room for that.
+    rows = rows.remove_column(rows.num_columns - 1)
+    displaced = f"original:{_frames.CASE_ID}"
+    return rows.rename_columns(
+        [_frames.CASE_ID if it == displaced else it for it in rows.column_names]
+    )
 
 
 def _paths(data: object) -> list[str]:

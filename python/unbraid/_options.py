@@ -92,6 +92,7 @@ class Options(TypedDict, total=False):
 
 
 KEYWORDS = frozenset(Options.__annotations__)
+READING = {"input_format", "encoding", "separator", "header_line", "skip_lines", "sheet", "records"}
 _SWITCHES = {"keep_placeholders", "keep_spellings", "join_spellings"}
 _REPEATED = {"columns", "ignore", "where", "null", "sheet"}
 # Those of some functions alone.

@@ -37,7 +37,7 @@ def polars(args: Options, scratch: Path) -> Checks:
     checks = {}
     for name in ("spans.parquet", "scm.parquet"):
         log = generated(args.folder, name, args.events, args.seed)
-        command = [args.binary, "label", log, f"--out={scratch}/cases.parquet", "--format=json"]
+        command = (args.binary, "label", log, f"--out={scratch}/cases.parquet", "--format=json")
         for rule in (
             [],
             [measure(args.binary, "discover", log, "--format=json").answer["rules"][0]["rule"]],

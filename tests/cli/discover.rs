@@ -193,6 +193,56 @@ fn a_report_replaces_no_log() {
     );
 }
 
+/// Sixty cases, of which the thirtieth stops early. `time` gives that of each row.
+fn tickets(time: impl Fn(usize) -> String) -> Scratch {
+    let steps = (0..180).filter(|&row| row != 92);
+    let rows = steps
+        .map(|row| format!("{},{},t{}\n", time(row), ["open", "work", "close"][row % 3], row / 3));
+    Scratch::with(&[("log.csv", &format!("time,activity,ticket\n{}", String::from_iter(rows)))])
+}
+
+#[test]
+fn detail_adds_an_analysis_to_the_json() {
+    let scratch = tickets(|row| (1_700_000_000 + 60 * row).to_string());
+    assert!(scratch.json("discover log.csv")["rules"][0].get("analysis").is_none());
+    let analysis = &scratch.json("discover log.csv --detail")["rules"][0]["analysis"];
+    assert_eq!(analysis["waits"][0]["median_seconds"], 60.0);
+    assert_eq!(analysis["variants"][1]["sequence"], json!(["open", "work"]));
+    let [deviation] = &analysis["deviations"].as_array().unwrap()[..] else { panic!("{analysis}") };
+    assert_eq!([&deviation["case_id"], &deviation["kind"]], ["case-90", "unfinished"]);
+    assert_eq!(
+        deviation["events"][1],
+        json!({"event": 91, "activity": "work", "time": "2023-11-14T23:44:20Z"})
+    );
+}
+
+#[test]
+fn a_log_with_no_times_has_variants_and_deviations_but_no_waits() {
+    let scratch = tickets(|_| "soon".to_owned());
+    let analysis = &scratch.json("discover log.csv --report report.html")["rules"][0]["analysis"];
+    assert!(analysis["waits"][0]["median_seconds"].is_null());
+    assert_eq!(analysis["deviating_cases"], 1);
+}
+
+#[test]
+fn times_that_labelling_refuses_give_no_figures() {
+    let time = |row| {
+        if row % 20 == 7 {
+            "late".to_owned()
+        } else {
+            format!("2026-03-02T{:02}:{:02}:00Z", row / 60, row % 60)
+        }
+    };
+    let answer = tickets(time).json("discover log.csv --report report.html");
+    assert!(answer["rules"][0].get("analysis").is_none());
+    assert!(
+        answer["warnings"]
+            .to_string()
+            .contains("rule 1 has no map, variants or waits: cannot read 9 of"),
+        "{answer}"
+    );
+}
+
 #[test]
 fn a_wide_log_is_searched_in_part() {
     let names: Vec<_> = (0..300).map(|n| format!("flag{n}")).collect();

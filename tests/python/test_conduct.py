@@ -51,7 +51,7 @@ def test_data_that_cannot_be_read(tmp_path, events):
     dates = pandas.DataFrame({"id": [1, 1], "date": ["01/02/2026", "01/03/2026"]})
     with pytest.raises(unbraid.AmbiguityError, match='time_format="dmy" or time_format="mdy"'):
         unbraid.event_log(dates, "id")
-    for data in (5, events.order_id, [events], {"a": "a.csv"}):
+    for data in (5, events.order_id, [events], {"a": 5}):
         with pytest.raises(TypeError, match="frame"):
             unbraid.discover(data)
     with pytest.raises(unbraid.WriteError):

@@ -174,6 +174,14 @@ def test_a_dict_is_related_tables(command, tmp_path, kind):
     assert unbraid.event_log(tables)[columns].equals(unbraid.event_log(folder)[columns])
 
 
+def test_a_dict_may_have_files_among_its_frames():
+    paths = {it.stem: it for it in sorted((ROOT / "examples/purchasing").iterdir())}
+    expected = unbraid.label(list(paths.values()))["case_id"].to_pylist()
+    labelled = unbraid.label(paths | {"orders": polars.read_csv(paths["orders"])})
+    assert [it for table in labelled.values() for it in rows(table)["case_id"]] == expected
+    assert labelled["invoices"].column_names[:-1] == list(pandas.read_csv(paths["invoices"]))
+
+
 def test_a_frame_is_not_written_to_disk(tmp_path, monkeypatch):
     """It is larger than what files may stage in memory."""
     monkeypatch.setenv("TMPDIR", str(tmp_path))

@@ -223,6 +223,16 @@ impl Log {
         })
     }
 
+    /// The rows of its files. They are read as for labelling, by a rule that links nothing, and have a last column for that.
+    fn rows(&self, progress: &Bound<'_, PyAny>) -> PyResult<Stream> {
+        self.run(progress, async |opened, finder| {
+            let (_, rows) = finder
+                .label_rows(&opened.log, Some(&CaseRule::any_of(Vec::new())), &opened.options)
+                .await?;
+            Ok(Stream::new(rows.schema, rows.batches))
+        })
+    }
+
     fn label_into(
         &self,
         rule: Option<String>,
