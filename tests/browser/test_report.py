@@ -116,6 +116,13 @@ def test_the_slowest_step_every_variant_and_each_deviating_case_are_shown(
     assert texts(browser, "#rule-1 .marked .chip") == ["b", "c"]
 
 
+@pytest.mark.parametrize("width", [800, 1100, 1280])
+def test_no_column_of_the_waits_is_hidden(browser, report, width):
+    report(EXAMPLE, width=width)
+    table, frame = (boxes(browser, f"#waits-1 {it}")[0] for it in (".waits", ".scroll"))
+    assert is_within(table, frame)
+
+
 def test_a_page_stays_small_and_keeps_the_rarest_variant(browser, report, tmp_path):
     chance = random.Random(1)
     with (tmp_path / "log.csv").open("w") as file:
