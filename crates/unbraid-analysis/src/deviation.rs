@@ -9,8 +9,9 @@ use rayon::prelude::*;
 use serde::Serialize;
 use unbraid_common::time::rounded_duration;
 
+use crate::edges::{Cut, cuts};
 use crate::habits::{Breach, Breaches, Habits};
-use crate::pace::{Cut, Delay, Pace};
+use crate::pace::{Delay, Pace};
 use crate::steps::Steps;
 use crate::traces::{Case, Name, Traces};
 use crate::variants::Group;
@@ -70,8 +71,7 @@ pub(crate) fn find(
     steps: &Steps,
     events: &[u64],
 ) -> (Vec<Deviation>, u64) {
-    let pace = Pace::new(traces, steps);
-    let cuts = Vec::from_iter((0..traces.count()).map(|case| pace.cut(case)));
+    let (pace, cuts) = rayon::join(|| Pace::new(traces, steps), || cuts(traces, steps, events));
     let whole = |group: &Group<'_>| {
         group.cases.iter().filter(|&&case| cuts[case] == Cut::default()).count() as u64
     };
@@ -131,6 +131,7 @@ impl Words<'_> {
             None => "at its start".to_owned(),
         };
         let habit = match (&breach.activities[..], breach.are_alternatives) {
+            ([_], true) if breach.at.is_some() => "go on to it".to_owned(),
             ([_], _) => "have it".to_owned(),
             (_, true) => "have one of those".to_owned(),
             (several, false) => format!("have {}", self.quoted(several[0])),

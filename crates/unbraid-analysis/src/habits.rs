@@ -7,27 +7,21 @@
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use crate::pace::Cut;
+use crate::edges::Cut;
+use crate::rarity::Rarity;
 use crate::steps::Steps;
 use crate::variants::Group;
 
 /// Habits are learnt for so many of the commonest activities.
 const ACTIVITIES: usize = 256;
-/// Fewer cases than this show no habit.
-const FEWEST: u64 = 20;
-/// Beyond one case, a habit is broken by at most one in so many. What more cases do is a path of the process.
-const RARE: u64 = 40;
 /// An activity is a usual successor of another if their step is one in so many of the events of either.
 const USUAL: u64 = 20;
 /// An activity excuses a case from a habit if one in so many of the cases with it break that.
 const EXCUSING: u64 = 5;
 /// To lack all of some alternatives is so many times rarer than it would be if they were independent options.
 const EXCLUSIVE: f64 = 5.0;
-
-/// Whether so few among so many are exceptions.
-pub(crate) fn is_rare(few: u64, among: u64) -> bool {
-    among >= FEWEST && RARE * few.saturating_sub(1) <= among
-}
+/// A count that lies so many standard deviations below what is expected is no chance.
+const SIGMAS: f64 = 3.5;
 
 /// What a case lacks, or has too often.
 pub(crate) struct Breach {
@@ -52,6 +46,8 @@ pub(crate) struct Breaches {
 /// Counts of cases. Those that the log may have cut count only for what they repeat.
 pub(crate) struct Habits {
     size: usize,
+    /// All the cases.
+    cases: u64,
     /// At `a * size + b`, the cases that have both activities, and `a` first or the same.
     before: Vec<u64>,
     /// For each activity: the cases that have it, those that have it twice, and those that have it twice running.
@@ -97,12 +93,18 @@ impl<'a> Outline<'a> {
 
     /// The position of an event of this activity to which none of its `successors` belongs. Those of a single event
     /// may be anywhere, since some run side by side with it. In a loop they must come before the next round.
-    fn dead_end(&self, activity: u32, successors: &[u32]) -> Option<usize> {
+    fn dead_end(&self, activity: u32, successors: &[u32], habits: &Habits) -> Option<usize> {
         let (own, end) = (&self.positions[&activity], self.sequence.len());
         let goes_on = |later: &u32| *later as usize >= ACTIVITIES || successors.contains(later);
+        // One that always comes first starts a further round, and has yet to come again.
+        let came_early = |other: &u32| {
+            goes_on(other)
+                && (*other as usize >= ACTIVITIES || habits.may_precede(activity, *other))
+        };
         let is_dead = |&(&at, &next): &(&usize, &usize)| {
-            let round = &self.sequence[if own.len() == 1 { 0 } else { at + 1 }..next];
-            (next == end || at + 1 < next) && !round.iter().any(goes_on)
+            let is_met = self.sequence[at + 1..next].iter().any(goes_on)
+                || own.len() == 1 && self.sequence[..at].iter().any(came_early);
+            (next == end || at + 1 < next) && !is_met
         };
         own.iter().chain([&end]).tuple_windows().find(is_dead).map(|(&at, _)| at)
     }
@@ -119,6 +121,7 @@ impl Habits {
         let size = events.len().min(ACTIVITIES);
         let mut habits = Self {
             size,
+            cases: whole.iter().sum(),
             before: vec![0; size * size],
             repeats: vec![[0; 3]; size],
             required: Vec::new(),
@@ -134,32 +137,60 @@ impl Habits {
         outlines().for_each(|(outline, group, whole)| {
             habits.count(&outline, group.cases.len() as u64, whole)
         });
-        for (&[from, to], step) in steps.iter().sorted_by_key(|(pair, _)| **pair) {
-            let is_usual = USUAL * step.count >= events[from as usize].min(events[to as usize]);
-            let is_known = from != to && (from.max(to) as usize) < size;
-            if is_usual
-                && is_known
-                && !(habits.may_precede(from, to) && habits.may_precede(to, from))
-            {
+        let is_usual = |step @ [from, to]: [u32; 2]| {
+            USUAL * steps[&step].count >= events[from as usize].min(events[to as usize])
+        };
+        let known = steps.keys().filter(|[from, to]| from != to && (*from.max(to) as usize) < size);
+        for &[from, to] in known.sorted_by_key(|&&step| (!is_usual(step), step)) {
+            // A rare way of a choice is in no case with another. What follows a skipped one is.
+            let is_apart = |&other: &u32| {
+                USUAL * habits.both(other, to) < habits.both(other, other).min(habits.both(to, to))
+            };
+            let ways = &habits.successors[from as usize].0;
+            let is_way = !ways.is_empty() && ways.iter().all(is_apart);
+            let is_beside = habits.may_precede(from, to) && habits.may_precede(to, from);
+            if is_usual([from, to]) && !is_beside {
                 habits.successors[from as usize].0.push(to);
                 habits.predecessors[to as usize].0.push(from);
+            } else if is_way {
+                habits.successors[from as usize].0.push(to);
             }
         }
         for (outline, group, whole) in outlines() {
             for &activity in &outline.present {
-                let (successors, dead_ends) = &mut habits.successors[activity as usize];
-                *dead_ends += u64::from(outline.dead_end(activity, successors).is_some()) * whole;
+                let successors = &habits.successors[activity as usize].0;
+                let is_dead = outline.dead_end(activity, successors, &habits).is_some();
+                habits.successors[activity as usize].1 += u64::from(is_dead) * whole;
             }
             if let Some((_, starts)) = habits.predecessors.get_mut(group.sequence[0] as usize) {
                 *starts += whole;
             }
         }
-        let required = |a: u32| {
-            let is_required =
-                |&b: &u32| is_rare(habits.both(a, a) - habits.both(a, b), habits.both(a, a));
-            (0..size as u32).filter(is_required).collect()
+        Self { required: (0..size as u32).map(|own| habits.required_by(own)).collect(), ..habits }
+    }
+
+    fn is_rare(&self, few: u64, among: u64) -> bool {
+        Rarity(self.cases).is_rare(few, among)
+    }
+
+    /// An option that many cases leave out is not required where chance has made few do so.
+    fn required_by(&self, own: u32) -> Vec<u32> {
+        let (all, cases) = (0..self.size as u32, self.both(own, own));
+        let includes = |&other: &u32| USUAL * (cases - self.both(own, other)) <= cases;
+        let wider = Vec::from_iter(all.clone().filter(includes));
+        let is_required = |&other: &u32| {
+            let lacking = cases - self.both(own, other);
+            let is_chance = |(among, having): (u64, u64)| {
+                let share = 1.0 - having as f64 / among as f64;
+                let expected = share * cases as f64;
+                !self.is_rare(among - having, among)
+                    && lacking as f64 > expected - SIGMAS * (expected * (1.0 - share)).sqrt()
+            };
+            let wider = wider.iter().map(|&it| (self.both(it, it), self.both(it, other)));
+            self.is_rare(lacking, cases)
+                && !wider.chain([(self.cases, self.both(other, other))]).any(is_chance)
         };
-        Self { required: (0..size as u32).map(required).collect(), ..habits }
+        all.filter(is_required).collect()
     }
 
     fn count(&mut self, outline: &Outline<'_>, cases: u64, whole: u64) {
@@ -204,17 +235,23 @@ impl Habits {
         let (late, early): (Vec<_>, Vec<_>) =
             missing.into_iter().partition(|&(lost, _)| self.may_precede(last, lost));
         let breach = |missing: Vec<(u32, u32)>, is_late: bool| {
-            let &(lost, among) = missing.first()?;
+            let &(lost, surest) = missing.first()?;
             let precedes =
                 |&own: &u32| (own as usize) < self.size && self.usually_precedes(own, lost);
+            let at = if is_late {
+                Some(sequence.len() - 1)
+            } else {
+                sequence.iter().rposition(precedes)
+            };
+            // The activity at the gap is the plainest witness.
+            let beside = sequence[at.unwrap_or(0)];
+            let is_witness =
+                self.required.get(beside as usize).is_some_and(|it| it.contains(&lost));
+            let among = if is_witness { beside } else { surest };
             Some(Breach {
                 activities: missing.iter().map(|&(lost, _)| lost).collect(),
                 are_alternatives: false,
-                at: if is_late {
-                    Some(sequence.len() - 1)
-                } else {
-                    sequence.iter().rposition(precedes)
-                },
+                at,
                 among,
                 counts: [self.both(among, among) - self.both(among, lost), self.both(among, among)],
             })
@@ -274,7 +311,7 @@ impl Habits {
         let lacking = |&way: &u32| 1.0 - self.both(activity, way) as f64 / cases as f64;
         let is_choice =
             || ways.len() == 1 || EXCLUSIVE * share < ways.iter().map(lacking).product();
-        (is_rare(few, cases) && !ways.is_empty() && is_choice()).then(|| Breach {
+        (self.is_rare(few, cases) && !ways.is_empty() && is_choice()).then(|| Breach {
             activities: ways.to_vec(),
             are_alternatives: true,
             at: None,
@@ -287,7 +324,7 @@ impl Habits {
     fn dead_end(&self, outline: &Outline<'_>) -> Option<Breach> {
         outline.present.iter().find_map(|&activity| {
             let (successors, dead_ends) = &self.successors[activity as usize];
-            let at = Some(outline.dead_end(activity, successors)?);
+            let at = Some(outline.dead_end(activity, successors, self)?);
             Some(Breach {
                 at,
                 ..self.unmade_choice(
@@ -304,10 +341,10 @@ impl Habits {
     fn repeated(&self, outline: &Outline<'_>) -> Option<Breach> {
         let repeat = |&activity: &u32| {
             let [cases, twice, running] = self.repeats[activity as usize];
-            let (at, others) = match is_rare(twice, cases) {
+            let (at, others) = match self.is_rare(twice, cases) {
                 true => (*outline.positions[&activity].get(1)?, twice),
                 false => (
-                    outline.repeat_in_a_row(activity).filter(|_| is_rare(running, cases))?,
+                    outline.repeat_in_a_row(activity).filter(|_| self.is_rare(running, cases))?,
                     running,
                 ),
             };

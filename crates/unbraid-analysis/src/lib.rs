@@ -5,8 +5,9 @@
 //! | Put the events of each case in order | `traces` |
 //! | Group the cases that have one sequence | `variants` |
 //! | Count which activity directly follows which, and after how long | `steps` |
-//! | Learn what nearly all cases do, and find those that do not | `habits` |
-//! | Find the steps and the cases that take far longer than their like | `pace` |
+//! | Tell which cases the log may have cut | `edges` |
+//! | Learn what nearly all cases do, and find those that do not | `habits`, `rarity` |
+//! | Find the steps and the cases that take far longer than their like | `pace`, `calendar` |
 //!
 //! There is no model to compare with: all that counts as normal is learnt from the log. The result does not depend on
 //! the order in which activities were numbered.
@@ -14,9 +15,12 @@
 //! This crate is internal. `unbraid-engine` re-exports what a program may use.
 
 mod analysis;
+mod calendar;
 mod deviation;
+mod edges;
 mod habits;
 mod pace;
+mod rarity;
 mod steps;
 #[cfg(test)]
 mod tests;

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use crate::traces::Traces;
+use crate::traces::{TraceEvent, Traces};
 
 /// Lengths of time, in microseconds and ascending.
 #[derive(Default)]
@@ -49,12 +49,18 @@ pub(crate) struct Step {
 pub(crate) type Steps = HashMap<[u32; 2], Step>;
 
 pub(crate) fn steps(traces: &Traces) -> Steps {
+    steps_by(traces, |[before, after]| before.until(after))
+}
+
+/// With another measure of the `wait` between two events.
+pub(crate) fn steps_by(traces: &Traces, wait: impl Fn(&[TraceEvent; 2]) -> Option<u64>) -> Steps {
     let mut steps = Steps::default();
-    for [before, after] in (0..traces.count()).flat_map(|case| traces.events(case).array_windows())
+    for events @ [before, after] in
+        (0..traces.count()).flat_map(|case| traces.events(case).array_windows())
     {
         let step = steps.entry([before.activity, after.activity]).or_default();
         step.count += 1;
-        step.waits.0.extend(before.until(after));
+        step.waits.0.extend(wait(events));
     }
     let waits = Vec::from_iter(steps.values_mut().map(|step| &mut step.waits.0));
     waits.into_par_iter().for_each(|waits| waits.par_sort_unstable());

@@ -9,7 +9,7 @@ use crate::{Analysis, DeviationKind, TraceBuilder, TraceEvent};
 type Run = Vec<(char, f64)>;
 
 /// Cases start so many seconds apart. Those events are left out that come after `end`.
-fn analyze_until(runs: &[Run], apart: f64, end: f64) -> Analysis {
+fn until(runs: &[Run], apart: f64, end: f64) -> TraceBuilder {
     let (mut builder, mut number) = (TraceBuilder::default(), 0);
     for (case, run) in (0..).zip(runs) {
         let mut seconds = f64::from(case) * apart;
@@ -21,7 +21,11 @@ fn analyze_until(runs: &[Run], apart: f64, end: f64) -> Analysis {
             }
         }
     }
-    builder.analyze()
+    builder
+}
+
+fn analyze_until(runs: &[Run], apart: f64, end: f64) -> Analysis {
+    until(runs, apart, end).analyze()
 }
 
 fn analyze(variants: &[(usize, &str)]) -> Analysis {
@@ -35,6 +39,16 @@ fn analyze(variants: &[(usize, &str)]) -> Analysis {
 
 fn reasons(variants: &[(usize, &str)]) -> Vec<String> {
     analyze(variants).deviations.iter().map(|it| format!("{}: {}", it.kind, it.reason)).collect()
+}
+
+fn deviating(runs: &[Run], apart: f64) -> BTreeSet<u32> {
+    analyze_until(runs, apart, f64::MAX).deviations.iter().map(|it| it.case.number).collect()
+}
+
+fn assert_planted(found: &BTreeSet<u32>, planted: impl Iterator<Item = u32>, others: usize) {
+    let planted = BTreeSet::from_iter(planted);
+    let (missed, extra) = (&planted - found, found - &planted);
+    assert!(missed.is_empty() && extra.len() <= others, "missed {missed:?}, and found {extra:?}");
 }
 
 #[test]
@@ -69,7 +83,7 @@ fn each_kind_has_its_reason() {
     assert_eq!(
         reasons(&[(196, "ABCD"), (1, "AB"), (1, "ACD"), (1, "ABCCD")]),
         [
-            r#"unfinished: It stops after "B", without "C" and "D". Of the cases with "A", 99.5% go on."#,
+            r#"unfinished: It stops after "B", without "C" and "D". Of the cases with "B", 99.4% go on."#,
             r#"skipped: It lacks "B" after "A". Of the cases with "A", 99.5% have it."#,
             r#"repeated: It has "C" 2 times. Of the cases with "C", 99.4% never have it twice in a row."#,
         ]
@@ -119,8 +133,32 @@ fn a_round_of_a_loop_is_judged_by_itself() {
 }
 
 #[test]
+fn the_last_round_of_a_loop_is_judged_too() {
+    assert_eq!(
+        reasons(&[(300, "ABD"), (99, "ABCBD"), (1, "ABCD")]),
+        [r#"skipped: It lacks "B" after "C". Of the cases with "C", 99% go on to it."#]
+    );
+}
+
+#[test]
+fn one_fault_of_a_hundredth_of_the_cases_is_found_within_a_branch() {
+    for (faulty, start) in [("ACEF", "skipped"), ("ACDDEF", "repeated"), ("ACD", "unfinished")] {
+        let found = reasons(&[(3200, "ABF"), (760, "ACDEF"), (40, faulty)]);
+        assert!(found.len() == 40 && found.iter().all(|it| it.starts_with(start)), "{found:?}");
+    }
+    let mut random = Random(0, 0);
+    let run = |case: u32| {
+        let text = if case.is_multiple_of(5) { "ACDEF" } else { "ABF" };
+        let scale = |it| if it == 'D' && case % 100 == 50 { 6000.0 } else { 100.0 };
+        Run::from_iter(text.chars().map(|it| (it, random.wait(2, scale(it)))))
+    };
+    let found = deviating(&Vec::from_iter((0..4000).map(run)), 1000.0);
+    assert_planted(&found, (50..4000).step_by(100), 2);
+}
+
+#[test]
 fn the_paths_of_a_process_are_no_deviations() {
-    let sound: [&[_]; 7] = [
+    let sound: [&[_]; 9] = [
         // A rare branch that has an activity of its own, from one place or from several.
         &[(300, "ABCD"), (2, "ABX")],
         &[(900, "ABCD"), (2, "AX"), (2, "ABX"), (2, "ABCX")],
@@ -128,6 +166,10 @@ fn the_paths_of_a_process_are_no_deviations() {
         &[(300, "ABCD"), (2, "ACBD"), (2, "ABDC")],
         // Options that happen to be left out together.
         &[(810, "ABCD"), (90, "ABD"), (90, "ACD"), (10, "AD")],
+        // An option that one branch leaves out as often as any.
+        &[(3040, "ABDE"), (160, "ABE"), (760, "ACXDE"), (40, "ACXE")],
+        // A rare way of one choice after a rare way of another.
+        &[(900, "ABDG"), (900, "ABEG"), (30, "ABFG"), (30, "ACDG"), (30, "ACEG"), (1, "ACFG")],
         // The long tail of a loop.
         &[(300, "ABC"), (60, "ABBC"), (12, "ABBBC"), (1, "ABBBBBC")],
         &[(300, "ABC"), (30, "AB")],
@@ -227,11 +269,61 @@ fn cases_that_the_end_of_the_log_cuts_are_open_and_hide_no_other() {
     let mut random = Random(1, 0);
     let mut runs = Vec::from_iter((0..2000).map(|_| random.run()));
     runs[300].truncate(2);
-    let analysis = analyze_until(&runs, 100.0, 200_000.0);
-    let unfinished = analysis.deviations.iter().filter(|it| it.kind == DeviationKind::Unfinished);
-    let unfinished = Vec::from_iter(unfinished.map(|it| it.case.number));
-    assert!(analysis.open_cases > 100, "{}", analysis.open_cases);
-    assert!(unfinished.contains(&300) && unfinished.len() <= 5, "{unfinished:?}");
+    // A mistyped year does not move the end.
+    for strays in [&[][..], &[3e7, 3e8]] {
+        let mut builder = until(&runs, 100.0, 200_000.0);
+        for (case, &seconds) in (500..).zip(strays) {
+            let time = DateTime::from_timestamp(seconds as i64, 0).map(Into::into);
+            builder.push(TraceEvent::new(case, u32::MAX - case, time, 0), "Z");
+        }
+        let analysis = builder.analyze();
+        let unfinished =
+            analysis.deviations.iter().filter(|it| it.kind == DeviationKind::Unfinished);
+        let unfinished = Vec::from_iter(unfinished.map(|it| it.case.number));
+        assert!(analysis.open_cases > 100, "{}", analysis.open_cases);
+        assert!(unfinished.contains(&300) && unfinished.len() <= 5, "{unfinished:?}");
+    }
+}
+
+#[test]
+fn nights_and_weekends_make_no_case_slow_and_hide_none() {
+    const DAY: f64 = 86_400.0;
+    const APART: f64 = 4001.0;
+    for seed in 0..4 {
+        let mut random = Random(seed, 0);
+        let run = |case: u32| {
+            let mut now = f64::from(case) * APART;
+            let step = |(activity, scale)| {
+                let delay = if activity == 'C' && case % 100 == 50 { 9.0 * DAY } else { 0.0 };
+                let (before, mut time) = (now, now + delay + random.wait(seed, scale));
+                // All but the first are done from 8 to 17 on five days, and what has waited is done by 10.
+                while activity != 'A'
+                    && (time / DAY % 7.0 >= 5.0 || !(8.0..17.0).contains(&(time % DAY / 3600.0)))
+                {
+                    let next = ((time - 8.0 * 3600.0) / DAY).floor() + 1.0;
+                    time = next * DAY + (8.0 + 2.0 * random.share()) * 3600.0;
+                }
+                now = time;
+                (activity, now - before)
+            };
+            Run::from(
+                [('A', 1.0), ('B', 3000.0), ('C', 9000.0), ('D', 120.0), ('E', 600.0)].map(step),
+            )
+        };
+        let found = deviating(&Vec::from_iter((0..3000).map(run)), APART);
+        assert_planted(&found, (50..3000).step_by(100), 5);
+    }
+}
+
+#[test]
+fn a_delay_on_a_rare_step_is_found() {
+    let mut random = Random(0, 0);
+    let run = |case: u32| {
+        let text = if case % 100 == 7 { "AXC" } else { "ABC" };
+        let scale = |it| if it == 'X' && case == 307 { 1e5 } else { 100.0 };
+        Run::from_iter(text.chars().map(|it| (it, random.wait(2, scale(it)))))
+    };
+    assert_planted(&deviating(&Vec::from_iter((0..1000).map(run)), 1000.0), 307..308, 1);
 }
 
 #[test]

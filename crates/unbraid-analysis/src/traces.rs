@@ -101,7 +101,6 @@ impl TraceBuilder {
         Traces {
             cases: cases.collect(),
             codes: events.iter().map(|event| event.activity).collect(),
-            span: events.iter().filter_map(TraceEvent::micros).minmax().into_option(),
             events,
             names,
         }
@@ -115,8 +114,6 @@ pub(crate) struct Traces {
     codes: Vec<u32>,
     cases: Vec<Range<usize>>,
     pub(crate) names: Vec<Name>,
-    /// The first and the last time.
-    pub(crate) span: Option<(i64, i64)>,
 }
 
 impl Traces {
@@ -193,7 +190,7 @@ pub struct Case {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct CaseEvent {
-    /// Its number in the input, from 0. In related tables it is that of its row.
+    /// Its number among the events that are kept, from 0. In related tables it is that of its row.
     pub event: u32,
     /// Its activity.
     pub activity: Name,

@@ -10,12 +10,12 @@ pub const DURATION_UNITS: [(&str, f64); 6] = [
     ("ms", 1e3),
 ];
 
-/// Microseconds to two or three digits, in the largest unit of which it has two.
+/// Microseconds to two or three digits, in the largest unit of which it has two. Seconds begin at one.
 pub fn rounded_duration(micros: u64) -> String {
     match DURATION_UNITS
         .iter()
         .map(|(unit, size)| (unit, micros as f64 / size))
-        .find(|(_, number)| *number >= 2.0)
+        .find(|(unit, number)| *number >= if **unit == "s" { 1.0 } else { 2.0 })
     {
         Some((unit, amount)) if amount < 10.0 => format!("{amount:.1} {unit}"),
         Some((unit, amount)) => format!("{amount:.0} {unit}"),
