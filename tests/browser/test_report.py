@@ -123,6 +123,20 @@ def test_no_column_of_the_waits_is_hidden(browser, report, width):
     assert is_within(table, frame)
 
 
+def test_the_slowest_step_is_on_the_map_however_rare(browser, report, tmp_path):
+    chance = random.Random(1)
+    with (tmp_path / "log.csv").open("w") as file:
+        print("activity,ticket,time", file=file)
+        for case in range(300):
+            time = 1_767_225_600 + 5000 * case
+            for step in [*"abcdefghijklmnopqr", *["escalate", "decide"][: 2 * (case % 10 == 0)]]:
+                time += chance.randint(1, 60) * (10_000 if step == "decide" else 1)
+                print(f"{step},T{case},{time}", file=file)
+    report(tmp_path / "log.csv")
+    [slowest] = texts(browser, "#waits-1 .edge.slow")
+    assert slowest.startswith("escalate → decide: ") and slowest.endswith("days")
+
+
 def test_a_page_stays_small_and_keeps_the_rarest_variant(browser, report, tmp_path):
     chance = random.Random(1)
     with (tmp_path / "log.csv").open("w") as file:

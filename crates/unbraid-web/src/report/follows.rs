@@ -3,12 +3,15 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
-use unbraid_engine::{Activity, Analysis};
+use unbraid_engine::{Activity, Analysis, Wait};
 
 use super::COLOURS;
 
-/// So many activities have a node, and the others one together.
+/// So many activities have a node, beside those of the slowest steps. The others have one together.
 const MAPPED: usize = 16;
+/// So many steps are marked as the slowest, if each has this share of the time.
+const SLOWEST: usize = 3;
+const SLOW_SHARE: f64 = 0.1;
 
 pub(super) struct Node {
     pub(super) name: String,
@@ -32,20 +35,30 @@ pub(super) struct Follows {
     pub(super) nodes: Vec<Node>,
     /// Commonest first.
     pub(super) arrows: Vec<Arrow>,
+    /// The ends of the arrows of the slowest steps.
+    pub(super) slowest: Vec<[usize; 2]>,
 }
 
 impl Follows {
     pub(super) fn new(analysis: &Analysis) -> Self {
-        let (mapped, others) = analysis.activities.split_at(analysis.activities.len().min(MAPPED));
-        let mut groups = Vec::from_iter(
-            mapped.chunks(1).chain([others]).filter(|it| !it.is_empty()).enumerate(),
-        );
-        let position = |group: &[Activity]| {
+        let is_slow = |wait: &&Wait| wait.share.is_some_and(|share| share >= SLOW_SHARE);
+        let slowest = Vec::from_iter(analysis.waits.iter().take(SLOWEST).filter(is_slow));
+        let slow =
+            Vec::from_iter(slowest.iter().flat_map(|it| [&it.from_activity, &it.to_activity]));
+        let (mut groups, mut others) = (Vec::new(), Vec::new());
+        for (rank, own) in analysis.activities.iter().enumerate() {
+            match rank < MAPPED || slow.contains(&&own.activity) {
+                true => groups.push((rank, vec![own])),
+                false => others.push(own),
+            }
+        }
+        groups.extend((!others.is_empty()).then_some((MAPPED, others)));
+        let position = |group: &[&Activity]| {
             let cases = group.iter().map(|it| it.cases as f64);
             cases.clone().zip(group).map(|(cases, it)| cases * it.position).sum::<f64>()
                 / cases.sum::<f64>()
         };
-        groups.sort_by(|a, b| position(a.1).total_cmp(&position(b.1)));
+        groups.sort_by(|a, b| position(&a.1).total_cmp(&position(&b.1)));
 
         let dot = |name: &str| Node { name: name.to_owned(), events: analysis.cases, colour: None };
         let (mut nodes, mut node_of, end) = (vec![dot("start")], HashMap::new(), groups.len() + 1);
@@ -61,7 +74,7 @@ impl Follows {
         };
         for (rank, group) in groups {
             let at = nodes.len();
-            let (name, colour) = match group {
+            let (name, colour) = match group[..] {
                 [only] if only.activity.is_empty() => ("(none)".to_owned(), None),
                 [only] => (only.activity.to_string(), (rank < COLOURS).then_some(rank)),
                 _ => (format!("{} other activities", group.len()), None),
@@ -74,10 +87,10 @@ impl Follows {
             }
         }
         nodes.push(dot("end"));
+        let ends = |wait: &Wait| [&wait.from_activity, &wait.to_activity].map(|name| node_of[name]);
         for wait in &analysis.waits {
-            let ends = [&wait.from_activity, &wait.to_activity].map(|name| node_of[name]);
             add(Arrow {
-                ends,
+                ends: ends(wait),
                 count: wait.count,
                 share: wait.share.unwrap_or(0.0),
                 median: wait.median_seconds,
@@ -85,6 +98,6 @@ impl Follows {
         }
         let mut arrows = Vec::from_iter(arrows.into_values());
         arrows.sort_by_key(|arrow| Reverse(arrow.count));
-        Self { nodes, arrows }
+        Self { nodes, arrows, slowest: slowest.into_iter().map(ends).collect() }
     }
 }

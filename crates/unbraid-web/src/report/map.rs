@@ -20,10 +20,6 @@ const LOOP: f64 = 60.0;
 const LINE: usize = 24;
 const CHARACTER: f64 = 6.9;
 
-/// So many arrows are marked as the slowest, if each has this share of the time.
-const SLOWEST: usize = 3;
-const SLOW_SHARE: f64 = 0.1;
-
 /// What the labels and the widths of arrows show.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Measure {
@@ -38,11 +34,8 @@ struct NodeShape {
 }
 
 /// The maps of both measures have the same arrows in the same places.
-pub(super) fn draw(Follows { nodes, arrows: all }: &Follows, measure: Measure) -> Value {
-    let mut slowest = Vec::from_iter(all.iter().filter(|arrow| arrow.share >= SLOW_SHARE));
-    slowest.sort_by(|a, b| b.share.total_cmp(&a.share));
-    slowest.truncate(SLOWEST);
-    let is_slow = |arrow: &Arrow| slowest.iter().any(|slow| slow.ends == arrow.ends);
+pub(super) fn draw(Follows { nodes, arrows: all, slowest }: &Follows, measure: Measure) -> Value {
+    let is_slow = |arrow: &Arrow| slowest.contains(&arrow.ends);
     let shown = strongest(all, nodes.len(), is_slow);
     let (loops, edges): (Vec<Arrow>, Vec<Arrow>) =
         shown.iter().partition(|it| it.ends[0] == it.ends[1]);
