@@ -6,6 +6,7 @@ A library is imported only once one of its frames is at hand.
 
 from __future__ import annotations
 
+import re
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -92,7 +93,11 @@ class _Pandas(Frame):
             frame = frame.loc[self.table(labels.is_event).iloc[:, 0].to_numpy()]
         if renamed := _displaced(frame.columns.get_level_values(0)):
             frame = frame.rename(columns=renamed, level=0)
-        frame = frame.assign(**{CASE_ID: ids.array})
+        if CASE_ID in frame.index.names:
+            frame = frame.rename_axis(index=_displaced(frame.index.names))
+        frame = frame.copy(deep=False)
+        depth = frame.columns.nlevels
+        frame[(CASE_ID, *[""] * (depth - 1)) if depth > 1 else CASE_ID] = ids.array
         return frame.loc[ids.notna().to_numpy()] if labels.drop_uncorrelated else frame
 
     def table(self, rows: Stream) -> Any:
@@ -152,9 +157,7 @@ class _Arrow(Frame):
         rows, ids = self.rows, arrow_table(labels.ids).column(0)
         if labels.is_event:
             rows = rows.filter(arrow_table(labels.is_event).column(0))
-        if renamed := _displaced(rows.column_names):
-            rows = rows.rename_columns([renamed.get(it, it) for it in rows.column_names])
-        rows = rows.append_column(CASE_ID, ids)
+        rows = rows.rename_columns(self._names()).append_column(CASE_ID, ids)
         rows = rows.filter(ids.is_valid()) if labels.drop_uncorrelated else rows
         if not self.is_batch:
             return rows
@@ -164,13 +167,38 @@ class _Arrow(Frame):
     def table(self, rows: Stream) -> Any:
         return arrow_table(rows)
 
+    def _names(self) -> list[str]:
+        """Those of its columns beside `case_id`."""
+        renamed = _displaced(self.rows.column_names)
+        return [renamed.get(it, it) for it in self.rows.column_names]
+
+
+# The types whose values Arrow would change. Quoted text is a name.
+_LOSSY = re.compile(
+    r"""'[^']*'|"[^"]*"|\b(TIME WITH TIME ZONE|BIT|U?HUGEINT|BIGNUM|VARINT)(?=$|[\[,)])"""
+)
+
 
 class _DuckDB(_Arrow):
     """Its query is run once, since a second run may give the rows in another order."""
 
     def __init__(self, relation: Any) -> None:
-        super().__init__(relation)
+        def as_text(found: re.Match[str]) -> str:
+            return "VARCHAR" if found[1] else found[0]
+
+        types = (_LOSSY.sub(as_text, str(it)) for it in relation.types)
+        casts = ", ".join(f"CAST(#{at} AS {kind})" for at, kind in enumerate(types, 1))
+        super().__init__(arrow_table(relation.project(casts)).rename_columns(relation.columns))
         self.relation = relation
+
+    def _names(self) -> list[str]:
+        """To DuckDB, names that differ in their letter case are one."""
+        names: list[str] = []
+        for name in self.rows.column_names:
+            while name.lower() in map(str.lower, [CASE_ID, *names]):
+                name = f"original:{name}"
+            names.append(name)
+        return names
 
     def labelled(self, labels: Labels) -> Any:
         rows = super().labelled(labels)

@@ -11,6 +11,7 @@ from unbraid._discovery import Discovery
 from unbraid._errors import UsageError
 from unbraid._frames import Labels, arrow_table
 from unbraid._log import Log, told
+from unbraid._messages import tell
 from unbraid._options import READING, Options, listed
 from unbraid._results import Analysis, LabelSummary, RankedRule, from_json
 
@@ -140,6 +141,10 @@ def event_log(
     import pyarrow
 
     table = arrow_table(rows)
+    if nameless := table["concept:name"].null_count:
+        tell(
+            [], [f"pm4py cannot take the events that have no activity: {nameless:,} (see --where)"]
+        )
     events: pandas.DataFrame = table.to_pandas(ignore_metadata=True)
     for name, column in zip(table.column_names, table.columns, strict=True):
         if pyarrow.types.is_integer(column.type) and column.null_count:
@@ -178,8 +183,9 @@ def write(
     output = _output(case_id, drop_uncorrelated, pm4py)
     output["partition_by"] = list(map(str, listed(partition_by)))
     output["spreadsheet_safe"] = spreadsheet_safe
-    with Log(data, options, _one(rule), max_gap) as log, log.watched() as progress:
-        summary = log.native.label_into(log.rule, output, os.path.expanduser(out), progress)
+    path = os.path.expanduser(out)
+    with Log(data, options, _one(rule), max_gap, out=path) as log, log.watched() as progress:
+        summary = log.native.label_into(log.rule, output, path, progress)
     return from_json(LabelSummary, told(summary))
 
 
@@ -188,7 +194,7 @@ def analyze(
 ) -> Analysis:
     """The waiting times, the variants and the deviating cases under a rule.
 
-    The arguments are those of `label`, which gives the same case ids.
+    The arguments are as for `label`, and the case ids are those that it gives by default.
     """
     with Log(data, options, _one(rule), max_gap) as log, log.watched() as progress:
         summary, figures = log.native.analyze(log.rule, progress)

@@ -31,6 +31,7 @@ class Log:
         *,
         keeps_rule: bool = True,
         only_values: bool = False,
+        out: str | None = None,
     ) -> None:
         check(options)
         self.rules, options = _apply(rules, {**options, "max_gap": max_gap})
@@ -39,7 +40,7 @@ class Log:
         arguments, recipe = list(flags(options)), options.get("recipe")
         if recipe is not None and not isinstance(recipe, Recipe):
             recipe = Recipe.load(recipe)
-        self.frames = _named_frames(data, options)
+        self.frames = _named_frames(data, options, out)
         arguments += ["--", *(self.frames or _paths(data))]
         streams = [it.stream() for it in self.frames.values()]
         keeps_rule = keeps_rule and not self.rules
@@ -101,8 +102,10 @@ def _apply(
     return list(map(str, rules)), options
 
 
-def _named_frames(data: object, options: Mapping[str, Any]) -> dict[str, _frames.Frame]:
-    """None for files."""
+def _named_frames(
+    data: object, options: Mapping[str, Any], out: str | None
+) -> dict[str, _frames.Frame]:
+    """None for files. Those in a dict must not be replaced by what is written to `out`."""
     if not isinstance(data, Mapping):
         frame = _frames.of(data)
         return {_NAME: frame} if frame else {}
@@ -111,7 +114,7 @@ def _named_frames(data: object, options: Mapping[str, Any]) -> dict[str, _frames
         if not isinstance(name, str) or not name.strip() or os.sep in name:
             raise UsageError(f"{name!r} cannot be the name of a table")
         is_file = isinstance(value, str | os.PathLike)
-        if (frame := _frames.of(_read(value, options) if is_file else value)) is None:
+        if (frame := _frames.of(_read(value, options, out) if is_file else value)) is None:
             raise TypeError(f"the table {name!r} must be a frame or a path, and is {type(value)}")
         frames[name] = frame
     if not frames:
@@ -119,10 +122,12 @@ def _named_frames(data: object, options: Mapping[str, Any]) -> dict[str, _frames
     return frames
 
 
-def _read(path: object, options: Mapping[str, Any]) -> Any:
+def _read(path: object, options: Mapping[str, Any], out: str | None) -> Any:
     """A file as an Arrow table."""
     own = {name: value for name, value in options.items() if name in READING | {"progress"}}
     with Log(path, own | {"tables": False}) as log, log.watched() as progress:
+        if out is not None:
+            log.native.check_spared(out)
         rows = _frames.arrow_table(log.native.rows(progress))
     # Labelling has added a column, and made room for that.
     rows = rows.remove_column(rows.num_columns - 1)
@@ -136,11 +141,15 @@ def _paths(data: object) -> list[str]:
     is_many = isinstance(data, list | tuple) or hasattr(data, "__next__")
     paths = []
     for path in listed(data) if is_many and not hasattr(data, "read") else [data]:
-        if not isinstance(path, str | os.PathLike):
+        if is_many and _frames.of(path):
+            raise TypeError("concatenate a list of frames, or give related tables as a dict")
+        elif not isinstance(path, str | os.PathLike):
             raise TypeError(
                 "data must be a path, a list of paths, a frame or a dict of frames, "
                 f"and has a {type(path).__name__}"
             )
+        elif path == "":
+            raise UsageError("the path is empty")
         paths.append(os.path.expanduser(os.fsdecode(path)))
     if not paths:
         raise UsageError("the list has no path")

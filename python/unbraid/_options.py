@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import timedelta, tzinfo
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Literal, TypedDict
 
 if TYPE_CHECKING:
@@ -86,7 +87,7 @@ class Options(TypedDict, total=False):
     tls_key: str | os.PathLike[str] | None
     tls_name: str | None
     work_dir: str | os.PathLike[str] | None
-    memory_limit: int | str | None
+    memory_limit: float | str | None
     partitions: int | None
     progress: bool | Callable[[str, int, int], object] | None
 
@@ -119,6 +120,10 @@ def flags(options: Mapping[str, object]) -> Iterator[str]:
             yield from [flag] if value else []
         elif name == "derive" and isinstance(value, Mapping):
             yield from (f"{flag}={column}={sql}" for column, sql in value.items())
+        elif name == "where" and not all(isinstance(it, str) for it in listed(value)):
+            raise TypeError(
+                'where must be SQL, such as "total > 0"; apply a mask to the frame itself'
+            )
         elif name in _REPEATED:
             yield from (f"{flag}={_text(name, it)}" for it in listed(value))
         elif name == "time":
@@ -139,15 +144,15 @@ def _text(name: str, value: object) -> str:
             return str(value).lower()
         case timedelta():
             return f"{value // timedelta(microseconds=1)}us"
-        case int() if name == "memory_limit":
-            return f"{value}B"
-        case int() if name == "max_gap":
+        case Real() if name == "memory_limit":
+            return f"{float(value):.0f}B"
+        case Real() if name == "max_gap":
             raise TypeError('max_gap must be a timedelta, or a text such as "30m"')
         case os.PathLike():
             return os.fsdecode(value)
         case tzinfo():
             return re.sub("^UTC(?=[+-])", "", str(value))
-        case str() | int():
+        case str() | Integral():
             return str(value)
     raise TypeError(f"{name} cannot be {value!r}")
 
@@ -156,7 +161,7 @@ def _text(name: str, value: object) -> str:
 _FLAG = re.compile(
     r'"(?:[^"\\]|\\.)*"|(?<![\w-])--(?P<name>[a-z][a-z0-9-]*)'
     r"(?: (?P<word>[dmy]{3}|none|rows|reversed-ties|UTC|windows-1252|utf-16le)\b"
-    r"|=(?P<truth>true|false)| '(?P<column>\w+)=(?P<sql>[^']*)')?"
+    r"|=(?P<truth>true|false)| '(?P<column>\w+)=(?P<sql>[^']*)'|(?P<colon>:))?"
 )
 
 
@@ -167,10 +172,13 @@ def reword(message: str) -> str:
         name = (match["name"] or "").replace("-", "_")
         if name not in KEYWORDS | _OTHERS:
             return match[0]
+        elif match["colon"]:
+            return f"{name}:"
         elif match["sql"]:
             return f"{name}={ {match['column']: match['sql']}!r}"
         elif match["word"]:
             return f'{name}="{match["word"]}"'
         return f"{name}={(match['truth'] or ('true' if name in _SWITCHES else '')).title()}"
 
-    return _FLAG.sub(keyword, message).replace("`unbraid discover`", "`unbraid.discover`")
+    message = _FLAG.sub(keyword, message)
+    return re.sub(r"(Nothing was written\. )?`unbraid discover`", "`unbraid.discover`", message)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from unbraid import _native
-from unbraid._errors import MissingFileError, ReadError, UsageError
+from unbraid._errors import MissingFileError, ReadError, UsageError, WriteError
 from unbraid._messages import translated
 
 
@@ -51,4 +51,7 @@ def write_text(path: str | os.PathLike[str], text: str, *extensions: str) -> Non
     """The extension keeps a log from being replaced by mistake."""
     if Path(path).suffix.lower() not in extensions:
         raise UsageError(f"{path}: the name must end in {extensions[0]}")
-    Path(path).expanduser().write_text(text, "utf-8")
+    try:
+        Path(path).expanduser().write_text(text, "utf-8")
+    except OSError as error:
+        raise WriteError(f"{path} cannot be written: {error.strerror}") from None

@@ -11,6 +11,7 @@ import sys
 import threading
 import zoneinfo
 
+import numpy
 import pandas
 import pytest
 import unbraid
@@ -22,17 +23,22 @@ import make_log
     ("arguments", "kind", "message"),
     [
         ({"activty": "x"}, TypeError, "'activty'; did you mean 'activity'"),
-        ({"activity": "activty"}, unbraid.UsageError, 'activity=: .*did you mean "activity"'),
-        ({"rule": "order_id OR"}, unbraid.UsageError, "rule="),
+        ({"activity": "activty"}, unbraid.UsageError, 'activity: .*did you mean "activity"'),
+        ({"rule": "order_id OR"}, unbraid.UsageError, "^rule: "),
         ({"rule": 5}, TypeError, "a rule is a text"),
         ({"max_gap": 5}, TypeError, "timedelta"),
-        ({"max_gap": "soon"}, unbraid.UsageError, "max_gap=: must be a length of time"),
-        ({"where": "nope = 1"}, unbraid.UsageError, "where=: .*nope"),
+        ({"max_gap": "soon"}, unbraid.UsageError, "max_gap: must be a length of time"),
+        ({"where": "nope = 1"}, unbraid.UsageError, "where: .*nope"),
+        ({"where": pandas.Series([True, False])}, TypeError, "apply a mask"),
         ({"case_id": "name"}, unbraid.UsageError, '"number" or "value"'),
         ({"job_name": "a"}, unbraid.UsageError, "scheduler= is needed"),
         ({"recipe": "absent.toml"}, unbraid.MissingFileError, "absent.toml"),
         ({"columns": "system"}, unbraid.NoCaseError, "no convincing case"),
-        ({"memory_limit": 2000}, unbraid.MemoryLimitError, "raise memory_limit="),
+        (
+            {"memory_limit": 2e3, "partitions": numpy.int64(2)},
+            unbraid.MemoryLimitError,
+            "raise memory_limit=",
+        ),
     ],
 )
 def test_a_mistake_has_its_class_and_names_the_keyword(events, arguments, kind, message):
@@ -56,6 +62,24 @@ def test_data_that_cannot_be_read(tmp_path, events):
             unbraid.discover(data)
     with pytest.raises(unbraid.WriteError):
         unbraid.write(events, tmp_path / "a.csv/cases.csv")
+    with pytest.raises(unbraid.WriteError, match="absent"):
+        unbraid.discover(events).recipe.save(tmp_path / "absent/a.toml")
+
+
+def test_a_file_in_a_dict_is_not_written_over(tmp_path, events):
+    path = tmp_path / "orders.csv"
+    events.to_csv(path, index=False)
+    before = path.read_bytes()
+    for data in (path, {"orders": path}):
+        with pytest.raises(unbraid.Error, match="would replace the log"):
+            unbraid.write(data, path, "order_id")
+    assert path.read_bytes() == before
+
+
+def test_events_that_pm4py_cannot_take_are_counted(events):
+    events.loc[:2, "activity"] = None
+    with pytest.warns(unbraid.UnbraidWarning, match="no activity: 3"):
+        unbraid.event_log(events, activity="activity")
 
 
 def test_notes_are_logged_and_warnings_point_at_the_caller(events, caplog):

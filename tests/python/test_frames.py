@@ -138,6 +138,33 @@ def test_a_relation_keeps_its_types_and_its_connection():
     assert [len(it.select("case_id").distinct()) for it in (labelled, other)] == [2, 4]
 
 
+def test_a_relation_keeps_the_values_that_arrow_would_change():
+    relation = duckdb.connect().sql(
+        f"""SELECT range % 2 AS id, 'own' AS Case_ID, '12:00:00+02'::TIMETZ AS noon,
+        '101'::BIT AS bit,
+        {2**128 - 1}::UHUGEINT AS wide, [{{'BIT': {2**127 - 1}::HUGEINT}}] AS nested FROM range(3)"""
+    )
+    labelled = unbraid.label(relation, "id")
+    assert labelled.columns[1::5] == ["original:Case_ID", "case_id"]
+    assert [it[:-1] for it in labelled.fetchall()] == relation.fetchall()
+    assert [it[-1] for it in labelled.fetchall()] == ["case-0", "case-1", "case-0"]
+
+
+def test_not_a_number_links_nothing():
+    ids = {"id": [1.0, float("nan"), 1.0, float("nan")]}
+    for frame in (pandas.DataFrame(ids), polars.DataFrame(ids), pyarrow.table(ids)):
+        assert rows(unbraid.label(frame, "id"))["case_id"] == ["case-0", None, "case-0", None]
+
+
+@pytest.mark.filterwarnings("error::DeprecationWarning")
+def test_columns_of_two_levels_and_an_index_that_has_the_name():
+    frame = pandas.DataFrame({("order", "id"): [7, 8, 7], ("a", "b"): 0}).rename_axis("case_id")
+    labelled = unbraid.label(frame, "order.id")
+    assert list(labelled["case_id"]) == ["case-0", "case-1", "case-0"]
+    assert (labelled.index.name, frame.index.name) == ("original:case_id", "case_id")
+    assert frame.shape == (3, 2)
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_rows_are_left_out_only_when_asked(kind):
     frame = pandas.DataFrame({"id": ["a", None, "b", "a", "b"], "case_id": list("vwxyz")})
@@ -172,6 +199,14 @@ def test_a_dict_is_related_tables(command, tmp_path, kind):
     assert ids == list(pandas.read_csv(tmp_path / "cases.csv").case_id.fillna(""))
     columns = ["case:concept:name", "concept:name", "time:timestamp"]
     assert unbraid.event_log(tables)[columns].equals(unbraid.event_log(folder)[columns])
+
+
+def test_the_schema_in_a_name_changes_no_case():
+    paths = {it.stem: it for it in sorted((ROOT / "examples/purchasing").iterdir())}
+    schemas = {"orders": "sales", "invoices": "finance"}
+    named = {f"{schemas.get(name, 'stock')}.{name}": path for name, path in paths.items()}
+    columns = ["case:concept:name", "concept:name", "time:timestamp"]
+    assert unbraid.event_log(named)[columns].equals(unbraid.event_log(paths)[columns])
 
 
 def test_a_dict_may_have_files_among_its_frames():

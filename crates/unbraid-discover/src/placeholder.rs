@@ -105,10 +105,12 @@ impl Frequencies<'_> {
     }
 }
 
-/// A null marker that is no word, name or category, such as `NULL` or `#N/A`.
+/// A null marker that is no word, name or category, such as `NULL`, `NaN` or `#N/A`.
 fn is_plain_null(text: &str) -> bool {
     is_null_marker(text)
-        && (text.starts_with(['#', '\\', '<']) || text.to_lowercase().contains("null"))
+        && (text == "NaN"
+            || text.starts_with(['#', '\\', '<'])
+            || text.to_lowercase().contains("null"))
 }
 
 /// Such as `NOQUEUE`, `no order` or `unassigned`.
@@ -197,6 +199,7 @@ mod tests {
             (coded, "00000000-0000", 60),
             (coded, "case-0", 1000),
             (lettered, "#N/A", 1),
+            (lettered, "NaN", 1),
             (lettered, "NA", 40),
             (lettered, "XY", 300),
         ] {

@@ -123,6 +123,11 @@ impl Log {
         self.0.log.notes().to_vec()
     }
 
+    /// Fails if writing to `out` would replace one of its files.
+    fn check_spared(&self, out: PathBuf) -> PyResult<()> {
+        self.0.log.check_spared(&out).map_err(raised)
+    }
+
     fn close(&self, progress: &Bound<'_, PyAny>) -> PyResult<()> {
         let work = self.0.work.clone();
         job::run(progress, async move |_| Ok(work.clean_up().await?))

@@ -35,7 +35,7 @@ pub struct ReadTable {
     pub files: TableFiles,
     /// All that is known of it. With no schema, that is its own events and what a database declares.
     pub table: Table,
-    /// Its name, without what all tables have in theirs.
+    /// Its name, without its schema and what all tables have in theirs.
     pub short_name: String,
     /// The positions of the columns that may have ids, each with its values if those are a few words.
     pub ids: Vec<(usize, Vec<String>)>,
@@ -216,11 +216,19 @@ fn given(log: &Log, schema: &[Table]) -> Result<Vec<ReadTable>> {
     Ok(all)
 }
 
+/// `orders` for `sales.orders`, if no other schema has such a table.
+fn without_schema<'a>(log: &Log, name: &'a str) -> &'a str {
+    let Some((_, own)) = name.rsplit_once('.') else { return name };
+    let namesakes = log.tables.iter().filter(|table| table.name.rsplit('.').next() == Some(own));
+    let is_name = words_of(own).iter().any(|word| word.len() > 2);
+    if is_name && namesakes.count() == 1 { own } else { name }
+}
+
 /// `orders` for `shop_orders_2024`, if all tables start and end so.
 fn short_name(log: &Log, name: &str) -> String {
-    let all = Vec::from_iter(
-        log.tables.iter().map(|table| Vec::from_iter(table.name.split(['_', '.', '-']))),
-    );
+    let names = log.tables.iter().map(|table| without_schema(log, &table.name));
+    let all = Vec::from_iter(names.map(|name| Vec::from_iter(name.split(['_', '.', '-']))));
+    let name = without_schema(log, name);
     let own = Vec::from_iter(name.split(['_', '.', '-']));
     let spare =
         all.iter().map(Vec::len).min().filter(|_| all.len() > 2).map_or(0, |least| least - 1);
