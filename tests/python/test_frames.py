@@ -141,8 +141,8 @@ def test_a_relation_keeps_its_types_and_its_connection():
 def test_a_relation_keeps_the_values_that_arrow_would_change():
     relation = duckdb.connect().sql(
         f"""SELECT range % 2 AS id, 'own' AS Case_ID, '12:00:00+02'::TIMETZ AS noon,
-        '101'::BIT AS bit,
-        {2**128 - 1}::UHUGEINT AS wide, [{{'BIT': {2**127 - 1}::HUGEINT}}] AS nested FROM range(3)"""
+        '101'::BIT AS bit, {2**128 - 1}::UHUGEINT AS wide,
+        [{{'BIT': {2**127 - 1}::HUGEINT}}] AS nested FROM range(3)"""
     )
     labelled = unbraid.label(relation, "id")
     assert labelled.columns[1::5] == ["original:Case_ID", "case_id"]
