@@ -1,7 +1,7 @@
 //! The `unbraid` command. It is a library too, so that the Python package has the command and its flags.
 //!
-//! [`commands`] has a module for each command, and [`flags`] what they take alike. [`terminal`] prints,
-//! [`process`] starts and ends, and [`live`] connects live events to an index or a net.
+//! `commands` has a module for each command, and `flags` what they take alike. `terminal` prints,
+//! `process` starts and ends, and `live` connects live events to an index or a net.
 
 #![cfg_attr(
     not(all(feature = "search", feature = "nets", feature = "cluster", feature = "shell")),
