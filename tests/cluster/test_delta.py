@@ -173,7 +173,7 @@ def test_what_cannot_be_read_is_refused(tmp_path):
     for table, cause in [
         ("future", "holograms"),
         ("far", "files in other storage"),
-        ("vacuumed", "vacuumed/a.parquet: no such file"),
+        ("vacuumed", "vacuumed/a.parquet is gone"),
         ("damaged", "cannot read the Delta table"),
     ]:
         assert cause in message(start("rules", table, cwd=tmp_path)), table

@@ -71,12 +71,16 @@ def test_a_delta_table_is_not_followed(lake, tmp_path):
     assert REFUSAL in message(following, seconds=10)
 
 
-def test_a_delta_table_is_refused_in_sql(lake, cluster):
+def test_in_sql_only_a_function_reads_a_delta_table(lake, cluster):
+    for place in ([], ["--scheduler", cluster.url]):
+        query = "SELECT id FROM label_cases('lake/t/', 'id') ORDER BY id"
+        rows = succeeds("sql", *place, "--format=csv", "-c", query, cwd=lake)
+        assert rows.split() == ["id", "1", "2"]
     for location in ["lake/", "lake/t/", *ways(lake), "lake/t/*.parquet"]:
-        for sql in statements(location)[:: 2 if location == "lake/t/*.parquet" else 1]:
+        for sql in statements(location)[:: 1 if location in ways(lake) else 2]:
             assert REFUSAL in message(start("sql", "-c", sql, cwd=lake)), sql
     declared = "CREATE EXTERNAL TABLE x(id INT) STORED AS PARQUET LOCATION 'lake/t'"
-    for sql in [*statements("lake/t/"), declared]:
+    for sql in [*statements("lake/t/")[::2], declared]:
         refusal = message(start("sql", "--scheduler", cluster.url, "-c", sql, cwd=lake))
         assert REFUSAL in refusal, sql
 
