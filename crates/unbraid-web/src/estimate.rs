@@ -1,13 +1,14 @@
 //! The figures of a simulation, as people read them.
 
+use unbraid_engine::DURATION_UNITS;
 use unbraid_engine::net::simulate::{Estimate, Unit};
 
-use crate::text::{UNITS, count};
+use crate::text::count;
 
 /// A mean to three digits or more, and how far its confidence interval reaches: `1,617 ± 25`, `2.25 ± 0.04 min`.
 #[doc(hidden)]
 pub fn estimate(value: Estimate, unit: Unit) -> String {
-    let largest = UNITS.iter().find(|(_, size)| value.mean.abs() * 1e6 >= 2.0 * *size);
+    let largest = DURATION_UNITS.iter().find(|(_, size)| value.mean.abs() * 1e6 >= 2.0 * *size);
     let (name, size) = match (unit, largest) {
         (Unit::Seconds, Some(&(name, micros))) => (name, micros / 1e6),
         (Unit::Seconds, None) => ("s", 1.0),

@@ -1,6 +1,5 @@
 //! Numbers and names, as people read them.
 
-pub(crate) use unbraid_engine::DURATION_UNITS as UNITS;
 #[doc(hidden)]
 pub use unbraid_engine::rounded_duration as duration;
 
