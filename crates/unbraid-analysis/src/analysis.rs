@@ -9,7 +9,7 @@ use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::deviation::{self, Deviation};
-use crate::rarity::Rarity;
+use crate::habits::is_rare;
 use crate::steps::{Durations, Steps, steps};
 use crate::traces::{Case, Name, TraceBuilder, Traces, as_case_id};
 use crate::variants::{Group, groups};
@@ -217,7 +217,7 @@ fn variants(traces: &Traces, groups: &[Group<'_>], steps: &Steps) -> Vec<Variant
             median_seconds: durations.median().map(|micros| micros / 1e6),
             example: traces.events(cases[0])[0].case,
             rare_steps: listed
-                .filter(|&(_, count)| Rarity(all).is_rare(count, all))
+                .filter(|&(_, count)| is_rare(count, all))
                 .map(|(at, _)| at)
                 .collect(),
         };

@@ -6,7 +6,7 @@
 //! | Group the cases that have one sequence | `variants` |
 //! | Count which activity directly follows which, and after how long | `steps` |
 //! | Tell which cases the log may have cut | `edges` |
-//! | Learn what nearly all cases do, and find those that do not | `habits`, `rarity` |
+//! | Learn what nearly all cases do, and find those that do not | `habits` |
 //! | Find the steps and the cases that take far longer than their like | `pace`, `calendar` |
 //!
 //! There is no model to compare with: all that counts as normal is learnt from the log. The result does not depend on
@@ -20,7 +20,6 @@ mod deviation;
 mod edges;
 mod habits;
 mod pace;
-mod rarity;
 mod steps;
 #[cfg(test)]
 mod tests;

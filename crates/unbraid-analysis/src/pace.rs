@@ -3,14 +3,13 @@
 use foldhash::HashMap;
 
 use crate::calendar::{Calendar, Week};
-use crate::rarity::Rarity;
 use crate::steps::{Durations, Steps, steps_by};
 use crate::traces::{TraceEvent, Traces};
 use crate::variants::Group;
 
 /// Fewer durations than this show no usual range.
 const FEWEST: usize = 20;
-/// The quantile from which a tail is extrapolated.
+/// The quantile from which a tail is extrapolated. Slow cases must be rarer than the rest, or they would move it.
 const HIGH: f64 = 0.98;
 /// Under a log-normal distribution, one duration in 10,000 passes the fence by chance.
 const FENCE_SIGMAS: f64 = 3.7;
@@ -44,7 +43,6 @@ struct Usual {
 pub(crate) struct Pace<'a> {
     traces: &'a Traces,
     tick: u64,
-    rarity: Rarity,
     /// That of each activity, if it rests at some hours.
     calendars: Vec<Option<Calendar>>,
     around_the_clock: HashMap<[u32; 2], Usual>,
@@ -63,7 +61,6 @@ impl<'a> Pace<'a> {
         let mut pace = Self {
             traces,
             tick: traces.resolution(),
-            rarity: Rarity(traces.count() as u64),
             calendars: weeks.iter().map(Week::calendar).collect(),
             around_the_clock: HashMap::default(),
             working: None,
@@ -89,7 +86,7 @@ impl<'a> Pace<'a> {
 
     /// A step that is too rare to have a fence gets the widest of all, and one well beyond its own median.
     fn usual(&self, steps: &Steps) -> HashMap<[u32; 2], Usual> {
-        let fences = Vec::from_iter(steps.values().map(|step| self.fence(&step.waits, self.tick)));
+        let fences = Vec::from_iter(steps.values().map(|step| fence(&step.waits, self.tick)));
         let widest = fences.iter().flatten().copied().reduce(f64::max).unwrap_or(f64::INFINITY);
         let usual = |waits: &Durations, fence: Option<f64>| {
             let (middle, high) = waits.quantile(0.5).zip(waits.quantile(HIGH))?;
@@ -103,15 +100,6 @@ impl<'a> Pace<'a> {
         };
         let with_fences = steps.iter().zip(fences.iter());
         with_fences.filter_map(|((&at, step), &it)| Some((at, usual(&step.waits, it)?))).collect()
-    }
-
-    /// The duration beyond which one is an outlier. Each is known to within a `tick`.
-    fn fence(&self, durations: &Durations, tick: u64) -> Option<f64> {
-        let count = Some(durations.all().len()).filter(|&count| count >= FEWEST)? as u64;
-        // Outliers may be so many that the high quantile is one of them.
-        let below = 1.0 - self.rarity.most(count) as f64 / count as f64;
-        let (high, lower) = (durations.quantile(HIGH)?, extrapolate(durations, below, tick)?);
-        if high as f64 > lower { Some(lower) } else { extrapolate(durations, HIGH, tick) }
     }
 
     /// Each slow case, with how many times its usual time that takes.
@@ -141,7 +129,7 @@ impl<'a> Pace<'a> {
             }
         }
         let ratios = timed.iter().map(|&(.., times)| (PARTS * times) as u64);
-        let fence = self.fence(&ratios.collect(), 1).map_or(f64::INFINITY, |fence| fence / PARTS);
+        let fence = fence(&ratios.collect(), 1).map_or(f64::INFINITY, |fence| fence / PARTS);
         let delay = |(case, duration, usual, times): (usize, u64, f64, f64)| {
             let least = (FENCE_FACTORS.0 * usual).max(FEWEST_TICKS as f64 * tick);
             let is_slow = times > fence && duration as f64 > least;
@@ -172,13 +160,14 @@ impl<'a> Pace<'a> {
     }
 }
 
-/// Continues the way from the median to a `high` quantile, on a logarithmic scale.
-fn extrapolate(durations: &Durations, high: f64, tick: u64) -> Option<f64> {
-    let count = durations.all().len() as f64;
-    // Of a few durations, the one that stands for the high quantile is lower than that.
-    let share = (((count - 1.0) * high).floor() + 1.0) / (count + 1.0);
+/// The duration beyond which one is an outlier. It continues the way from the median to a high quantile, on a
+/// logarithmic scale. Each duration is known to within a `tick`.
+fn fence(durations: &Durations, tick: u64) -> Option<f64> {
+    let count = Some(durations.all().len()).filter(|&count| count >= FEWEST)? as f64;
     let [median, high] =
-        [durations.quantile(0.5)?, durations.quantile(high)?].map(|it| (it + tick) as f64);
+        [durations.quantile(0.5)?, durations.quantile(HIGH)?].map(|it| (it + tick) as f64);
+    // Of a few durations, the one that stands for the high quantile is lower than that.
+    let share = (((count - 1.0) * HIGH).floor() + 1.0) / (count + 1.0);
     // Tukey's approximation of the normal distribution's quantiles.
     let sigmas = 4.91 * (share.powf(0.14) - (1.0 - share).powf(0.14));
     let factor = (high / median).powf(FENCE_SIGMAS / sigmas - 1.0);

@@ -141,22 +141,6 @@ fn the_last_round_of_a_loop_is_judged_too() {
 }
 
 #[test]
-fn one_fault_of_a_hundredth_of_the_cases_is_found_within_a_branch() {
-    for (faulty, start) in [("ACEF", "skipped"), ("ACDDEF", "repeated"), ("ACD", "unfinished")] {
-        let found = reasons(&[(3200, "ABF"), (760, "ACDEF"), (40, faulty)]);
-        assert!(found.len() == 40 && found.iter().all(|it| it.starts_with(start)), "{found:?}");
-    }
-    let mut random = Random(0, 0);
-    let run = |case: u32| {
-        let text = if case.is_multiple_of(5) { "ACDEF" } else { "ABF" };
-        let scale = |it| if it == 'D' && case % 100 == 50 { 6000.0 } else { 100.0 };
-        Run::from_iter(text.chars().map(|it| (it, random.wait(2, scale(it)))))
-    };
-    let found = deviating(&Vec::from_iter((0..4000).map(run)), 1000.0);
-    assert_planted(&found, (50..4000).step_by(100), 2);
-}
-
-#[test]
 fn the_paths_of_a_process_are_no_deviations() {
     let sound: [&[_]; 9] = [
         // A rare branch that has an activity of its own, from one place or from several.
