@@ -405,6 +405,28 @@ fn two_counters_with_one_timer_are_not_joined() {
 }
 
 #[test]
+fn a_timer_with_several_activities_joins_only_ids_that_are_handed_over() {
+    let file = |width: usize, steps: [&str; 2], seconds: &dyn Fn(i64) -> [i64; 2]| {
+        let lines = (1..=100).flat_map(|n| {
+            let line =
+                move |(step, at)| format!("{n:0width$},{step},{}\n", utc(START + 600 * n + at));
+            steps.into_iter().zip(seconds(n)).map(line)
+        });
+        format!("order_id,activity,timestamp\n{}", String::from_iter(lines))
+    };
+    let (polling, syncing) = (|n: i64| 20 + n * n % 97, |n: i64| 5 + n * n * n % 23);
+    let with = |start: &dyn Fn(i64) -> i64| {
+        Scratch::with(&[
+            ("shop.csv", &file(1, ["polled", "stored"], &|n| [0, polling(n)])),
+            ("erp.csv", &file(5, ["began", "synced"], &|n| [start(n), start(n) + syncing(n)])),
+        ])
+    };
+    let said = with(&|n| 200 + n % 3).fails(2, "label shop.csv erp.csv --out out.csv");
+    assert!(said.contains("their events do not show whether that is chance"), "{said}");
+    assert_eq!(cases(&with(&|n| polling(n) + 1 + n % 3), "shop.csv erp.csv"), 100);
+}
+
+#[test]
 fn a_check_digit_does_not_make_a_counter_random() {
     let id = |n: i64| 10 * (1000 + n) + n * n % 10;
     let scratch = Scratch::with(&[

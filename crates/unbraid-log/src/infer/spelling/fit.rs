@@ -6,8 +6,8 @@
 //! squared steps between neighbours to the squared distances from the mean. It is near 2 for lags that scatter, and
 //! falls towards 0 with the length of a random walk.
 //!
-//! Two counters that one timer drives do not drift. So where each file only counts the ids up, with one activity for
-//! each, the pauses between the ids must also vary alike.
+//! Two counters that one timer drives do not drift. So where each file counts the ids up, what delays an id in one file
+//! must also delay it in the other.
 
 use itertools::Itertools;
 
@@ -43,18 +43,21 @@ pub(super) fn fit(shared: &[(&str, [&History; 2])]) -> Fit {
     }
     let timed = shared.iter().zip(0..).filter_map(|((id, [a, b]), place)| {
         let digits = String::from_iter(id.chars().filter(char::is_ascii_digit));
-        Some((digits.parse().unwrap_or(f64::from(place)), a.start?, b.start?))
+        let ([a, a_end], [b, b_end]) = (a.span?, b.span?);
+        Some((digits.parse().unwrap_or(f64::from(place)), a, b, a_end, b_end))
     });
-    let (numbers, a, b): (Vec<f64>, Vec<_>, Vec<_>) = timed.multiunzip();
+    let (numbers, a, b, a_ends, b_ends): (Vec<f64>, Vec<_>, Vec<_>, Vec<_>, Vec<_>) =
+        timed.multiunzip();
     // Beside dates, a time of day says nothing about which came first.
     let are_dates = |times: &Vec<i64>| times.iter().map(|time| time % DAY).all_equal();
     let unit = if are_dates(&a) || are_dates(&b) { DAY } else { 1 };
-    let [a, b] = [a, b].map(|times| Vec::from_iter(times.iter().map(|time| (time / unit) as f64)));
-    let with_steps =
-        shared.iter().filter(|(_, both)| both.iter().any(|own| own.activities.len() > 1));
-    let are_ticks = 2 * with_steps.count() < shared.len() && a.is_sorted() && b.is_sorted();
+    let [a, b, a_ends, b_ends] = [a, b, a_ends, b_ends]
+        .map(|times| Vec::from_iter(times.iter().map(|time| (time / unit) as f64)));
+    // One file may take an id up when the other starts it, or when the other is done with it.
+    let handovers = [(&a, &b), (&a_ends, &b), (&a, &b_ends)];
+    let is_handed_over = || handovers.iter().any(|(a, b)| pause_together(&numbers, a, b));
     match fit_of_starts(&a, &b) {
-        Fit::Cases if are_ticks && !pause_together(&numbers, &a, &b) => Fit::Unknown,
+        Fit::Cases if a.is_sorted() && b.is_sorted() && !is_handed_over() => Fit::Unknown,
         fit => fit,
     }
 }

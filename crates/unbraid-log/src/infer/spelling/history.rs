@@ -1,4 +1,4 @@
-//! When some of the ids of a column first occur, and with which activities.
+//! When some of the ids of a column occur, and with which activities.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,8 +18,8 @@ const MAX_IDS: usize = 1 << 14;
 /// What the events of one id show.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct History {
-    /// The earliest time, in microseconds.
-    pub(super) start: Option<i64>,
+    /// The earliest and the latest time, in microseconds.
+    pub(super) span: Option<[i64; 2]>,
     /// A hash of each activity.
     pub(super) activities: BTreeSet<u64>,
 }
@@ -31,12 +31,17 @@ pub struct Histories(BTreeMap<u64, (String, History)>);
 impl Histories {
     /// Adds those of other events.
     pub fn add(&mut self, other: Self) {
-        for (id, History { start, activities }) in other.0.into_values() {
-            self.record(&id, start, activities);
+        for (id, History { span, activities }) in other.0.into_values() {
+            self.record(&id, span, activities);
         }
     }
 
-    fn record(&mut self, id: &str, time: Option<i64>, activities: impl IntoIterator<Item = u64>) {
+    fn record(
+        &mut self,
+        id: &str,
+        span: Option<[i64; 2]>,
+        activities: impl IntoIterator<Item = u64>,
+    ) {
         let hash = xxh3_64(id.as_bytes());
         if self.0.len() == MAX_IDS && self.0.last_key_value().is_some_and(|(&last, _)| hash > last)
         {
@@ -44,7 +49,8 @@ impl Histories {
         }
         let (_, history) =
             self.0.entry(hash).or_insert_with(|| (id.to_owned(), History::default()));
-        history.start = history.start.into_iter().chain(time).min();
+        let spans = history.span.into_iter().chain(span);
+        history.span = spans.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]);
         history.activities.extend(activities);
         if self.0.len() > MAX_IDS {
             self.0.pop_last();
@@ -108,7 +114,7 @@ impl HistoryReader {
             if let Some(id) = id.filter(|id| !is_null_marker(id)) {
                 let activity = activities.as_ref().and_then(|activities| activities.get(row));
                 let activity = activity.map(|name| xxh3_64(name.trim().as_bytes()));
-                histories.record(trim_point_zero(id), time, activity);
+                histories.record(trim_point_zero(id), time.map(|time| [time; 2]), activity);
             }
         }
     }
@@ -123,13 +129,18 @@ mod tests {
         let events = || (0..3 * MAX_IDS as i64).map(|at| ((at % 40_000).to_string(), at));
         let (mut whole, mut parts) = (Histories::default(), <[Histories; 3]>::default());
         for (id, time) in events() {
-            whole.record(&id, Some(time), [time as u64 % 7]);
-            parts[time as usize % 3].record(&id, Some(time), [time as u64 % 7]);
+            whole.record(&id, Some([time; 2]), [time as u64 % 7]);
+            parts[time as usize % 3].record(&id, Some([time; 2]), [time as u64 % 7]);
         }
         let mut merged = Histories::default();
         parts.into_iter().rev().for_each(|part| merged.add(part));
         assert_eq!(merged.0.len(), MAX_IDS);
         assert_eq!(merged, whole);
-        assert!(whole.0.values().all(|(id, history)| history.start == id.parse().ok()));
+        assert!(
+            whole
+                .0
+                .values()
+                .all(|(id, history)| history.span.map(|span| span[0]) == id.parse().ok())
+        );
     }
 }
