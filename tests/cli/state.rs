@@ -252,13 +252,49 @@ fn drift_is_reported_and_can_stop_the_run() {
 #[test]
 fn ids_that_no_longer_meet_the_known_ones_are_drift() {
     let scratch = Scratch::with(&[]);
-    let drift = |(day, zeros): (u32, &str)| {
-        let cells = |order| format!("{zeros}{},", 5000 + order % 1000 + 30 * day);
+    let drift = |(day, series): (u32, &str)| {
+        let cells = |order| format!("{series}{},", 5000 + order % 1000 + 30 * day);
         scratch.write(&format!("in/{day}.csv"), &orders(day, 60, cells));
         scratch.json(&format!("{DAILY} cases"))["state"]["drift"].to_string()
     };
     let changed = r#"["0% of the cases are known ones, and usually 50% are"]"#;
-    assert_eq!([(1, ""), (2, ""), (3, "00")].map(drift), ["[]", "[]", changed]);
+    assert_eq!([(1, ""), (2, ""), (3, "88")].map(drift), ["[]", "[]", changed]);
+}
+
+#[test]
+fn known_ids_in_another_spelling_stop_the_run_until_they_are_accepted() {
+    for (count, [early, late], difference) in [
+        (20, ["", "000"], "leading zeros"),
+        (20, ["SO-", ""], "the prefix \"SO-\""),
+        (20, ["so-", "SO-"], "letter case"),
+        (20_000, ["000", ""], "leading zeros"),
+    ] {
+        let scratch = Scratch::with(&[]);
+        let write = |day: u32, mark: &str| {
+            let rows = (0..count).map(|at| format!("{mark}{},\n", 1000 + at + day * count / 10));
+            let text = "order,invoice\n".to_owned() + &String::from_iter(rows);
+            scratch.write(&format!("in/{day}.csv"), &text);
+        };
+        write(1, early);
+        scratch.ok(&format!("{DAILY} cases"));
+        write(2, late);
+        let before = contents(&scratch, "state cases");
+        let error = scratch.fails(2, &format!("{DAILY} cases"));
+        assert!(error.contains(&format!("in \"order\" agree apart from {difference},")), "{error}");
+        assert_eq!(contents(&scratch, "state cases"), before);
+        scratch.ok(&format!("{DAILY} cases --keep-spellings"));
+        write(3, late);
+        let continued = &scratch.json(&format!("{DAILY} cases"))["state"]["fit"]["continued_cases"];
+        assert_eq!(continued, count - count / 10);
+    }
+}
+
+#[test]
+fn a_new_series_with_a_prefix_of_its_own_is_no_spelling() {
+    let scratch = Scratch::with(&[("in/1.csv", "order,invoice\nSO-1,\nSO-2,\nSO-3,\n")]);
+    scratch.ok(&format!("{DAILY} cases"));
+    scratch.write("in/2.csv", "order,invoice\nPO-1,\nPO-2,\nPO-3,\n");
+    assert_eq!(scratch.json(&format!("{DAILY} cases"))["state"]["fit"]["new_cases"], 3);
 }
 
 #[test]

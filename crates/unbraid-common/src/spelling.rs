@@ -31,6 +31,9 @@ pub enum Difference {
 }
 
 impl Difference {
+    const ALL: [Self; 6] =
+        [Self::Apostrophe, Self::Base64, Self::Thousands, Self::Hyphens, Self::Case, Self::Zeros];
+
     /// `id` without it, or `None` if it has none.
     pub fn remove(self, id: &str) -> Option<String> {
         match self {
@@ -85,6 +88,26 @@ pub struct Spelling {
 }
 
 impl Spelling {
+    /// The least that must be ignored for two ids to be one, if they are alike once they are [`bare`].
+    pub fn between(a: &str, b: &str) -> Self {
+        let prefixes = [a, b].map(|id| bare(id).0).into_iter().filter(|prefix| !prefix.is_empty());
+        let mut spelling = Self { ignore: Difference::ALL.into(), prefixes: prefixes.collect() };
+        let mut narrow = |change: &dyn Fn(&mut Self)| {
+            let mut narrower = spelling.clone();
+            change(&mut narrower);
+            if narrower.apply(a) == narrower.apply(b) {
+                spelling = narrower;
+            }
+        };
+        // An id with its prefix may happen to be valid base64.
+        narrow(&|spelling| _ = spelling.ignore.remove(&Difference::Base64));
+        narrow(&|spelling| spelling.prefixes.clear());
+        for difference in Difference::ALL {
+            narrow(&|spelling| _ = spelling.ignore.remove(&difference));
+        }
+        spelling
+    }
+
     /// Whether ids are compared as they are written.
     pub fn is_exact(&self) -> bool {
         self.ignore.is_empty() && self.prefixes.is_empty()
@@ -98,10 +121,7 @@ impl Spelling {
 
     /// The form in which a trimmed id is compared. It is never empty.
     pub fn apply<'a>(&self, id: &'a str) -> Cow<'a, str> {
-        let remove = |id: Cow<'a, str>, difference: &Difference| {
-            difference.remove(&id).map_or(id, Cow::Owned)
-        };
-        let mut id = self.ignore.get(&Difference::Apostrophe).into_iter().fold(id.into(), remove);
+        let mut id = self.ignore.get(&Difference::Apostrophe).into_iter().fold(id.into(), without);
         let has = |prefix: &&String| {
             let is_same = |start: &str| {
                 start == *prefix
@@ -112,7 +132,7 @@ impl Spelling {
         if let Some(length) = self.prefixes.iter().filter(has).map(String::len).max() {
             id.to_mut().drain(..length);
         }
-        self.ignore.range(Difference::Base64..).fold(id, remove)
+        self.ignore.range(Difference::Base64..).fold(id, without)
     }
 }
 
@@ -124,6 +144,26 @@ impl fmt::Display for Spelling {
             self.prefixes.iter().map(|prefix| format!("the prefix {:?}", format!("{prefix:.60}")));
         f.write_str(&Vec::from_iter(differences.chain(prefixes)).join(" and "))
     }
+}
+
+/// An id as the text that may be its prefix, and the rest with every [`Difference`] removed.
+pub fn bare(id: &str) -> (String, Cow<'_, str>) {
+    let mut id = without(id.into(), &Difference::Apostrophe);
+    let (name, number) = id.split_at(id.find(|c: char| c.is_ascii_digit()).unwrap_or(0));
+    let prefix = match id.get(..2) {
+        Some(mark @ ("0x" | "\\x")) => mark,
+        _ if is_digits(number) || without_thousands(number).is_some() => name,
+        _ => name.trim_end_matches(char::is_alphanumeric),
+    };
+    let prefix = prefix.to_owned();
+    if !prefix.is_empty() {
+        id.to_mut().drain(..prefix.len());
+    }
+    (prefix, Difference::ALL[1..].iter().fold(id, without))
+}
+
+fn without<'a>(id: Cow<'a, str>, difference: &Difference) -> Cow<'a, str> {
+    difference.remove(&id).map_or(id, Cow::Owned)
 }
 
 /// The bytes of a binary id that is written in base64, with either alphabet. Hexadecimal digits alone are not.
@@ -228,6 +268,22 @@ mod tests {
         };
         for (id, expected) in [("'CUST0075", "75"), ("75", "75"), ("Cust", "cust")] {
             assert_eq!(spelling.apply(id), expected);
+        }
+    }
+
+    #[test]
+    fn two_spellings_are_alike_when_bare_and_differ_in_the_least() {
+        for (a, b, difference) in [
+            ("0004500103", "4500103", "leading zeros"),
+            ("ORD-4500100", "ord-4500100", "letter case"),
+            ("SO-007", "SO-7", "leading zeros"),
+            ("'Cust75", "75", "a guarding apostrophe and the prefix \"Cust\""),
+            ("HTfpUuJkJqg=", "1d37e952e26426a8", "base64 in place of hexadecimal"),
+            ("0x1d37e952e26426a8", "1d37e952e26426a8", "the prefix \"0x\""),
+            ("4,500,103", "4500103", "thousands separators"),
+        ] {
+            assert_eq!(bare(a).1, bare(b).1);
+            assert_eq!(Spelling::between(a, b).to_string(), difference);
         }
     }
 

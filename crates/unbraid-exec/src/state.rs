@@ -30,6 +30,8 @@ pub struct StateOptions {
     pub stops_at_drift: bool,
     /// Leaves out a version of a Delta table that rewrites rows which have been labelled. Otherwise that is an error.
     pub skips_changes: bool,
+    /// Takes ids that look like known ones in another spelling for other ids, from now on. Otherwise those are an error.
+    pub keeps_spellings: bool,
 }
 
 /// The events that a run has to label.
@@ -70,7 +72,7 @@ impl State {
     pub async fn batch(
         &self,
         inputs: &[impl AsRef<Path>],
-        given: Recipe,
+        mut given: Recipe,
         target: &LabelTarget,
         work: &WorkDir,
     ) -> Result<Batch> {
@@ -86,6 +88,7 @@ impl State {
         let recipe = match self.folder.recipe(run).await? {
             Some(kept) => {
                 let kept = Recipe::from_toml(&kept)?;
+                given.respell.take_if(|given| given.is_empty() && self.options.keeps_spellings);
                 let changed = given.over(kept.clone())?;
                 if run.is_some() { kept } else { changed }
             }
@@ -148,6 +151,9 @@ impl RuleFinder {
         recipe.keep(&learnt.log, learnt.settled.clone(), run == 1);
         recipe.nulls = recipe.nulls.iter().chain(&learnt.nulls).unique().cloned().collect();
         let update = learnt.update.take();
+        if let Some(update) = update.as_ref().filter(|_| run > 1 && !wishes.keeps_spellings) {
+            folder.check_spellings(update)?;
+        }
         let fit = update.as_ref().map(|update| {
             let mut fit = Fit::new(run, summary.events, summary.uncorrelated, update);
             fit.templates = recipe.templates();
@@ -163,10 +169,6 @@ impl RuleFinder {
         let is_stopped = wishes.stops_at_drift && !drift.is_empty();
         summary.notes.splice(..0, notes);
         tell(summary, &selection, target);
-        if options.join_spellings && run > 1 && recipe.respell.as_ref().is_some_and(Vec::is_empty) {
-            let warning = "no spellings are joined, since only the first run looks for those";
-            summary.warnings.push(warning.to_owned());
-        }
         let goes_on = fit.as_ref().is_some_and(|fit| fit.continued_cases > 0);
         summary.warnings.retain(|warning| !(goes_on && warning == NO_PAIRS));
         summary.warnings.extend(drift.iter().map(|drift| format!("the rule has drifted: {drift}")));

@@ -14,6 +14,7 @@ use crate::ledger::{Ledger, Reader};
 pub use crate::pieces::NewEvents;
 use crate::pieces::Pieces;
 use crate::records::Link;
+use crate::spellings::Sample;
 use crate::stitch::{Graph, Stitched};
 use crate::update::{Changes, Expiry, Update};
 
@@ -127,6 +128,7 @@ impl<'a> Continuation<'a> {
                 .map(|(&node, hosts)| (stitched.case_of[node as usize], &hosts[..]))
                 .collect(),
             stitched: &stitched,
+            sample: &Sample::new(new),
         };
         continued.update = Some(changes.write(&self.reader, expiry, middle, next_case)?);
         Ok(continued)

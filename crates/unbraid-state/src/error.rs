@@ -49,6 +49,18 @@ pub enum Error {
         /// and what was given.
         given: String,
     },
+    /// New ids may be known ones in another spelling, and the state cannot join them.
+    #[error(
+        "ids such as {:?} and {:?} in {kind}, and the state would keep them apart, since only its first run settles spellings",
+        example[0], example[1]
+    )]
+    #[non_exhaustive]
+    OtherSpelling {
+        /// Their column and what they differ in, in words.
+        kind: String,
+        /// Two of them.
+        example: [String; 2],
+    },
     /// This run was to give its output again, and cases that it continued have been retired since.
     #[error("run {0} has labelled these files, and is too old to give its output again")]
     Retired(u32),

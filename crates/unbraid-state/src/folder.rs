@@ -14,6 +14,7 @@ use unbraid_formats::{Location, Problem, STATE_MANIFEST};
 use crate::inputs::{Selection, Source, Task};
 use crate::lock::{LOCK, Lock};
 use crate::manifest::{Manifest, Run};
+use crate::spellings::Twins;
 use crate::table::{StoredFile, TABLES};
 use crate::{Error, Fit, Ledger, Result, Update};
 
@@ -126,6 +127,13 @@ impl StateFolder {
         }
     }
 
+    /// Fails if a run has ids that may be known ones in another spelling, unless an earlier run has kept their like apart.
+    pub fn check_spellings(&self, update: &Update) -> Result<()> {
+        let is_new = |twins: &&Twins| !self.manifest.kept_apart.contains(&twins.kind);
+        let twins = update.twins.iter().find(is_new).cloned();
+        twins.map_or(Ok(()), |Twins { kind, example }| Err(Error::OtherSpelling { kind, example }))
+    }
+
     /// Has an `output` put in place by `publish`, and commits the run with it. Unless that is a repeat, it has an update, its
     /// figures, and the text of its recipe.
     pub async fn commit<E: From<Error>>(
@@ -136,10 +144,12 @@ impl StateFolder {
         publish: impl Future<Output = Result<(), E>>,
     ) -> Result<(), E> {
         let (output, mut next) = (output.map(ToString::to_string), self.manifest.clone());
-        if let Some((Update { tables, merges, next_case, retired_runs, .. }, fit, recipe)) = run {
+        if let Some((update, fit, recipe)) = run {
+            let Update { tables, merges, next_case, retired_runs, twins, .. } = update;
+            next.kept_apart.extend(twins.into_iter().map(|twins| twins.kind));
             selection.check().await?;
             let recipe = StoredFile::write(&self.folder, ("recipe", "toml"), recipe.into()).await?;
-            self.make_durable([&tables.ids, &tables.cases, &merges, &recipe]).await?;
+            self.make_durable(Vec::from_iter(tables.files().chain([&merges, &recipe]))).await?;
             let retired_runs = next.live_after(next.runs.len()).start + retired_runs;
             let (inputs, output) = (selection.inputs, output.clone());
             next.runs.push(Run { fit, inputs, output, recipe, next_case, retired_runs, tables });
@@ -171,7 +181,7 @@ impl StateFolder {
     }
 
     /// A task has written these, perhaps on another machine.
-    async fn make_durable(&self, files: [&StoredFile; 4]) -> Result<()> {
+    async fn make_durable(&self, files: Vec<&StoredFile>) -> Result<()> {
         for file in files {
             let place = file.place(&self.folder);
             if !place.is_file().await.map_err(Error::at(&place))? {

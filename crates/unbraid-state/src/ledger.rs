@@ -15,6 +15,7 @@ use unbraid_formats::Location;
 
 use crate::id::Id;
 use crate::records::{Case, Link};
+use crate::spellings::{Sample, Spelled};
 use crate::table::{Keys, StoredFile};
 use crate::{Error, Result, merges};
 
@@ -26,8 +27,16 @@ const AT_ONCE: usize = 8;
 pub(crate) struct Tables {
     pub(crate) ids: StoredFile,
     pub(crate) cases: StoredFile,
+    /// A sample of its ids as they are spelled, if it had any.
+    pub(crate) spellings: Option<StoredFile>,
     /// The median of the times at which its pieces end, in microseconds. No stray date moves that.
     pub(crate) middle: Option<i64>,
+}
+
+impl Tables {
+    pub(crate) fn files(&self) -> impl Iterator<Item = &StoredFile> {
+        [&self.ids, &self.cases].into_iter().chain(&self.spellings)
+    }
 }
 
 /// The state as it was before a run.
@@ -102,6 +111,14 @@ impl Reader<'_> {
         let (keys, files) = (ids.map(|id| id.high).collect(), self.ledger.earlier.iter());
         let found = self.read(files.map(|run| &run.ids), Link::schema(), Some(Keys::new(keys)))?;
         Ok(found.iter().flatten().flat_map(Link::decode).collect())
+    }
+
+    /// The ids that earlier runs have drawn, as far as they may be those of a `sample`.
+    pub(crate) fn spellings(&self, sample: &Sample) -> Result<Vec<Spelled>> {
+        let keys = Keys::new(sample.ids().map(|id| id.key).collect());
+        let files = self.ledger.earlier.iter().flat_map(|run| &run.spellings);
+        let found = self.read(files, Spelled::schema(), Some(keys))?;
+        Ok(found.iter().flatten().flat_map(Spelled::decode).collect())
     }
 
     /// All links of the oldest so many runs.

@@ -7,6 +7,7 @@
 //! | One task | Sums their events up as pieces of cases, each with its ids | `continuation`, `pieces` |
 //! | | Looks those ids up, and reads the cases that have them | `ledger`, `records`, `table` |
 //! | | Joins pieces and known cases, and attaches shared events | `stitch`, `attach` |
+//! | | Looks for known ids in another spelling | `spellings` |
 //! | | Writes the tables of the run | `update`, `merges` |
 //! | The driver | Compares the run with earlier ones, and commits it | `fit`, `folder` |
 //!
@@ -26,6 +27,7 @@ mod manifest;
 mod merges;
 mod pieces;
 mod records;
+mod spellings;
 mod stitch;
 mod table;
 mod update;

@@ -1,6 +1,6 @@
 //! The one file that says what a state holds. It is a stored format, and replacing it commits a run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use unbraid_formats::Versions;
@@ -21,6 +21,9 @@ pub(crate) struct Manifest {
     /// The merges of all runs.
     pub(crate) merges: Option<StoredFile>,
     pub(crate) runs: Vec<Run>,
+    /// The kinds of ids that look like two spellings of one, and have been accepted as two.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) kept_apart: BTreeSet<String>,
     /// What was last seen at each place where a log has been.
     pub(crate) places: BTreeMap<String, Seen>,
 }
@@ -61,8 +64,8 @@ pub(crate) struct Seen {
 
 impl Default for Manifest {
     fn default() -> Self {
-        let (writing, merges, runs, places) = Default::default();
-        Self { format: FORMAT, writing, merges, runs, places }
+        let (writing, merges, runs, kept_apart, places) = Default::default();
+        Self { format: FORMAT, writing, merges, runs, kept_apart, places }
     }
 }
 
@@ -104,6 +107,6 @@ impl Manifest {
 
     pub(crate) fn needed(&self) -> impl Iterator<Item = &StoredFile> {
         let runs = self.runs[self.first_kept()..].iter();
-        runs.flat_map(|run| [&run.recipe, &run.tables.ids, &run.tables.cases]).chain(&self.merges)
+        runs.flat_map(|run| run.tables.files().chain([&run.recipe])).chain(&self.merges)
     }
 }

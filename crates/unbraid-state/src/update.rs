@@ -11,6 +11,7 @@ use unbraid_core::cases::Sizes;
 
 use crate::ledger::{Ledger, Reader, Tables};
 use crate::records::{Case, Link};
+use crate::spellings::{Sample, Twins};
 use crate::stitch::Stitched;
 use crate::table::StoredFile;
 use crate::{Error, Result, merges};
@@ -32,6 +33,8 @@ pub struct Update {
     /// The known cases that have joined older ones, and the most that have joined a single one.
     pub(crate) merged: u64,
     pub(crate) most_merged: u64,
+    /// The new ids that may be others in another spelling.
+    pub(crate) twins: Vec<Twins>,
 }
 
 /// What has grown old.
@@ -76,12 +79,13 @@ pub(crate) struct Changes<'a> {
     pub(crate) expiring: Vec<(Link, u32)>,
     /// Each known event that is now attached to other cases, with those.
     pub(crate) moved: Vec<(u32, &'a [u32])>,
+    pub(crate) sample: &'a Sample,
 }
 
 impl Changes<'_> {
     pub(crate) fn write(
         self,
-        Reader { ledger, runtime }: &Reader<'_>,
+        reader @ Reader { ledger, runtime }: &Reader<'_>,
         expiry: Expiry,
         middle: Option<i64>,
         next_case: i64,
@@ -107,6 +111,11 @@ impl Changes<'_> {
                 store("merges", new.after(read.transpose()?))
             }
         };
+        let sample = self.sample;
+        let spellings = || {
+            let table = sample.ids().next().map(|_| store("spellings", sample.encode()));
+            Ok::<_, Error>((table.transpose()?, sample.twins(&reader.spellings(sample)?)))
+        };
         let tables = || {
             let (kept, is_kept) = self.kept(expiry);
             rayon::join(
@@ -114,13 +123,16 @@ impl Changes<'_> {
                 || store("cases", Case::encode(&kept)),
             )
         };
-        let ((ids, written), all_merges) = rayon::join(tables, all_merges);
+        let ((ids, written), (all_merges, spellings)) =
+            rayon::join(tables, || (all_merges(), spellings()));
+        let (spellings, twins) = spellings?;
 
         let grown = cases.iter().zip(has_grown).filter(|(case, has)| **has && !case.is_attached());
         let grown = grown.map(|(case, _)| case);
         let size = |case: &Case| case.events.try_into().unwrap_or(u32::MAX);
         Ok(Update {
-            tables: Tables { ids: ids?, cases: written?, middle },
+            tables: Tables { ids: ids?, cases: written?, spellings, middle },
+            twins,
             merges: all_merges?,
             next_case,
             retired_runs: expiry.runs,

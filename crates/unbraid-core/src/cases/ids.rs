@@ -93,6 +93,19 @@ impl<'a> Ids<'a> {
         });
     }
 
+    /// The distinct values of some columns.
+    pub fn values(&self, columns: &[AttributeId]) -> Vec<&'a [u8]> {
+        let (mut is_seen, mut values) = (vec![false; self.texts.len()], Vec::new());
+        for &column in columns {
+            self.events.track(column).for_each(|Cell { value, .. }| {
+                if !std::mem::replace(&mut is_seen[value as usize], true) {
+                    values.push(self.texts[value as usize]);
+                }
+            });
+        }
+        values
+    }
+
     /// Names each case after its least id in the first term in which it has any. Where that links nothing and so names
     /// several cases, each gets a suffix: the least `mark` of its events. The cases ascend.
     pub fn names(

@@ -35,7 +35,7 @@ pub(crate) struct Input {
 
     /// Compare ids as they are written, even where files seem to spell them differently, as 007 and 7
     #[arg(long)]
-    keep_spellings: bool,
+    pub(crate) keep_spellings: bool,
 
     /// Read the files as related tables, whose rows give an event for each of their times; =false for one log of events [default: detected]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]

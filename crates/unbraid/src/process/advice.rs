@@ -3,7 +3,7 @@
 #[cfg(feature = "search")]
 use unbraid_engine::Conflict;
 use unbraid_engine::datafusion::error::DataFusionError;
-use unbraid_engine::{Error, FaultKind, Problem};
+use unbraid_engine::{Error, FaultKind, Problem, StateError};
 
 const ENCODING: &str = "name its encoding, as in --encoding windows-1252";
 
@@ -40,6 +40,9 @@ pub(super) fn for_log(error: &Error) -> Option<String> {
         }
         Error::AmbiguousIds { .. } => {
             "give --join-spellings if they are one id, or else --keep-spellings"
+        }
+        Error::State(StateError::OtherSpelling { .. }) => {
+            "if they are one id, start a new state on all the files, or else run once with --keep-spellings"
         }
         Error::RepeatedHour { .. } => {
             "give their zone by --timezone, or --timezone UTC to take them as written"

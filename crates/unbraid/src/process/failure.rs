@@ -100,7 +100,11 @@ impl Failure {
                 | Error::Setting { .. }
                 | Error::Misfit { .. }
                 | Error::Partition(_)
-                | Error::State(StateError::OtherSetting { .. } | StateError::Stream(_)),
+                | Error::State(
+                    StateError::OtherSetting { .. }
+                    | StateError::OtherSpelling { .. }
+                    | StateError::Stream(_),
+                ),
             ) => 2,
             Self::Engine(_)
             | Self::Other(_)

@@ -169,6 +169,7 @@ impl Arguments {
         let Earlier { retire_after, fail_on_drift, skip_changes, .. } = self.earlier;
         (wishes.retire_after, wishes.stops_at_drift, wishes.skips_changes) =
             (retire_after, fail_on_drift, skip_changes);
+        wishes.keeps_spellings = self.input.keep_spellings;
         on_log::run_on(
             async |work, claimed| {
                 let state = claimed.state.insert(State::open(state, wishes).await?);
