@@ -6,8 +6,8 @@
 //! squared steps between neighbours to the squared distances from the mean. It is near 2 for lags that scatter, and
 //! falls towards 0 with the length of a random walk.
 //!
-//! Two counters that one timer drives do not drift. So where each file counts the ids up, what delays an id in one file
-//! must also delay it in the other.
+//! Two counters that one timer drives do not drift. So where each file counts the ids up, they must come at irregular
+//! times that both files follow, or one file must take each up when the other is done with it.
 
 use itertools::Itertools;
 
@@ -22,6 +22,8 @@ const MAX_LAGS: usize = 256;
 const STEADY: f64 = 60.0;
 /// A normal deviate is above this once in a thousand times.
 const UNLIKELY: f64 = 3.1;
+/// Pauses are of one length if they differ by this share of the pace.
+const LIKE_PAUSES: f64 = 0.05;
 const DAY: i64 = 86_400_000_000;
 
 /// What the events say of two columns.
@@ -53,29 +55,61 @@ pub(super) fn fit(shared: &[(&str, [&History; 2])]) -> Fit {
     let unit = if are_dates(&a) || are_dates(&b) { DAY } else { 1 };
     let [a, b, a_ends, b_ends] = [a, b, a_ends, b_ends]
         .map(|times| Vec::from_iter(times.iter().map(|time| (time / unit) as f64)));
-    // One file may take an id up when the other starts it, or when the other is done with it.
-    let handovers = [(&a, &b), (&a_ends, &b), (&a, &b_ends)];
-    let is_handed_over = || handovers.iter().any(|(a, b)| pause_together(&numbers, a, b));
+    let [own, other] = [&a, &b].map(|starts| Pauses::new(&numbers, starts));
+    let is_handed_over = || is_handed_over(&a, &a_ends, &b) || is_handed_over(&b, &b_ends, &a);
+    let may_be_timers =
+        || a.is_sorted() && b.is_sorted() && !own.rule_out_a_timer(&other) && !is_handed_over();
     match fit_of_starts(&a, &b) {
-        Fit::Cases if a.is_sorted() && b.is_sorted() && !is_handed_over() => Fit::Unknown,
+        Fit::Cases if may_be_timers() => Fit::Unknown,
         fit => fit,
     }
 }
 
-/// Whether the pauses between some `numbers`, less what each file's usual pace explains, correlate, by Fisher's test.
-fn pause_together(numbers: &[f64], a: &[f64], b: &[f64]) -> bool {
-    let [a, b] = [a, b].map(|times| {
+/// Whether the ids that take longer from their `starts` to their `ends` in one file come later to the `next`.
+fn is_handed_over(starts: &[f64], ends: &[f64], next: &[f64]) -> bool {
+    let since =
+        |times: &[f64]| Vec::from_iter(times.iter().zip(starts).map(|(at, start)| at - start));
+    vary_alike(&since(ends), &since(next))
+}
+
+/// The times between the starts of ids in one file.
+struct Pauses {
+    /// The usual time from one number to the next.
+    pace: f64,
+    /// Each less what that explains. Timers may well rest together, so the longest quarter shows nothing and is `None`.
+    excess: Vec<Option<f64>>,
+}
+
+impl Pauses {
+    fn new(numbers: &[f64], times: &[f64]) -> Self {
         let steps = || {
             (1..numbers.len()).map(|at| (times[at] - times[at - 1], numbers[at] - numbers[at - 1]))
         };
         let pace = quantile(steps().map(|(time, count)| time / count), 0.5);
-        Vec::from_iter(steps().map(|(time, count)| time - pace * count))
-    });
-    // Two timers may well rest at the same times, so the longest quarter of the pauses shows nothing.
-    let [most_a, most_b] = [&a, &b].map(|pauses| quantile(pauses.iter().copied(), 0.75));
-    let short = a.into_iter().zip(b).filter(|&(a, b)| a <= most_a && b <= most_b);
-    let (a, b): (Vec<_>, Vec<_>) = short.unzip();
-    correlation(&a, &b).clamp(-1.0, 1.0).atanh() * (a.len() as f64 - 3.0).sqrt() > UNLIKELY
+        let excess = || steps().map(|(time, count)| time - pace * count);
+        let most = quantile(excess(), 0.75);
+        Self { pace, excess: excess().map(|pause| (pause <= most).then_some(pause)).collect() }
+    }
+
+    /// A calendar gives pauses of only a few lengths, such as those of the months.
+    fn are_irregular(&self) -> bool {
+        let length = |pause: &f64| (pause / (LIKE_PAUSES * self.pace)).round() as i64;
+        let lengths = self.excess.iter().flatten().map(length).unique().count();
+        lengths >= MIN_LAGS.min(self.excess.len() / 2)
+    }
+
+    /// One timer gives two files one pace, and what it does not decide differs between them.
+    fn rule_out_a_timer(&self, other: &Self) -> bool {
+        let both = self.excess.iter().zip(&other.excess).filter_map(|(a, b)| a.zip(*b));
+        let (a, b): (Vec<_>, Vec<_>) = both.unzip();
+        let comes_in_batches = self.pace.max(other.pace) > 2.0 * self.pace.min(other.pace);
+        (self.are_irregular() || other.are_irregular()) && (comes_in_batches || vary_alike(&a, &b))
+    }
+}
+
+/// Whether they correlate, by Fisher's test.
+fn vary_alike(a: &[f64], b: &[f64]) -> bool {
+    correlation(a, b).clamp(-1.0, 1.0).atanh() * (a.len() as f64 - 3.0).sqrt() > UNLIKELY
 }
 
 /// `a` and `b` are the times at which each id starts.
@@ -212,13 +246,26 @@ mod tests {
                     .map(|(tick, wait)| 60.0 * tick + jitter * wait),
             )
         };
+        let pause_together = |numbers: &[f64], a: &[f64], b: &[f64]| {
+            Pauses::new(numbers, a).rule_out_a_timer(&Pauses::new(numbers, b))
+        };
         assert!(!pause_together(&numbers, &timer(1, 0.0), &timer(2, 0.0)));
         let together =
-            |&seed: &usize| pause_together(&numbers, &timer(seed, 2.0), &timer(TRIALS + seed, 2.0));
+            |&seed: &usize| pause_together(&numbers, &timer(seed, 9.0), &timer(TRIALS + seed, 9.0));
         assert!((1..=TRIALS).filter(together).count() <= 20);
 
         let own = ticks(1, numbers.len(), 0.0, 60.0);
-        assert!(pause_together(&numbers, &own, &Vec::from_iter(own.iter().map(|time| time + 5.0))));
+        let later = |times: &[f64]| Vec::from_iter(times.iter().map(|time| time + 5.0));
+        assert!(pause_together(&numbers, &own, &later(&own)));
+        let nightly = Vec::from_iter(own.iter().map(|time| (time / 1440.0).ceil() * 1440.0));
+        assert!(pause_together(&numbers, &own, &nightly));
+
+        // It fires three times a day, and a little late.
+        let numbers = Vec::from_iter((0..30).map(f64::from));
+        let tick =
+            |(at, late): (usize, f64)| (at / 3 * 1440 + [480, 720, 1080][at % 3]) as f64 + late;
+        let calendar = Vec::from_iter(waits(1, 30).enumerate().map(tick));
+        assert!(!pause_together(&numbers, &calendar, &later(&calendar)));
     }
 
     #[test]

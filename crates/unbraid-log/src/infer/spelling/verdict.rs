@@ -61,11 +61,7 @@ pub(super) async fn verdicts<'a>(
         let fit = if is_sure || candidate.is_named && options.join_spellings {
             Fit::Cases
         } else if candidate.is_named {
-            match fit_of_events(log, counter, options, &candidate, &mut known).await? {
-                // `RET-7` is seldom the order `7`.
-                Fit::Unknown if !candidate.has_plain_prefixes => Fit::Apart(ANY_COUNTERS),
-                fit => fit,
-            }
+            fit_of_events(log, counter, options, &candidate, &mut known).await?
         } else if candidate.is_worth_a_warning() {
             Fit::Apart(ANY_COUNTERS)
         } else {
@@ -75,6 +71,12 @@ pub(super) async fn verdicts<'a>(
     }
     for at in Vec::from_iter(verdicts.iter().positions(|verdict| verdict.is_contested(&verdicts))) {
         verdicts[at].fit = Fit::Apart("so would ids with another prefix");
+    }
+    // `RET-7` is seldom the order `7`.
+    for verdict in verdicts.iter_mut().filter(|verdict| verdict.fit == Fit::Unknown) {
+        if !verdict.candidate.has_plain_prefixes {
+            verdict.fit = Fit::Apart(ANY_COUNTERS);
+        }
     }
     Ok(verdicts)
 }
