@@ -64,7 +64,10 @@ pub(crate) fn objects(line: &[u8]) -> Result<Vec<Box<RawValue>>, String> {
 /// What [`without_nan`] puts in the place of `NaN`: an empty object of the same length.
 pub(crate) const NAN: &str = "{ }";
 
-/// Python writes a missing number as `NaN`, which is not JSON. It becomes [`NAN`].
+/// Python writes these numbers, which are not JSON. Each becomes a value of the same length.
+const NOT_FINITE: [(&str, &str); 2] = [("NaN", NAN), ("Infinity", "1e999999")];
+
+/// Replaces what is [`NOT_FINITE`].
 pub(crate) fn without_nan(input: impl Read) -> impl Read {
     WithoutNan { input, at: At::Structure }
 }
@@ -74,23 +77,37 @@ struct WithoutNan<R> {
     at: At,
 }
 
+#[derive(Clone, Copy)]
 enum At {
     Structure,
     String,
     Escape,
-    N,
-    Na,
+    /// In one of [`NOT_FINITE`], after so many of its letters.
+    Word(u8, u8),
+}
+
+impl At {
+    fn in_word(word: u8, letters: u8, byte: u8) -> (Self, u8) {
+        let ((written, value), at) = (NOT_FINITE[usize::from(word)], usize::from(letters));
+        if written.as_bytes()[at] != byte {
+            return (Self::Structure, b'?');
+        }
+        let is_last = at + 1 == written.len();
+        (
+            if is_last { Self::Structure } else { Self::Word(word, letters + 1) },
+            value.as_bytes()[at],
+        )
+    }
 }
 
 impl<R: Read> Read for WithoutNan<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let read = self.input.read(buffer)?;
         for byte in &mut buffer[..read] {
-            (self.at, *byte) = match (&self.at, *byte) {
-                (At::Structure, b'N') => (At::N, b'{'),
-                (At::N, b'a') => (At::Na, b' '),
-                (At::Na, b'N') => (At::Structure, b'}'),
-                (At::N | At::Na, _) => (At::Structure, b'?'),
+            (self.at, *byte) = match (self.at, *byte) {
+                (At::Structure, b'N') => At::in_word(0, 0, b'N'),
+                (At::Structure, b'I') => At::in_word(1, 0, b'I'),
+                (At::Word(word, letters), byte) => At::in_word(word, letters, byte),
                 (At::String, b'\\') => (At::Escape, b'\\'),
                 (At::String, b'"') => (At::Structure, b'"'),
                 (At::Structure, byte @ b'"') | (At::String | At::Escape, byte) => {

@@ -84,11 +84,11 @@ fn an_archive_is_read_like_a_folder() {
 
 #[test]
 fn json_is_flattened_and_keeps_every_digit() {
-    let text = r#"{"id": 9007199254740993123, "a": {"b": 1.50, "c": [{"d": "x"}, {"d": "y"}]}, "n": NaN, "t": "NaN\"N", "z": null}
+    let text = r#"{"id": 9007199254740993123, "a": {"b": 1.50, "c": [{"d": "x"}, {"d": "y"}]}, "n": NaN, "i": -Infinity, "t": "NaN\"N", "z": null}
         {"id": 2, "id": 3, "a": {"b": 1e3}}"#;
     assert_eq!(
         shown(text),
-        r#"id=[9007199254740993123] a.b=1.50 a.c.d=[x, y] t=NaN"N / id=[2, 3] a.b=1e3"#
+        r#"id=[9007199254740993123] a.b=1.50 a.c.d=[x, y] i=-1e999999 t=NaN"N / id=[2, 3] a.b=1e3"#
     );
     let values = shown_with(
         r#"[{"x": 7.0}, {"x": 1e3}, {"x": 100}, {"x": 12345678901234567890.50}]"#,
