@@ -67,13 +67,24 @@ impl Starts {
             return true;
         }
         let header = Header::of(line);
-        match header.is_there() {
+        match header.is_there() && !is_date_field(line) {
             // Syslog gives each line of a stack trace a header.
             true => header.has(Role::Level) || !is_trace(header.body),
             false if line.starts_with(' ') => false,
             false => is_structured(line) || self == Self::AtMargin && !is_trace(line),
         }
     }
+}
+
+/// Whether it is like `Date: Sat, 02 Jan 2027 08:26:48 GMT`, a field of an HTTP reply or a mail that an entry quotes.
+fn is_date_field(line: &str) -> bool {
+    line.split_once(": ").is_some_and(|(name, value)| {
+        let has_no_message = |end: usize| value[end..].split_whitespace().nth(1).is_none();
+        let is_internet_date = value.get(3..5) == Some(", ");
+        is_internet_date
+            && !name.contains(' ')
+            && timestamp::length(value).is_some_and(has_no_message)
+    })
 }
 
 /// Whether its indent only fills its level up to one width, as in `    INFO 2024-03-01 12:00:00 Started`.

@@ -124,6 +124,7 @@ fn a_stack_trace_belongs_to_the_entry_before_it() {
         |prefix: &str| String::from_iter(trace.lines().map(|line| format!("{prefix}{line}\n")));
     for (starts, header, trace) in [
         (Starts::AtHeaders, "2025-03-01 10:00:00 ERROR ", under("") + "SELECT 1\n\n"),
+        (Starts::AtHeaders, "2025-03-01 10:00:00 ", "Date: Sat, 01 Mar 2025 09:00:00 GMT\n".into()),
         (Starts::AtHeaders, "Mar  1 10:00:00 web app[1]: ", under("Mar  1 10:00:00 web app[1]: ")),
         (
             Starts::AtHeaders,
@@ -223,6 +224,16 @@ fn one_id_is_one_column_wherever_it_stands() {
         rows(&lines).into_iter().map(|row| row.get("order").cloned().unwrap_or_default()),
     );
     assert_eq!(found, log(|n| [(); 5].map(|()| id(n))));
+}
+
+#[test]
+fn a_number_before_a_colon_and_a_code_is_an_id() {
+    let lines = log(|n| {
+        let port = 36_000 + 7 * n;
+        [format!("opened port {port}"), format!("closed port {port}:11: by the user")]
+    });
+    let found = Vec::from_iter(rows(&lines).into_iter().map(|row| row["port"].clone()));
+    assert_eq!(found, log(|n| [(); 2].map(|()| (36_000 + 7 * n).to_string())));
 }
 
 #[test]
