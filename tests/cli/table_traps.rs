@@ -1,6 +1,6 @@
 //! Databases with one trap each for the choice of a case or of the events.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use chrono::DateTime;
@@ -151,4 +151,57 @@ fn tables_that_all_have_an_activity_are_still_tables() {
         found(&scratch),
         "300 cases, 300 answer, 300 ask, 300 tickets closed, 300 tickets opened"
     );
+}
+
+/// With tables that a foreign key could be taken to name, if that of the orders did not count.
+fn with_quotes(scratch: &Scratch) {
+    table(scratch, "quotes", "sent_at", 1..321, |id| written(start(id) - DAY));
+    table(scratch, "orders", "quote_id,placed_at", ORDERS, |id| {
+        format!("{},{}", id + id % 2 * 2 - 1, after(id, 0))
+    });
+}
+
+/// Each set of rows that have one case, as the orders that they name.
+fn orders_of_cases(scratch: &Scratch) -> Vec<BTreeSet<String>> {
+    scratch.ok("label db --out rows.jsonl");
+    let mut cases = BTreeMap::<String, BTreeSet<_>>::new();
+    for line in scratch.read("rows.jsonl").lines() {
+        let row: Value = serde_json::from_str(line).unwrap();
+        let order = if row["placed_at"].is_null() { &row["order_id"] } else { &row["id"] };
+        if !order.is_null() {
+            let case = cases.entry(row["case_id"].to_string()).or_default();
+            case.insert(format!("{}{order}", row["tenant"]));
+        }
+    }
+    cases.into_values().collect()
+}
+
+#[test]
+fn rows_that_come_twice_are_one_record() {
+    for (tables, one_in) in [("orders", 20), ("payments", 3), ("*", 10), ("*", 1)] {
+        let scratch = shop();
+        with_quotes(&scratch);
+        scratch.shell(&format!("sed -i '2~{one_in}p' db/{tables}.csv"));
+        let cases = orders_of_cases(&scratch);
+        assert!(cases.len() == 300 && cases.iter().all(|it| it.len() == 1), "{tables} {one_in}");
+        let said = scratch.ok("label db --out log.xes").stderr;
+        assert!(said.contains(&format!("{} of the rows of ", 300 / one_in)), "{said}");
+    }
+}
+
+#[test]
+fn tenants_that_each_count_from_one_stay_apart() {
+    let scratch = shop();
+    with_quotes(&scratch);
+    scratch.shell("mv db eu; cp -r eu us; sed -i s/2024-/2028-/g us/*; mkdir db; mv eu us db");
+    let error = scratch.fails(1, "label db --out log.xes");
+    assert!(error.contains("db/eu/orders.csv and db/us/orders.csv have the same ids"), "{error}");
+    scratch.shell("cd db; mv eu tenant=eu; mv us tenant=us");
+    let cases = orders_of_cases(&scratch);
+    assert!(cases.len() == 600 && cases.iter().all(|orders| orders.len() == 1));
+    scratch.shell("cd db; for it in eu us; do (cd *=$it; for file in *; do mv $file ../${it}_$file; done); done");
+    let summary = scratch.json("label db --out log.xes");
+    let rule = summary["rule"].as_str().unwrap();
+    assert!(rule.split(" OR ").all(|term| term.contains("eu_") != term.contains("us_")), "{rule}");
+    assert_eq!(summary["uncorrelated"], 0, "{summary}");
 }

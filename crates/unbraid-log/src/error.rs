@@ -245,6 +245,18 @@ pub enum Error {
         cause: std::io::Error,
     },
 
+    /// Two files of one table have the same ids, so they are two copies of it or belong to two databases.
+    #[error(
+        "{} and {} have the same ids in {column:?}; of exports of one database give only the latest, and give separate databases one at a time or in folders with names such as tenant=eu",
+        files[0], files[1]
+    )]
+    #[non_exhaustive]
+    RepeatedTable {
+        /// Those files.
+        files: [String; 2],
+        /// The key of their table.
+        column: String,
+    },
     /// A run cannot continue from the state of earlier ones.
     #[error(transparent)]
     State(#[from] unbraid_state::Error),

@@ -64,9 +64,9 @@ impl<'a> Schema<'a> {
     pub(super) fn new(events: &mut Events, rows: &Rows, spec: &'a TableSpec) -> Result<Self> {
         let names = Names::new(spec);
         let proposer = Proposer::new(events, spec, &names);
-        let key = |at: usize| match (&spec.tables[at].key[..], spec.first_unique(at)) {
+        let key = |at: usize| match (&spec.tables[at].key[..], spec.first_key(at)) {
             (given, _) if spec.is_settled => given.to_vec(),
-            ([], Some(only)) => vec![only],
+            ([], Some(id)) => [id].into_iter().chain(proposer.qualifier(id)).collect(),
             ([], None) => proposer.tuple_key(at),
             (given, _) => given.to_vec(),
         };
@@ -247,6 +247,9 @@ impl<'a> Schema<'a> {
             table.place = if self.spec.is_settled { at } else { places[at] };
             if let Some(link) = named.filter(|_| hint.key.is_empty()) {
                 table.key.clone_from(&link.key.parent);
+            }
+            if let [id] = table.key[..] {
+                table.repeats = self.spec.column(id).cells - self.spec.column(id).distinct;
             }
         }
     }

@@ -51,6 +51,8 @@ pub struct DiscoveredTables {
 pub struct DiscoveredTable {
     /// The columns that tell its rows apart, if any do.
     pub key: Vec<AttributeId>,
+    /// The rows that have the key of an earlier one.
+    pub repeats: u64,
     /// If it has no time, and its rows are events at the time of their parent: that parent's table.
     pub time_of: Option<usize>,
     /// The column that says what happened at the time of a row.

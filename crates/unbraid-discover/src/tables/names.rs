@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use unbraid_common::names::{is_id_word, words_of};
 use unbraid_core::AttributeId;
 
-use super::spec::TableSpec;
+use super::spec::{ColumnHint, TableSpec};
 
 /// An abbreviation has so many letters at least.
 const ABBREVIATION: usize = 3;
@@ -15,6 +15,8 @@ const IN_PART: f64 = 0.6;
 pub(super) struct Names<'a> {
     spec: &'a TableSpec,
     tables: Vec<String>,
+    /// The words of each of those.
+    words: Vec<Vec<String>>,
     /// The first column of each table that tells its rows apart.
     keys: Vec<Option<AttributeId>>,
     /// What each column has ids of, and whether its name says that they are ids.
@@ -26,20 +28,51 @@ pub(super) struct Names<'a> {
 impl<'a> Names<'a> {
     pub(super) fn new(spec: &'a TableSpec) -> Self {
         let mut uses = HashMap::<_, usize>::default();
-        for column in spec.columns.iter().filter(|column| column.is_unique()) {
+        for column in spec.columns.iter().filter(|column| column.may_be_key()) {
             *uses.entry(column.name.to_lowercase()).or_default() += 1;
         }
         let is_generic = |name: &str| {
             uses.get(&name.to_lowercase())
                 .is_some_and(|&uses| uses > 1 && 2 * uses > spec.tables.len())
         };
+        let words = |name: &str| Vec::from_iter(words_of(name).iter().map(|word| singular(word)));
+        let words = Vec::from_iter(spec.tables.iter().map(|table| words(&table.name)));
         Self {
             spec,
-            tables: spec.tables.iter().map(|table| joined(&words_of(&table.name))).collect(),
-            keys: (0..spec.tables.len()).map(|table| spec.first_unique(table)).collect(),
+            tables: words.iter().map(|words| words.concat()).collect(),
+            words,
+            keys: (0..spec.tables.len()).map(|table| spec.first_key(table)).collect(),
             subjects: spec.columns.iter().map(|column| subject(&column.name)).collect(),
             are_generic: spec.columns.iter().map(|column| is_generic(&column.name)).collect(),
         }
+    }
+
+    /// The columns such as the `id` of `orders` whose values repeat, as when an export has rows twice, has versions of them,
+    /// or counts them for each tenant. Without these, `order_id` would be taken to name some other counter.
+    pub(super) fn repeated_ids(&self) -> Vec<AttributeId> {
+        let (spec, tables) = (self.spec, || 0..self.tables.len());
+        let is_id_of = |id: AttributeId, subject: &str| matches!(&self.subjects[id.index()], (own, true) if own == subject);
+        let names = |from: usize, to: usize| {
+            from != to && spec.columns_of(from).any(|id| is_id_of(id, &self.tables[to]))
+        };
+        let repeated =
+            tables().filter(|&table| !self.tables[table].is_empty()).filter_map(|table| {
+                let is_own =
+                    |id: &AttributeId| is_id_of(*id, "") || is_id_of(*id, &self.tables[table]);
+                let own = Vec::from_iter(spec.columns_of(table).filter(is_own));
+                let id =
+                    *own.first().filter(|_| !own.iter().any(|&id| spec.column(id).may_be_key()))?;
+                (spec.is_full(id) && spec.column(id).distinct > 1).then_some((table, id))
+            });
+        let (named, others): (Vec<_>, Vec<_>) =
+            repeated.partition(|&(table, _)| tables().any(|other| names(other, table)));
+        // In a history, an `id` with many rows may be that of the record which they are about.
+        let others = others.into_iter().filter(|&(table, id)| {
+            let ColumnHint { cells, distinct, .. } = *spec.column(id);
+            tables().any(|other| names(table, other))
+                && (!named.is_empty() || cells <= 2 * distinct)
+        });
+        others.chain(named.iter().copied()).map(|(_, id)| id).collect()
     }
 
     /// From 1, for `order_id` and the key of `orders`, down to 0 if the names say nothing.
@@ -57,14 +90,15 @@ impl<'a> Names<'a> {
             self.tables.iter().filter(|above| own_table.starts_with(*above) && own_table != *above);
         let above = above.max_by_key(|above| above.len()).map_or(own_table, |above| above);
         let is_namesake = |id: AttributeId| {
-            self.subjects[id.index()].0 == own && !self.spec.column(id).is_unique()
+            self.subjects[id.index()].0 == own && !self.spec.column(id).may_be_key()
         };
         let likeness = match likeness(own, table) {
             // `order_id` in `orders` is that table's own.
             _ if own == own_table => 0.0,
+            _ if self.is_called(to, own, from) => 1.0,
             _ if own.ends_with("parent") && (from == to || table == above) => 1.0,
             // So is an `entity_id` that most tables have.
-            ..1.0 if self.are_generic[child.index()] && self.spec.column(child).is_unique() => 0.0,
+            ..1.0 if self.are_generic[child.index()] && self.spec.column(child).may_be_key() => 0.0,
             // If `order_items` has an `order_id` too, both name an order.
             ..1.0 if from != to && self.spec.columns_of(to).any(is_namesake) => 0.0,
             likeness => likeness,
@@ -72,6 +106,16 @@ impl<'a> Names<'a> {
         // `order_id` names the `id` of `orders` sooner than its `quote_id`.
         let is_its_id = other.is_empty() || other == table || self.keys[to] == Some(key);
         if is_its_id { likeness } else { IN_PART * likeness }
+    }
+
+    /// Whether a `name` is that of a `table`, apart from any words that this shares with the table `within` which it is used.
+    /// So `order` is `sales_orders` within `sales_invoices`, and not `purchase_orders`.
+    fn is_called(&self, table: usize, name: &str, within: usize) -> bool {
+        let is_needed = |word: &&String| {
+            word.len() >= ABBREVIATION && name.contains(*word) || !self.words[within].contains(word)
+        };
+        let rest = self.words[table].iter().filter(is_needed).flat_map(|word| word.chars());
+        table != within && name.len() >= ABBREVIATION && rest.eq(name.chars())
     }
 
     /// As far as both have one name. That shows one kind of id, and not which table gives it out.
@@ -111,6 +155,7 @@ impl<'a> Names<'a> {
             let name = joined(&words_of(text));
             let named = self.tables.iter().enumerate().filter(|(at, table)| {
                 *at != column.table && !table.is_empty() && name.ends_with(*table)
+                    || self.is_called(*at, &name, column.table)
             });
             Some((&**text, named.max_by_key(|(_, table)| table.len())?.0))
         })

@@ -84,14 +84,28 @@ impl<'a> Proposer<'a> {
             own.sort_by_key(|&id| std::cmp::Reverse(self.spec.column(id).distinct));
             own
         };
-        let is_unique = |key: &Vec<AttributeId>| {
-            let (mut seen, mut is_unique) = (HashSet::default(), true);
-            self.events.track(key[0]).for_each(|cell| {
-                is_unique = is_unique && seen.insert(self.tuple(key, cell.event));
-            });
-            is_unique
+        subsets.into_iter().map(columns).find(|key| self.is_unique(key)).unwrap_or_default()
+    }
+
+    /// If an `id` repeats because it is counted for each tenant or the like: the column of that, which most tables have.
+    pub(super) fn qualifier(&self, id: AttributeId) -> Option<AttributeId> {
+        let (spec, own) = (self.spec, self.spec.column(id));
+        let is_common = |&other: &AttributeId| {
+            let having = (0..spec.tables.len()).filter_map(|table| spec.namesake(table, other));
+            let is_sent = self.samples.contains_key(&other);
+            other != id && is_sent && 2 * having.count() > spec.tables.len()
         };
-        subsets.into_iter().map(columns).find(is_unique).unwrap_or_default()
+        let mut common = Vec::from_iter(spec.columns_of(own.table).filter(is_common));
+        common.sort_by_key(|&other| spec.column(other).distinct);
+        common.into_iter().find(|&other| own.is_repeated_id && self.is_unique(&[id, other]))
+    }
+
+    fn is_unique(&self, key: &[AttributeId]) -> bool {
+        let (mut seen, mut is_unique) = (HashSet::default(), true);
+        self.events.track(key[0]).for_each(|cell| {
+            is_unique = is_unique && seen.insert(self.tuple(key, cell.event));
+        });
+        is_unique
     }
 
     /// For the declared keys, the inclusions of the spec, and the `keys` of all tables.
@@ -101,9 +115,11 @@ impl<'a> Proposer<'a> {
             let single = |&(child, key, shared)| {
                 (ForeignKey { child: vec![child], parent: vec![key], when: None }, Some(shared))
             };
-            wanted.extend(self.spec.inclusions.iter().map(single));
-            let tuples = keys.iter().filter(|key| key.len() > 1).flat_map(|key| self.tuples(key));
-            wanted.extend(tuples.chain(self.conditionals(keys)).map(|key| (key, None)));
+            let others = self.conditionals(keys).into_iter().map(|key| (key, None));
+            let all = self.spec.inclusions.iter().map(single).chain(others);
+            wanted.extend(all.filter_map(|(key, shared)| self.qualified(key, shared, keys)));
+            let tuples = keys.iter().filter(|key| key.len() > 1 && !self.is_qualified(key));
+            wanted.extend(tuples.flat_map(|key| self.tuples(key)).map(|key| (key, None)));
         }
         wanted.sort_by(|a, b| (&a.0.parent, &a.0).cmp(&(&b.0.parent, &b.0)));
         wanted.dedup_by(|a, b| a.0 == b.0);
@@ -116,6 +132,27 @@ impl<'a> Proposer<'a> {
             )
         };
         wanted.par_chunk_by(|a, b| a.0.parent == b.0.parent).flat_map_iter(for_one_key).collect()
+    }
+
+    fn is_qualified(&self, key: &[AttributeId]) -> bool {
+        key.len() == 2 && self.spec.column(key[0]).is_repeated_id
+    }
+
+    /// A foreign key of one column, with any [qualifier](Self::qualifier) that its parent needs. `None` if the child lacks that.
+    fn qualified(
+        &self,
+        mut key: ForeignKey,
+        shared: Option<u64>,
+        keys: &[Vec<AttributeId>],
+    ) -> Option<(ForeignKey, Option<u64>)> {
+        let [child, parent] = [key.child[0], key.parent[0]].map(|id| self.spec.column(id).table);
+        let whole = &keys[parent];
+        if !self.is_qualified(whole) || whole[0] != key.parent[0] {
+            return Some((key, shared));
+        }
+        let qualifier = self.spec.namesake(child, whole[1]).filter(|&id| id != key.child[0]);
+        key.child.push(qualifier.filter(|id| self.samples.contains_key(id))?);
+        Some((ForeignKey { parent: whole.clone(), ..key }, None))
     }
 
     /// The columns of other tables that have the values of each column of `key`.
@@ -159,9 +196,8 @@ impl<'a> Proposer<'a> {
     fn conditionals(&self, keys: &[Vec<AttributeId>]) -> Vec<ForeignKey> {
         let mut found = Vec::new();
         for column in self.spec.attributes() {
-            for (text, table) in
-                self.names.tables_in(column).filter(|named| keys[named.1].len() == 1)
-            {
+            let has_id = |key: &[AttributeId]| key.len() == 1 || self.is_qualified(key);
+            for (text, table) in self.names.tables_in(column).filter(|it| has_id(&keys[it.1])) {
                 let beside = self.spec.columns_of(self.spec.column(column).table);
                 let ids = beside.filter(|id| {
                     self.samples.contains_key(id)
@@ -170,7 +206,7 @@ impl<'a> Proposer<'a> {
                 });
                 found.extend(ids.map(|id| ForeignKey {
                     child: vec![id],
-                    parent: keys[table].clone(),
+                    parent: vec![keys[table][0]],
                     when: Some((column, text.to_owned())),
                 }));
             }
@@ -230,7 +266,9 @@ impl<'a> Proposer<'a> {
         let links =
             Vec::from_iter(cells.iter().filter_map(link).filter(|[child, parent]| child != parent));
         let [child, parent] = [key.child[0], key.parent[0]].map(|id| self.spec.column(id));
-        let is_counter = key.child.len() == 1 && self.is_counter(key.child[0]);
+        // A qualifier says nothing about which table an id belongs to.
+        let is_one_id = key.child.len() == 1 || self.is_qualified(&key.parent);
+        let is_counter = is_one_id && self.is_counter(key.child[0]);
         let mut contained = match shared {
             Some(shared) => shared as f64 / child.distinct as f64,
             None => links.len() as f64 / cells.len().max(1) as f64,
@@ -248,7 +286,7 @@ impl<'a> Proposer<'a> {
             }
             None => Fit::of_texts(HashSet::from_iter(links.iter().map(|link| link[1])).len()),
         };
-        if key.child.len() > 1 {
+        if !is_one_id {
             fit.kind =
                 self.bits_of_qualifiers(key, cells, index, contained).min(fit.kind.max(0.0) + 8.0);
         }
@@ -257,7 +295,7 @@ impl<'a> Proposer<'a> {
         let affinity = match &key.when {
             // The text says which table is meant, but not which column.
             Some(_) => 0.5 + 0.5 * f64::from(self.names.names_something(key.child[0])),
-            None if key.child.len() > 1 && !are_named_alike() => 0.0,
+            None if !is_one_id && !are_named_alike() => 0.0,
             // Two tables may well call their counters alike.
             None if is_counter => self.names.by_table(key.child[0], key.parent[0]),
             None => self.names.affinity(key.child[0], key.parent[0]),
@@ -270,8 +308,7 @@ impl<'a> Proposer<'a> {
             cost: cost(self.spec.tables[parent.table].rows.min(parent.cells), contained),
             affinity,
             is_counter,
-            is_own_key: key.child.len() == 1
-                && self.spec.first_unique(child.table) == Some(key.child[0]),
+            is_own_key: is_one_id && self.spec.first_key(child.table) == Some(key.child[0]),
             is_within: child.table == parent.table,
         }
     }
@@ -302,9 +339,9 @@ impl<'a> Proposer<'a> {
         let span =
             numbers.iter().max().zip(numbers.iter().min()).map(|(high, low)| high.abs_diff(*low));
         // A table may have lost a tenth of its rows.
-        let is_key = self.spec.first_unique(column.table) == Some(id);
+        let is_key = self.spec.first_key(column.table) == Some(id);
         let lost = if is_key { column.distinct / 10 } else { 0 };
-        column.is_unique()
+        column.may_be_key()
             && span.is_some_and(|span| span < column.distinct + lost)
             && (is_key || numbers.is_sorted())
     }

@@ -113,8 +113,11 @@ impl Root {
         let key = key_of(&schema.tables[table].key);
         let within = schema.links.iter().filter(|link| link.child == table && link.parent == table);
         let trees = Vec::from_iter(within.map(|link| link.term.clone()));
+        // Rows with one key are one record.
+        let repeats = Vec::from_iter((schema.tables[table].repeats > 0).then(|| key.clone()));
+        let trees = (!trees.is_empty()).then(|| [&repeats[..], &trees].concat());
         let mut roots = Vec::new();
-        for terms in [Vec::new()].into_iter().chain((!trees.is_empty()).then_some(trees)) {
+        for terms in [repeats].into_iter().chain(trees) {
             let mut growth = Growth::new(schema, events.count(), table);
             let tops = (!terms.is_empty())
                 .then(|| events.cases(&CaseRule::any_of(terms.clone()), None))

@@ -45,6 +45,8 @@ pub struct ColumnHint {
     pub cells: u64,
     /// and their distinct values.
     pub distinct: u64,
+    /// Whether its values repeat, though the names show that it is the id of its table.
+    pub is_repeated_id: bool,
 }
 
 /// Columns whose values name rows.
@@ -87,8 +89,8 @@ pub struct TableSpec {
 
 impl ColumnHint {
     /// An export may have a few rows twice.
-    pub(super) fn is_unique(&self) -> bool {
-        self.distinct > 1 && 100 * self.distinct >= 99 * self.cells
+    pub(super) fn may_be_key(&self) -> bool {
+        self.is_repeated_id || self.distinct > 1 && 100 * self.distinct >= 99 * self.cells
     }
 }
 
@@ -97,6 +99,9 @@ impl TableSpec {
     pub fn count(&mut self, profile: &Profile) {
         for (column, counts) in self.columns.iter_mut().zip(profile.attributes()) {
             (column.cells, column.distinct) = (counts.occurrences, counts.distinct);
+        }
+        for id in Names::new(self).repeated_ids() {
+            self.columns[id.index()].is_repeated_id = true;
         }
         let (names, mut overlapping) = (Names::new(self), BTreeSet::new());
         let mut parents = vec![Vec::new(); self.columns.len()];
@@ -109,7 +114,7 @@ impl TableSpec {
                 if share >= 0.5 && own.table != other.table {
                     overlapping.extend([child, key]);
                 }
-                if other.is_unique() && share >= 0.05 {
+                if other.may_be_key() && share >= 0.05 {
                     let cost = cost(other.distinct, share) - 64.0 * names.affinity(child, key);
                     parents[child.index()].push((share < 0.5, cost, (child, key, overlap.shared)));
                 }
@@ -135,10 +140,19 @@ impl TableSpec {
         own.map(|(id, _)| AttributeId(id))
     }
 
-    /// The first column in which each row of a table has a value of its own.
-    pub(super) fn first_unique(&self, table: usize) -> Option<AttributeId> {
-        let is_full = |column: &ColumnHint| 100 * column.cells >= 99 * self.tables[table].rows;
-        self.columns_of(table).find(|&id| self.column(id).is_unique() && is_full(self.column(id)))
+    /// The first column in which each record of a table has a value of its own.
+    pub(super) fn first_key(&self, table: usize) -> Option<AttributeId> {
+        self.columns_of(table).find(|&id| self.column(id).may_be_key() && self.is_full(id))
+    }
+
+    pub(super) fn is_full(&self, id: AttributeId) -> bool {
+        let column = self.column(id);
+        100 * column.cells >= 99 * self.tables[column.table].rows
+    }
+
+    /// The column of a table that is named as one of another is.
+    pub(super) fn namesake(&self, table: usize, other: AttributeId) -> Option<AttributeId> {
+        self.columns_of(table).find(|&id| self.column(id).name == self.column(other).name)
     }
 
     /// The attributes that the search must be sent, ascending.
@@ -150,7 +164,7 @@ impl TableSpec {
         }
         let names = Names::new(self);
         for (at, table) in self.tables.iter().enumerate() {
-            all.extend(table.key.iter().copied().chain(self.first_unique(at)));
+            all.extend(table.key.iter().copied().chain(self.first_key(at)));
             all.extend(table.activity.map(|(id, _)| id));
             all.extend(self.columns_of(at).filter(|&id| names.tables_in(id).next().is_some()));
         }

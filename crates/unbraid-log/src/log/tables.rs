@@ -10,8 +10,8 @@ use unbraid_formats::text::TextColumn;
 use unbraid_formats::{DeclaredKeys, is_log_extension};
 
 use super::{ColumnPart, Log, LogColumn, Origin, Sample};
-use crate::Result;
 use crate::schema::Table;
+use crate::{Error, Result};
 
 /// A name that ends in so many digits has a date or a serial number.
 const SERIAL_DIGITS: usize = 4;
@@ -177,10 +177,26 @@ impl Log {
         let kind = |sample: &Sample<'_>, at| {
             sample.values(at).first().map(|text| (text.parse::<f64>().is_ok(), text.contains(':')))
         };
-        let (ids, others) = (own.counts(columns[0]), other.counts(columns[0]));
-        let shared = ids.keys().filter(|id| others.contains_key(*id)).count();
         columns.iter().all(|&at| kind(&own, at).zip(kind(&other, at)).is_none_or(|(a, b)| a == b))
-            && (ids.len() < own.rows() || 2 * shared <= ids.len().min(others.len()))
+            && !starts_again(&own, &other, columns[0])
+    }
+
+    /// Fails if a file of a `table` has the ids of its first once more in this `column`.
+    #[doc(hidden)]
+    pub async fn check_parts(&self, table: &TableFiles, column: usize) -> Result<()> {
+        let whole = self.only_sources(&table.files);
+        let files = Vec::from_iter(whole.sources());
+        let Some((first, others)) = files.split_first() else { return Ok(()) };
+        let known = Sample::with_values(first, &[column]).await;
+        for file in others {
+            if starts_again(&Sample::with_values(file, &[column]).await, &known, column) {
+                return Err(Error::RepeatedTable {
+                    files: [first, file].map(|file| file.source_name().to_owned()),
+                    column: self.columns[column].shape.name.clone(),
+                });
+            }
+        }
+        Ok(())
     }
 
     /// Adds a column for each of these names that it lacks and that stands for one: `orders.id` for the column `id` of
@@ -254,6 +270,13 @@ impl Log {
             _ => self.only_sources(&table.files).has_values(at),
         }
     }
+}
+
+/// Whether a `column` has an id for each row in one sample, and most of those are also in an `earlier` one.
+fn starts_again(own: &Sample<'_>, earlier: &Sample<'_>, column: usize) -> bool {
+    let (ids, others) = (own.counts(column), earlier.counts(column));
+    let shared = ids.keys().filter(|id| others.contains_key(*id)).count();
+    ids.len() == own.rows() && 2 * shared > ids.len().min(others.len())
 }
 
 /// The name of a file, without its folders and its extensions.

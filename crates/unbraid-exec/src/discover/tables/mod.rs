@@ -66,7 +66,10 @@ impl RuleFinder {
         let linked = BTreeSet::from_iter(
             keys.flat_map(|key| key.parent.iter().chain(&key.child)).map(whole),
         );
-        let names_counters = run.tables.counters.iter().duplicates().any(|at| linked.contains(at));
+        let repeated = (0..).zip(&run.spec.columns).filter(|(_, column)| column.is_repeated_id);
+        let ids = repeated.map(|(id, _)| whole(&AttributeId(id)));
+        let ids = ids.chain(run.tables.counters.iter().copied());
+        let names_counters = ids.duplicates().any(|at| linked.contains(&at));
         // With one time each and no master data, one log of events loses nothing, and needs no unique ids.
         let are_logs = run.tables.all.iter().all(|own| own.table.events.len() == 1)
             && run.found.views.first().is_none_or(|(_, roles)| !roles.contains(&Role::Master));
@@ -82,6 +85,7 @@ impl RuleFinder {
         }
         let counts = Vec::from_iter(run.found.tables.iter().map(|table| table.times.clone()));
         run.warnings = run.tables.check_times(&run.log, self, &counts).await?;
+        run.check_repeats().await?;
         Ok(Reading::Tables(Box::new(run.answer(early))))
     }
 }
@@ -138,6 +142,20 @@ impl Run {
         found.tables.resize_with(tables.all.len(), Default::default);
         drop(jobs);
         Ok(Self { log, positions, tables, spec, profile, found, warnings: Vec::new() })
+    }
+
+    /// Warns of each table in which a key repeats. It fails if that is because a whole table comes twice.
+    async fn check_repeats(&mut self) -> Result<()> {
+        let tables = self.tables.all.iter().zip(&self.found.tables);
+        for (own, found) in tables.filter(|(_, found)| found.repeats > 0) {
+            let key = self.log.whole_of(self.positions[found.key[0].index()]);
+            self.log.check_parts(&own.files, key).await?;
+            self.warnings.push(format!(
+                "{} of the rows of {} have the {:?} of an earlier one; they count as one record, and each gives its events",
+                found.repeats, own.table.name, self.log.columns[key].shape.name
+            ));
+        }
+        Ok(())
     }
 
     /// As a rule has it.

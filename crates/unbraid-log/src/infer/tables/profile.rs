@@ -125,8 +125,8 @@ impl TableProfile {
             .map(|(at, is_sure)| (at, is_sure && times == 1))
     }
 
-    /// Whether its rows have several times and an `id`, and an `other` table has a column that is named after it.
-    fn is_named_by(&self, other: &Self) -> bool {
+    /// Its column `id`, if an `other` table has a column that is named after it.
+    fn id_named_by(&self, other: &Self) -> Option<usize> {
         let words = |table: &Self, at: usize| words_of(&table.log.columns[at].shape.name);
         let names_it = |table: &Self| {
             let name = self.files.name.to_lowercase();
@@ -134,10 +134,8 @@ impl TableProfile {
                 matches!(&words(table, *at)[..], [subject, id] if id == "id" && name.starts_with(subject))
             })
         };
-        self.events().count() > 1
-            && self.uniques.iter().any(|(at, _)| words(self, *at) == ["id"])
-            && names_it(other)
-            && !names_it(self)
+        let id = self.ids.iter().map(|(at, _)| *at).find(|&at| words(self, at) == ["id"]);
+        id.filter(|_| names_it(other) && !names_it(self))
     }
 }
 
@@ -155,9 +153,14 @@ pub(super) fn may_be_tables(all: &[TableProfile]) -> bool {
         Some(_) => timed().all(|table| has_activity(&table.log)),
         None => all.iter().any(|table| has_activity(&table.log)),
     };
-    let has_keys = all.iter().any(|table| !table.uniques.is_empty()) || timed().count() < all.len();
-    let is_named = |parent: &TableProfile| all.iter().any(|child| parent.is_named_by(child));
-    all.len() > 1 && has_keys && (!are_logs || all.iter().any(is_named))
+    let named_id = |parent: &TableProfile| all.iter().find_map(|child| parent.id_named_by(child));
+    let has_key = |table: &TableProfile| !table.uniques.is_empty() || named_id(table).is_some();
+    let has_keys = all.iter().any(has_key) || timed().count() < all.len();
+    let is_parent = |table: &TableProfile| {
+        let is_unique = |id: usize| table.uniques.iter().any(|(at, _)| *at == id);
+        table.events().count() > 1 && named_id(table).is_some_and(is_unique)
+    };
+    all.len() > 1 && has_keys && (!are_logs || all.iter().any(is_parent))
 }
 
 /// The columns in which each table numbers its rows.
