@@ -217,7 +217,7 @@ fn variants(traces: &Traces, groups: &[Group<'_>], steps: &Steps) -> Vec<Variant
             median_seconds: durations.median().map(|micros| micros / 1e6),
             example: traces.events(cases[0])[0].case,
             rare_steps: listed
-                .filter(|&(_, count)| is_rare(count, all))
+                .filter(|&(_, count)| is_rare(count, all, all))
                 .map(|(at, _)| at)
                 .collect(),
         };

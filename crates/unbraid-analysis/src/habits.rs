@@ -15,9 +15,10 @@ use crate::variants::Group;
 const ACTIVITIES: usize = 256;
 /// Fewer cases than this show no habit.
 const FEWEST: u64 = 20;
-/// Beyond one case, a habit is broken by at most one in so many. What more cases do is a path of the process.
+/// Beyond one case, a habit is broken by at most one in so many of all. What more cases do is a path of the process.
 const RARE: u64 = 40;
-/// An activity is a usual successor of another if their step is one in so many of the events of either.
+/// What one in so many of its like do is usual. So an activity is a usual successor of another if their step is that
+/// share of the events of either.
 const USUAL: u64 = 20;
 /// An activity excuses a case from a habit if one in so many of the cases with it break that.
 const EXCUSING: u64 = 5;
@@ -26,9 +27,9 @@ const EXCLUSIVE: f64 = 5.0;
 /// A count that lies so many standard deviations below what is expected is no chance.
 const SIGMAS: f64 = 3.5;
 
-/// Whether so few among so many are exceptions.
-pub(crate) fn is_rare(few: u64, among: u64) -> bool {
-    among >= FEWEST && RARE * few.saturating_sub(1) <= among
+/// Whether so few are exceptions `among` their like, in a log of so many `cases`.
+pub(crate) fn is_rare(few: u64, among: u64, cases: u64) -> bool {
+    among >= FEWEST && few.saturating_sub(1) <= (among / USUAL).min(cases.max(among) / RARE)
 }
 
 /// What a case lacks, or has too often.
@@ -187,11 +188,11 @@ impl Habits {
             let is_chance = |(among, having): (u64, u64)| {
                 let share = 1.0 - having as f64 / among as f64;
                 let expected = share * cases as f64;
-                !is_rare(among - having, among)
+                !is_rare(among - having, among, self.cases)
                     && lacking as f64 > expected - SIGMAS * (expected * (1.0 - share)).sqrt()
             };
             let wider = wider.iter().map(|&it| (self.both(it, it), self.both(it, other)));
-            is_rare(lacking, cases)
+            is_rare(lacking, cases, self.cases)
                 && !wider.chain([(self.cases, self.both(other, other))]).any(is_chance)
         };
         all.filter(is_required).collect()
@@ -315,7 +316,7 @@ impl Habits {
         let lacking = |&way: &u32| 1.0 - self.both(activity, way) as f64 / cases as f64;
         let is_choice =
             || ways.len() == 1 || EXCLUSIVE * share < ways.iter().map(lacking).product();
-        (is_rare(few, cases) && !ways.is_empty() && is_choice()).then(|| Breach {
+        (is_rare(few, cases, self.cases) && !ways.is_empty() && is_choice()).then(|| Breach {
             activities: ways.to_vec(),
             are_alternatives: true,
             at: None,
@@ -345,10 +346,12 @@ impl Habits {
     fn repeated(&self, outline: &Outline<'_>) -> Option<Breach> {
         let repeat = |&activity: &u32| {
             let [cases, twice, running] = self.repeats[activity as usize];
-            let (at, others) = match is_rare(twice, cases) {
+            let (at, others) = match is_rare(twice, cases, self.cases) {
                 true => (*outline.positions[&activity].get(1)?, twice),
                 false => (
-                    outline.repeat_in_a_row(activity).filter(|_| is_rare(running, cases))?,
+                    outline
+                        .repeat_in_a_row(activity)
+                        .filter(|_| is_rare(running, cases, self.cases))?,
                     running,
                 ),
             };

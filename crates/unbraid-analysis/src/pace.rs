@@ -3,13 +3,14 @@
 use foldhash::HashMap;
 
 use crate::calendar::{Calendar, Week};
+use crate::habits::is_rare;
 use crate::steps::{Durations, Steps, steps_by};
 use crate::traces::{TraceEvent, Traces};
 use crate::variants::Group;
 
 /// Fewer durations than this show no usual range.
 const FEWEST: usize = 20;
-/// The quantile from which a tail is extrapolated. Slow cases must be rarer than the rest, or they would move it.
+/// The quantile from which a tail is extrapolated.
 const HIGH: f64 = 0.98;
 /// Under a log-normal distribution, one duration in 10,000 passes the fence by chance.
 const FENCE_SIGMAS: f64 = 3.7;
@@ -86,7 +87,7 @@ impl<'a> Pace<'a> {
 
     /// A step that is too rare to have a fence gets the widest of all, and one well beyond its own median.
     fn usual(&self, steps: &Steps) -> HashMap<[u32; 2], Usual> {
-        let fences = Vec::from_iter(steps.values().map(|step| fence(&step.waits, self.tick)));
+        let fences = Vec::from_iter(steps.values().map(|step| self.fence(&step.waits, self.tick)));
         let widest = fences.iter().flatten().copied().reduce(f64::max).unwrap_or(f64::INFINITY);
         let usual = |waits: &Durations, fence: Option<f64>| {
             let (middle, high) = waits.quantile(0.5).zip(waits.quantile(HIGH))?;
@@ -100,6 +101,20 @@ impl<'a> Pace<'a> {
         };
         let with_fences = steps.iter().zip(fences.iter());
         with_fences.filter_map(|((&at, step), &it)| Some((at, usual(&step.waits, it)?))).collect()
+    }
+
+    /// The duration beyond which one is an outlier. Outliers that reach down to the high quantile would move that, and so
+    /// hide each other. So the longest are left out if they are rare, and stand apart beyond the fence of the rest.
+    fn fence(&self, durations: &Durations, tick: u64) -> Option<f64> {
+        let (all, cases) = (durations.all(), self.traces.count() as u64);
+        let ends = (1..=(all.len().checked_sub(1)? as f64 * HIGH) as usize).rev();
+        let rare =
+            ends.take_while(|end| is_rare((all.len() - end) as u64, all.len() as u64, cases));
+        let mut apart = rare.filter_map(|end| {
+            let (fence, least) = (fence_of(&all[..end], tick)?, all[end] as f64);
+            (least > fence.max(FENCE_FACTORS.0 * (all[end - 1] + tick) as f64)).then_some(fence)
+        });
+        apart.next().or_else(|| fence_of(all, tick))
     }
 
     /// Each slow case, with how many times its usual time that takes.
@@ -129,7 +144,7 @@ impl<'a> Pace<'a> {
             }
         }
         let ratios = timed.iter().map(|&(.., times)| (PARTS * times) as u64);
-        let fence = fence(&ratios.collect(), 1).map_or(f64::INFINITY, |fence| fence / PARTS);
+        let fence = self.fence(&ratios.collect(), 1).map_or(f64::INFINITY, |fence| fence / PARTS);
         let delay = |(case, duration, usual, times): (usize, u64, f64, f64)| {
             let least = (FENCE_FACTORS.0 * usual).max(FEWEST_TICKS as f64 * tick);
             let is_slow = times > fence && duration as f64 > least;
@@ -160,12 +175,12 @@ impl<'a> Pace<'a> {
     }
 }
 
-/// The duration beyond which one is an outlier. It continues the way from the median to a high quantile, on a
-/// logarithmic scale. Each duration is known to within a `tick`.
-fn fence(durations: &Durations, tick: u64) -> Option<f64> {
-    let count = Some(durations.all().len()).filter(|&count| count >= FEWEST)? as f64;
+/// Continues the way from the median of some `ascending` durations to a high quantile, on a logarithmic scale. Each is
+/// known to within a `tick`.
+fn fence_of(ascending: &[u64], tick: u64) -> Option<f64> {
+    let count = Some(ascending.len()).filter(|&count| count >= FEWEST)? as f64;
     let [median, high] =
-        [durations.quantile(0.5)?, durations.quantile(HIGH)?].map(|it| (it + tick) as f64);
+        [0.5, HIGH].map(|share| (ascending[((count - 1.0) * share) as usize] + tick) as f64);
     // Of a few durations, the one that stands for the high quantile is lower than that.
     let share = (((count - 1.0) * HIGH).floor() + 1.0) / (count + 1.0);
     // Tukey's approximation of the normal distribution's quantiles.

@@ -311,6 +311,20 @@ fn a_delay_on_a_rare_step_is_found() {
 }
 
 #[test]
+fn one_fault_in_one_branch_is_found_if_it_is_rare_in_the_log() {
+    let faults: [fn(&mut Run); 3] =
+        [|run| run[2].1 *= 1000.0, |run| _ = run.remove(2), |run| run.insert(2, run[2])];
+    for fault in faults {
+        let mut random = Random(0, 0);
+        let text = |case: usize| if case % 4 == 2 { "AXYZD" } else { "ABCD" };
+        let run = |case| Run::from_iter(text(case).chars().map(|it| (it, random.wait(2, 100.0))));
+        let mut runs = Vec::from_iter((0..3000).map(run));
+        runs[50..].iter_mut().step_by(100).for_each(fault);
+        assert_planted(&deviating(&runs, 1000.0), (50..3000).step_by(100), 3);
+    }
+}
+
+#[test]
 fn a_case_that_is_slow_throughout_is_found() {
     let mut random = Random(0, 0);
     let mut run = |scale| Run::from_iter(('A'..='T').map(|it| (it, random.wait(0, scale))));
