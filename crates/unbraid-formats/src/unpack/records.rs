@@ -43,6 +43,8 @@ pub(super) struct Records<'a> {
     filled: usize,
     bytes: usize,
     has_flawed: bool,
+    /// The column after the last that was asked for. Most events have their names in one order.
+    likeliest: usize,
 }
 
 struct Column {
@@ -66,6 +68,7 @@ impl<'a> Records<'a> {
             filled: 0,
             bytes: 0,
             has_flawed: false,
+            likeliest: 0,
         }
     }
 
@@ -109,8 +112,12 @@ impl<'a> Records<'a> {
 
     /// The column of this name, which is made if there is none. Once a list, it stays one.
     pub(super) fn column(&mut self, name: &str, is_list: bool) -> Result<ColumnId> {
-        let id = match self.ids.get(name) {
-            Some(&id) => id,
+        let likeliest = self.columns.get(self.likeliest).filter(|it| it.shape.name == name);
+        let id = match likeliest
+            .map(|_| ColumnId(self.likeliest))
+            .or_else(|| self.ids.get(name).copied())
+        {
+            Some(id) => id,
             None if self.columns.len() == MAX_COLUMNS => {
                 return Err(self.error(Problem::TooManyNames(name.chars().take(80).collect())));
             }
@@ -125,6 +132,7 @@ impl<'a> Records<'a> {
             }
         };
         self.columns[id.0].shape.is_list |= is_list;
+        self.likeliest = id.0 + 1;
         Ok(id)
     }
 
@@ -179,7 +187,7 @@ impl<'a> Records<'a> {
     /// Finishes the current row, and returns whether that ended a piece. With `slack`, a piece may
     /// grow to several times its usual size.
     pub(super) fn end_row(&mut self, slack: bool) -> Result<bool> {
-        (self.rows, self.fresh) = (self.rows + 1, self.columns.len());
+        (self.rows, self.fresh, self.likeliest) = (self.rows + 1, self.columns.len(), 0);
         self.close_if_full(if slack { 4 } else { 1 })
     }
 
@@ -207,10 +215,37 @@ impl<'a> Records<'a> {
         if close { self.stage().map(|()| true) } else { Ok(false) }
     }
 
+    pub(super) fn has_columns(&self) -> bool {
+        !self.columns.is_empty()
+    }
+
+    /// Its columns so far, each with whether it has lists.
+    pub(super) fn names(&self) -> Vec<(String, bool)> {
+        self.columns.iter().map(|it| (it.shape.name.clone(), it.shape.is_list)).collect()
+    }
+
+    /// Goes on with the `pieces` that other records with these `names` have made of the next events.
+    pub(super) fn append(&mut self, names: &[(String, bool)], pieces: Vec<Vec<u8>>) -> Result<()> {
+        self.flush()?;
+        for (name, is_list) in names {
+            self.column(name, *is_list)?;
+        }
+        (self.unstaged, self.fresh) = (self.columns.len(), self.columns.len());
+        pieces.iter().try_for_each(|piece| self.add(piece))
+    }
+
     pub(super) fn finish(mut self) -> Result<()> {
         if self.columns.is_empty() && !self.has_flawed {
             self.note("has no event with any attribute".to_owned());
         }
+        self.flush()
+    }
+
+    fn add(&mut self, mut piece: &[u8]) -> Result<()> {
+        self.stager.add(self.name, &mut piece, &ReadOptions::default())
+    }
+
+    fn flush(&mut self) -> Result<()> {
         if self.rows > 0 && self.unstaged > 0 || self.unstaged < self.columns.len() {
             self.stage()?;
         }
@@ -219,7 +254,7 @@ impl<'a> Records<'a> {
 
     fn stage(&mut self) -> Result<()> {
         for piece in self.pieces().map_err(|error| self.error(Problem::damaged("staged", error)))? {
-            self.stager.add(self.name, &mut piece.as_slice(), &ReadOptions::default())?;
+            self.add(&piece)?;
         }
         (self.unstaged, self.rows, self.filled, self.bytes) = (self.columns.len(), 0, 0, 0);
         Ok(())

@@ -79,7 +79,12 @@ impl EventKey {
 /// Each event is its key, the length of its XML, and that XML.
 pub(super) fn run(batch: &RecordBatch, keys: &[EventKey], zone: &Zone) -> Result<Part> {
     let mut xml = Xml { text: String::new(), zone, replaced: 0 };
-    let (columns, mut bytes) = (lines::columns(batch), Vec::new());
+    let (mut columns, mut bytes) = (Vec::new(), Vec::new());
+    for (name, kind, cells) in lines::columns(batch) {
+        xml.escape(name);
+        let kind = if STRING_KEYS.contains(&name) { Kind::Text } else { kind };
+        columns.push((std::mem::take(&mut xml.text), kind, cells));
+    }
     let mut rows: Vec<_> = keys.iter().zip(0..batch.num_rows()).collect();
     rows.sort_unstable();
     for (key, row) in rows {
@@ -87,9 +92,7 @@ pub(super) fn run(batch: &RecordBatch, keys: &[EventKey], zone: &Zone) -> Result
         xml.text.replace_range(.., start);
         for (name, kind, cells) in &columns {
             if let Some(items) = cells.list(row) {
-                xml.text.push_str("   <list key=\"");
-                xml.escape(name);
-                xml.text.push_str("\"><values>\n");
+                xml.text.extend(["   <list key=\"", name, "\"><values>\n"]);
                 items.flatten().for_each(|item| xml.attribute("    ", name, *kind, item));
                 xml.text.push_str("   </values></list>\n");
             } else if let Some(text) = cells.get(row) {
@@ -102,7 +105,7 @@ pub(super) fn run(batch: &RecordBatch, keys: &[EventKey], zone: &Zone) -> Result
         bytes.put_u32(key.rank);
         bytes.put_u8(key.is_uncorrelated.into());
         bytes.put_u64(xml.text.len() as u64);
-        bytes.extend(xml.text.bytes());
+        bytes.extend_from_slice(xml.text.as_bytes());
     }
     Ok(Part { bytes, replaced: xml.replaced, guarded: 0 })
 }
@@ -114,7 +117,7 @@ struct Xml<'a> {
 }
 
 impl Xml<'_> {
-    /// A value that is not of its column's kind is written as a string.
+    /// The `key` has been escaped. A value that is not of its column's kind is written as a string.
     fn attribute(&mut self, indent: &str, key: &str, kind: Kind, value: &str) {
         let time =
             (kind == Kind::Time).then(|| TimeFormat::YearFirst.parse(value, None, self.zone));
@@ -127,22 +130,24 @@ impl Xml<'_> {
             )
         });
         let element = match kind {
-            _ if STRING_KEYS.contains(&key) => "string",
             Kind::Time if date.is_some() => "date",
             Kind::Integer if value.parse::<i64>().is_ok() => "int",
             Kind::Float if value.parse().is_ok_and(f64::is_finite) => "float",
             Kind::Boolean if ["true", "false"].contains(&value) => "boolean",
             _ => "string",
         };
-        self.text.extend([indent, "<", element, " key=\""]);
-        self.escape(key);
-        self.text.push_str("\" value=\"");
+        self.text.extend([indent, "<", element, " key=\"", key, "\" value=\""]);
         self.escape(date.as_deref().unwrap_or(value));
         self.text.push_str("\"/>\n");
     }
 
     /// A parser would read a bare tab or line break in an attribute as a space.
     fn escape(&mut self, text: &str) {
+        // The last byte starts the two characters that XML lacks, among others.
+        let is_special = |byte: u8| matches!(byte, ..b' ' | b'&' | b'<' | b'>' | b'"' | 0xef);
+        if !text.bytes().fold(false, |any, byte| any | is_special(byte)) {
+            return self.text.push_str(text);
+        }
         for c in text.chars() {
             match c {
                 '&' => self.text.push_str("&amp;"),

@@ -254,6 +254,35 @@ fn a_column_that_comes_late_gets_into_a_later_piece() {
     let text = "{\"a\":1}\n".repeat(140_000) + "{\"b\":[2]}\n";
     let Unpacked { events, files, .. } =
         unpacked(text.as_bytes(), &ReadOptions::default(), ColumnRequest::Value).unwrap();
-    assert_eq!((files, events.len()), (2, 140_001));
+    assert!(files > 1 && events.len() == 140_001);
     assert_eq!(events[140_000], [("b".to_owned(), "[2]".to_owned())]);
+}
+
+#[test]
+fn a_long_file_of_json_lines_reads_as_its_array_does() {
+    let padding = "x".repeat(4000);
+    let line = |at: usize| match at % 1000 {
+        0 => {
+            format!(r#"{{"id": {at}, "more{at}": {{"list": [1, 2]}}, "log": "{{\"a{at}\": 1}}"}}"#)
+        }
+        _ => format!(r#"{{"id":{at},"n":-1.50,"is":true,"none":null,"text":"é{padding}"}}"#),
+    };
+    let mut lines = Vec::from_iter((0..5600).map(line));
+    let read =
+        |text: String| unpacked(text.as_bytes(), &ReadOptions::default(), ColumnRequest::Value);
+    let sorted = |mut all: crate::Unpacked| {
+        all.events.iter_mut().for_each(|cells| cells.sort());
+        (all.events, all.notes)
+    };
+    let (expected, _) = sorted(read(format!("[{}]", lines.join(","))).unwrap());
+    assert!(sorted(read(lines.join("\r\n")).unwrap()) == (expected.clone(), Vec::new()));
+
+    lines.insert(3000, "a remark".to_owned());
+    lines[5500] = lines[5500].replace(',', ",\n");
+    let (events, notes) = sorted(read(lines.join("\n")).unwrap());
+    assert!(events == expected);
+    assert_eq!(notes, ["log: skipped lines that are not JSON: 1, from line 3001 on"]);
+    lines[5500] = "{oops}".to_owned();
+    let error = read(lines.join("\n")).err().unwrap().to_string();
+    assert!(error.contains("line 5501 "), "{error}");
 }

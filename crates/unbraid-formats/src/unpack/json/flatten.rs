@@ -111,9 +111,9 @@ pub(super) struct Flattener<'r, S> {
     /// Whether a string that holds a JSON object also gives the values in that.
     pub(super) opens_strings: bool,
     /// The columns that such strings have given.
-    embedded_paths: HashSet<String>,
+    pub(super) embedded_paths: HashSet<String>,
     path: String,
-    events: u64,
+    pub(super) events: u64,
 }
 
 /// How deep a value lies.

@@ -2,6 +2,7 @@
 
 use std::io::{self, BufRead, Cursor, Read};
 
+use super::ahead::Chunks;
 use super::{Documents, MAX_DOCUMENT_BYTES};
 use crate::json_lines::objects;
 use crate::{BOM, Error, Flawed, MAX_FLAWED, Problem, Result};
@@ -56,41 +57,51 @@ pub(super) fn read(
 /// program prints among its events. At any other line that is not whole objects it stops, and returns
 /// the rest of the text: that is either an object of several lines, or damage.
 pub(super) fn read_whole<R: BufRead>(
-    mut input: R,
+    input: R,
     may_be_alone: bool,
     documents: &mut Documents<'_, '_>,
 ) -> Result<Option<impl Read + use<R>>> {
-    let (mut line, mut number, mut skipped, mut first_skipped) = (Vec::new(), 0, 0, None);
+    let (mut chunks, mut number, mut skipped, mut first_skipped) = (Chunks::new(input), 0, 0, None);
     let mut prefixed = Vec::new();
-    let rest = loop {
-        line.clear();
-        let read = input.by_ref().take(MAX_DOCUMENT_BYTES).read_until(b'\n', &mut line);
-        if read.map_err(|error| documents.out.sink.error(error))? == 0 {
+    let rest = 'chunks: loop {
+        let Some(chunk) =
+            chunks.next(documents).map_err(|error| documents.out.sink.error(error))?
+        else {
             break None;
+        };
+        let mut rest = chunk.text.clone();
+        if chunk.add_to(documents)? {
+            number += memchr::memchr_iter(b'\n', &rest).count() as u64;
+            continue;
         }
-        number += 1;
-        match line.strip_prefix(BOM).unwrap_or(&line).trim_ascii() {
-            [] => {}
-            text @ ([b'{', ..] | [b'[', b'{', ..]) => {
-                // Blank lines in place of those that were read keep the numbers in errors right.
-                let Ok(objects) = objects(text) else {
-                    break Some(
-                        io::repeat(b'\n').take(number - 1).chain(Cursor::new(line)).chain(input),
-                    );
-                };
-                let alone = may_be_alone
-                    && !documents.has_lines
-                    && objects.len() == 1
-                    && input.fill_buf().is_ok_and(|rest| rest.trim_ascii().is_empty());
-                objects.iter().try_for_each(|object| documents.add(object, alone))?;
-                documents.has_lines = true;
-            }
-            text => {
-                if memchr::memmem::find(text, b"{\"").is_some() {
-                    prefixed.push(number);
+        while !rest.is_empty() {
+            let line =
+                rest.split_to(memchr::memchr(b'\n', &rest).map_or(rest.len(), |end| end + 1));
+            number += 1;
+            match line.strip_prefix(BOM).unwrap_or(&line).trim_ascii() {
+                [] => {}
+                text @ ([b'{', ..] | [b'[', b'{', ..]) => {
+                    // Blank lines in place of those that were read keep the numbers in errors right.
+                    let Ok(objects) = objects(text) else {
+                        let unread =
+                            Cursor::new(line).chain(Cursor::new(rest)).chain(chunks.into_rest());
+                        break 'chunks Some(io::repeat(b'\n').take(number - 1).chain(unread));
+                    };
+                    let alone = may_be_alone
+                        && !documents.has_lines
+                        && objects.len() == 1
+                        && rest.trim_ascii().is_empty()
+                        && chunks.is_at_end();
+                    objects.iter().try_for_each(|object| documents.add(object, alone))?;
+                    documents.has_lines = true;
                 }
-                skipped += 1;
-                first_skipped.get_or_insert(number);
+                text => {
+                    if memchr::memmem::find(text, b"{\"").is_some() {
+                        prefixed.push(number);
+                    }
+                    skipped += 1;
+                    first_skipped.get_or_insert(number);
+                }
             }
         }
     };

@@ -3,6 +3,7 @@
 //! Values stay raw text until they are needed, so that a number keeps every digit. An array at the
 //! top and JSON Lines are read one event at a time, and any other document is held whole.
 
+mod ahead;
 mod attributes;
 mod flatten;
 mod jaeger;
@@ -20,10 +21,12 @@ use serde::Deserializer as _;
 use serde::de::{Error as _, SeqAccess, Visitor};
 use serde_json::Deserializer;
 use serde_json::value::RawValue;
+use smallvec::SmallVec;
 
 pub use self::attributes::{Attributes, read_attributes};
 use self::flatten::{Nesting, RowWriter};
 pub(super) use self::message::read as read_message;
+use self::plain::for_each_member;
 use self::value::{Object, items};
 use super::readers::ByteCounter;
 use super::records::Records;
@@ -62,18 +65,9 @@ pub(super) fn read(
     // The first line may be longer than what is seen of the file.
     let has_long_line = named_as_lines && start.starts_with(b"{") && !start.contains(&b'\n');
     let is_lines = has_long_line || is_lines(start, options);
-    let mut out = RowWriter::new(records);
-    out.opens_strings = format != TextFormat::JsonLines;
-    let mut documents = Documents {
-        out,
-        plain: format == TextFormat::JsonLines,
-        key: options.records.as_deref(),
-        keeps_text: options.keeps_everything,
-        begun: false,
-        has_lines: false,
-        failure: None,
-        counter: ByteCounter::default(),
-    };
+    let plain = format == TextFormat::JsonLines;
+    let mut documents = Documents::new(records, plain, options.records.as_deref());
+    documents.keeps_text = options.keeps_everything;
     if !is_lines {
         return read_stream(input, is_array, !named_as_lines, documents);
     } else if options.keeps_everything {
@@ -132,7 +126,31 @@ struct Documents<'r, 'a> {
     counter: ByteCounter,
 }
 
-impl Documents<'_, '_> {
+impl<'r, 'a> Documents<'r, 'a> {
+    fn new(records: &'r mut Records<'a>, plain: bool, key: Option<&'r str>) -> Self {
+        let mut out = RowWriter::new(records);
+        out.opens_strings = !plain;
+        let (keeps_text, begun, has_lines, failure, counter) = Default::default();
+        Self { out, plain, key, keeps_text, begun, has_lines, failure, counter }
+    }
+
+    /// Adds a line that is not the first, if it is an event with nothing to flatten, and tells whether it is.
+    fn add_plain(&mut self, line: &str) -> Result<bool> {
+        let mut members = SmallVec::<[_; 64]>::new();
+        let visit = |name, kind, text| members.push((name, kind, text));
+        if self.key.is_some() || for_each_member(line, visit).is_none() {
+            return Ok(false);
+        }
+        for &(name, kind, text) in &members {
+            let column = self.out.sink.column(name, false)?;
+            if kind != Kind::Null {
+                self.out.sink.set(column, kind, text)?;
+            }
+        }
+        self.begun = true;
+        self.out.end_event().map(|()| true)
+    }
+
     fn add(&mut self, value: &RawValue, alone: bool) -> Result<()> {
         let object = self.out.object(value)?;
         if let Some(key) = self.key {

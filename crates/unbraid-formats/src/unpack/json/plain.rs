@@ -3,16 +3,27 @@
 //! With serde for these lines too, a whole run of a simple net takes 11 to 23% longer.
 
 use super::attributes::Attributes;
+use crate::text::Kind;
 
 /// Adds the members of an object that has no escapes, lists or objects. For any other text it gives `None`.
 #[inline]
 pub(super) fn read_plain<'a>(text: &'a str, all: &mut Attributes<'a>) -> Option<()> {
+    for_each_member(text, |name, _, value| all.push((name.into(), value.into())))
+}
+
+/// The same for a visitor, which is given each name, the kind of its value, and that value.
+#[inline]
+pub(super) fn for_each_member<'a>(
+    text: &'a str,
+    mut visit: impl FnMut(&'a str, Kind, &'a str),
+) -> Option<()> {
     let mut rest = behind(b'{', text)?;
     loop {
         let (name, after) = string(unspaced(rest))?;
         let after = unspaced(behind(b':', after)?);
-        let (value, after) = string(after).or_else(|| literal(after))?;
-        all.push((name.into(), value.into()));
+        let text = string(after).map(|(text, after)| (Kind::Text, text, after));
+        let (kind, value, after) = text.or_else(|| literal(after))?;
+        visit(name, kind, value);
         match behind(b',', after) {
             Some(more) => rest = more,
             None => return (after == "}").then_some(()),
@@ -58,19 +69,21 @@ fn plain_bytes(bytes: &[u8]) -> usize {
 
 /// A number with no exponent, a truth value, or null, which is blank. With what follows it.
 #[inline]
-fn literal(text: &str) -> Option<(&str, &str)> {
+fn literal(text: &str) -> Option<(Kind, &str, &str)> {
     let (value, rest) = text.split_at(text.bytes().position(|byte| byte == b',' || byte == b'}')?);
     let number = behind(b'-', value).unwrap_or(value).as_bytes();
     let digits = |bytes: &[u8]| bytes.iter().take_while(|byte| byte.is_ascii_digit()).count();
-    let is_number = match number.split_at(digits(number)) {
-        ([] | [b'0', _, ..], _) => false,
-        (_, [b'.', fraction @ ..]) => !fraction.is_empty() && digits(fraction) == fraction.len(),
-        (_, other) => other.is_empty(),
+    let kind = match (number.split_at(digits(number)), value) {
+        (([], _), "null") => return Some((Kind::Null, "", rest)),
+        (([], _), "true" | "false") => Kind::Boolean,
+        (([] | [b'0', _, ..], _), _) => return None,
+        ((_, []), _) => Kind::Integer,
+        ((_, [b'.', fraction @ ..]), _) if (1..=digits(fraction)).contains(&fraction.len()) => {
+            Kind::Float
+        }
+        _ => return None,
     };
-    match value {
-        "null" => Some(("", rest)),
-        _ => (is_number || value == "true" || value == "false").then_some((value, rest)),
-    }
+    Some((kind, value, rest))
 }
 
 #[cfg(test)]
