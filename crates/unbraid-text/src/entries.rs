@@ -79,7 +79,7 @@ impl Starts {
 /// Whether it is like `Date: Sat, 02 Jan 2027 08:26:48 GMT`, a field of an HTTP reply or a mail that an entry quotes.
 fn is_date_field(line: &str) -> bool {
     line.split_once(": ").is_some_and(|(name, value)| {
-        let has_no_message = |end: usize| value[end..].split_whitespace().nth(1).is_none();
+        let has_no_message = |end: usize| value[end..].trim_ascii().is_empty();
         let is_internet_date = value.get(3..5) == Some(", ");
         is_internet_date
             && !name.contains(' ')

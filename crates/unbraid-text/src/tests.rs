@@ -144,6 +144,7 @@ fn a_line_with_a_header_of_its_own_is_an_entry() {
         "Mar  1 10:00:01 web app[1]: ValidationError: request 8 has no address\n",
         "    INFO 2025-03-01 10:00:01 Checked request 8\n",
         "2025-03-01 10:00:01 +15ms request 8 went on\n",
+        "INFO: Sat, 01 Mar 2025 10:00:01 GMT heartbeat\n",
     ] {
         let first = "Mar  1 10:00:00 web app[1]: Received request 7\n";
         let expected = [first, second, first];
@@ -224,16 +225,6 @@ fn one_id_is_one_column_wherever_it_stands() {
         rows(&lines).into_iter().map(|row| row.get("order").cloned().unwrap_or_default()),
     );
     assert_eq!(found, log(|n| [(); 5].map(|()| id(n))));
-}
-
-#[test]
-fn a_number_before_a_colon_and_a_code_is_an_id() {
-    let lines = log(|n| {
-        let port = 36_000 + 7 * n;
-        [format!("opened port {port}"), format!("closed port {port}:11: by the user")]
-    });
-    let found = Vec::from_iter(rows(&lines).into_iter().map(|row| row["port"].clone()));
-    assert_eq!(found, log(|n| [(); 2].map(|()| (36_000 + 7 * n).to_string())));
 }
 
 #[test]

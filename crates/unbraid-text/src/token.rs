@@ -214,10 +214,7 @@ impl<'a> Lexer<'a, '_> {
             let is_url = self.class(start) == SLASH
                 && own & SLASH != 0
                 && (end - self.at == 1 || self.class(start + 1) == SLASH);
-            // A long number is no host and no hour.
-            let is_number = classes == DIGIT && first_end - self.at > 4;
-            let is_port =
-                classes & (DIGIT | SLASH) != 0 && self.class(start) == DIGIT && !is_number;
+            let is_port = classes & (DIGIT | SLASH) != 0 && self.class(start) == DIGIT;
             if next == start || !(is_keyed || is_group || is_url || is_port) {
                 break;
             }
