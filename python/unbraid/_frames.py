@@ -8,11 +8,13 @@ from __future__ import annotations
 
 import re
 import sys
+import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from unbraid._cells import text
 from unbraid._native import Stream
 
 CASE_ID = "case_id"
@@ -70,7 +72,7 @@ def arrow_table(rows: object) -> Any:
     return pyarrow.RecordBatchReader.from_stream(rows).read_all()
 
 
-def _displaced(names: Iterable[object]) -> dict[str, str]:
+def displaced(names: Iterable[object]) -> dict[str, str]:
     """The new name of a column that is called `case_id` already, as the command gives it."""
     taken, name = set(names), CASE_ID
     while name in taken:
@@ -91,10 +93,10 @@ class _Pandas(Frame):
         frame, ids = self.frame, self.table(labels.ids).iloc[:, 0]
         if labels.is_event:
             frame = frame.loc[self.table(labels.is_event).iloc[:, 0].to_numpy()]
-        if renamed := _displaced(frame.columns.get_level_values(0)):
+        if renamed := displaced(frame.columns.get_level_values(0)):
             frame = frame.rename(columns=renamed, level=0)
         if CASE_ID in frame.index.names:
-            frame = frame.rename_axis(index=_displaced(frame.index.names))
+            frame = frame.rename_axis(index=displaced(frame.index.names))
         frame = frame.copy(deep=False)
         depth = frame.columns.nlevels
         frame[(CASE_ID, *[""] * (depth - 1)) if depth > 1 else CASE_ID] = ids.array
@@ -114,8 +116,7 @@ class _Polars(Frame):
         polars, changed = self.polars, []
         for column in self.frame:
             if column.dtype == polars.Object:
-                texts = [None if it is None else str(it) for it in column]
-                changed.append(polars.Series(column.name, texts, polars.String))
+                changed.append(polars.Series(column.name, map(text, column), polars.String))
             elif (portable := self._portable(column.dtype)) != column.dtype:
                 changed.append(column.cast(portable))
         return self.frame.with_columns(changed)
@@ -135,7 +136,7 @@ class _Polars(Frame):
         frame, ids = self.frame, self.polars.DataFrame(labels.ids).to_series().alias(CASE_ID)
         if labels.is_event:
             frame = frame.filter(self.polars.DataFrame(labels.is_event).to_series())
-        frame = frame.rename(_displaced(frame.columns)).with_columns(ids)
+        frame = frame.rename(displaced(frame.columns)).with_columns(ids)
         frame = frame.drop_nulls(CASE_ID) if labels.drop_uncorrelated else frame
         return frame.lazy() if self.is_lazy else frame
 
@@ -169,7 +170,7 @@ class _Arrow(Frame):
 
     def _names(self) -> list[str]:
         """Those of its columns beside `case_id`."""
-        renamed = _displaced(self.rows.column_names)
+        renamed = displaced(self.rows.column_names)
         return [renamed.get(it, it) for it in self.rows.column_names]
 
 
@@ -213,4 +214,6 @@ class _DuckDB(_Arrow):
 
     def _beside(self, unbraid_rows: object, columns: str) -> Any:
         """On the caller's connection, where it can be joined. DuckDB finds the rows by name."""
-        return self.relation.query("unbraid_input", f"SELECT {columns} FROM unbraid_rows")
+        rows = self.relation.query("unbraid_input", f"SELECT {columns} FROM unbraid_rows")
+        # Two relations can be joined only if they have different names.
+        return rows.set_alias(f"unbraid_{uuid.uuid4().hex}")

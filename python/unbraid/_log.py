@@ -34,13 +34,19 @@ class Log:
         out: str | None = None,
     ) -> None:
         check(options)
+        # An iterator can be read only once.
+        options = {
+            key: listed(it) if hasattr(it, "__next__") else it for key, it in options.items()
+        }
         self.rules, options = _apply(rules, {**options, "max_gap": max_gap})
         self.rule = self.rules[0] if self.rules else None
         self.progress: bool | Progress | None = options.get("progress")
         arguments, recipe = list(flags(options)), options.get("recipe")
         if recipe is not None and not isinstance(recipe, Recipe):
             recipe = Recipe.load(recipe)
-        self.frames = _named_frames(data, options, out)
+        reading = dict(_native.reading_of_recipe(recipe.toml)) if recipe else {}
+        given = {name: value for name, value in options.items() if value is not None}
+        self.frames = _named_frames(data, reading | given, out)
         arguments += ["--", *(self.frames or _paths(data))]
         streams = [it.stream() for it in self.frames.values()]
         keeps_rule = keeps_rule and not self.rules
@@ -128,13 +134,11 @@ def _read(path: object, options: Mapping[str, Any], out: str | None) -> Any:
     with Log(path, own | {"tables": False}) as log, log.watched() as progress:
         if out is not None:
             log.native.check_spared(out)
-        rows = _frames.arrow_table(log.native.rows(progress))
+        rows, names = _frames.arrow_table(log.native.rows(progress)), log.native.columns()
     # Labelling has added a column, and made room for that.
     rows = rows.remove_column(rows.num_columns - 1)
-    displaced = f"original:{_frames.CASE_ID}"
-    return rows.rename_columns(
-        [_frames.CASE_ID if it == displaced else it for it in rows.column_names]
-    )
+    former = {new: old for old, new in _frames.displaced(names).items()}
+    return rows.rename_columns([former.get(it, it) for it in rows.column_names])
 
 
 def _paths(data: object) -> list[str]:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
-from datetime import date, time
+from datetime import date
 from decimal import Decimal
 from typing import Any
 
 import numpy
 import pandas
 import pyarrow
+
+from unbraid._cells import text
 
 # Arrow takes a column of one of these as it is. It would alter a mix, and times in several zones.
 _PLAIN = {str, int, float, bool, bytes, Decimal, date, dict, list, numpy.ndarray}
@@ -69,19 +70,6 @@ def texts(values: list[object]) -> Any:
 
 
 def _text(value: Any) -> str | None:
-    match value:
-        case str():
-            return value.encode(errors="backslashreplace").decode()
-        case _ if pandas.api.types.is_scalar(value) and pandas.isna(value):
-            return None
-        case bool() | numpy.bool_():
-            return str(value).lower()
-        case float() | numpy.floating() if float(value).is_integer() and abs(float(value)) < 2**53:
-            return str(int(value))
-        case date() | time():
-            return value.isoformat()
-        case bytes():
-            return value.decode(errors="backslashreplace")
-        case dict():
-            return json.dumps({str(key): item for key, item in value.items()}, default=str)
-    return str(value)
+    if not isinstance(value, str) and pandas.api.types.is_scalar(value) and pandas.isna(value):
+        return None
+    return text(bool(value) if isinstance(value, numpy.bool_) else value)

@@ -152,7 +152,8 @@ def test_a_relation_keeps_the_values_that_arrow_would_change():
 
 def test_not_a_number_links_nothing():
     ids = {"id": [1.0, float("nan"), 1.0, float("nan")]}
-    for frame in (pandas.DataFrame(ids), polars.DataFrame(ids), pyarrow.table(ids)):
+    objects = polars.DataFrame({"id": polars.Series([1, *ids["id"][1:]], dtype=polars.Object)})
+    for frame in (pandas.DataFrame(ids), polars.DataFrame(ids), pyarrow.table(ids), objects):
         assert rows(unbraid.label(frame, "id"))["case_id"] == ["case-0", None, "case-0", None]
 
 
@@ -215,6 +216,34 @@ def test_a_dict_may_have_files_among_its_frames():
     labelled = unbraid.label(paths | {"orders": polars.read_csv(paths["orders"])})
     assert [it for table in labelled.values() for it in rows(table)["case_id"]] == expected
     assert labelled["invoices"].column_names[:-1] == list(pandas.read_csv(paths["invoices"]))
+
+
+def test_a_file_in_a_dict_keeps_its_columns_and_is_read_by_the_recipe(tmp_path):
+    path = tmp_path / "log.csv"
+    path.write_text("id,original:case_id,case_id\nя,1,2\n", "cp1251")
+    recipe = unbraid.Recipe('format = 1\n[read]\nencoding = "windows-1251"\n')
+    (row,) = unbraid.label({"log": path}, "id", recipe=recipe)["log"].to_pylist()
+    assert [row] == unbraid.label(path, "id", recipe=recipe).to_pylist()
+    assert (row["id"], row["original:case_id"]) == ("я", "1")
+
+
+def test_a_name_with_a_schema_is_a_whole_activity():
+    frame = pandas.DataFrame({"id": ["a"], "time": [pandas.Timestamp("2025-01-01")]})
+    names = ["sales.invoices", "sales.orders"]
+    events = unbraid.event_log(dict.fromkeys(names, frame), "id")
+    assert sorted(events["concept:name"]) == names
+
+
+def test_an_iterator_of_conditions_counts_as_a_list():
+    frame = pandas.DataFrame({"id": ["a", "a", "b"], "more": [{"k": {datetime.date.max: 2}}] * 3})
+    assert len(unbraid.label(frame, "id", where=iter(["id = 'a'"]))) == 2
+
+
+def test_two_results_on_one_connection_can_be_joined(events):
+    relation = duckdb.connect().from_df(events)
+    variants = unbraid.analyze(relation).variants
+    joined = unbraid.label(relation).join(variants, "case_id = example")
+    assert len(joined.project("case_id").distinct()) == len(variants)
 
 
 def test_a_frame_is_not_written_to_disk(tmp_path, monkeypatch):

@@ -43,4 +43,11 @@ mod _native {
     fn rule_of_recipe(text: &str) -> PyResult<Option<String>> {
         Ok(unbraid_engine::Recipe::from_toml(text).map_err(crate::failure::raised)?.rule)
     }
+
+    /// The keywords that say how a recipe reads its files.
+    #[pyfunction]
+    fn reading_of_recipe(text: &str) -> PyResult<Vec<(&'static str, String)>> {
+        let recipe = unbraid_engine::Recipe::from_toml(text).map_err(crate::failure::raised)?;
+        Ok(recipe.read.settings().collect())
+    }
 }

@@ -123,6 +123,11 @@ impl Log {
         self.0.log.notes().to_vec()
     }
 
+    /// The names of its columns.
+    fn columns(&self) -> Vec<&str> {
+        self.0.log.columns().collect()
+    }
+
     /// Fails if writing to `out` would replace one of its files.
     fn check_spared(&self, out: PathBuf) -> PyResult<()> {
         self.0.log.check_spared(&out).map_err(raised)

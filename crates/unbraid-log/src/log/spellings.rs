@@ -129,7 +129,8 @@ impl LogColumn {
 pub fn activity_of_file(file: &str) -> &str {
     let name = Path::new(file).file_name().and_then(|name| name.to_str()).unwrap_or_default();
     let name = name.trim_matches('.');
-    let mut stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    // The table `sales.orders` has no extension.
+    let mut stem = name.rsplit_once('.').filter(|(_, end)| end.len() <= 3).map_or(name, |it| it.0);
     while let Some((rest, end)) = stem.rsplit_once('.')
         && (is_log_extension(end.as_ref()) || !end.starts_with(char::is_alphabetic))
     {
