@@ -195,8 +195,8 @@ fn tenants_that_each_count_from_one_stay_apart() {
     with_quotes(&scratch);
     scratch.shell("mv db eu; cp -r eu us; sed -i s/2024-/2028-/g us/*; mkdir db; mv eu us db");
     let error = scratch.fails(1, "label db --out log.xes");
-    assert!(error.contains("db/eu/orders.csv and db/us/orders.csv have the same ids"), "{error}");
-    scratch.shell("cd db; mv eu tenant=eu; mv us tenant=us");
+    assert!(error.contains(r#"have the same ids in "id" for different rows"#), "{error}");
+    scratch.shell("cd db; mv eu tenant=eu; mv us tenant=us; sed -i 5p */orders.csv");
     let cases = orders_of_cases(&scratch);
     assert!(cases.len() == 600 && cases.iter().all(|orders| orders.len() == 1));
     scratch.shell("cd db; for it in eu us; do (cd *=$it; for file in *; do mv $file ../${it}_$file; done); done");
@@ -204,4 +204,35 @@ fn tenants_that_each_count_from_one_stay_apart() {
     let rule = summary["rule"].as_str().unwrap();
     assert!(rule.split(" OR ").all(|term| term.contains("eu_") != term.contains("us_")), "{rule}");
     assert_eq!(summary["uncorrelated"], 0, "{summary}");
+}
+
+#[test]
+fn files_with_one_time_each_are_tables_if_they_have_no_case_as_a_log() {
+    let rows = |row: fn(i64) -> String| String::from_iter((1..=60).map(row));
+    let orders = rows(|id| format!("O{id},{}\n", written(start(0) + id * HOUR)));
+    let invoices = rows(|id| format!("I{id},O{id},{}\n", written(start(0) + id * HOUR + DAY)));
+    let scratch = Scratch::with(&[
+        ("db/orders.csv", &format!("order_id,created_at\n{orders}")),
+        ("db/invoices.csv", &format!("invoice_id,order_id,sent_at\n{invoices}")),
+    ]);
+    assert_eq!(found(&scratch), "60 cases, 60 invoices sent, 60 orders created");
+}
+
+#[test]
+fn a_version_or_a_later_export_is_no_tenant() {
+    let changes = [
+        // Each table has a column of the version, and each third order has two.
+        "sed -i '1s/$/,version/; 2,$s/$/,1/' db/*; sed -i '2~3{p;s/1$/2/}' db/orders.csv",
+        // The versions have an id of their own.
+        "sed 2~3p db/orders.csv | nl -v0 -w1 -s, | sed 1s/0/row_id/ > x; mv x db/orders.csv",
+        // The second export has all rows of the first.
+        "cd db; for it in *; do head -n 200 $it > ${it%.csv}_1.csv; mv $it ${it%.csv}_2.csv; done",
+    ];
+    for change in changes {
+        let scratch = shop();
+        with_quotes(&scratch);
+        scratch.shell(change);
+        let cases = orders_of_cases(&scratch);
+        assert!(cases.len() == 300 && cases.iter().all(|orders| orders.len() == 1), "{change}");
+    }
 }

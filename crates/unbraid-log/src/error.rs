@@ -245,9 +245,9 @@ pub enum Error {
         cause: std::io::Error,
     },
 
-    /// Two files of one table have the same ids, so they are two copies of it or belong to two databases.
+    /// Two files of one table give the same ids to different rows, so they belong to two databases.
     #[error(
-        "{} and {} have the same ids in {column:?}; of exports of one database give only the latest, and give separate databases one at a time or in folders with names such as tenant=eu",
+        "{} and {} have the same ids in {column:?} for different rows; give separate databases one at a time, or in folders with names such as tenant=eu",
         files[0], files[1]
     )]
     #[non_exhaustive]

@@ -13,6 +13,7 @@ use super::lags::Lags;
 use super::names::Names;
 use super::proposal::{CONTAINED, Proposal, Proposer};
 use super::spec::{ForeignKey, TableSpec};
+use super::tenants::{repeats, tenant};
 use crate::parameters::{COMPARED_VALUES, NAMED, SURE, UNNAMED};
 use crate::precision::quantile;
 
@@ -63,10 +64,10 @@ impl<'a> Schema<'a> {
     /// It gives `events` the attributes of its literals.
     pub(super) fn new(events: &mut Events, rows: &Rows, spec: &'a TableSpec) -> Result<Self> {
         let names = Names::new(spec);
-        let proposer = Proposer::new(events, spec, &names);
+        let proposer = Proposer::new(events, spec, &names, tenant(events, rows, spec));
         let key = |at: usize| match (&spec.tables[at].key[..], spec.first_key(at)) {
             (given, _) if spec.is_settled => given.to_vec(),
-            ([], Some(id)) => [id].into_iter().chain(proposer.qualifier(id)).collect(),
+            ([], Some(id)) => proposer.qualified(id),
             ([], None) => proposer.tuple_key(at),
             (given, _) => given.to_vec(),
         };
@@ -248,9 +249,7 @@ impl<'a> Schema<'a> {
             if let Some(link) = named.filter(|_| hint.key.is_empty()) {
                 table.key.clone_from(&link.key.parent);
             }
-            if let [id] = table.key[..] {
-                table.repeats = self.spec.column(id).cells - self.spec.column(id).distinct;
-            }
+            table.repeats = repeats(events, self.spec, &table.key);
         }
     }
 

@@ -3,6 +3,7 @@
 //! | Step | Module |
 //! |---|---|
 //! | From the filter's counts, list the columns that a unique one includes | `spec` |
+//! | Find any column of the tenant, which is a part of each key | `tenants` |
 //! | Weigh each as a foreign key by its values and its name | `proposal`, `values`, `names` |
 //! | Weigh it by the times of the rows that it links, and take the best for each column | `lags`, `keys` |
 //! | Grow a rule from each table that can be the root of a case | `root` |
@@ -15,6 +16,7 @@ mod names;
 mod proposal;
 mod root;
 mod spec;
+mod tenants;
 mod values;
 
 use serde::{Deserialize, Serialize};

@@ -1,6 +1,6 @@
 //! What the name of a column says of the table that it refers to.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use unbraid_common::names::{is_id_word, words_of};
 use unbraid_core::AttributeId;
 
@@ -51,19 +51,28 @@ impl<'a> Names<'a> {
     /// or counts them for each tenant. Without these, `order_id` would be taken to name some other counter.
     pub(super) fn repeated_ids(&self) -> Vec<AttributeId> {
         let (spec, tables) = (self.spec, || 0..self.tables.len());
-        let is_id_of = |id: AttributeId, subject: &str| matches!(&self.subjects[id.index()], (own, true) if own == subject);
-        let names = |from: usize, to: usize| {
-            from != to && spec.columns_of(from).any(|id| is_id_of(id, &self.tables[to]))
+        // The one table whose name is the subject, or else ends in it.
+        let table_of = |(subject, is_id): &(String, bool)| {
+            let mut longer = tables().filter(|&at| self.tables[at].ends_with(subject));
+            let only = longer.next().filter(|_| longer.next().is_none());
+            let named = tables().find(|&at| self.tables[at] == *subject);
+            named.or(only).filter(|_| *is_id && !subject.is_empty())
         };
-        let repeated =
-            tables().filter(|&table| !self.tables[table].is_empty()).filter_map(|table| {
-                let is_own =
-                    |id: &AttributeId| is_id_of(*id, "") || is_id_of(*id, &self.tables[table]);
-                let own = Vec::from_iter(spec.columns_of(table).filter(is_own));
-                let id =
-                    *own.first().filter(|_| !own.iter().any(|&id| spec.column(id).may_be_key()))?;
-                (spec.is_full(id) && spec.column(id).distinct > 1).then_some((table, id))
-            });
+        let named = Vec::from_iter(self.subjects.iter().map(table_of));
+        let pairs =
+            spec.columns.iter().zip(&named).filter_map(|(own, to)| Some((own.table, (*to)?)));
+        let pairs = HashSet::from_iter(pairs);
+        let names = |from: usize, to: usize| from != to && pairs.contains(&(from, to));
+        let repeated = tables().filter_map(|table| {
+            let is_repeated = |&id: &AttributeId| {
+                let (ColumnHint { cells, distinct, .. }, subject) =
+                    (spec.column(id), &self.subjects[id.index()]);
+                (named[id.index()] == Some(table) || subject.0.is_empty() && subject.1)
+                    && spec.is_full(id)
+                    && (2..*cells).contains(distinct)
+            };
+            Some((table, spec.columns_of(table).find(is_repeated)?))
+        });
         let (named, others): (Vec<_>, Vec<_>) =
             repeated.partition(|&(table, _)| tables().any(|other| names(other, table)));
         // In a history, an `id` with many rows may be that of the record which they are about.
@@ -104,7 +113,10 @@ impl<'a> Names<'a> {
             likeness => likeness,
         };
         // `order_id` names the `id` of `orders` sooner than its `quote_id`.
-        let is_its_id = other.is_empty() || other == table || self.keys[to] == Some(key);
+        // Beside an id that repeats, a further one only numbers its versions.
+        let has_versions = self.keys[to].is_some_and(|id| self.spec.column(id).is_repeated_id);
+        let is_its_id =
+            self.keys[to] == Some(key) || (other.is_empty() || other == table) && !has_versions;
         if is_its_id { likeness } else { IN_PART * likeness }
     }
 

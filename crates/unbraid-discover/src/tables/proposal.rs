@@ -7,7 +7,7 @@ use unbraid_core::bits::BitSet;
 use unbraid_core::cases::{Cell, Events};
 
 use super::names::Names;
-use super::spec::{ForeignKey, TableSpec, cost};
+use super::spec::{ColumnHint, ForeignKey, TableSpec, cost};
 use super::values::Fit;
 use crate::chain::surprise;
 use crate::random::Random;
@@ -45,6 +45,8 @@ pub(super) struct Proposer<'a> {
     events: &'a Events,
     spec: &'a TableSpec,
     names: &'a Names<'a>,
+    /// The column of the tenant in one of the tables.
+    tenant: Option<AttributeId>,
     integers: Vec<Option<i64>>,
     samples: HashMap<AttributeId, Vec<Cell>>,
 }
@@ -57,10 +59,15 @@ struct Index {
 }
 
 impl<'a> Proposer<'a> {
-    pub(super) fn new(events: &'a Events, spec: &'a TableSpec, names: &'a Names<'a>) -> Self {
+    pub(super) fn new(
+        events: &'a Events,
+        spec: &'a TableSpec,
+        names: &'a Names<'a>,
+        tenant: Option<AttributeId>,
+    ) -> Self {
         let sample = |id| (id, sample(events, id, events.track(id).values().len(), |_| true));
         let samples = Vec::from_iter(spec.attributes()).into_par_iter().map(sample).collect();
-        Self { events, spec, names, integers: events.integers(), samples }
+        Self { events, spec, names, tenant, integers: events.integers(), samples }
     }
 
     /// The first columns of a table that tell its rows apart together, or else none.
@@ -84,28 +91,14 @@ impl<'a> Proposer<'a> {
             own.sort_by_key(|&id| std::cmp::Reverse(self.spec.column(id).distinct));
             own
         };
-        subsets.into_iter().map(columns).find(|key| self.is_unique(key)).unwrap_or_default()
-    }
-
-    /// If an `id` repeats because it is counted for each tenant or the like: the column of that, which most tables have.
-    pub(super) fn qualifier(&self, id: AttributeId) -> Option<AttributeId> {
-        let (spec, own) = (self.spec, self.spec.column(id));
-        let is_common = |&other: &AttributeId| {
-            let having = (0..spec.tables.len()).filter_map(|table| spec.namesake(table, other));
-            let is_sent = self.samples.contains_key(&other);
-            other != id && is_sent && 2 * having.count() > spec.tables.len()
+        let is_unique = |key: &Vec<AttributeId>| {
+            let (mut seen, mut is_unique) = (HashSet::default(), true);
+            self.events.track(key[0]).for_each(|cell| {
+                is_unique = is_unique && seen.insert(self.tuple(key, cell.event));
+            });
+            is_unique
         };
-        let mut common = Vec::from_iter(spec.columns_of(own.table).filter(is_common));
-        common.sort_by_key(|&other| spec.column(other).distinct);
-        common.into_iter().find(|&other| own.is_repeated_id && self.is_unique(&[id, other]))
-    }
-
-    fn is_unique(&self, key: &[AttributeId]) -> bool {
-        let (mut seen, mut is_unique) = (HashSet::default(), true);
-        self.events.track(key[0]).for_each(|cell| {
-            is_unique = is_unique && seen.insert(self.tuple(key, cell.event));
-        });
-        is_unique
+        subsets.into_iter().map(columns).find(is_unique).unwrap_or_default()
     }
 
     /// For the declared keys, the inclusions of the spec, and the `keys` of all tables.
@@ -113,13 +106,17 @@ impl<'a> Proposer<'a> {
         let mut wanted = Vec::from_iter(self.spec.declared.iter().map(|key| (key.clone(), None)));
         if !self.spec.is_settled {
             let single = |&(child, key, shared)| {
-                (ForeignKey { child: vec![child], parent: vec![key], when: None }, Some(shared))
+                let key = ForeignKey { child: vec![child], parent: vec![key], when: None };
+                self.with_tenant(key)
+                    .map(|key| (Some(shared).filter(|_| key.child.len() == 1), key))
             };
-            let others = self.conditionals(keys).into_iter().map(|key| (key, None));
-            let all = self.spec.inclusions.iter().map(single).chain(others);
-            wanted.extend(all.filter_map(|(key, shared)| self.qualified(key, shared, keys)));
-            let tuples = keys.iter().filter(|key| key.len() > 1 && !self.is_qualified(key));
-            wanted.extend(tuples.flat_map(|key| self.tuples(key)).map(|key| (key, None)));
+            let singles = self.spec.inclusions.iter().filter_map(single);
+            wanted.extend(singles.map(|(shared, key)| (key, shared)));
+            let tuples = keys.iter().filter(|key| key.len() > 1 && !self.is_one_id(key));
+            let conditionals =
+                self.conditionals(keys).into_iter().flat_map(|it| self.with_tenant(it));
+            let others = tuples.flat_map(|key| self.tuples(key)).chain(conditionals);
+            wanted.extend(others.map(|key| (key, None)));
         }
         wanted.sort_by(|a, b| (&a.0.parent, &a.0).cmp(&(&b.0.parent, &b.0)));
         wanted.dedup_by(|a, b| a.0 == b.0);
@@ -134,25 +131,30 @@ impl<'a> Proposer<'a> {
         wanted.par_chunk_by(|a, b| a.0.parent == b.0.parent).flat_map_iter(for_one_key).collect()
     }
 
-    fn is_qualified(&self, key: &[AttributeId]) -> bool {
-        key.len() == 2 && self.spec.column(key[0]).is_repeated_id
+    /// A column that may be a key, with that of the tenant if its values repeat.
+    pub(super) fn qualified(&self, id: AttributeId) -> Vec<AttributeId> {
+        let ColumnHint { table, cells, distinct, .. } = *self.spec.column(id);
+        let tenant = self.tenant_of(table).filter(|&tenant| tenant != id && distinct < cells);
+        [id].into_iter().chain(tenant).collect()
     }
 
-    /// A foreign key of one column, with any [qualifier](Self::qualifier) that its parent needs. `None` if the child lacks that.
-    fn qualified(
-        &self,
-        mut key: ForeignKey,
-        shared: Option<u64>,
-        keys: &[Vec<AttributeId>],
-    ) -> Option<(ForeignKey, Option<u64>)> {
-        let [child, parent] = [key.child[0], key.parent[0]].map(|id| self.spec.column(id).table);
-        let whole = &keys[parent];
-        if !self.is_qualified(whole) || whole[0] != key.parent[0] {
-            return Some((key, shared));
+    fn tenant_of(&self, table: usize) -> Option<AttributeId> {
+        self.spec.namesake(table, self.tenant?).filter(|id| self.samples.contains_key(id))
+    }
+
+    /// Whether a key is one column, apart from that of the tenant.
+    fn is_one_id(&self, key: &[AttributeId]) -> bool {
+        key.first().is_some_and(|&id| key.len() == 1 || self.qualified(id) == key)
+    }
+
+    /// A foreign key of one column, with the tenant if its parent needs that. `None` if the child has none.
+    fn with_tenant(&self, mut key: ForeignKey) -> Option<ForeignKey> {
+        key.parent = self.qualified(key.parent[0]);
+        if key.parent.len() > 1 {
+            let own = self.tenant_of(self.spec.column(key.child[0]).table);
+            key.child.push(own.filter(|&id| id != key.child[0])?);
         }
-        let qualifier = self.spec.namesake(child, whole[1]).filter(|&id| id != key.child[0]);
-        key.child.push(qualifier.filter(|id| self.samples.contains_key(id))?);
-        Some((ForeignKey { parent: whole.clone(), ..key }, None))
+        Some(key)
     }
 
     /// The columns of other tables that have the values of each column of `key`.
@@ -196,8 +198,9 @@ impl<'a> Proposer<'a> {
     fn conditionals(&self, keys: &[Vec<AttributeId>]) -> Vec<ForeignKey> {
         let mut found = Vec::new();
         for column in self.spec.attributes() {
-            let has_id = |key: &[AttributeId]| key.len() == 1 || self.is_qualified(key);
-            for (text, table) in self.names.tables_in(column).filter(|it| has_id(&keys[it.1])) {
+            for (text, table) in
+                self.names.tables_in(column).filter(|it| self.is_one_id(&keys[it.1]))
+            {
                 let beside = self.spec.columns_of(self.spec.column(column).table);
                 let ids = beside.filter(|id| {
                     self.samples.contains_key(id)
@@ -266,8 +269,8 @@ impl<'a> Proposer<'a> {
         let links =
             Vec::from_iter(cells.iter().filter_map(link).filter(|[child, parent]| child != parent));
         let [child, parent] = [key.child[0], key.parent[0]].map(|id| self.spec.column(id));
-        // A qualifier says nothing about which table an id belongs to.
-        let is_one_id = key.child.len() == 1 || self.is_qualified(&key.parent);
+        // The tenant says nothing about which table an id belongs to.
+        let is_one_id = self.is_one_id(&key.parent);
         let is_counter = is_one_id && self.is_counter(key.child[0]);
         let mut contained = match shared {
             Some(shared) => shared as f64 / child.distinct as f64,

@@ -140,9 +140,11 @@ impl TableSpec {
         own.map(|(id, _)| AttributeId(id))
     }
 
-    /// The first column in which each record of a table has a value of its own.
+    /// The first column in which each record of a table has a value of its own. Its id comes before the number of a version.
     pub(super) fn first_key(&self, table: usize) -> Option<AttributeId> {
-        self.columns_of(table).find(|&id| self.column(id).may_be_key() && self.is_full(id))
+        let keys =
+            self.columns_of(table).filter(|&id| self.column(id).may_be_key() && self.is_full(id));
+        keys.min_by_key(|&id| !self.column(id).is_repeated_id)
     }
 
     pub(super) fn is_full(&self, id: AttributeId) -> bool {
@@ -152,7 +154,8 @@ impl TableSpec {
 
     /// The column of a table that is named as one of another is.
     pub(super) fn namesake(&self, table: usize, other: AttributeId) -> Option<AttributeId> {
-        self.columns_of(table).find(|&id| self.column(id).name == self.column(other).name)
+        let name = &self.column(other).name;
+        self.columns_of(table).find(|&id| self.column(id).name.eq_ignore_ascii_case(name))
     }
 
     /// The attributes that the search must be sent, ascending.

@@ -55,8 +55,17 @@ impl RuleFinder {
         let Respelled { log, notes, warnings } = respell(log, self, options, None).await?;
         let mut discovery = match self.search_tables(&log, options, depth, false).await? {
             Reading::Tables(of_tables) => *of_tables,
-            Reading::Events(log) => {
-                self.search(&log.with_source_as_activity(), options, depth).await?
+            Reading::Events(events, has_root) => {
+                let flat = self.search(&events.with_source_as_activity(), options, depth).await?;
+                if has_root
+                    && !flat.found
+                    && let Reading::Tables(of_tables) =
+                        self.search_tables(&log, options, depth, true).await?
+                {
+                    *of_tables
+                } else {
+                    flat
+                }
             }
         };
         discovery.notes.splice(..0, notes);

@@ -1,6 +1,6 @@
 //! Which files of a log are one table, and the columns of one table alone.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -170,26 +170,29 @@ impl Log {
     /// Whether it can be a further part of the `first`: its columns hold the same kinds of value, and it does not start
     /// its first column again.
     async fn goes_on_from(&self, first: &Self) -> bool {
-        let columns =
-            Vec::from_iter(first.file_columns().iter().filter_map(|name| self.position(name).ok()));
+        let columns = self.positions_in(first);
         let (own, other) =
             (Sample::with_values(self, &columns).await, Sample::with_values(first, &columns).await);
         let kind = |sample: &Sample<'_>, at| {
             sample.values(at).first().map(|text| (text.parse::<f64>().is_ok(), text.contains(':')))
         };
         columns.iter().all(|&at| kind(&own, at).zip(kind(&other, at)).is_none_or(|(a, b)| a == b))
-            && !starts_again(&own, &other, columns[0])
+            && !starts_again([&own, &other], columns[0], &columns)
     }
 
-    /// Fails if a file of a `table` has the ids of its first once more in this `column`.
+    /// Fails if a file of a `table` gives the ids of its first, in this `column`, to other rows.
     #[doc(hidden)]
     pub async fn check_parts(&self, table: &TableFiles, column: usize) -> Result<()> {
         let whole = self.only_sources(&table.files);
         let files = Vec::from_iter(whole.sources());
-        let Some((first, others)) = files.split_first() else { return Ok(()) };
-        let known = Sample::with_values(first, &[column]).await;
+        let [first, others @ ..] = &files[..] else { return Ok(()) };
+        let columns = self.positions_in(first);
         for file in others {
-            if starts_again(&Sample::with_values(file, &[column]).await, &known, column) {
+            let (own, known) = (
+                Sample::with_values(file, &columns).await,
+                Sample::with_values(first, &columns).await,
+            );
+            if columns.contains(&column) && starts_again([&own, &known], column, &columns) {
                 return Err(Error::RepeatedTable {
                     files: [first, file].map(|file| file.source_name().to_owned()),
                     column: self.columns[column].shape.name.clone(),
@@ -197,6 +200,11 @@ impl Log {
             }
         }
         Ok(())
+    }
+
+    /// Those of the columns of a `file`.
+    fn positions_in(&self, file: &Self) -> Vec<usize> {
+        file.file_columns().iter().filter_map(|name| self.position(name).ok()).collect()
     }
 
     /// Adds a column for each of these names that it lacks and that stands for one: `orders.id` for the column `id` of
@@ -272,11 +280,22 @@ impl Log {
     }
 }
 
-/// Whether a `column` has an id for each row in one sample, and most of those are also in an `earlier` one.
-fn starts_again(own: &Sample<'_>, earlier: &Sample<'_>, column: usize) -> bool {
-    let (ids, others) = (own.counts(column), earlier.counts(column));
-    let shared = ids.keys().filter(|id| others.contains_key(*id)).count();
-    ids.len() == own.rows() && 2 * shared > ids.len().min(others.len())
+/// Whether the first sample has an id for each row in the column `id`, and most of those are other rows in the second. Two
+/// exports of one row agree in one of its `columns` that has many values, such as a time.
+fn starts_again(samples @ [own, _]: [&Sample<'_>; 2], id: usize, columns: &[usize]) -> bool {
+    let by_id = |at: usize| {
+        samples.map(|sample| HashMap::<_, _>::from_iter(sample.cells(id).zip(sample.cells(at))))
+    };
+    let [ids, others] = by_id(id);
+    let shared = Vec::from_iter(ids.keys().filter(|id| others.contains_key(*id)));
+    let agrees = |&at: &usize| {
+        let [own, other] = by_id(at);
+        let equal = shared.iter().filter(|&id| own[id] == other[id]).filter_map(|id| own[id]);
+        at != id && 4 * equal.unique().count() > shared.len()
+    };
+    ids.len() == own.rows()
+        && 2 * shared.len() > ids.len().min(others.len())
+        && !columns.iter().any(agrees)
 }
 
 /// The name of a file, without its folders and its extensions.

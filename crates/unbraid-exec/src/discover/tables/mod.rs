@@ -23,8 +23,8 @@ use crate::{Job, RuleFinder};
 /// What some files have turned out to be.
 pub(crate) enum Reading {
     Tables(Box<Discovery>),
-    /// One log of events, with the columns that are still worth searching.
-    Events(Log),
+    /// One log of events, with the columns that are still worth searching, and whether it would have cases as tables.
+    Events(Log, bool),
 }
 
 /// All that the jobs gave.
@@ -50,7 +50,7 @@ impl RuleFinder {
         is_implied: bool,
     ) -> Result<Reading> {
         let Some(tables) = Tables::new(log, self, options, is_implied).await? else {
-            return Ok(Reading::Events(log.clone()));
+            return Ok(Reading::Events(log.clone(), false));
         };
         let (is_known, mut early) = (is_implied || log.is_known_as_tables(), Vec::new());
         let mut run = Run::new(self, log.clone(), tables, options, depth).await?;
@@ -60,6 +60,7 @@ impl RuleFinder {
             run = Run::new(self, Placeholder::apply(&early, run.log)?, run.tables, options, depth)
                 .await?;
         }
+        run.check_parts().await?;
         let is_found = run.found.views.first().is_some_and(|(view, _)| view.doubt.is_none());
         let whole = |id: &AttributeId| run.log.whole_of(run.positions[id.index()]);
         let keys = run.found.references.iter().map(|found| &found.key);
@@ -81,11 +82,11 @@ impl RuleFinder {
             };
             let mut log = log.clone();
             log.selected.retain(|at| !is_lone(at));
-            return Ok(Reading::Events(log));
+            return Ok(Reading::Events(log, is_found));
         }
         let counts = Vec::from_iter(run.found.tables.iter().map(|table| table.times.clone()));
         run.warnings = run.tables.check_times(&run.log, self, &counts).await?;
-        run.check_repeats().await?;
+        run.warnings.extend(Vec::from_iter(run.repeats()));
         Ok(Reading::Tables(Box::new(run.answer(early))))
     }
 }
@@ -144,18 +145,29 @@ impl Run {
         Ok(Self { log, positions, tables, spec, profile, found, warnings: Vec::new() })
     }
 
-    /// Warns of each table in which a key repeats. It fails if that is because a whole table comes twice.
-    async fn check_repeats(&mut self) -> Result<()> {
-        let tables = self.tables.all.iter().zip(&self.found.tables);
-        for (own, found) in tables.filter(|(_, found)| found.repeats > 0) {
-            let key = self.log.whole_of(self.positions[found.key[0].index()]);
-            self.log.check_parts(&own.files, key).await?;
-            self.warnings.push(format!(
-                "{} of the rows of {} have the {:?} of an earlier one; they count as one record, and each gives its events",
-                found.repeats, own.table.name, self.log.columns[key].shape.name
-            ));
+    /// Fails if a key that others refer to repeats because its table has the files of several databases.
+    async fn check_parts(&self) -> Result<()> {
+        let keys = self.found.references.iter().map(|found| &found.key.parent[..]).unique();
+        let ids = Vec::from_iter(keys.filter_map(|key| key.iter().copied().exactly_one().ok()));
+        for id in ids {
+            let ColumnHint { table, is_repeated_id, .. } = self.spec.columns[id.index()];
+            if is_repeated_id {
+                let column = self.log.whole_of(self.positions[id.index()]);
+                self.log.check_parts(&self.tables.all[table].files, column).await?;
+            }
         }
         Ok(())
+    }
+
+    /// A warning for each table in which a key repeats.
+    fn repeats(&self) -> impl Iterator<Item = String> {
+        let tables = self.tables.all.iter().zip(&self.found.tables);
+        tables.filter(|(_, found)| found.repeats > 0).map(|(own, found)| {
+            format!(
+                "{} of the rows of {} have the {:?} of an earlier one; they count as one record, and each gives its events",
+                found.repeats, own.table.name, self.spec.columns[found.key[0].index()].name
+            )
+        })
     }
 
     /// As a rule has it.
