@@ -267,6 +267,7 @@ fn known_ids_in_another_spelling_stop_the_run_until_they_are_accepted() {
         (20, ["", "000"], "leading zeros"),
         (20, ["SO-", ""], "the prefix \"SO-\""),
         (20, ["so-", "SO-"], "letter case"),
+        (20, ["ORD", "ORD-"], "the prefix \"ORD\" and the prefix \"ORD-\""),
         (20_000, ["000", ""], "leading zeros"),
     ] {
         let scratch = Scratch::with(&[]);
@@ -276,6 +277,11 @@ fn known_ids_in_another_spelling_stop_the_run_until_they_are_accepted() {
             scratch.write(&format!("in/{day}.csv"), &text);
         };
         write(1, early);
+        // Two strays in the first run settle nothing.
+        scratch.write(
+            "in/0.csv",
+            &format!("order,invoice\n{early}7,\n{late}7,\n{early}8,\n{late}8,\n"),
+        );
         scratch.ok(&format!("{DAILY} cases"));
         write(2, late);
         let before = contents(&scratch, "state cases");

@@ -152,6 +152,8 @@ pub fn bare(id: &str) -> (String, Cow<'_, str>) {
     let (name, number) = id.split_at(id.find(|c: char| c.is_ascii_digit()).unwrap_or(0));
     let prefix = match id.get(..2) {
         Some(mark @ ("0x" | "\\x")) => mark,
+        // These are hexadecimal digits, or the brace before some.
+        _ if name.bytes().all(|byte| matches!(byte, b'a'..=b'f')) || name.starts_with('{') => "",
         _ if is_digits(number) || without_thousands(number).is_some() => name,
         _ => name.trim_end_matches(char::is_alphanumeric),
     };
@@ -281,10 +283,16 @@ mod tests {
             ("HTfpUuJkJqg=", "1d37e952e26426a8", "base64 in place of hexadecimal"),
             ("0x1d37e952e26426a8", "1d37e952e26426a8", "the prefix \"0x\""),
             ("4,500,103", "4500103", "thousands separators"),
+            (
+                "{414c343c-1027-44d1-8386-bbc4cd613e30}",
+                "414c343c102744d18386bbc4cd613e30",
+                "hyphens",
+            ),
         ] {
             assert_eq!(bare(a).1, bare(b).1);
             assert_eq!(Spelling::between(a, b).to_string(), difference);
         }
+        assert_ne!(bare("bd482").1, bare("00482").1);
     }
 
     #[test]

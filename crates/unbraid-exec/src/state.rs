@@ -150,8 +150,8 @@ impl RuleFinder {
         let (known_templates, committed) = (recipe.templates(), earlier.len() as u32);
         recipe.keep(&learnt.log, learnt.settled.clone(), run == 1);
         recipe.nulls = recipe.nulls.iter().chain(&learnt.nulls).unique().cloned().collect();
-        let update = learnt.update.take();
-        if let Some(update) = update.as_ref().filter(|_| run > 1 && !wishes.keeps_spellings) {
+        let mut update = learnt.update.take();
+        if let Some(update) = update.as_mut().filter(|_| !wishes.keeps_spellings) {
             folder.check_spellings(update)?;
         }
         let fit = update.as_ref().map(|update| {

@@ -77,7 +77,8 @@ impl<'a> Continuation<'a> {
     /// Gives the events their cases, and writes the tables of the run.
     pub fn finish(self, new: &NewEvents<'_>) -> Result<Continued> {
         let (ledger, terms) = (self.reader.ledger, Terms::new(new.rule));
-        let pieces = Pieces::new(new, &terms)?;
+        let (pieces, sample) = rayon::join(|| Pieces::new(new, &terms), || Sample::new(new));
+        let pieces = pieces?;
         let middle = pieces.middle();
         let Pieces { all, of_events, holders, stands_alone } = pieces;
         let starts = Vec::from_iter(all.iter().map(|piece| piece.start));
@@ -92,9 +93,8 @@ impl<'a> Continuation<'a> {
         let mut stitched = graph.stitch(&terms, new.max_gap, &former, &mut next_case);
         let (before, now) =
             (hosts(&graph, &stitched, &terms, graph.pieces)?, hosts(&graph, &stitched, &terms, 0)?);
-        let mut continued = Continued::new(&of_events, &stands_alone, &stitched, &now);
         if ledger.is_repeat {
-            return Ok(continued);
+            return Ok(Continued::new(&of_events, &stands_alone, &stitched, &now));
         }
 
         let untimed = stitched.cases.iter_mut().filter(|case| case.start == NO_TIME);
@@ -120,7 +120,7 @@ impl<'a> Continuation<'a> {
         let moved = now
             .iter()
             .filter(|(node, it)| **node >= graph.pieces && before.get(*node) != Some(*it));
-        let changes = Changes {
+        let changes = || Changes {
             links: own.map(link).chain(self.parents.iter().map(parent)).collect(),
             found: known.links.iter().filter_map(case_of).collect(),
             expiring: expiring.iter().filter_map(case_of).collect(),
@@ -128,10 +128,13 @@ impl<'a> Continuation<'a> {
                 .map(|(&node, hosts)| (stitched.case_of[node as usize], &hosts[..]))
                 .collect(),
             stitched: &stitched,
-            sample: &Sample::new(new),
+            sample: &sample,
         };
-        continued.update = Some(changes.write(&self.reader, expiry, middle, next_case)?);
-        Ok(continued)
+        let (update, continued) = rayon::join(
+            || changes().write(&self.reader, expiry, middle, next_case),
+            || Continued::new(&of_events, &stands_alone, &stitched, &now),
+        );
+        Ok(Continued { update: Some(update?), ..continued })
     }
 }
 

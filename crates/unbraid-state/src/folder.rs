@@ -127,10 +127,12 @@ impl StateFolder {
         }
     }
 
-    /// Fails if a run has ids that may be known ones in another spelling, unless an earlier run has kept their like apart.
-    pub fn check_spellings(&self, update: &Update) -> Result<()> {
-        let is_new = |twins: &&Twins| !self.manifest.kept_apart.contains(&twins.kind);
-        let twins = update.twins.iter().find(is_new).cloned();
+    /// Fails if a later run has ids that may be known ones in another spelling. Those of a run that is committed without
+    /// this check are accepted as different, and so are their like from then on.
+    pub fn check_spellings(&self, update: &mut Update) -> Result<()> {
+        let Manifest { runs, kept_apart, .. } = &self.manifest;
+        let is_new = |twins: &Twins| !runs.is_empty() && !kept_apart.contains(&twins.kind);
+        let twins = update.twins.drain(..).find(is_new);
         twins.map_or(Ok(()), |Twins { kind, example }| Err(Error::OtherSpelling { kind, example }))
     }
 

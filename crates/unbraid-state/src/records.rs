@@ -59,7 +59,8 @@ impl Link {
             ];
             RecordBatch::try_new(Arc::clone(Self::schema()), columns)
         };
-        let packed = sorted().set_column_encoding("group".into(), Encoding::DELTA_BINARY_PACKED);
+        let packed = sorted(Self::schema())
+            .set_column_encoding("group".into(), Encoding::DELTA_BINARY_PACKED);
         encode(Self::schema(), packed, links.chunks(GROUP_ROWS).map(batch))
     }
 
@@ -121,7 +122,7 @@ impl Case {
             ];
             RecordBatch::try_new(Arc::clone(Self::schema()), columns)
         };
-        let packed = sorted().set_compression(Compression::SNAPPY);
+        let packed = sorted(Self::schema()).set_compression(Compression::SNAPPY);
         encode(Self::schema(), packed, cases.chunks(GROUP_ROWS).map(batch))
     }
 

@@ -95,18 +95,20 @@ impl Sample {
             let columns = vec![Arc::new(keys) as _, Arc::new(texts) as _];
             RecordBatch::try_new(Arc::clone(Spelled::schema()), columns)
         };
-        encode(Spelled::schema(), sorted(), ids.chunks(GROUP_ROWS).map(batch))
+        encode(Spelled::schema(), sorted(Spelled::schema()), ids.chunks(GROUP_ROWS).map(batch))
     }
 }
 
-/// Of ids with one bare form, pairs of which one is `new`. Ids with two different prefixes are never one.
+/// Of ids with one bare form, pairs of which one is `new`. Ids whose prefixes have different letters are never one.
 fn pairs<'a>(
     new: impl Iterator<Item = &'a Spelled>,
     known: impl Iterator<Item = &'a Spelled>,
 ) -> Vec<[&'a str; 2]> {
     let new = Vec::from_iter(new.map(|id| &*id.text));
     let all = known.map(|id| &*id.text).chain(new.iter().copied());
-    let ids = all.map(|text| (bare(text).0.to_lowercase(), text));
+    let letters =
+        |prefix: String| prefix.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+    let ids = all.map(|text| (letters(bare(text).0), text));
     let (ids, mut pairs) = (Vec::from_iter(ids.sorted_unstable().dedup()), Vec::new());
     let plain = ids.first().filter(|(prefix, _)| prefix.is_empty());
     for alike in ids.chunk_by(|a, b| a.0 == b.0) {

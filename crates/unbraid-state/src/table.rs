@@ -82,11 +82,15 @@ fn digest(bytes: &[u8]) -> String {
     format!("{:016x}", xxh3_64(bytes))
 }
 
-/// The settings of a table in which keys are looked up.
-pub(crate) fn sorted() -> WriterPropertiesBuilder {
+/// The settings of a table in whose first column keys are looked up.
+pub(crate) fn sorted(schema: &Schema) -> WriterPropertiesBuilder {
     WriterProperties::builder()
         .set_dictionary_enabled(false)
-        .set_statistics_enabled(EnabledStatistics::Chunk)
+        .set_statistics_enabled(EnabledStatistics::None)
+        .set_column_statistics_enabled(
+            schema.field(0).name().as_str().into(),
+            EnabledStatistics::Chunk,
+        )
         .set_max_row_group_row_count(Some(GROUP_ROWS))
         .set_data_page_row_count_limit(PAGE_ROWS)
 }

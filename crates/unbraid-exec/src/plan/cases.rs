@@ -6,18 +6,17 @@ use std::time::Duration;
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
 use datafusion::error::Result;
-use foldhash::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use unbraid_core::cases::{CaseBuffer, Events, Ids, NO_CASE, Naming};
+use unbraid_core::cases::{CaseBuffer, Events, Ids, Naming};
 use unbraid_core::{AttributeId, CaseRule};
 use unbraid_discover::{Known, forget_placeholders};
 use unbraid_log::fault::of_state;
 use unbraid_state::{Continuation, Continued, NewEvents};
 
 use super::aggregate::BlockFunction;
-use super::labels::{Labels, Message, Names, Report, SplitPlace, mark, within};
+use super::labels::{Labels, Message, Names, Report, SplitPlace, Texts, mark, within};
 use super::rows::RowTimes;
 use super::{Census, RowWork, block};
 
@@ -103,11 +102,11 @@ impl CaseFunction {
                 labels.is_of_case = report.rows.describes_case[table];
             }
             labels.names = self.naming.as_ref().map(|(_, salts)| Names {
-                cases: some_of(
+                cases: Texts::some_of(
                     &names,
                     labels.cases.iter().copied().chain(labels.shared.iter().map(|it| it[1])),
                 ),
-                attached: some_of(&attached_ids, labels.place.events.clone()),
+                attached: Texts::some_of(&attached_ids, labels.place.events.clone()),
                 salt: salts[split as usize],
             });
             Message::Labels(split, Box::new(labels))
@@ -147,15 +146,4 @@ impl CaseFunction {
             .map_or([events.micros(); 2], |(rows, last)| [&rows.first, last]);
         earlier.finish(&NewEvents { events, rule, max_gap: *max_gap, naming, mark: &mark, times })
     }
-}
-
-/// The entries for some `keys`.
-fn some_of(all: &HashMap<u32, String>, keys: impl Iterator<Item = u32>) -> HashMap<u32, String> {
-    let mut some = HashMap::default();
-    for key in keys.take_while(|_| !all.is_empty()).filter(|&key| key != NO_CASE) {
-        if !some.contains_key(&key) {
-            some.extend(all.get(&key).map(|name| (key, name.clone())));
-        }
-    }
-    some
 }

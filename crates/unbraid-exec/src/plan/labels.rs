@@ -1,10 +1,11 @@
 //! What the task that makes cases sends on.
 
+use std::collections::hash_map::Entry;
 use std::ops::Range;
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
-use unbraid_core::cases::{LinkingValue, Sizes, TimeTally, suffix};
+use unbraid_core::cases::{LinkingValue, NO_CASE, Sizes, TimeTally, suffix};
 use unbraid_discover::Placeholder;
 use unbraid_state::Update;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -48,11 +49,38 @@ pub(crate) struct Labels {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Names {
     /// Those of its cases.
-    pub(super) cases: HashMap<u32, String>,
+    pub(super) cases: Texts,
     /// As [`Continued::attached_ids`](unbraid_state::Continued::attached_ids).
-    pub(super) attached: HashMap<u32, String>,
+    pub(super) attached: Texts,
     /// That of its file, for a [`mark`].
     pub(super) salt: u64,
+}
+
+/// Texts by their numbers, in one allocation.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(super) struct Texts {
+    places: HashMap<u32, Range<usize>>,
+    all: String,
+}
+
+impl Texts {
+    /// Those among `all` that have one of the `numbers`.
+    pub(super) fn some_of(all: &HashMap<u32, String>, numbers: impl Iterator<Item = u32>) -> Self {
+        let mut some = Self::default();
+        for number in numbers.take_while(|_| !all.is_empty()).filter(|&number| number != NO_CASE) {
+            if let Entry::Vacant(place) = some.places.entry(number)
+                && let Some(text) = all.get(&number)
+            {
+                place.insert(some.all.len()..some.all.len() + text.len());
+                some.all.push_str(text);
+            }
+        }
+        some
+    }
+
+    pub(super) fn get(&self, number: u32) -> Option<&str> {
+        self.all.get(self.places.get(&number)?.clone())
+    }
 }
 
 impl Labels {
@@ -67,7 +95,7 @@ impl Labels {
         let Some(Names { cases, salt, .. }) = &self.names else {
             return text.extend(["case-", itoa::Buffer::new().format(case)]);
         };
-        match cases.get(&case) {
+        match cases.get(case) {
             Some(name) => text.push_str(name),
             None => text.extend(["no-case", &suffix(mark(*salt, case - self.place.file.start))]),
         }

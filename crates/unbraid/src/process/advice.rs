@@ -42,7 +42,7 @@ pub(super) fn for_log(error: &Error) -> Option<String> {
             "give --join-spellings if they are one id, or else --keep-spellings"
         }
         Error::State(StateError::OtherSpelling { .. }) => {
-            "if they are one id, start a new state on all the files, or else run once with --keep-spellings"
+            "if they are one id, start a new state on all the files with --join-spellings, or else run once with --keep-spellings"
         }
         Error::RepeatedHour { .. } => {
             "give their zone by --timezone, or --timezone UTC to take them as written"

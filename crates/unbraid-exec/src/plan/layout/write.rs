@@ -246,7 +246,7 @@ impl Writer {
             }
             (Content::Trace, _) => from_runs(events.iter().map(|event| Some(event.trace)), case_id),
             (Content::AttachedId, _) => {
-                let name = |event: &Event| self.labels.names.as_ref()?.attached.get(&event.number);
+                let name = |event: &Event| self.labels.names.as_ref()?.attached.get(event.number);
                 from_runs(events.iter().map(name), |name, text| text.write_str(name))
             }
             (Content::IsUncorrelated, _) if format == OutputFormat::Parquet => {
