@@ -65,10 +65,10 @@ def peak_mib(runs: Iterable[Run]) -> float:
 
 
 def generated(folder: Path, name: str, events: int, seed: int, attributes: int = 38) -> Path:
-    kind, extension = name.split(".")
+    kind, extension = name.split(".", 1)
     path = folder / f"{kind}-{events}-{attributes}-{seed}.{extension}"
     if not path.exists():
-        partial = path.with_stem("partial")
+        partial = path.with_name(f"partial.{extension}")
         arguments = [kind, str(partial), f"--events={events}", f"--seed={seed}"]
         arguments.append(f"--attributes={attributes}")
         subprocess.run([sys.executable, HERE / "make_log.py", *arguments], check=True)
