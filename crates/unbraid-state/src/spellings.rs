@@ -17,7 +17,7 @@ use unbraid_core::AttributeId;
 use unbraid_core::cases::Ids;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use crate::NewEvents;
+use crate::pieces::NewEvents;
 use crate::table::{GROUP_ROWS, encode, sorted};
 
 /// A run draws about so many ids of a column, and at least one in so many.
