@@ -33,7 +33,7 @@ pub(crate) struct Input {
     #[arg(long = "where", value_name = "SQL", allow_hyphen_values = true)]
     filters: Vec<String>,
 
-    /// Compare ids as they are written, even where files seem to spell them differently, as 007 and 7; a --state remembers that
+    /// Compare ids as they are written, even where files seem to spell them differently, as 007 and 7; a state remembers that
     #[arg(long)]
     pub(crate) keep_spellings: bool,
 
