@@ -67,9 +67,10 @@ impl<'a> Names<'a> {
             let is_repeated = |&id: &AttributeId| {
                 let (ColumnHint { cells, distinct, .. }, subject) =
                     (spec.column(id), &self.subjects[id.index()]);
+                // An `item_no` with few values is only a position in an order.
                 (named[id.index()] == Some(table) || subject.0.is_empty() && subject.1)
                     && spec.is_full(id)
-                    && (2..*cells).contains(distinct)
+                    && (cells.isqrt().max(2)..*cells).contains(distinct)
             };
             Some((table, spec.columns_of(table).find(is_repeated)?))
         });
