@@ -1,13 +1,30 @@
 //! Sets of events, or of the correlations in a layer.
 
 use fixedbitset::{Block, FixedBitSet};
+use serde::{Deserialize, Serialize};
 
 /// The numbers in one word of a set. Tallies and scores take those of several sets at once.
 pub(crate) const WORD: usize = Block::BITS as usize;
 
 /// A set of the `u32` that number events, which grows as they come.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(into = "Words", from = "Words")]
 pub(crate) struct Bits(pub(crate) FixedBitSet);
+
+/// The size of a set, and its words.
+type Words = (usize, Vec<Block>);
+
+impl From<Bits> for Words {
+    fn from(Bits(set): Bits) -> Self {
+        (set.len(), set.as_slice().to_vec())
+    }
+}
+
+impl From<Words> for Bits {
+    fn from((size, words): Words) -> Self {
+        Self(FixedBitSet::with_capacity_and_blocks(size, words))
+    }
+}
 
 impl Bits {
     pub(crate) fn empty(size: usize) -> Self {

@@ -111,8 +111,7 @@ impl Corrections {
             let offset = before.next().offset;
             spans.push(Span { offset, ..old });
             if at >= kept {
-                let known = Facts::read(&Piece::folder(&self.folder, old), model);
-                let mut facts = known.map_or_else(|| Facts::of_span(model, journal, old), Ok)?;
+                let mut facts = Facts::of_piece(&self.folder, model, journal, old)?;
                 for frame in &mut facts.frames {
                     frame.offset = frame.offset - old.offset + offset;
                 }

@@ -6,14 +6,12 @@
 
 use std::borrow::Cow;
 
-use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::bits::Bits;
 use crate::model::{MAX_TUPLES, Side};
+use crate::store::{IdMap, Paged, Stored};
 use crate::{Event, EventId, Model};
-
-const NONE: u32 = u32::MAX;
 
 /// A value, or a tuple of them, that an event has in a set.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -56,7 +54,7 @@ pub(crate) fn links_of(model: &Model, event: &Event, links: &mut Vec<Link>) {
 }
 
 /// A correlation, a bridged correlation, or one event.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Group {
     /// Its lowest event number.
     pub(crate) first: u32,
@@ -66,6 +64,12 @@ pub(crate) struct Group {
     /// Its earliest and latest time. With no time, the start lies after the end.
     start: i64,
     end: i64,
+}
+
+impl Default for Group {
+    fn default() -> Self {
+        Self::of_event(0, None, 0)
+    }
 }
 
 impl Group {
@@ -87,25 +91,25 @@ impl Group {
 }
 
 /// The groups of one set or bridge.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Layer {
     /// The events that are in any group.
     pub(crate) members: Bits,
     /// The groups that no other has absorbed.
     pub(crate) live: Bits,
-    pub(crate) groups: Vec<Group>,
+    pub(crate) groups: Paged<Group>,
     /// The bytes of all their values.
     pub(crate) length: u64,
     /// For each member, its group, and the next event in a ring of that group's events.
-    labels: Vec<u32>,
-    ring: Vec<u32>,
+    labels: Paged<u32>,
+    ring: Paged<u32>,
 }
 
 impl Layer {
     /// For a member.
     #[inline]
     pub(crate) fn label(&self, event: u32) -> u32 {
-        self.labels[event as usize]
+        self.labels[event]
     }
 
     pub(crate) fn group_of(&self, event: u32) -> Option<u32> {
@@ -114,18 +118,15 @@ impl Layer {
 
     /// In no particular order.
     pub(crate) fn events(&self, group: u32) -> impl Iterator<Item = u32> {
-        let Group { first, events, .. } = self.groups[group as usize];
-        std::iter::successors(Some(first), |&event| Some(self.ring[event as usize]))
-            .take(events as usize)
+        let Group { first, events, .. } = self.groups[group];
+        std::iter::successors(Some(first), |&event| Some(self.ring[event])).take(events as usize)
     }
 
     /// Gives the newest event a group of its own, unless it has one.
     fn enter(&mut self, alone: Group) {
         if self.members.insert(alone.first) {
-            self.labels.resize(alone.first as usize, NONE);
-            self.ring.resize(alone.first as usize, NONE);
-            self.labels.push(self.groups.len() as u32);
-            self.ring.push(alone.first);
+            self.labels.push_at(alone.first as usize, self.groups.len() as u32);
+            self.ring.push_at(alone.first as usize, alone.first);
             self.live.insert(self.groups.len() as u32);
             self.groups.push(alone);
             self.length += alone.length;
@@ -133,20 +134,23 @@ impl Layer {
     }
 
     fn join(&mut self, a: u32, b: u32) {
+        if self.labels.is_damaged() {
+            return;
+        }
         let mut both = [self.label(a), self.label(b)];
-        both.sort_unstable_by_key(|&group| (self.groups[group as usize].events, !group));
+        both.sort_unstable_by_key(|&group| (self.groups[group].events, !group));
         let [small, large] = both;
         if small == large {
             return;
         }
-        let absorbed = self.groups[small as usize];
-        let mut event = absorbed.first as usize;
+        let absorbed = self.groups[small];
+        let mut event = absorbed.first;
         for _ in 0..absorbed.events {
             self.labels[event] = large;
-            event = self.ring[event] as usize;
+            event = self.ring[event];
         }
-        self.ring.swap(a as usize, b as usize);
-        self.groups[large as usize].absorb(&absorbed);
+        (self.ring[a], self.ring[b]) = (self.ring[b], self.ring[a]);
+        self.groups[large].absorb(&absorbed);
         self.live.remove(small);
         if small as usize + 1 == self.groups.len() {
             self.groups.pop();
@@ -155,7 +159,7 @@ impl Layer {
 }
 
 /// Who has a value.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 enum Holders {
     /// This event, and others that are joined to it.
     Joined(u32),
@@ -163,15 +167,21 @@ enum Holders {
     Waiting(Side, u32),
 }
 
+impl Default for Holders {
+    fn default() -> Self {
+        Self::Joined(0)
+    }
+}
+
 /// The layers of all sets, and then of all bridges.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Correlator {
     pub(crate) layers: Vec<Layer>,
     /// For each set, its own layer and those of its bridges.
     layers_of: Vec<Vec<usize>>,
-    holders: Vec<HashMap<EventId, Holders>>,
-    /// An event, and the place of the one that waited before it for the same value.
-    waiting: Vec<(u32, u32)>,
+    holders: Vec<IdMap<Holders>>,
+    /// An event, and the place of the one that waited before it for the same value. The first has its own place.
+    waiting: Paged<(u32, u32)>,
 }
 
 impl Correlator {
@@ -185,9 +195,17 @@ impl Correlator {
         Self {
             layers: model.names().map(|_| Layer::default()).collect(),
             layers_of: (0..model.sets.len()).map(layers_of).collect(),
-            holders: model.sets.iter().map(|_| HashMap::default()).collect(),
-            waiting: Vec::new(),
+            holders: model.sets.iter().map(|_| IdMap::default()).collect(),
+            waiting: Paged::default(),
         }
+    }
+
+    pub(crate) fn arrays(&mut self) -> impl Iterator<Item = &mut dyn Stored> {
+        let layers = self.layers.iter_mut().flat_map(|Layer { groups, labels, ring, .. }| {
+            [groups as &mut dyn Stored, labels, ring]
+        });
+        let holders = self.holders.iter_mut().map(|holders| holders as &mut dyn Stored);
+        layers.chain(holders).chain([&mut self.waiting as &mut dyn Stored])
     }
 
     pub(crate) fn is_bridged(&self, set: usize) -> bool {
@@ -200,21 +218,20 @@ impl Correlator {
         layers.iter().for_each(|&at| self.layers[at].enter(alone));
         let mut join = |other| layers.iter().for_each(|&at| self.layers[at].join(other, event));
 
+        let next = self.waiting.len() as u32;
         let nobody =
-            if side == Side::Both { Holders::Joined(event) } else { Holders::Waiting(side, NONE) };
-        let holders = self.holders[usize::from(set)].entry(key).or_insert(nobody);
+            if side == Side::Both { Holders::Joined(event) } else { Holders::Waiting(side, next) };
+        let holders = self.holders[usize::from(set)].get_or_insert(key, nobody);
         match *holders {
             Holders::Joined(other) => join(other),
             Holders::Waiting(theirs, before) if theirs == side => {
-                *holders = Holders::Waiting(side, self.waiting.len() as u32);
+                *holders = Holders::Waiting(side, next);
                 self.waiting.push((event, before));
             }
-            Holders::Waiting(_, mut place) => {
+            Holders::Waiting(_, last) => {
                 *holders = Holders::Joined(event);
-                while let Some(&(other, before)) = self.waiting.get(place as usize) {
-                    join(other);
-                    place = before;
-                }
+                let before = |&place: &u32| Some(self.waiting[place].1).filter(|&it| it < place);
+                std::iter::successors(Some(last), before).for_each(|it| join(self.waiting[it].0));
             }
         }
     }

@@ -32,6 +32,11 @@ impl EventId {
         self.0[..8].copy_from_slice(&previous.0[8..]);
         self
     }
+
+    /// By this, the ids that were made after one are neighbours.
+    pub(crate) fn order(self) -> u128 {
+        u128::from_be_bytes(self.0)
+    }
 }
 
 /// Something that happened: a type, perhaps a time, and attributes.

@@ -4,13 +4,13 @@ use std::fs::{File, TryLockError};
 use std::io::{Read, Write};
 use std::path::Path;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
 use crate::correction::DRAFT_FOLDER;
 use crate::error::At;
 use crate::state::State;
-use crate::store::{self, Facts, Manifest, PIECES_FOLDER, Piece};
-use crate::{Error, EventId, Result};
+use crate::store::{self, Facts, IdMap, Manifest, PIECES_FOLDER, Piece, catalog_file};
+use crate::{Error, Result};
 
 const LOCK_FILE: &str = "writer.lock";
 
@@ -54,9 +54,9 @@ pub(crate) fn lock(folder: &Path) -> Result<File> {
     }
 }
 
-/// Writes the pieces that could not be read again, removes those that are not listed, and returns
+/// Writes the pieces that could not be read again, removes what is of no use, and returns
 /// the number of each event by its id.
-pub(crate) fn repair(folder: &Path, state: &State) -> Result<HashMap<EventId, u32>> {
+pub(crate) fn repair(folder: &Path, state: &State) -> Result<IdMap<u32>> {
     let Manifest { model, pieces: listed, .. } = &state.manifest;
     let wanted: HashSet<_> = listed.iter().map(|&span| Piece::folder(folder, span)).collect();
     for entry in std::fs::read_dir(folder.join(PIECES_FOLDER)).into_iter().flatten().flatten() {
@@ -68,11 +68,17 @@ pub(crate) fn repair(folder: &Path, state: &State) -> Result<HashMap<EventId, u3
     if memory_segment.exists() {
         std::fs::remove_dir_all(&memory_segment).at(&memory_segment)?;
     }
-    let mut ids = HashMap::default();
+    let (mut ids, catalog) = (state.stored_ids.clone(), folder.join(catalog_file::FILE));
+    if ids.stored() == 0 {
+        catalog_file::remove(&catalog).at(&catalog)?;
+    }
     for (at, piece) in state.pieces.iter().enumerate() {
         let (place, is_listed) = (Piece::folder(folder, piece.span), at < listed.len());
         if is_listed && piece.is_memory_segment() && Piece::open(folder, piece.span).is_none() {
             Piece::write(&state.journal.span(piece.span)?.1, piece.span, folder)?;
+        }
+        if piece.span.next().first as usize <= ids.stored() && !piece.is_memory_segment() {
+            continue;
         }
         let facts = match Facts::read(&place, model) {
             Some(facts) => facts,
@@ -84,7 +90,9 @@ pub(crate) fn repair(folder: &Path, state: &State) -> Result<HashMap<EventId, u3
                 facts
             }
         };
-        ids.extend(facts.events.iter().map(|fact| fact.id).zip(piece.span.first..));
+        let known = ids.stored().saturating_sub(piece.span.first as usize);
+        let numbered = facts.events.iter().zip(piece.span.first..).skip(known);
+        numbered.for_each(|(fact, number)| ids.insert(fact.id, number));
     }
     Ok(ids)
 }

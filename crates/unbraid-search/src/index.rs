@@ -64,13 +64,15 @@ impl Index {
             return Ok(());
         }
         let mut facts = Vec::new();
-        let pieces = state.pieces_for(folder, &manifest, |piece_facts| facts.push(piece_facts))?;
+        let pieces =
+            state.pieces_for(folder, &manifest, state.catalog.len(), |it| facts.push(it))?;
         let is_same = facts.is_empty() && *known == manifest;
         drop(state);
         if !is_same {
             let mut state = self.write();
             facts.iter().for_each(|fact| state.catalog.extend(fact));
             (state.manifest, state.pieces) = (manifest, pieces);
+            state.mend(folder)?;
         }
         Ok(())
     }
@@ -103,6 +105,18 @@ impl Index {
             journal.span(piece.span)?.1.into_iter().try_for_each(&mut visit)
         })?;
         Ok(end?)
+    }
+
+    /// What `ask` makes of the state. It is asked again if it has met a damaged page of the catalog.
+    pub(crate) fn answer<T>(&self, ask: impl Fn(&State) -> Result<T>) -> Result<T> {
+        let state = self.read();
+        let answer = ask(&state);
+        if !state.catalog.is_damaged() {
+            return answer;
+        }
+        drop(state);
+        self.write().mend(self.folder())?;
+        ask(&self.read())
     }
 
     pub(crate) fn read(&self) -> Arc<State> {

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::find::{CompiledFilter, Evidence, Scope, best, doubt};
 use crate::query::Query;
+use crate::state::State;
 use crate::{Filter, Hit, Index, Overview, Rank, Result};
 
 /// A query, and which of its hits are wanted.
@@ -60,9 +61,13 @@ impl Index {
     /// Hits are ordered by the terms that they match, then by the narrowest rank at which those lie
     /// together, then by BM25, and then by their first event.
     pub fn search(&self, search: &Search) -> Result<Found> {
-        let (query, state) = (Query::parse(&search.query, self.budget())?, self.read());
-        let compiled = search.filter.resolve(&state)?;
-        let evidence = Evidence::gather(&state, &query, &compiled, self.budget())?;
+        let query = Query::parse(&search.query, self.budget())?;
+        self.answer(|state| self.search_in(state, search, &query))
+    }
+
+    fn search_in(&self, state: &State, search: &Search, query: &Query) -> Result<Found> {
+        let compiled = search.filter.resolve(state)?;
+        let evidence = Evidence::gather(state, query, &compiled, self.budget())?;
         let (rank, scopes) = match search.rank {
             Some(rank) => (rank, evidence.scopes(rank, &compiled)?),
             None => lowest_with_hits(&evidence, &compiled)?,
@@ -71,7 +76,7 @@ impl Index {
         let best = best(&evidence, &scopes, wanted)?.into_iter().skip(search.offset);
 
         let mut notes = query.notes.clone();
-        notes.extend(query.terms.iter().filter_map(|term| doubt(&state, term)));
+        notes.extend(query.terms.iter().filter_map(|term| doubt(state, term)));
         notes.extend(
             state.check_end().err().map(|damage| format!("{damage}, so later events are missing")),
         );
@@ -86,7 +91,7 @@ impl Index {
             terms: evidence.wanted().count() as u32,
             hits: best.map(|ranked| Hit::new(&evidence, &ranked)).collect::<Result<_>>()?,
             notes,
-            overview: search.with_overview.then(|| Overview::new(&state, &scopes)),
+            overview: search.with_overview.then(|| Overview::new(state, &scopes)),
         })
     }
 }

@@ -3,8 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use crate::catalog::Catalog;
-use crate::store::{Facts, Journal, Manifest, Piece, Span};
+use crate::store::{Facts, IdMap, Journal, Manifest, Piece, Span, catalog_file};
 use crate::{Event, Model, Result};
 
 /// The events of a full piece. Commits of a multiple of this are the fastest.
@@ -32,6 +34,8 @@ pub(crate) struct State {
     pub(crate) journal: Arc<Journal>,
     pub(crate) pieces: Vec<Piece>,
     pub(crate) catalog: Catalog,
+    /// For the events that the catalog's file has, the number of each by its id.
+    pub(crate) stored_ids: IdMap<u32>,
 }
 
 impl State {
@@ -47,19 +51,35 @@ impl State {
     }
 
     fn read(folder: &Path, manifest: Manifest) -> Result<Self> {
-        let (journal, mut catalog) =
-            (Arc::new(Journal::open(folder)?), Catalog::new(&manifest.model));
-        let empty = Self { manifest, journal, pieces: Vec::new(), catalog: Catalog::default() };
-        let pieces = empty.pieces_for(folder, &empty.manifest, |facts| catalog.extend(&facts))?;
-        Ok(Self { pieces, catalog, ..empty })
+        let journal = Arc::new(Journal::open(folder)?);
+        let (mut catalog, stored_ids) = catalog_file::read(folder, &manifest)
+            .unwrap_or_else(|| (Catalog::new(&manifest.model), IdMap::default()));
+        let (pieces, known) = (Vec::new(), catalog.len());
+        let empty = Self { manifest, journal, pieces, catalog: Catalog::default(), stored_ids };
+        let pieces = empty.pieces_for(folder, &empty.manifest, known, |it| catalog.extend(&it))?;
+        let mut state = Self { pieces, catalog, ..empty };
+        state.mend(folder).map(|()| state)
+    }
+
+    /// Makes the catalog again if its file has turned out to be damaged.
+    pub(crate) fn mend(&mut self, folder: &Path) -> Result<()> {
+        if self.catalog.is_damaged() {
+            let (model, mut catalog) = (&self.manifest.model, Catalog::new(&self.manifest.model));
+            for piece in &self.pieces {
+                catalog.extend(&Facts::of_piece(folder, model, &self.journal, piece.span)?);
+            }
+            (self.catalog, self.stored_ids) = (catalog, IdMap::default());
+        }
+        Ok(())
     }
 
     /// The pieces that `manifest` lists, and pieces in memory for the rest of the journal. Those that it
-    /// has are used again. `learn` is given the facts of the events that it lacks, in order.
+    /// has are used again. `learn` is given the facts of the events after the first `known`, in order.
     pub(crate) fn pieces_for(
         &self,
         folder: &Path,
         manifest: &Manifest,
+        known: usize,
         mut learn: impl FnMut(Facts),
     ) -> Result<Vec<Piece>> {
         let (journal, model) = (&self.journal, &manifest.model);
@@ -70,23 +90,14 @@ impl State {
                 .map(|at| self.pieces[at].clone())
         };
         journal.require(manifest.pieces.last().copied().unwrap_or_default())?;
-        let mut pieces = Vec::new();
-        for &span in &manifest.pieces {
-            pieces.push(
-                match held(span.first)
-                    .filter(|piece| piece.span == span)
-                    .or_else(|| Piece::open(folder, span))
-                {
-                    Some(piece) => piece,
-                    None => Piece::memory_segment(&journal.span(span)?.1, span),
-                },
-            );
-            if span.next().first as usize > self.catalog.len() {
-                learn(match Facts::read(&Piece::folder(folder, span), model) {
-                    Some(facts) => facts,
-                    None => Facts::of_span(model, journal, span)?,
-                });
-            }
+        let open = |&span: &Span| {
+            let held = held(span.first).filter(|piece| piece.span == span);
+            let remake = || Ok(Piece::memory_segment(&journal.span(span)?.1, span));
+            held.or_else(|| Piece::open(folder, span)).map_or_else(remake, Ok)
+        };
+        let mut pieces = manifest.pieces.par_iter().map(open).collect::<Result<Vec<_>>>()?;
+        for &span in manifest.pieces.iter().filter(|span| span.next().first as usize > known) {
+            learn(Facts::of_piece(folder, model, journal, span)?);
         }
         loop {
             let before = pieces.last().map(|piece| piece.span).unwrap_or_default();

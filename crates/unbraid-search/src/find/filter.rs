@@ -75,7 +75,7 @@ impl Filter {
                 && !self.without_types.contains(name)
         };
         let kept: Vec<_> = known.iter().map(is_kept).collect();
-        Ok(Some(Bits::of(catalog.len(), |event| kept[catalog.kinds[event] as usize])))
+        Ok(Some(Bits::of(catalog.len(), |event| kept[catalog.kinds[event as u32] as usize])))
     }
 }
 

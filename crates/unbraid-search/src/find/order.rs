@@ -72,8 +72,8 @@ fn offer(
         .transpose()?;
 
     let length = |unit: u32| match layer {
-        Some(at) => evidence.layer(at).groups[unit as usize].length as f32,
-        None => state.catalog.lengths[unit as usize] as f32,
+        Some(at) => evidence.layer(at).groups[unit].length as f32,
+        None => state.catalog.lengths[unit] as f32,
     };
 
     // Most hits are turned down a word at a time by their terms, and the rest by their length alone.
@@ -163,7 +163,7 @@ impl Closeness {
             let terms: Vec<_> = tallies()
                 .map(|tally| Ok(by_group(tally, set, evidence.budget)?.bits))
                 .collect::<Result<_>>()?;
-            let first = |group: u32| set.groups[group as usize].first;
+            let first = |group: u32| set.groups[group].first;
             most(
                 &terms.iter().collect::<Vec<_>>(),
                 &mut in_correlation,

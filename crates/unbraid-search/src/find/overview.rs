@@ -47,10 +47,15 @@ pub struct Share {
 impl Share {
     pub(crate) fn of_types(catalog: &Catalog, events: impl Iterator<Item = u32>) -> Vec<Self> {
         let mut counts = vec![0; catalog.kind_names.len()];
-        events.for_each(|event| counts[catalog.kinds[event as usize] as usize] += 1);
-        let counted = catalog.kind_names.iter().zip(counts).filter(|(_, count)| *count > 0);
+        events.for_each(|event| counts[catalog.kinds[event] as usize] += 1);
+        Self::of_counts(catalog, &counts)
+    }
+
+    /// From the count of each type.
+    pub(crate) fn of_counts(catalog: &Catalog, counts: &[u64]) -> Vec<Self> {
+        let counted = catalog.kind_names.iter().zip(counts).filter(|(_, count)| **count > 0);
         let mut shares: Vec<_> =
-            counted.map(|(name, count)| Self { name: name.clone(), count }).collect();
+            counted.map(|(name, &count)| Self { name: name.clone(), count }).collect();
         shares.sort_by(|a, b| b.count.cmp(&a.count).then_with(|| a.name.cmp(&b.name)));
         shares
     }

@@ -122,7 +122,7 @@ impl<'a> Evidence<'a> {
 #[inline]
 pub(super) fn group(state: &State, layer: Option<usize>, unit: u32) -> Group {
     match layer {
-        Some(at) => state.catalog.correlator.layers[at].groups[unit as usize],
+        Some(at) => state.catalog.correlator.layers[at].groups[unit],
         None => state.catalog.alone(unit),
     }
 }

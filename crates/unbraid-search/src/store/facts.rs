@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::{Frame, Journal, Span};
+use super::{Frame, Journal, Piece, Span};
 use crate::correlate::{Link, links_of};
 use crate::{Error, Event, EventId, Model, Result};
 
@@ -59,6 +59,17 @@ impl Facts {
 
     pub(crate) fn of_span(model: &Model, journal: &Journal, span: Span) -> Result<Self> {
         journal.span(span).map(|(frames, events)| Self::new(model, frames, &events))
+    }
+
+    /// Those that a piece of the index at `root` has, or else those of its events.
+    pub(crate) fn of_piece(
+        root: &Path,
+        model: &Model,
+        journal: &Journal,
+        span: Span,
+    ) -> Result<Self> {
+        let stored = Self::read(&Piece::folder(root, span), model);
+        stored.map_or_else(|| Self::of_span(model, journal, span), Ok)
     }
 
     /// `None` if the folder of a piece has none that are whole and were made for this model.

@@ -4,18 +4,22 @@
 //! index.json       the format, the model, and which pieces are on disk
 //! events           the journal: every event, whole
 //! pieces/0-65536/  a tantivy index of those events, and their facts
+//! catalog          the times, types, correlations and ids of the first events
 //! rejects.jsonl    what could not be stored, and why
 //! sources          what is needed to read its logs again
 //! profiles.json    saved filters
 //! ```
 //!
-//! An event is durable once the journal is synced. Pieces are only a cache of it: what they do not
-//! cover, or cover wrongly, is made again from the journal.
+//! An event is durable once the journal is synced. Pieces and the catalog are only a cache of it: what
+//! they do not cover, or cover wrongly, is made again from the journal.
 
+pub(crate) mod catalog_file;
 mod facts;
+mod id_map;
 mod journal;
 mod manifest;
 mod memory_segment;
+mod paged;
 mod piece;
 mod rejects;
 mod segment;
@@ -29,9 +33,11 @@ use std::path::Path;
 use unbraid_common::durable;
 
 pub(crate) use self::facts::{FILE as FACTS_FILE, Facts};
+pub(crate) use self::id_map::IdMap;
 pub(crate) use self::journal::{Appender, FILE as JOURNAL_FILE, Frame, Frames, Journal, Span};
 pub(crate) use self::manifest::{FORMAT_VERSION, Manifest};
 pub(crate) use self::memory_segment::{MemorySegment, TermMap};
+pub(crate) use self::paged::{Paged, Stored};
 pub(crate) use self::piece::{PIECES_FOLDER, Piece, Text};
 pub use self::rejects::REJECTS_FILE;
 pub(crate) use self::rejects::Rejects;

@@ -42,8 +42,6 @@ impl Index {
     pub fn contents(&self) -> Contents {
         let state = self.read();
         let (model, catalog) = (&state.manifest.model, &state.catalog);
-        let times =
-            || (0..catalog.len() as u32).filter_map(|event| catalog.time(event)).map(Instant);
         let layers = model.names().zip(&catalog.correlator.layers).enumerate();
         let sets = layers.map(|(at, (name, layer))| SetSummary {
             name: name.to_owned(),
@@ -53,9 +51,9 @@ impl Index {
         });
         Contents {
             events: catalog.len() as u64,
-            start: times().min(),
-            end: times().max(),
-            types: Share::of_types(catalog, 0..catalog.len() as u32),
+            start: catalog.period.map(|(start, _)| Instant(start)),
+            end: catalog.period.map(|(_, end)| Instant(end)),
+            types: Share::of_counts(catalog, &catalog.kind_counts),
             sets: sets.collect(),
             attributes: catalog.attributes.values().cloned().collect(),
         }

@@ -72,10 +72,8 @@ pub struct Lane {
 
 impl Correlation {
     pub(super) fn new(state: &State, layer: usize, group: u32) -> Result<Self> {
-        let (group, under) = (
-            state.catalog.correlator.layers[layer].groups[group as usize],
-            state.sets_under(layer),
-        );
+        let (group, under) =
+            (state.catalog.correlator.layers[layer].groups[group], state.sets_under(layer));
         let (event, times) = (state.event(group.first)?, group.times());
         let sets = if under.is_empty() { &[layer] } else { under };
         let mut selectors =
@@ -107,13 +105,24 @@ impl Index {
         query: &str,
         shown: Range<usize>,
     ) -> Result<CorrelationPage> {
-        let (query, state) = (Query::parse(query, self.budget())?, self.read());
+        let query = Query::parse(query, self.budget())?;
+        self.answer(|state| self.correlation_in(state, set, event, &query, shown.clone()))
+    }
+
+    fn correlation_in(
+        &self,
+        state: &State,
+        set: &str,
+        event: u32,
+        query: &Query,
+        shown: Range<usize>,
+    ) -> Result<CorrelationPage> {
         let (catalog, layers) = (&state.catalog, &state.catalog.correlator.layers);
         let at = state.manifest.model.layer(set).map_err(Error::NotFound)?;
         let missing = || Error::NotFound(format!("event {event} is in no correlation of {set:?}"));
         let group = layers[at].group_of(event).ok_or_else(missing)?;
         let mut events: Vec<_> = layers[at].events(group).collect();
-        events.sort_unstable_by_key(|&event| moment(&state, event));
+        events.sort_unstable_by_key(|&event| moment(state, event));
 
         let (mut parts, mut seen) = (Vec::new(), BTreeSet::new());
         for &event in &events {
@@ -124,8 +133,8 @@ impl Index {
             parts.extend(own.filter(|part| seen.insert(*part)));
         }
         let over = (0..layers.len()).filter(|&layer| state.sets_under(layer).contains(&at));
-        let view = |(layer, group)| Correlation::new(&state, layer, group);
-        let evidence = Evidence::gather(&state, &query, &Default::default(), self.budget())?;
+        let view = |(layer, group)| Correlation::new(state, layer, group);
+        let evidence = Evidence::gather(state, query, &Default::default(), self.budget())?;
         let members = events.iter().skip(shown.start).take(shown.len());
         Ok(CorrelationPage {
             correlation: view((at, group))?,
@@ -135,7 +144,7 @@ impl Index {
             bridges: over
                 .map(|layer| view((layer, layers[layer].label(event))))
                 .collect::<Result<_>>()?,
-            timeline: timeline(&state, &events, layers[at].groups[group as usize].times()),
+            timeline: timeline(state, &events, layers[at].groups[group].times()),
             members: members
                 .map(|&member| EventView::new(&evidence, member))
                 .collect::<Result<_>>()?,

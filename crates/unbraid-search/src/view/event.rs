@@ -137,21 +137,20 @@ impl AttributeView {
 impl Index {
     /// The event with this number, highlighted for `query`.
     pub fn event(&self, number: u32, query: &str) -> Result<EventPage> {
-        let (query, state) = (Query::parse(query, self.budget())?, self.read());
-        if number as usize >= state.catalog.len() {
-            return Err(Error::NotFound(format!("there is no event {number}")));
-        }
-        let (evidence, event) = (
-            Evidence::gather(&state, &query, &Default::default(), self.budget())?,
-            state.event(number)?,
-        );
-        let layers = state.catalog.correlator.layers.iter().enumerate();
-        let correlations = layers
-            .filter_map(|(at, layer)| Some(Correlation::new(&state, at, layer.group_of(number)?)));
-        Ok(EventPage {
-            view: EventView::of(&evidence, number, &event)?,
-            raw: event.raw(),
-            correlations: correlations.collect::<Result<_>>()?,
+        let query = Query::parse(query, self.budget())?;
+        self.answer(|state| {
+            if number as usize >= state.catalog.len() {
+                return Err(Error::NotFound(format!("there is no event {number}")));
+            }
+            let evidence = Evidence::gather(state, &query, &Default::default(), self.budget())?;
+            let (event, layers) = (state.event(number)?, &state.catalog.correlator.layers);
+            let correlations = (layers.iter().enumerate())
+                .filter_map(|(at, it)| Some(Correlation::new(state, at, it.group_of(number)?)));
+            Ok(EventPage {
+                view: EventView::of(&evidence, number, &event)?,
+                raw: event.raw(),
+                correlations: correlations.collect::<Result<_>>()?,
+            })
         })
     }
 }

@@ -11,13 +11,12 @@ use std::path::Path;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-use foldhash::HashMap;
-
 use crate::error::At;
 use crate::folder::{is_new, lock, repair};
 use crate::state::{PIECE_EVENTS, PIECE_MEMORY, State, is_full, is_small, tidy};
 use crate::store::{
-    Appender, FORMAT_VERSION, Facts, Frames, Journal, Manifest, Piece, Rejects, Sources, Span,
+    Appender, FORMAT_VERSION, Facts, Frames, IdMap, Journal, Manifest, Piece, Rejects, Sources,
+    Span, catalog_file,
 };
 use crate::{Disposition, Error, Event, EventId, Index, MAX_EVENT_BYTES, Model, Reject, Result};
 
@@ -30,7 +29,7 @@ pub struct Writer {
     rejects: Option<Rejects>,
     sources: Sources,
     /// The number of each event.
-    ids: HashMap<EventId, u32>,
+    ids: IdMap<u32>,
     /// The frame that was read last: the number of its first event, and its events.
     frame: (u32, Vec<Event>),
     /// How many pieces at the start are full, or on their way to the disk.
@@ -68,6 +67,7 @@ impl Writer {
     fn new(index: Index, lock: File) -> Result<Self> {
         let mut has_writer = index.has_writer();
         index.catch_up()?;
+        index.write().mend(index.folder())?;
         let known = index.read().manifest.clone();
         // Readers must open the journal again if a crash has interrupted a correction.
         let revision = known.revision.next_multiple_of(2);
@@ -148,7 +148,7 @@ impl Writer {
             events.retain(|event| {
                 let mut ids = [Some(event.id), event.alias, event.former_id].into_iter().flatten();
                 let disposition = match objection(&model, event) {
-                    _ if ids.any(|id| this.ids.contains_key(&id)) => Disposition::Duplicate,
+                    _ if ids.any(|id| this.has(id)) => Disposition::Duplicate,
                     Some(reason) => {
                         let (source, bytes) = (event.source.clone(), event.raw().into_bytes());
                         rejects.push(Reject { source, line: None, reason: reason.clone(), bytes });
@@ -163,7 +163,8 @@ impl Writer {
                 dispositions.push(disposition);
                 dispositions.last() == Some(&Disposition::Stored)
             });
-            if this.ids.len() >= u32::MAX as usize {
+            this.check_ids()?;
+            if number == u32::MAX {
                 return Err(Error::Full);
             }
             this.list(&rejects)?;
@@ -182,7 +183,7 @@ impl Writer {
 
     /// Whether the index has an event with this id.
     pub fn has(&self, id: EventId) -> bool {
-        self.ids.contains_key(&id)
+        self.ids.get(id).is_some()
     }
 
     /// Lists what could not be made an event, and returns once that is durable.
@@ -192,7 +193,29 @@ impl Writer {
 
     /// Writes what is indexed in memory to the disk, so that the next reader opens quickly.
     pub fn close(mut self) -> Result<()> {
-        self.guarded(Self::seal_now)
+        self.guarded(|this| {
+            this.seal_now()?;
+            // Fewer events are correlated again about as fast as the file is written.
+            let state = this.index.read();
+            if state.catalog.len() < state.stored_ids.stored() + PIECE_EVENTS {
+                return Ok(());
+            }
+            drop(state);
+            let (folder, state) = (this.index.folder(), &mut *this.index.write());
+            catalog_file::write(folder, &state.manifest, &mut state.catalog, &mut this.ids)?;
+            state.stored_ids = std::mem::take(&mut this.ids);
+            Ok(())
+        })
+    }
+
+    /// Fails if an event may have been taken for a new one, since the page with its id did not read.
+    fn check_ids(&self) -> Result<()> {
+        if !self.ids.is_damaged() {
+            return Ok(());
+        }
+        let path = self.index.folder().join(catalog_file::FILE);
+        catalog_file::remove(&path).at(&path)?;
+        Err(Error::damaged(&path, "it was only a cache and has been removed, so try again"))
     }
 
     /// After a failure the files may hold more or less than the writer knows, so it takes no more.
@@ -204,6 +227,7 @@ impl Writer {
         if Manifest::read(self.index.folder())?.created != self.index.read().manifest.created {
             return Err(Error::Replaced(self.index.folder().to_owned()));
         }
+        self.check_ids()?;
         step(self).inspect(|_| self.is_poisoned = false)
     }
 
@@ -239,6 +263,7 @@ impl Writer {
             let mut state = self.index.write();
             state.catalog.extend(&facts);
             state.pieces = pieces;
+            state.mend(folder)?;
         }
         let is_due = self.loose_memory >= self.piece_memory
             || is_full(Span::over(
@@ -292,7 +317,7 @@ impl Writer {
             state.pieces.push(piece);
         }
         (self.fixed, self.loose_memory, state.manifest) = (state.pieces.len(), 0, manifest);
-        Ok(())
+        state.mend(folder)
     }
 
     /// Writes the events of the loose pieces as one piece, in another thread. None is at that already.

@@ -10,7 +10,7 @@ use crate::{Corrections, Event, EventId, Result, Sources};
 impl Writer {
     /// The number of the event with this id.
     pub fn number(&self, id: EventId) -> Option<u32> {
-        self.ids.get(&id).copied()
+        self.ids.get(id)
     }
 
     /// The event with this number, if there is one. It is fast for numbers that follow each other.
@@ -27,9 +27,9 @@ impl Writer {
         Ok(events.get((number - *first) as usize).cloned())
     }
 
-    /// How many events have an id that was made [after](EventId::after) `previous`. It looks at all ids.
+    /// How many events have an id that was made [after](EventId::after) `previous`.
     pub fn successors(&self, previous: EventId) -> usize {
-        self.ids.keys().filter(|&&id| id.after(previous) == id).count()
+        self.ids.successors(previous)
     }
 
     /// Replaces events, all or none, and correlates all events again. It copies the whole journal.

@@ -128,6 +128,76 @@ fn large_and_small_commits_make_full_pieces() {
     assert_eq!(fs::read_dir(folder.path().join("pieces")).unwrap().count(), 5);
 }
 
+/// Closed with so many events that it has a catalog file. Each names the one before it, in chains of ten.
+fn large_index() -> (TempDir, u32) {
+    let (folder, mut writer) = writer("rules = ['id = after']", &[]);
+    let count = PIECE_EVENTS as u32 + 4;
+    writer.commit((0..count).map(link).collect()).unwrap();
+    writer.close().unwrap();
+    assert!(folder.path().join("catalog").exists());
+    (folder, count)
+}
+
+fn link(number: u32) -> Event {
+    event(&format!("id={number}|after={}", if number % 10 == 0 { 1 << 30 } else { number - 1 }))
+}
+
+#[test]
+fn a_stored_catalog_goes_on_as_one_in_memory_does() {
+    let (folder, count) = large_index();
+    let mut writer = Writer::open(folder.path()).unwrap();
+    let joining = [link(5), event("id=new|after=9"), event(&format!("id={}|after=new", 1 << 30))];
+    let dispositions = writer.commit(joining.into()).unwrap();
+    assert_eq!(dispositions, [Disposition::Duplicate, Disposition::Stored, Disposition::Stored]);
+    writer.close().unwrap();
+    let index = Index::open(folder.path()).unwrap();
+    assert_eq!(
+        index.correlation("id = after", 70, "", 0..0).unwrap().correlation.events,
+        count + 2
+    );
+
+    let mut writer = Writer::open(folder.path()).unwrap();
+    writer.set_model(Model::from_toml("rules = ['after']").unwrap()).unwrap();
+    writer.close().unwrap();
+    let contents = Index::open(folder.path()).unwrap().contents();
+    assert_eq!(contents.sets[0].correlations, u64::from(count - count / 10 + 3));
+}
+
+#[test]
+fn a_damaged_catalog_changes_no_answer_and_stores_nothing_twice() {
+    let (folder, count) = large_index();
+    let (path, mut search) =
+        (folder.path().join("catalog"), Search::new("*").at(Rank::Correlation));
+    search.with_overview = true;
+    let found = || {
+        let found = Index::open(folder.path()).unwrap().search(&search).unwrap();
+        serde_json::to_string(&found).unwrap()
+    };
+    let (whole, expected) = (fs::read(&path).unwrap(), found());
+    let damage = |step: usize, start: usize| {
+        let mut bytes = whole.clone();
+        bytes
+            .iter_mut()
+            .take(whole.len() - 100_000)
+            .skip(start)
+            .step_by(step)
+            .for_each(|it| *it ^= 1);
+        fs::write(&path, bytes).unwrap();
+    };
+    for eighth in 0..8 {
+        damage(whole.len(), eighth * whole.len() / 16);
+        assert_eq!(found(), expected, "{eighth}");
+    }
+    fs::write(&path, &whole[..whole.len() - 1]).unwrap();
+    assert_eq!(found(), expected);
+
+    damage(1000, 0);
+    assert_eq!(found(), expected);
+    let again = || Writer::open(folder.path()).unwrap().commit((0..count).map(link).collect());
+    assert!(again().unwrap_err().to_string().ends_with("has been removed, so try again"));
+    assert!(again().unwrap().iter().all(|it| *it == Disposition::Duplicate));
+}
+
 #[test]
 fn new_sets_correlate_the_old_events() {
     let (folder, mut writer) = writer("rules = ['k']", &["k=1|j=1", "k=2|j=1", "k=2|j=0", "j=0"]);
