@@ -208,9 +208,11 @@ impl<'a> Records<'a> {
     }
 
     pub(super) fn close_if_full(&mut self, times: usize) -> Result<bool> {
+        // A new column is stored even if it has no value.
+        let width = self.filled.max(self.columns.len().saturating_sub(self.unstaged));
         let full = self.rows >= times * PIECE_ROWS
             || self.bytes >= times * PIECE_BYTES
-            || self.rows * self.filled >= times * PIECE_CELLS;
+            || self.rows * width >= times * PIECE_CELLS;
         let close = full && !self.columns.is_empty();
         if close { self.stage().map(|()| true) } else { Ok(false) }
     }

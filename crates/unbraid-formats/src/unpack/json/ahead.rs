@@ -18,7 +18,7 @@ use crate::unpack::records::Records;
 use crate::{MAX_EMBEDDED_COLUMNS, Problem, ReadOptions, Result, Stager};
 
 /// The first chunk is read alone, since its first line may decide what the file is.
-const FIRST_BYTES: u64 = 1 << 20;
+const FIRST_BYTES: u64 = 64 << 10;
 const CHUNK_BYTES: u64 = 8 << 20;
 
 /// The chunks that wait in all files of this process.
