@@ -236,3 +236,19 @@ fn a_version_or_a_later_export_is_no_tenant() {
         assert!(cases.len() == 300 && cases.iter().all(|orders| orders.len() == 1), "{change}");
     }
 }
+
+#[test]
+fn a_position_in_an_order_is_no_id_however_long_one_order_is() {
+    for longest in [3, 200] {
+        let scratch = shop();
+        let items = |order: i64| if order == 150 { longest } else { 1 + order % 3 };
+        let rows = |days: i64| {
+            let row = |order, item| format!("{order},{item},{}\n", after(order, days));
+            String::from_iter(ORDERS.flat_map(|id| (1..=items(id)).map(move |it| row(id, it))))
+        };
+        scratch.write("db/order_items.csv", &format!("order_id,item_no,packed_at\n{}", rows(3)));
+        scratch.write("db/receipts.csv", &format!("order_id,item_no,signed_at\n{}", rows(5)));
+        let cases = orders_of_cases(&scratch);
+        assert!(cases.len() == 300 && cases.iter().all(|orders| orders.len() == 1), "{longest}");
+    }
+}

@@ -82,6 +82,7 @@ pub fn discover_tables(events: &mut Events, spec: &TableSpec) -> Result<Discover
     let ids = spec.attributes().filter(|&id| spec.column(id).texts.is_empty());
     let searched = Vec::from_iter(ids.filter(|_| !spec.keeps_placeholders));
     let placeholders = forget_placeholders(events, &searched, Known::Ids)?;
+    let spec = &spec.without_positions(events);
     let schema = Schema::new(events, &rows, spec)?;
     let (views, count) = log::rank(events, &rows, &schema)?;
     let references = schema.links.iter().map(|link| DiscoveredKey {

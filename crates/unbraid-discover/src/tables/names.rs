@@ -49,7 +49,8 @@ impl<'a> Names<'a> {
 
     /// The columns such as the `id` of `orders` whose values repeat, as when an export has rows twice, has versions of them,
     /// or counts them for each tenant. Without these, `order_id` would be taken to name some other counter.
-    pub(super) fn repeated_ids(&self) -> Vec<AttributeId> {
+    /// Only those count that `may_be_id`.
+    pub(super) fn repeated_ids(&self, may_be_id: impl Fn(AttributeId) -> bool) -> Vec<AttributeId> {
         let (spec, tables) = (self.spec, || 0..self.tables.len());
         // The one table whose name is the subject, or else ends in it.
         let table_of = |(subject, is_id): &(String, bool)| {
@@ -67,16 +68,16 @@ impl<'a> Names<'a> {
             let is_repeated = |&id: &AttributeId| {
                 let (ColumnHint { cells, distinct, .. }, subject) =
                     (spec.column(id), &self.subjects[id.index()]);
-                // An `item_no` with few values is only a position in an order.
                 (named[id.index()] == Some(table) || subject.0.is_empty() && subject.1)
                     && spec.is_full(id)
-                    && (cells.isqrt().max(2)..*cells).contains(distinct)
+                    && (2..*cells).contains(distinct)
+                    && may_be_id(id)
             };
             Some((table, spec.columns_of(table).find(is_repeated)?))
         });
         let (named, others): (Vec<_>, Vec<_>) =
             repeated.partition(|&(table, _)| tables().any(|other| names(other, table)));
-        // In a history, an `id` with many rows may be that of the record which they are about.
+        // If most rows repeat it, as in a history, an `id` may be that of the record which they are about.
         let others = others.into_iter().filter(|&(table, id)| {
             let ColumnHint { cells, distinct, .. } = *spec.column(id);
             tables().any(|other| names(table, other))

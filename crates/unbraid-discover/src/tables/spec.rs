@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use unbraid_core::cases::RowShape;
+use unbraid_core::cases::{Events, RowShape};
 use unbraid_core::filter::{Candidate, Profile};
 use unbraid_core::{AttributeId, RuleKind};
 
 use super::names::Names;
 use crate::Depth;
+use crate::survey::count;
 
 /// A column is tried as a foreign key to so many others.
 const MAX_PARENTS: usize = 12;
@@ -100,9 +101,7 @@ impl TableSpec {
         for (column, counts) in self.columns.iter_mut().zip(profile.attributes()) {
             (column.cells, column.distinct) = (counts.occurrences, counts.distinct);
         }
-        for id in Names::new(self).repeated_ids() {
-            self.columns[id.index()].is_repeated_id = true;
-        }
+        self.mark_repeated(&Names::new(self).repeated_ids(|_| true));
         let (names, mut overlapping) = (Names::new(self), BTreeSet::new());
         let mut parents = vec![Vec::new(); self.columns.len()];
         let pairs =
@@ -130,6 +129,27 @@ impl TableSpec {
         (self.inclusions, self.overlapping) = (best.map(|parent| parent.2).collect(), overlapping);
     }
 
+    /// The same, if the `events` show which of its repeated ids only number the rows under another, as `item_no` does in an
+    /// order. Such a column is the lesser part of a key: more rows have its commonest value than it has values.
+    pub(super) fn without_positions(&self, events: &Events) -> Self {
+        let is_id = |id: AttributeId| {
+            self.column(id).is_repeated_id && {
+                let counts = count(events.track(id), &mut vec![0; events.distinct()]);
+                counts.iter().all(|&(_, rows)| rows as usize <= counts.len())
+            }
+        };
+        let mut spec = self.clone();
+        spec.mark_repeated(&Names::new(self).repeated_ids(is_id));
+        spec.inclusions.retain(|&(_, key, _)| spec.columns[key.index()].may_be_key());
+        spec
+    }
+
+    fn mark_repeated(&mut self, ids: &[AttributeId]) {
+        for (id, column) in (0..).map(AttributeId).zip(&mut self.columns) {
+            column.is_repeated_id = ids.contains(&id);
+        }
+    }
+
     pub(super) fn column(&self, id: AttributeId) -> &ColumnHint {
         &self.columns[id.index()]
     }
@@ -142,9 +162,11 @@ impl TableSpec {
 
     /// The first column in which each record of a table has a value of its own. Its id comes before the number of a version.
     pub(super) fn first_key(&self, table: usize) -> Option<AttributeId> {
-        let keys =
-            self.columns_of(table).filter(|&id| self.column(id).may_be_key() && self.is_full(id));
-        keys.min_by_key(|&id| !self.column(id).is_repeated_id)
+        self.keys(table).min_by_key(|&id| !self.column(id).is_repeated_id)
+    }
+
+    fn keys(&self, table: usize) -> impl Iterator<Item = AttributeId> {
+        self.columns_of(table).filter(|&id| self.column(id).may_be_key() && self.is_full(id))
     }
 
     pub(super) fn is_full(&self, id: AttributeId) -> bool {
@@ -168,6 +190,7 @@ impl TableSpec {
         let names = Names::new(self);
         for (at, table) in self.tables.iter().enumerate() {
             all.extend(table.key.iter().copied().chain(self.first_key(at)));
+            all.extend(self.keys(at).find(|&id| !self.column(id).is_repeated_id));
             all.extend(table.activity.map(|(id, _)| id));
             all.extend(self.columns_of(at).filter(|&id| names.tables_in(id).next().is_some()));
         }
