@@ -5,9 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::candidate::{Candidate, Shape};
 use crate::form::Form;
 use crate::judge::{Judge, Weighed};
-use crate::parameters::{
-    AS_AN_ID, CLOSE, COVERAGE, COVERAGE_OF_TEXT, HIDDEN_STRANGERS, PRECISE, REGULAR, SLICED,
-};
+use crate::parameters::{AS_AN_ID, CLOSE, COVERAGE, COVERAGE_OF_TEXT, PRECISE, REGULAR, SLICED};
 
 /// Why a rule is not a convincing case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -85,7 +83,8 @@ impl Candidate {
     pub(crate) fn is_coincidence(&self) -> bool {
         let evidence = self.weighed.evidence;
         let strangers = 1.0 - if evidence.once > 0.0 { evidence.once } else { evidence.brief };
-        let error = HIDDEN_STRANGERS.max(self.sample.all_cases().sqrt().recip());
+        // That share is known only as well as the sample shows it, so a few cases kept apart prove no design.
+        let error = (self.sample.sizes.len() as f64).sqrt().recip();
         self.shape() == Shape::Conjunction && 2.0 * (strangers + error) > self.namesakes
     }
 }

@@ -40,8 +40,6 @@ pub(crate) const GIANT: f64 = 100.0;
 pub(crate) const SLICED: f64 = 0.95;
 /// Two counters give their numbers in order, apart from this share of late rows.
 pub(crate) const OVERTAKEN: f64 = 0.05;
-/// The strangers of an AND are taken to be more by this share, or by the error of a small sample, so that a few cases kept apart prove no design.
-pub(crate) const HIDDEN_STRANGERS: f64 = 0.05;
 /// For each pause that a gap cuts, at most this many lie within twice or half its length. A customer comes back at any
 /// time, but an id is not given out again while it may be in use.
 pub(crate) const CLEAR_GAP: f64 = 0.01;
