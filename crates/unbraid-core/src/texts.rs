@@ -10,9 +10,9 @@ use crate::{Error, Result};
 /// The length byte that announces a four-byte length.
 const LONG: u8 = u8::MAX;
 /// A text that is shorter than this is handled as one word.
-const WORD: usize = 16;
+pub(crate) const WORD: usize = 16;
 /// For each such length, the bits of a word that the text takes.
-const MASKS: [u128; WORD] = {
+pub(crate) const MASKS: [u128; WORD] = {
     let (mut masks, mut len) = ([0; WORD], 0);
     while len < WORD {
         masks[len] = (1 << (8 * len)) - 1;
@@ -76,15 +76,30 @@ impl TextWriter {
     #[inline(always)]
     pub(crate) fn push_text(&mut self, text: Text<'_>) {
         match text.onwards.first_chunk() {
-            Some(&word) if text.len < WORD => {
-                let end = self.bytes.len() + 1 + text.len;
-                let word = u128::from_le_bytes(word) << 8 | text.len as u128;
-                self.bytes.extend_from_slice(&word.to_le_bytes());
-                self.bytes.truncate(end);
-                self.len += 1;
-            }
+            Some(&word) if text.len < WORD => self.push_word(u128::from_le_bytes(word), text.len),
             _ => self.push(text.bytes()),
         }
+    }
+
+    /// Appends the first `len` bytes of a word, which are fewer than all.
+    #[inline(always)]
+    pub(crate) fn push_word(&mut self, word: u128, len: usize) {
+        append_word(&mut self.bytes, len as u8, word, len);
+        self.len += 1;
+    }
+
+    /// Appends the text that is `start` and then `rest`.
+    #[inline]
+    pub(crate) fn push_joined(&mut self, start: &[u8], rest: &[u8]) {
+        append_length(&mut self.bytes, start.len() + rest.len());
+        self.bytes.extend_from_slice(start);
+        self.bytes.extend_from_slice(rest);
+        self.len += 1;
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.bytes.clear();
+        self.len = 0;
     }
 
     /// Starts to load the memory that will soon be written. The processor does not foresee that when
@@ -118,13 +133,26 @@ impl TextWriter {
 /// Writes a text behind its length.
 #[inline]
 pub(crate) fn append_text(bytes: &mut Vec<u8>, text: &[u8]) {
-    if text.len() < usize::from(LONG) {
-        bytes.push(text.len() as u8);
+    append_length(bytes, text.len());
+    bytes.extend_from_slice(text);
+}
+
+#[inline]
+fn append_length(bytes: &mut Vec<u8>, len: usize) {
+    if len < usize::from(LONG) {
+        bytes.push(len as u8);
     } else {
         bytes.push(LONG);
-        bytes.extend((text.len() as u32).to_le_bytes());
+        bytes.extend((len as u32).to_le_bytes());
     }
-    bytes.extend_from_slice(text);
+}
+
+/// Writes a `header` and the first `len` bytes of a word, with no branch on that length.
+#[inline(always)]
+pub(crate) fn append_word(bytes: &mut Vec<u8>, header: u8, word: u128, len: usize) {
+    let end = bytes.len() + 1 + len;
+    bytes.extend_from_slice(&(word << 8 | u128::from(header)).to_le_bytes());
+    bytes.truncate(end);
 }
 
 /// One text, with the bytes that follow it, so that a short text can be loaded as a whole word.
@@ -154,6 +182,13 @@ impl<'a> Text<'a> {
             Some(&word) => u128::from_le_bytes(word) & mask,
             None => padded(self.bytes()),
         })
+    }
+
+    /// As [`Self::word`], or else the first bytes of a long text.
+    #[inline(always)]
+    pub(crate) fn head(self) -> u128 {
+        let first = || self.onwards.first_chunk().map_or(0, |&word| u128::from_le_bytes(word));
+        self.word().unwrap_or_else(first)
     }
 }
 

@@ -5,6 +5,7 @@
 //! their [`Tally`]s add up to a [`Profile`] with every distinct count and every overlap. No
 //! pair of columns is ever joined.
 
+mod front;
 mod overlap;
 mod profile;
 mod sets;

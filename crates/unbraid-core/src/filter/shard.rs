@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::front::{FrontCoded, FrontCoder, is_worthwhile};
 use super::tally::{SplitTally, Tag};
 use crate::normalize::{Endings, without_point_zero};
 use crate::receiver::pack;
@@ -28,7 +29,39 @@ pub(super) struct ValueColumn<'a> {
     /// The bytes of all those occurrences.
     pub(super) text: u64,
     #[serde(borrow)]
-    pub(super) values: Texts<'a>,
+    pub(super) values: Packed<'a>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) enum Packed<'a> {
+    Plain(#[serde(borrow)] Texts<'a>),
+    FrontCoded(#[serde(borrow)] FrontCoded<'a>),
+}
+
+/// The values of one column that go to one shard.
+enum Lane {
+    Plain(TextWriter),
+    FrontCoded(FrontCoder),
+}
+
+impl Lane {
+    #[inline(always)]
+    fn push(&mut self, value: Text<'_>) {
+        match self {
+            Self::Plain(texts) => texts.push_text(value),
+            Self::FrontCoded(coder) => coder.push(value),
+        }
+    }
+
+    /// `None` if it is empty.
+    fn finish(self) -> Option<Packed<'static>> {
+        match self {
+            Self::Plain(texts) => (texts.len() > 0).then(|| Packed::Plain(texts.finish())),
+            Self::FrontCoded(coder) => {
+                (!coder.is_empty()).then(|| Packed::FrontCoded(coder.finish()))
+            }
+        }
+    }
 }
 
 /// Divides the values in a batch of `split` among `shards`, and returns the block of each shard
@@ -45,7 +78,11 @@ pub fn shard_values(
     for (column, endings) in columns.iter().zip(&mut endings) {
         // A lane for the plain values of each shard, then one for its values that ended in `.0`.
         let room = column.packed_bytes() / shards * 9 / 8;
-        let lane = |index| TextWriter::with_capacity(if index < shards { room } else { 0 });
+        let is_coded = is_worthwhile((0..column.entries()).filter_map(|entry| column.value(entry)));
+        let lane = |index| match (is_coded, if index < shards { room } else { 0 }) {
+            (true, room) => Lane::FrontCoded(FrontCoder::with_capacity(room)),
+            (false, room) => Lane::Plain(TextWriter::with_capacity(room)),
+        };
         let mut lanes: Vec<_> = (0..2 * shards).map(lane).collect();
         // The occurrences and their bytes, of the same two kinds.
         let (mut plain, mut ending) = ([0; 2], [0; 2]);
@@ -59,14 +96,15 @@ pub fn shard_values(
                 Some(len) => (value.len, first_lane, ending) = (len, shards, add(ending, len)),
                 None => plain = add(plain, value.len),
             }
-            lanes[first_lane + shard_of(value, shards)].push_text(value);
+            lanes[first_lane + shard_of(value, shards)].push(value);
         });
         let mut totals = [plain, ending];
-        for (index, values) in lanes.into_iter().enumerate().filter(|(_, lane)| lane.len() > 0) {
+        for (index, values) in lanes.into_iter().map(Lane::finish).enumerate() {
+            let Some(values) = values else { continue };
             endings.add(Endings::of(index >= shards));
             let tag = Tag::new(column.attribute(), index >= shards);
             let [occurrences, text] = std::mem::take(&mut totals[index / shards]);
-            let column = ValueColumn { tag, occurrences, text, values: values.finish() };
+            let column = ValueColumn { tag, occurrences, text, values };
             blocks[index % shards].columns.push(column);
         }
     }

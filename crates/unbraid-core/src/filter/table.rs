@@ -6,10 +6,10 @@ use rayon::prelude::*;
 
 use super::overlap::Overlaps;
 use super::sets::Sets;
-use super::shard::{ValueBlock, ValueColumn};
+use super::shard::{Packed, ValueBlock, ValueColumn};
 use super::tally::{Counts, Tag, Tally};
 use crate::receiver::{allocated, pack};
-use crate::texts::TextWriter;
+use crate::texts::{TextWriter, Texts};
 use crate::values::{Bucket, Buckets};
 use crate::{MemoryQuota, Receiver, Result};
 
@@ -78,8 +78,14 @@ impl Receiver for ValueTable {
             let counts = self.tally.counts.entry(column.tag).or_default();
             counts.occurrences += column.occurrences;
             counts.text += column.text;
-            self.routes.clear();
-            self.buckets.push(column.tag.0, &column.values, &mut self.routes)?;
+            let mut push = |texts: &Texts<'_>| {
+                self.routes.clear();
+                self.buckets.push(column.tag.0, texts, &mut self.routes)
+            };
+            match &column.values {
+                Packed::Plain(texts) => push(texts)?,
+                Packed::FrontCoded(coded) => coded.decode(|texts| push(&texts.view()))?,
+            }
         }
         let room = &self.room;
         // The other half is for the tables, and for what the allocator keeps of freed pages.
@@ -93,7 +99,7 @@ impl Receiver for ValueTable {
             tag,
             occurrences,
             text,
-            values: values.finish(),
+            values: Packed::Plain(values.finish()),
         };
         let counts = tally.counts.into_iter();
         let totals = pack(&ValueBlock {
