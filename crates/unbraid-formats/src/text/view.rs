@@ -45,6 +45,11 @@ impl<'a> TextView<'a> {
         Some((offsets[row]..offsets[row + 1]).map(move |at| view.item(at as usize)))
     }
 
+    /// The texts of its dictionary, end to end.
+    pub(crate) fn entries(&self) -> &'a [u8] {
+        self.dictionary.value_data()
+    }
+
     /// The number of its values that are not null, and their bytes.
     pub(crate) fn size(&self) -> (usize, usize) {
         let (offsets, keys) = (self.dictionary.value_offsets(), self.keys);

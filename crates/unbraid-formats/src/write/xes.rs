@@ -26,6 +26,7 @@ const HEAD: &str = r#"<?xml version="1.0" encoding="UTF-8"?>
  <extension name="Organizational" prefix="org" uri="http://www.xes-standard.org/org.xesext"/>
  <classifier name="Activity" keys="concept:name"/>
 "#;
+const END: &str = "\"/>\n";
 /// The attributes that those extensions define as strings.
 const STRING_KEYS: [&str; 6] = [
     "concept:name",
@@ -78,91 +79,138 @@ impl EventKey {
 
 /// Each event is its key, the length of its XML, and that XML.
 pub(super) fn run(batch: &RecordBatch, keys: &[EventKey], zone: &Zone) -> Result<Part> {
-    let mut xml = Xml { text: String::new(), zone, replaced: 0 };
-    let (mut columns, mut bytes) = (Vec::new(), Vec::new());
+    let mut xml = Xml { bytes: Vec::new(), zone, replaced: 0 };
+    let (mut columns, mut size) = (Vec::new(), 64 * keys.len());
     for (name, kind, cells) in lines::columns(batch) {
-        xml.escape(name);
         let kind = if STRING_KEYS.contains(&name) { Kind::Text } else { kind };
-        columns.push((std::mem::take(&mut xml.text), kind, cells));
+        let (attribute, (values, text)) =
+            (xml.attribute(name, kind, cells.entries()), cells.size());
+        size += text + values * (attribute.tags[0].len() + END.len() + 8);
+        columns.push((attribute, cells));
     }
+    xml.bytes.reserve(size);
     let mut rows: Vec<_> = keys.iter().zip(0..batch.num_rows()).collect();
     rows.sort_unstable();
     for (key, row) in rows {
-        let [start, end] = if key.is_event() { ["  <event>\n", "  </event>\n"] } else { [""; 2] };
-        xml.text.replace_range(.., start);
-        for (name, kind, cells) in &columns {
+        xml.bytes.put_u32(key.case);
+        xml.bytes.put_i128(key.nanos);
+        xml.bytes.put_u32(key.rank);
+        xml.bytes.put_u8(key.is_uncorrelated.into());
+        xml.bytes.put_u64(0);
+        let start = xml.bytes.len();
+        xml.push(if key.is_event() { "  <event>\n" } else { "" });
+        for (attribute, cells) in &columns {
             if let Some(items) = cells.list(row) {
-                xml.text.extend(["   <list key=\"", name, "\"><values>\n"]);
-                items.flatten().for_each(|item| xml.attribute("    ", name, *kind, item));
-                xml.text.push_str("   </values></list>\n");
+                xml.push(&format!("   <list key=\"{}\"><values>\n", attribute.key));
+                for item in items.flatten() {
+                    xml.push(" ");
+                    xml.value(attribute, item);
+                }
+                xml.push("   </values></list>\n");
             } else if let Some(text) = cells.get(row) {
-                xml.attribute("   ", name, *kind, text);
+                xml.value(attribute, text);
             }
         }
-        xml.text.push_str(end);
-        bytes.put_u32(key.case);
-        bytes.put_i128(key.nanos);
-        bytes.put_u32(key.rank);
-        bytes.put_u8(key.is_uncorrelated.into());
-        bytes.put_u64(xml.text.len() as u64);
-        bytes.extend_from_slice(xml.text.as_bytes());
+        xml.push(if key.is_event() { "  </event>\n" } else { "" });
+        let length = (xml.bytes.len() - start) as u64;
+        xml.bytes[start - size_of::<u64>()..start].copy_from_slice(&length.to_be_bytes());
     }
-    Ok(Part { bytes, replaced: xml.replaced, guarded: 0 })
+    Ok(Part { bytes: xml.bytes, replaced: xml.replaced, guarded: 0 })
+}
+
+/// What all values of a column have in common.
+struct Attribute {
+    /// Escaped.
+    key: String,
+    kind: Kind,
+    /// What comes before a value that is of its kind, and before one that is written as a string.
+    tags: [String; 2],
+    needs_escapes: bool,
 }
 
 struct Xml<'a> {
-    text: String,
+    bytes: Vec<u8>,
     zone: &'a Zone,
     replaced: u64,
 }
 
 impl Xml<'_> {
-    /// The `key` has been escaped. A value that is not of its column's kind is written as a string.
-    fn attribute(&mut self, indent: &str, key: &str, kind: Kind, value: &str) {
-        let time =
-            (kind == Kind::Time).then(|| TimeFormat::YearFirst.parse(value, None, self.zone));
-        let date = time.flatten().map(|time| {
-            // Some readers insist on milliseconds.
-            let whole = time.timestamp_subsec_nanos() == 0;
-            time.to_rfc3339_opts(
-                if whole { SecondsFormat::Millis } else { SecondsFormat::AutoSi },
-                false,
-            )
-        });
+    /// `entries` has the bytes of all its values.
+    fn attribute(&mut self, name: &str, kind: Kind, entries: &[u8]) -> Attribute {
         let element = match kind {
-            Kind::Time if date.is_some() => "date",
-            Kind::Integer if value.parse::<i64>().is_ok() => "int",
-            Kind::Float if value.parse().is_ok_and(f64::is_finite) => "float",
-            Kind::Boolean if ["true", "false"].contains(&value) => "boolean",
+            Kind::Time => "date",
+            Kind::Integer => "int",
+            Kind::Float => "float",
+            Kind::Boolean => "boolean",
             _ => "string",
         };
-        self.text.extend([indent, "<", element, " key=\"", key, "\" value=\""]);
-        self.escape(date.as_deref().unwrap_or(value));
-        self.text.push_str("\"/>\n");
+        let key = self.escaped(name);
+        let tags =
+            [element, "string"].map(|element| format!("   <{element} key=\"{key}\" value=\""));
+        Attribute { key, kind, tags, needs_escapes: needs_escapes(entries) }
+    }
+
+    #[inline]
+    fn push(&mut self, text: &str) {
+        self.bytes.extend_from_slice(text.as_bytes());
+    }
+
+    #[inline]
+    fn value(&mut self, attribute: &Attribute, value: &str) {
+        let is_of_kind = match attribute.kind {
+            Kind::Time => match TimeFormat::YearFirst.parse(value, None, self.zone) {
+                Some(time) => return self.date(attribute, time),
+                None => false,
+            },
+            Kind::Integer => value.parse::<i64>().is_ok(),
+            Kind::Float => value.parse().is_ok_and(f64::is_finite),
+            Kind::Boolean => ["true", "false"].contains(&value),
+            _ => true,
+        };
+        self.push(&attribute.tags[usize::from(!is_of_kind)]);
+        if attribute.needs_escapes && needs_escapes(value.as_bytes()) {
+            let escaped = self.escaped(value);
+            self.push(&escaped);
+        } else {
+            self.push(value);
+        }
+        self.push(END);
+    }
+
+    fn date(&mut self, attribute: &Attribute, time: Time) {
+        // Some readers insist on milliseconds.
+        let is_whole = time.timestamp_subsec_nanos() == 0;
+        let digits = if is_whole { SecondsFormat::Millis } else { SecondsFormat::AutoSi };
+        self.push(&attribute.tags[0]);
+        self.push(&time.to_rfc3339_opts(digits, false));
+        self.push(END);
     }
 
     /// A parser would read a bare tab or line break in an attribute as a space.
-    fn escape(&mut self, text: &str) {
-        // The last byte starts the two characters that XML lacks, among others.
-        let is_special = |byte: u8| matches!(byte, ..b' ' | b'&' | b'<' | b'>' | b'"' | 0xef);
-        if !text.bytes().fold(false, |any, byte| any | is_special(byte)) {
-            return self.text.push_str(text);
-        }
+    fn escaped(&mut self, text: &str) -> String {
+        let mut escaped = String::with_capacity(2 * text.len());
         for c in text.chars() {
             match c {
-                '&' => self.text.push_str("&amp;"),
-                '<' => self.text.push_str("&lt;"),
-                '>' => self.text.push_str("&gt;"),
-                '"' => self.text.push_str("&quot;"),
-                '\t' | '\n' | '\r' => drop(write!(self.text, "&#{};", u32::from(c))),
+                '&' => escaped.push_str("&amp;"),
+                '<' => escaped.push_str("&lt;"),
+                '>' => escaped.push_str("&gt;"),
+                '"' => escaped.push_str("&quot;"),
+                '\t' | '\n' | '\r' => drop(write!(escaped, "&#{};", u32::from(c))),
                 '\0'..' ' | '\u{fffe}' | '\u{ffff}' => {
-                    self.text.push(char::REPLACEMENT_CHARACTER);
+                    escaped.push(char::REPLACEMENT_CHARACTER);
                     self.replaced += 1;
                 }
-                _ => self.text.push(c),
+                _ => escaped.push(c),
             }
         }
+        escaped
     }
+}
+
+fn needs_escapes(text: &[u8]) -> bool {
+    // The last byte starts the two characters that XML lacks, among others.
+    let is_special = |byte: u8| matches!(byte, ..b' ' | b'&' | b'<' | b'>' | b'"' | 0xef);
+    text.iter().fold(false, |any, &byte| any | is_special(byte))
 }
 
 pub(super) async fn merge(parts: &[Location], file: &mut (dyn Write + Send)) -> Result<()> {
