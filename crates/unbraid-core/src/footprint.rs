@@ -26,7 +26,7 @@ const NAMED_VALUE: u64 = 200;
 /// Such a case and its id are each a row of a state, beside the rows that earlier runs have for them.
 const STORED_VALUE: u64 = 400;
 /// Discovery keeps the time of an event, and its cases under several rules.
-const DISCOVERED_EVENT: u64 = 70;
+const DISCOVERED_EVENT: u64 = 80;
 
 /// The sizes of a log's columns.
 #[derive(Clone, Debug)]

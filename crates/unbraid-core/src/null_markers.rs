@@ -29,5 +29,7 @@ pub const NULL_MARKERS: [&str; 23] = [
 
 /// Whether a text is commonly written for a missing value.
 pub fn is_null_marker(text: &str) -> bool {
-    NULL_MARKERS.iter().any(|marker| marker.eq_ignore_ascii_case(text))
+    // Most ids end in a digit, and no marker does.
+    !text.ends_with(|c: char| c.is_ascii_digit())
+        && NULL_MARKERS.iter().any(|marker| marker.eq_ignore_ascii_case(text))
 }

@@ -1,6 +1,6 @@
 //! A rule under consideration.
 
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use foldhash::HashMap;
@@ -41,7 +41,7 @@ pub enum Shape {
 #[derive(Clone, Debug)]
 pub(crate) struct Made {
     rule: CaseRule<AttributeId>,
-    cases: Rc<Cases>,
+    cases: Arc<Cases>,
     shape: Shape,
 }
 
@@ -88,19 +88,19 @@ impl Candidate {
     pub(crate) fn of_rule(
         dataset: &Dataset<'_>,
         rule: CaseRule<AttributeId>,
-        cases: Rc<Cases>,
+        cases: Arc<Cases>,
         shape: Shape,
     ) -> Self {
         let linked = Linked { fingerprint: fingerprint(&cases), cases, terms: Vec::new() };
         Self {
-            made: Some(Made { rule, cases: Rc::clone(&linked.cases), shape }),
+            made: Some(Made { rule, cases: Arc::clone(&linked.cases), shape }),
             ..Self::of_cases(dataset, &linked)
         }
     }
 
-    pub(crate) fn cases(&self, dataset: &Dataset<'_>) -> Result<Rc<Cases>> {
+    pub(crate) fn cases(&self, dataset: &Dataset<'_>) -> Result<Arc<Cases>> {
         if let Some(made) = &self.made {
-            return Ok(Rc::clone(&made.cases));
+            return Ok(Arc::clone(&made.cases));
         }
         let relink = || Ok(dataset.linker.link_with_gap(&self.terms, self.gap)?.cases);
         dataset.linker.kept(self.fingerprint).map_or_else(relink, Ok)

@@ -1,11 +1,13 @@
 //! AND: an id that is unique only within a host, a year or a document.
 
 use foldhash::HashMap;
+use rayon::prelude::*;
 use unbraid_core::{AttributeId, Result, Term};
 
 use crate::candidate::{Candidate, Shape};
 use crate::form::Form;
 use crate::judge::{Judge, Weighed};
+use crate::lanes::in_two_lanes;
 use crate::parameters::{MARGIN, PRECISE};
 use crate::precision::quantile;
 use crate::sample::{SCREEN, Sample};
@@ -31,7 +33,7 @@ pub(crate) fn conjunctions(judge: Judge<'_>, atoms: &[Candidate]) -> Result<Vec<
     let promise = |key: &Candidate| key.sample.linked() * key.sample.all_cases().ln_1p();
     bases.sort_by(|a, b| a.form.cmp(&b.form).then(promise(b).total_cmp(&promise(a))));
     let screened = bases
-        .into_iter()
+        .into_par_iter()
         .take(BASES)
         .filter_map(|base| Some((best_split(judge, base)?, base.form)));
     let mut screened: Vec<_> = screened.collect();
@@ -42,7 +44,7 @@ pub(crate) fn conjunctions(judge: Judge<'_>, atoms: &[Candidate]) -> Result<Vec<
         let term = Term(split.columns.into_iter().map(|id| [id; 2]).collect());
         Ok(Candidate::new(dataset, &[term])?.weighed_by(judge))
     };
-    screened.into_iter().take(PROMOTED).map(promote).collect()
+    in_two_lanes(screened.into_iter().take(PROMOTED), promote)
 }
 
 /// Whether a split could gain enough precision.

@@ -1,7 +1,8 @@
 //! OR: ids that are handed on from step to step.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
+use rayon::prelude::*;
 use unbraid_core::Result;
 use unbraid_core::cases::{Cases, NO_CASE};
 
@@ -10,6 +11,7 @@ use crate::contact::Contact;
 use crate::doubt::Doubt;
 use crate::form::Form;
 use crate::judge::Judge;
+use crate::lanes::in_two_lanes;
 use crate::parameters::{COVERAGE, MARGIN, PRECISE};
 use crate::sample::{FULL, SCREEN, Sample};
 
@@ -40,7 +42,7 @@ struct Unit<'a> {
 /// gives the grown rules, and the candidates that are no mere piece of one.
 pub(crate) fn disjunctions(judge: Judge<'_>, candidates: &[Candidate]) -> Result<Vec<Candidate>> {
     let (mut units, mut grown): (Vec<_>, _) =
-        (candidates.iter().map(Unit::new).collect(), Vec::new());
+        (candidates.par_iter().map(Unit::new).collect(), Vec::new());
     let mut seeds = 0;
     for (at, seed) in candidates.iter().enumerate() {
         if units[at].is_piece || !is_id(seed) || !seed.weighed.is_significant || seeds == SEEDS {
@@ -48,14 +50,15 @@ pub(crate) fn disjunctions(judge: Judge<'_>, candidates: &[Candidate]) -> Result
         }
         seeds += 1;
         let Some((view, cases)) = grow(judge, seed, &units)? else { continue };
-        for unit in &mut units {
+        in_two_lanes(&mut units, |unit| {
             // A rule that convinces does not give way to one that does not.
             let may_yield = view.doubt(judge).is_none() || unit.candidate.doubt(judge).is_some();
             unit.is_piece = unit.is_piece || may_yield && unit.is_piece_of(judge, &view, &cases)?;
             if view.terms.contains(&unit.candidate.terms[0]) {
                 unit.grown = unit.grown.max(view.score());
             }
-        }
+            Ok(())
+        })?;
         grown.push(view);
     }
     grown.extend(units.iter().filter(|unit| !unit.is_piece).map(|unit| unit.candidate.clone()));
@@ -80,7 +83,7 @@ pub(crate) fn union(judge: Judge<'_>, candidates: &[Candidate]) -> Result<Option
         if Contact::new(judge, &other.sample, &cases).shared == 0.0 {
             let mut joined = judge.dataset.linker.link(Some(&cases), &other.terms)?;
             terms.append(&mut joined.terms);
-            (joined.terms, cases) = (terms.clone(), Rc::clone(&joined.cases));
+            (joined.terms, cases) = (terms.clone(), Arc::clone(&joined.cases));
             last = Some(joined);
         }
     }
@@ -143,24 +146,25 @@ fn grow(
     judge: Judge<'_>,
     seed: &Candidate,
     units: &[Unit<'_>],
-) -> Result<Option<(Candidate, Rc<Cases>)>> {
+) -> Result<Option<(Candidate, Arc<Cases>)>> {
     let dataset = judge.dataset;
     let (mut view, mut cases) = (seed.clone(), seed.cases(dataset)?);
     let (mut best_part, mut most_linked, mut failures) = (seed.score(), seed.linked, 0);
     let mut untried: Vec<_> =
         units.iter().filter(|unit| is_id(unit.candidate) && !unit.candidate.has_giant()).collect();
     for _ in 0..TRIALS {
-        let mut options = Vec::new();
-        untried.retain(|&unit| match unit.prospect(judge, &view, &cases) {
-            Prospect::Links { count, clash } => {
-                options.push((clash.max(CLEAN), count, unit));
-                true
-            }
-            prospect => matches!(prospect, Prospect::NotYet),
+        if failures == FAILURES {
+            break;
+        }
+        let prospects = untried.par_iter().map(|&unit| (unit, unit.prospect(judge, &view, &cases)));
+        let open: Vec<_> = prospects.filter(|it| !matches!(it.1, Prospect::Never)).collect();
+        untried = open.iter().map(|it| it.0).collect();
+        let options = open.into_iter().filter_map(|(unit, prospect)| match prospect {
+            Prospect::Links { count, clash } => Some((clash.max(CLEAN), count, unit)),
+            Prospect::Never | Prospect::NotYet => None,
         });
-        let cleanest =
-            options.into_iter().min_by(|a, b| a.0.total_cmp(&b.0).then(b.1.total_cmp(&a.1)));
-        let Some((clash, _, unit)) = cleanest.filter(|_| failures < FAILURES) else { break };
+        let cleanest = options.min_by(|a, b| a.0.total_cmp(&b.0).then(b.1.total_cmp(&a.1)));
+        let Some((clash, _, unit)) = cleanest else { break };
         untried.retain(|&other| !std::ptr::eq(other, unit));
         // A better rule has grown through that unit, and would have taken this seed if it belonged there.
         if unit.grown > view.score() {

@@ -1,6 +1,6 @@
 //! Logs whose events list several objects, as OCEL's do: a case for each object of a leading type.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use unbraid_core::cases::{Attached, Cases, NO_CASE};
 use unbraid_core::{AttributeId, CaseRule, Result, Term};
@@ -41,7 +41,7 @@ pub(crate) fn leading_types(judge: Judge<'_>) -> Result<Vec<Candidate>> {
         }
         if !known.shared.is_empty() || !rule.attached().is_empty() {
             found.push(
-                Candidate::of_rule(dataset, rule, Rc::new(known.cases), Shape::Leading)
+                Candidate::of_rule(dataset, rule, Arc::new(known.cases), Shape::Leading)
                     .weighed_by(judge),
             );
         }

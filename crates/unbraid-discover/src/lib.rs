@@ -35,6 +35,7 @@ mod doubt;
 mod form;
 mod gap;
 mod judge;
+mod lanes;
 mod leading;
 mod linker;
 mod parameters;
@@ -64,6 +65,7 @@ pub use self::doubt::Doubt;
 pub use self::form::Form;
 pub use self::judge::Evidence;
 use self::judge::Judge;
+use self::lanes::in_two_lanes;
 pub use self::parameters::PRECISE;
 pub use self::placeholder::Known;
 use self::rank::Ranked;
@@ -196,7 +198,7 @@ pub fn discover(events: &mut Events, spec: &SearchSpec) -> Result<Discovered> {
     let described = shown.filter(|_| spec.depth > Depth::Sizes);
     let describer = described.map(|activities| Describer::new(dataset, activities));
     Ok(Discovered {
-        views: views.into_iter().map(|ranked| View::new(describer.as_ref(), ranked)).collect(),
+        views: in_two_lanes(views, |ranked| Ok(View::new(describer.as_ref(), ranked)))?,
         activity: shown.map(|activities| activities.attribute),
         by_activity: judge.activities.is_some(),
         placeholders,

@@ -1,8 +1,7 @@
 //! Makes the cases of rule after rule.
 
-use std::cell::RefCell;
 use std::collections::VecDeque;
-use std::rc::Rc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use arrow::datatypes::ToByteSlice;
@@ -16,13 +15,14 @@ const KEPT: usize = 6;
 
 pub(crate) struct Linker<'a> {
     events: &'a Events,
-    scratch: RefCell<Holders>,
+    /// Those that no lane is using.
+    scratch: Mutex<Vec<Holders>>,
     /// Each with its fingerprint.
-    latest: RefCell<VecDeque<(u64, Rc<Cases>)>>,
+    latest: Mutex<VecDeque<(u64, Arc<Cases>)>>,
 }
 
 pub(crate) struct Linked {
-    pub(crate) cases: Rc<Cases>,
+    pub(crate) cases: Arc<Cases>,
     /// Equal for equal cases.
     pub(crate) fingerprint: u64,
     /// The terms that changed any case.
@@ -31,7 +31,7 @@ pub(crate) struct Linked {
 
 impl<'a> Linker<'a> {
     pub(crate) fn new(events: &'a Events) -> Self {
-        Self { events, scratch: RefCell::default(), latest: RefCell::default() }
+        Self { events, scratch: Mutex::default(), latest: Mutex::default() }
     }
 
     /// Adds `terms` to the cases `before`, or makes theirs alone.
@@ -40,15 +40,27 @@ impl<'a> Linker<'a> {
         before: Option<&Cases>,
         terms: &[Term<AttributeId>],
     ) -> Result<Linked> {
-        let mut forest =
-            before.map_or_else(|| Forest::new(self.events.count()), |cases| cases.clone().into());
-        let mut needed = Vec::new();
-        for term in terms {
-            if forest.add(self.events, term, &mut self.scratch.borrow_mut())? {
-                needed.push(term.clone());
+        let (mut holders, mut needed) =
+            (locked(&self.scratch).pop().unwrap_or_default(), Vec::new());
+        let keyed = match (before, terms) {
+            (None, [term]) => holders.cases_of_key(self.events, term)?,
+            _ => None,
+        };
+        let cases = if let Some(cases) = keyed {
+            needed.extend_from_slice(terms);
+            cases
+        } else {
+            let mut forest =
+                before.map_or_else(|| Forest::new(self.events.count()), |it| it.clone().into());
+            for term in terms {
+                if forest.add(self.events, term, &mut holders)? {
+                    needed.push(term.clone());
+                }
             }
-        }
-        Ok(self.keep(forest.into_cases(), needed))
+            forest.into_cases()
+        };
+        locked(&self.scratch).push(holders);
+        Ok(self.keep(cases, needed))
     }
 
     /// The cases of `terms`, each split wherever more than `gap` passes with no event.
@@ -61,26 +73,29 @@ impl<'a> Linker<'a> {
     }
 
     fn keep(&self, cases: Cases, terms: Vec<Term<AttributeId>>) -> Linked {
-        let cases = Rc::new(cases);
+        let cases = Arc::new(cases);
         let fingerprint = fingerprint(&cases);
-        let mut latest = self.latest.borrow_mut();
+        let mut latest = locked(&self.latest);
         latest.retain(|kept| kept.0 != fingerprint);
         latest.truncate(KEPT - 1);
-        latest.push_front((fingerprint, Rc::clone(&cases)));
+        latest.push_front((fingerprint, Arc::clone(&cases)));
         Linked { cases, fingerprint, terms }
     }
 
     /// The cases that gave this fingerprint, if they are still kept.
-    pub(crate) fn kept(&self, fingerprint: u64) -> Option<Rc<Cases>> {
-        self.latest
-            .borrow()
+    pub(crate) fn kept(&self, fingerprint: u64) -> Option<Arc<Cases>> {
+        locked(&self.latest)
             .iter()
             .find(|kept| kept.0 == fingerprint)
-            .map(|kept| Rc::clone(&kept.1))
+            .map(|kept| Arc::clone(&kept.1))
     }
 }
 
 /// Equal for equal cases.
 pub(crate) fn fingerprint(cases: &Cases) -> u64 {
     xxh3_64(cases.0.to_byte_slice())
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

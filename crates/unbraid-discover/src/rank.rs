@@ -1,7 +1,8 @@
 //! From the rules that are left to a short list of distinct views.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
+use rayon::prelude::*;
 use unbraid_core::Result;
 use unbraid_core::cases::Cases;
 
@@ -9,6 +10,7 @@ use crate::candidate::{Candidate, Shape};
 use crate::contact::{Contact, are_periods, spacing};
 use crate::doubt::Doubt;
 use crate::judge::{Evidence, Judge};
+use crate::lanes::in_two_lanes;
 use crate::parameters::{
     AS_AN_ID, FEW_PARTS, OWN_VIEW, PRECISE, SAME_CASES, SAME_EVENTS, WHOLE, WHOLE_ROW,
 };
@@ -21,7 +23,7 @@ const WITH_NEAR_MISSES: usize = 4;
 
 pub(crate) struct Ranked {
     pub(crate) candidate: Candidate,
-    pub(crate) cases: Rc<Cases>,
+    pub(crate) cases: Arc<Cases>,
     pub(crate) doubt: Option<Doubt>,
     pub(crate) is_rival: bool,
     /// The positions of the views that it nests inside.
@@ -50,13 +52,12 @@ pub(crate) fn rank(judge: Judge<'_>, candidates: &[Candidate]) -> Result<Vec<Ran
     let convincing = all.partition_point(|entry| entry.0.is_none());
     all.truncate((convincing + 1).clamp(WITH_NEAR_MISSES, LISTED));
 
-    let mut views = Vec::new();
-    for (doubt, candidate) in all {
+    let views = in_two_lanes(all, |(doubt, candidate)| {
         let (candidate, cases) = (candidate.clone(), candidate.cases(judge.dataset)?);
-        views.push(Ranked { candidate, cases, doubt, is_rival: false, inside: Vec::new() });
-    }
+        Ok(Ranked { candidate, cases, doubt, is_rival: false, inside: Vec::new() })
+    })?;
     let samples: Vec<_> = views.iter().map(|view| view.candidate.sample.part(SCREEN)).collect();
-    let contacts = (samples.iter())
+    let contacts = (samples.par_iter())
         .map(|a| views.iter().map(|b| Contact::new(judge, a, &b.cases)).collect())
         .collect();
     let mut ranking = Ranking { views, contacts };

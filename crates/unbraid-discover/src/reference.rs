@@ -2,6 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 use prefetch_index::prefetch_index;
+use rayon::prelude::*;
 use unbraid_core::Term;
 use unbraid_core::bits::{AHEAD, BitSet};
 use unbraid_core::cases::{Cell, Sides};
@@ -13,6 +14,7 @@ use crate::counters::{Pace, pace};
 use crate::dataset::Dataset;
 use crate::form::Form;
 use crate::judge::Judge;
+use crate::lanes::in_two_lanes;
 use crate::parameters::MARGIN;
 use crate::random::{Random, lot};
 use crate::sample::SCREEN;
@@ -45,27 +47,66 @@ pub(crate) fn references(
     judge: Judge<'_>,
     pairs: &[(Rule, u64)],
 ) -> Result<(Vec<Reference>, Vec<Rule>)> {
-    let (dataset, mut found, mut by_chance) = (judge.dataset, Vec::<Reference>::new(), Vec::new());
-    for &(rule, shared) in pairs {
-        let columns = [rule.left(), rule.right()];
+    let (mut found, mut by_chance) = (Vec::<Reference>::new(), Vec::new());
+    let is_open = |found: &[Reference], rule: Rule| {
+        let uses = |id| found.iter().filter(|reference| reference.columns.contains(&id)).count();
+        rule.attributes().any(|id| uses(id) < PER_COLUMN)
+    };
+    let mut rest = pairs.iter().copied();
+    loop {
+        let open = Vec::from_iter(rest.by_ref().filter(|pair| is_open(&found, pair.0)).take(2));
+        if open.is_empty() {
+            break;
+        }
+        let try_out = |(rule, shared)| Ok((rule, Trial::new(judge, rule, shared)?));
+        for (rule, trial) in in_two_lanes(open, try_out)? {
+            match trial {
+                _ if !is_open(&found, rule) => {}
+                Trial::Passed(reference) => found.push(reference),
+                Trial::ByChance => by_chance.push(rule),
+                Trial::Failed => {}
+            }
+        }
+    }
+    // The nth parcel is seldom of the nth order, if a parcel names its order and those come in another order.
+    let named = found
+        .iter()
+        .filter(|reference| reference.pace == Some(Pace::Shuffled))
+        .flat_map(|reference| reference.columns);
+    let named: HashSet<_> = named.collect();
+    found.retain(|reference| {
+        reference.pace != Some(Pace::Steady)
+            || !reference.columns.iter().any(|id| named.contains(id))
+    });
+    Ok((found, by_chance))
+}
+
+/// What a pair of columns turns out to be.
+enum Trial {
+    Passed(Reference),
+    /// Their integers seem to overlap by chance.
+    ByChance,
+    Failed,
+}
+
+impl Trial {
+    /// They have so many values in common.
+    fn new(judge: Judge<'_>, rule: Rule, shared: u64) -> Result<Self> {
+        let (dataset, columns) = (judge.dataset, [rule.left(), rule.right()]);
         let mut traits = columns.map(|id| dataset.columns[&id]);
         traits.sort_by_key(|column| column.distinct);
         let [fewer, more] = traits;
-        let is_served = |id| {
-            found.iter().filter(|reference| reference.columns.contains(id)).count() >= PER_COLUMN
-        };
-        if columns.iter().all(is_served)
-            || traits.iter().any(|column| column.form != Form::Id || column.distinct < 2)
+        if traits.iter().any(|column| column.form != Form::Id || column.distinct < 2)
             || (fewer.cells + more.cells) / more.distinct > MOST_EVENTS
         {
-            continue;
+            return Ok(Self::Failed);
         }
         let contained = shared as f64 / fewer.distinct as f64;
         let points = contained >= 0.8 && traits.iter().any(|column| column.is_unique());
         let mut reference =
             Reference { columns, meetings: meetings(dataset, columns)?, points, pace: None };
         if reference.is_copy() {
-            continue;
+            return Ok(Self::Failed);
         }
         let spreads = fewer.spread.zip(more.spread);
         if spreads.map_or(fewer.is_short, |(_, it)| contained < 3.0 * it.density(more.distinct)) {
@@ -82,23 +123,11 @@ pub(crate) fn references(
             if !(is_timed || is_unordered || reference.tells_activity(judge))
                 || reference.pace == Some(Pace::Drifting)
             {
-                by_chance.push(rule);
-                continue;
+                return Ok(Self::ByChance);
             }
         }
-        found.push(reference);
+        Ok(Self::Passed(reference))
     }
-    // The nth parcel is seldom of the nth order, if a parcel names its order and those come in another order.
-    let named = found
-        .iter()
-        .filter(|reference| reference.pace == Some(Pace::Shuffled))
-        .flat_map(|reference| reference.columns);
-    let named: HashSet<_> = named.collect();
-    found.retain(|reference| {
-        reference.pace != Some(Pace::Steady)
-            || !reference.columns.iter().any(|id| named.contains(id))
-    });
-    Ok((found, by_chance))
 }
 
 fn meetings(dataset: &Dataset<'_>, columns: [AttributeId; 2]) -> Result<Vec<[Vec<u32>; 2]>> {
@@ -250,7 +279,8 @@ pub(crate) fn tuples(
         let both_ways =
             pairs.iter().flat_map(|(it, _)| [[it.left(), it.right()], [it.right(), it.left()]]);
         let qualifiers = dataset.columns.keys().map(|&id| [id; 2]).chain(both_ways);
-        let qualifiers = qualifiers.filter(|pair| pair.iter().all(fits));
+        let qualifiers =
+            Vec::from_iter(qualifiers.filter(|pair| pair.iter().all(fits))).into_par_iter();
         let mut promising: Vec<_> =
             qualifiers.filter_map(|pair| Some((reference.promise(dataset, pair)?, pair))).collect();
         promising.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -260,9 +290,11 @@ pub(crate) fn tuples(
         }
         let whole = Candidate::new(dataset, &with_keys(vec![reference.columns]))?.weighed_by(judge);
         let mut best: Option<Candidate> = None;
-        for (_, qualifier) in promising.into_iter().take(PROMOTED) {
+        let qualified = |(_, qualifier)| {
             let terms = with_keys(vec![reference.columns, qualifier]);
-            let candidate = Candidate::new(dataset, &terms)?.weighed_by(judge);
+            Ok(Candidate::new(dataset, &terms)?.weighed_by(judge))
+        };
+        for candidate in in_two_lanes(promising.into_iter().take(PROMOTED), qualified)? {
             let gains = candidate.score() > MARGIN * whole.score()
                 || candidate.weighed.strictly_once > MARGIN * whole.weighed.strictly_once;
             if gains && best.as_ref().is_none_or(|best| candidate.score() > MARGIN * best.score()) {

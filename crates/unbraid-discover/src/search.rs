@@ -2,6 +2,7 @@
 
 use std::cell::LazyCell;
 
+use rayon::prelude::*;
 use unbraid_core::{AttributeId, Result, Rule, Term};
 
 use crate::activity::Activities;
@@ -11,6 +12,7 @@ use crate::dataset::Dataset;
 use crate::disjunction::{disjunctions, union};
 use crate::gap::with_gaps;
 use crate::judge::Judge;
+use crate::lanes::in_two_lanes;
 use crate::leading::leading_types;
 use crate::parameters::{BETTER_ACTIVITY, LIKE_ACTIVITY, REGULAR};
 use crate::reference::{Reference, references, tuples};
@@ -59,7 +61,7 @@ impl<'a> Search<'a> {
         spec: &'a SearchSpec,
     ) -> Result<Self> {
         let (references, by_chance) = references(judge, &spec.pairs)?;
-        let (mut atoms, rarest) =
+        let (mut keys, rarest) =
             (Vec::new(), judge.activities.map_or(u64::MAX, |activities| activities.rarest));
         for (&id, column) in &dataset.columns {
             // Two cases cannot convince, and are worth showing only in a small log.
@@ -69,12 +71,11 @@ impl<'a> Search<'a> {
                 && rarest > 2 * column.distinct
                 && !has_its_time(dataset, id);
             if (fewest..column.cells).contains(&column.distinct) && !is_hopeless {
-                atoms.push(Candidate::new(dataset, &[Term(vec![[id; 2]])])?);
+                keys.push(Term(vec![[id; 2]]));
             }
         }
-        for reference in &references {
-            atoms.push(reference.candidate(dataset)?);
-        }
+        let mut atoms = in_two_lanes(keys, |key| Candidate::new(dataset, &[key]))?;
+        atoms.extend(in_two_lanes(&references, |reference| reference.candidate(dataset))?);
         Ok(Self { dataset, spec, references, atoms: merge_equal(dataset, atoms), by_chance })
     }
 
@@ -135,7 +136,8 @@ impl<'a> Search<'a> {
         witnesses.sort_by(|a, b| b.sample.all_cases().total_cmp(&a.sample.all_cases()));
         let (judge, mut saving, mut convinces) =
             (Judge { dataset: self.dataset, activities: Some(&activities) }, 0.0, false);
-        for witness in witnesses.into_iter().take(WITNESSES).map(|atom| atom.screened(judge)) {
+        let screened = witnesses.into_par_iter().take(WITNESSES).map(|atom| atom.screened(judge));
+        for witness in screened.collect::<Vec<_>>() {
             if witness.weighed.is_significant {
                 saving = witness.weighed.saving.max(saving);
                 convinces |= witness.doubt(judge).is_none();
@@ -153,7 +155,7 @@ impl<'a> Search<'a> {
     pub(crate) fn outcome(&self, activities: Option<&Activities>) -> Result<Outcome> {
         let judge = Judge { dataset: self.dataset, activities };
         let mut units: Vec<_> =
-            self.atoms.iter().map(|atom| atom.clone().weighed_by(judge)).collect();
+            self.atoms.par_iter().map(|atom| atom.clone().weighed_by(judge)).collect();
         let key = |unit: &Candidate, column| Key {
             column,
             score: unit.score(),

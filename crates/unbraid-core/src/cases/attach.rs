@@ -98,7 +98,7 @@ impl Attached {
         let is_free = self.free();
         let is_lone =
             |&event: &u32| is_free(event) && terms.iter().any(|term| has_side(event, term));
-        let lone = Vec::from_iter((0..self.cases.0.len() as u32).filter(is_lone));
+        let lone: Vec<_> = (0..self.cases.0.len() as u32).into_par_iter().filter(is_lone).collect();
         drop(is_free);
         lone.into_iter().for_each(|event| self.cases.0[event as usize] = event);
     }
@@ -136,7 +136,7 @@ fn distinct(pairs: impl Iterator<Item = [u32; 2]>, most: usize) -> Result<Vec<[u
     if pairs.len() > most {
         return Err(Error::TooManyCopies(most));
     }
-    pairs.par_sort_unstable();
+    pairs.par_sort_unstable_by_key(|&[a, b]| u64::from(a) << 32 | u64::from(b));
     pairs.dedup();
     Ok(pairs)
 }

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::texts::TextWriter;
 use crate::values::{ValueId, Values};
-use crate::verify::C2mb;
+use crate::verify::{C2mb, Cells};
 use crate::{AttributeId, CaseRule, Error, Result, Term};
 
 /// What a [`CaseBuffer`](super::CaseBuffer) received.
@@ -34,7 +34,7 @@ impl Events {
         let (values, columns) = cells.take_parts(true)?;
         let (tracks, splits, micros, tally) = Default::default();
         let mut events = Self { values, tracks, splits, micros, tally };
-        let mut first_event = BTreeMap::new();
+        let (mut first_event, mut micros) = (BTreeMap::new(), Vec::new());
         for (position, Batch { rows, times }) in batches {
             let start = events.count();
             first_event.insert(u64::from(position), start as u64);
@@ -42,23 +42,31 @@ impl Events {
                 Some((split, range)) if *split == position.split => range.end += rows as usize,
                 _ => events.splits.push((position.split, start..start + rows as usize)),
             }
-            events.micros.extend(times.micros);
+            micros.push(times.micros);
             events.tally.add(times.tally);
         }
         if events.count() >= NO_CASE as usize {
             return Err(Error::Capacity("events"));
         }
-        if events.micros.len() == events.count() {
-            for time in events.tally.second_pass().0 {
-                events.micros[time.event as usize] = time.instants[1];
-            }
-        }
-        for (attribute, mut batches) in columns {
+        let track = |(attribute, mut batches): (AttributeId, Vec<Cells>)| {
             for cells in &mut batches {
                 cells.first_event =
                     *first_event.get(&cells.first_event).ok_or(Error::DamagedBlock)?;
             }
-            events.tracks.insert(attribute, EventColumn::new(batches, events.count())?);
+            Ok((attribute, EventColumn::new(batches, events.count())?))
+        };
+        let join = || {
+            let mut all = Vec::with_capacity(micros.iter().map(Vec::len).sum());
+            micros.into_iter().for_each(|batch| all.extend(batch));
+            all
+        };
+        let (micros, tracks) =
+            rayon::join(join, || columns.into_iter().map(track).collect::<Result<_>>());
+        (events.micros, events.tracks) = (micros, tracks?);
+        if events.micros.len() == events.count() {
+            for time in events.tally.second_pass().0 {
+                events.micros[time.event as usize] = time.instants[1];
+            }
         }
         Ok(events)
     }
@@ -75,6 +83,11 @@ impl Events {
     /// Gives some events, which come in ascending order, a value each in an attribute.
     pub fn set(&mut self, attribute: AttributeId, cells: impl Iterator<Item = Cell>) {
         self.tracks.insert(attribute, EventColumn::of_cells(cells, self.count()));
+    }
+
+    /// Gives every event its value in an attribute.
+    pub fn set_all(&mut self, attribute: AttributeId, values: Vec<u32>) {
+        self.tracks.insert(attribute, EventColumn::full(values));
     }
 
     pub(super) fn take_micros(&mut self) -> Vec<i64> {
@@ -204,8 +217,9 @@ impl Events {
     }
 
     /// The values, in any attribute, whose text is `wanted`.
-    pub fn values_where(&self, wanted: impl Fn(&[u8]) -> bool) -> impl Iterator<Item = u32> {
-        self.values.iter().filter(move |(_, text)| wanted(text)).map(|(id, _)| id.0)
+    pub fn values_where(&self, wanted: impl Fn(&[u8]) -> bool + Sync) -> impl Iterator<Item = u32> {
+        let values = self.values.par_iter().filter(|(_, text)| wanted(text));
+        values.map(|(id, _)| id.0).collect::<Vec<_>>().into_iter()
     }
 
     /// The text of every value, in order.

@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use prefetch_index::prefetch_index;
 use rayon::prelude::*;
 
-use super::{Cases, Cell, EventColumn, Events};
+use super::{Cases, Cell, EventColumn, Events, NO_CASE};
 use crate::bits::{AHEAD, BitSet};
 use crate::case_rule::Term;
 use crate::components::Components;
@@ -131,6 +131,35 @@ fn extend_tuples(
 pub struct Holders(Vec<AtomicU32>);
 
 impl Holders {
+    /// The cases of `term` alone, if it is a key that some events have, and none twice. That takes no forest.
+    pub fn cases_of_key(
+        &mut self,
+        events: &Events,
+        term: &Term<AttributeId>,
+    ) -> Result<Option<Cases>> {
+        crate::Cancellation::check()?;
+        let track = events.track(term.0[0][0]);
+        if !term.is_key() || term.0.len() > 1 || track.is_list() || track.values().is_empty() {
+            return Ok(None);
+        }
+        let (sides, mut cases) = (Sides::new(events, term)?, vec![NO_CASE; events.count()]);
+        self.fit(&sides);
+        sides.for_each_linking(|_, cells| {
+            for (at, &Cell { event, value }) in cells.iter().enumerate() {
+                cells.get(at + AHEAD).inspect(|cell| prefetch_index(&self.0, cell.value as usize));
+                let first = self.0[value as usize].get_mut();
+                *first = event.min(*first);
+                cases[event as usize] = *first;
+            }
+        });
+        self.clear(&sides);
+        Ok(Some(Cases(cases)))
+    }
+
+    fn fit(&mut self, sides: &Sides<'_>) {
+        self.0.resize_with(self.0.len().max(sides.values), || NOBODY.into());
+    }
+
     /// Replaces `edges` by one from each cell to the holder of its value, unless it becomes that.
     fn link(&self, cells: &[Cell], edges: &mut Vec<[u32; 2]>) {
         edges.clear();
@@ -181,7 +210,7 @@ impl Forest {
     ) -> Result<bool> {
         crate::Cancellation::check()?;
         let sides = Sides::new(events, term)?;
-        holders.0.resize_with(holders.0.len().max(sides.values), || NOBODY.into());
+        holders.fit(&sides);
         let mut changed = false;
         sides.tracks.iter().for_each(|track| changed |= self.0.mark(track.present()));
         for track in &sides.tracks {

@@ -110,9 +110,12 @@ impl Rows {
     /// The earliest time of each row.
     pub fn first_times(&self) -> Vec<i64> {
         let first = |span, row| self.times(span, row).iter().copied().min().unwrap_or(NO_TIME);
-        let all =
-            self.spans.iter().flat_map(|span| span.rows.clone().map(move |row| first(span, row)));
-        all.collect()
+        let mut all =
+            Vec::with_capacity(self.spans.last().map_or(0, |span| span.rows.end as usize));
+        self.spans
+            .iter()
+            .for_each(|span| all.extend(span.rows.clone().map(|row| first(span, row))));
+        all
     }
 }
 
@@ -120,7 +123,8 @@ impl Events {
     /// Each event on the second side of `term` whose value the first side has, and the first event that has it there.
     pub fn parents(&self, term: &Term<AttributeId>) -> Result<Vec<[u32; 2]>> {
         let sides = Sides::new(self, term)?;
-        let (mut holders, mut pairs) = (vec![u32::MAX; sides.values()], Vec::new());
+        let cells = sides.tracks().last().map_or(0, |track| track.values().len());
+        let (mut holders, mut pairs) = (vec![u32::MAX; sides.values()], Vec::with_capacity(cells));
         sides.for_each_linking(|side, cells| match side {
             0 => cells.iter().for_each(|cell| {
                 let holder = &mut holders[cell.value as usize];

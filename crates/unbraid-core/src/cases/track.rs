@@ -68,6 +68,13 @@ impl EventColumn {
         Self { present: RankedSet::new(present), values, starts: None }
     }
 
+    /// With one value for each event.
+    pub(super) fn full(values: Vec<u32>) -> Self {
+        let mut present = vec![u64::MAX; values.len() / 64];
+        present.extend([(1 << (values.len() % 64)) - 1, 0]);
+        Self { present: RankedSet::new(present), values, starts: None }
+    }
+
     /// Whether an event may have several values.
     pub fn is_list(&self) -> bool {
         self.starts.is_some()

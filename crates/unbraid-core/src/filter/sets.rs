@@ -51,6 +51,7 @@ impl Sets {
 
     pub(super) fn add(mut self, bucket: Bucket, room: &MemoryQuota) -> Result<Self> {
         let mut ids = Vec::new();
+        self.interner.expect(bucket.len());
         bucket.drain(room, |page| {
             self.interner.intern(&page.texts(), &mut ids)?;
             for (tag, run) in page.runs() {

@@ -79,6 +79,13 @@ impl Interner {
         self.len = 0;
     }
 
+    /// Before its first value, skips the growth that so many texts are likely to cause while it is small.
+    pub(crate) fn expect(&mut self, texts: usize) {
+        if self.slots.is_empty() {
+            self.resize((4 * texts).next_power_of_two().clamp(MIN_SLOTS, 2 * SPARSE_SLOTS));
+        }
+    }
+
     /// Replaces the contents of `ids` with the id of each text.
     pub(crate) fn intern(&mut self, texts: &Texts<'_>, ids: &mut Vec<ValueId>) -> Result<()> {
         ids.resize(texts.len(), ValueId::default());
@@ -196,7 +203,11 @@ impl Interner {
         if self.slots.len() as u64 >= 1 << 32 {
             return Err(Error::Capacity("distinct values"));
         }
-        let len = MIN_SLOTS.max(2 * self.slots.len());
+        self.resize(MIN_SLOTS.max(2 * self.slots.len()));
+        Ok(())
+    }
+
+    fn resize(&mut self, len: usize) {
         self.capacity = if len <= SPARSE_SLOTS { len / 4 } else { len / 4 * 3 };
         for slot in std::mem::replace(&mut self.slots, vec![Slot::default(); len]) {
             if slot.tail != 0 {
@@ -207,7 +218,6 @@ impl Interner {
                 self.slots[at] = slot;
             }
         }
-        Ok(())
     }
 }
 

@@ -50,6 +50,7 @@ impl Known {
         let (mut ids, mut distinct, mut repeated) = (Vec::new(), Bucket::default(), self.distinct);
         self.ids.reserve_exact(bucket.len() - repeated);
         interner.clear();
+        interner.expect(bucket.len());
         bucket.drain(room, |page| {
             let mut next = interner.len();
             interner.intern(&page.texts(), &mut ids)?;
@@ -209,7 +210,12 @@ impl Values {
     pub(crate) fn intern(&mut self, texts: &TextWriter) -> Result<Vec<ValueId>> {
         let (mut asked, mut places) = (Interner::default(), Vec::new());
         asked.intern(&texts.view(), &mut places)?;
-        let found = self.par_iter().filter_map(|(id, text)| Some((asked.find(text)?, id)));
+        // The first byte and the length rule out most values, and cost no hash.
+        let (mut lengths, bit) = ([0u64; 256], |text: &[u8]| 1 << (text.len() % 64));
+        texts.iter().for_each(|text| lengths[usize::from(text[0])] |= bit(text));
+        let found = (self.par_iter())
+            .filter(|(_, text)| lengths[usize::from(text[0])] & bit(text) != 0)
+            .filter_map(|(id, text)| Some((asked.find(text)?, id)));
         let mut ids = vec![None; asked.len()];
         found.collect::<Vec<_>>().into_iter().for_each(|(place, id)| ids[place.index()] = Some(id));
         let mut new = Bucket::default();

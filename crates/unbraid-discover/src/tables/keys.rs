@@ -14,6 +14,7 @@ use super::names::Names;
 use super::proposal::{CONTAINED, Proposal, Proposer};
 use super::spec::{ForeignKey, TableSpec};
 use super::tenants::{repeats, tenant};
+use crate::lanes::in_two_lanes;
 use crate::parameters::{COMPARED_VALUES, NAMED, SURE, UNNAMED};
 use crate::precision::quantile;
 
@@ -92,10 +93,16 @@ impl<'a> Schema<'a> {
             let known =
                 std::mem::take(&mut schema.links).into_iter().map(|link| (link.key.clone(), link));
             let mut known = std::collections::BTreeMap::from_iter(known);
+            let mut new = Vec::new();
+            for Weighed { proposal, .. } in &chosen {
+                if !known.contains_key(&proposal.key) {
+                    new.push((*proposal, schema.term(events, rows, &proposal.key)?));
+                }
+            }
+            let new = in_two_lanes(new, |(proposal, term)| schema.link(events, proposal, term))?;
+            known.extend(new.into_iter().map(|link| (link.key.clone(), link)));
             for Weighed { proposal, lags } in chosen {
-                let link = known
-                    .remove(&proposal.key)
-                    .map_or_else(|| schema.link(events, rows, proposal), Ok)?;
+                let Some(link) = known.remove(&proposal.key) else { continue };
                 schema.links.extend((!link.pairs.is_empty()).then_some(Link { lags, ..link }));
             }
             schema.links.sort_by_key(|link| Reverse(link.pairs.len()));
@@ -137,9 +144,14 @@ impl<'a> Schema<'a> {
         others.into_iter().map(Lags::new).fold(Lags::new(first), better)
     }
 
-    fn link(&mut self, events: &mut Events, rows: &Rows, proposal: &Proposal) -> Result<Link> {
-        let key = &proposal.key;
-        let (child, parent) = (self.table_of(&key.child), self.table_of(&key.parent));
+    /// The term of a foreign key, and the cells to which it applies.
+    fn term(
+        &mut self,
+        events: &mut Events,
+        rows: &Rows,
+        key: &ForeignKey,
+    ) -> Result<(Term<AttributeId>, usize)> {
+        let parent = self.table_of(&key.parent);
         let mut term = Term(key.parent.iter().zip(&key.child).map(|(&a, &b)| [a, b]).collect());
         let mut cells = events.track(key.child[0]).values().len();
         if let Some((column, text)) = &key.when {
@@ -150,6 +162,17 @@ impl<'a> Schema<'a> {
             term.0.push([literal, *column]);
             cells = events.track(*column).values().iter().filter(|&&own| own == value).count();
         }
+        Ok((term, cells))
+    }
+
+    fn link(
+        &self,
+        events: &Events,
+        proposal: &Proposal,
+        (term, cells): (Term<AttributeId>, usize),
+    ) -> Result<Link> {
+        let key = &proposal.key;
+        let (child, parent) = (self.table_of(&key.child), self.table_of(&key.parent));
         let mut pairs = events.parents(&term)?;
         let orphans = cells.saturating_sub(pairs.len()) as u64;
         let mut missing = HashSet::default();

@@ -1,11 +1,11 @@
 //! The events that rows give, and the ranking of the roots by those.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use rayon::prelude::*;
 use unbraid_common::names::endings;
-use unbraid_core::cases::{Cases, Cell, Events, NO_CASE, NO_TIME, Rows};
+use unbraid_core::cases::{Cases, Events, NO_CASE, NO_TIME, Rows, Span};
 use unbraid_core::{AttributeId, Cancellation, Result};
 
 use super::RootView;
@@ -16,6 +16,7 @@ use crate::candidate::{Candidate, Shape};
 use crate::commonest::Describer;
 use crate::dataset::Dataset;
 use crate::judge::Judge;
+use crate::lanes::in_two_lanes;
 use crate::rank::{self, LISTED, Ranked};
 use crate::{Depth, View};
 
@@ -35,7 +36,7 @@ pub(super) fn rank(
     let judge = Judge { dataset, activities: Some(&activities) };
     let weigh = |root: &Root, cases: Cases| {
         let mut candidate =
-            Candidate::of_rule(dataset, root.rule.clone(), Rc::new(cases), Shape::Root);
+            Candidate::of_rule(dataset, root.rule.clone(), Arc::new(cases), Shape::Root);
         let sizes =
             log.sizes.iter().enumerate().filter(|(table, _)| root.competes_for(schema, *table));
         (candidate.is_batch, candidate.among) =
@@ -55,14 +56,13 @@ pub(super) fn rank(
     };
 
     let (mut best, mut seen) = (Vec::<(Candidate, Root)>::new(), Vec::new());
-    for some in tables.chunks(rayon::current_num_threads()) {
+    for some in tables.chunks(LISTED / 2) {
         Cancellation::check()?;
-        let grown: Vec<_> = some
-            .par_iter()
-            .map(|&table| log.roots(all_rows, rows, schema, table))
-            .collect::<Result<_>>()?;
-        for (root, cases) in grown.into_iter().flatten() {
-            let candidate = weigh(&root, cases);
+        let grow = |&table: &usize| {
+            let roots = log.roots(all_rows, rows, schema, table)?.into_iter();
+            Ok(Vec::from_iter(roots.map(|(root, cases)| (weigh(&root, cases), root))))
+        };
+        for (candidate, root) in in_two_lanes(some, grow)?.into_iter().flatten() {
             if !seen.contains(&candidate.fingerprint) {
                 seen.push(candidate.fingerprint);
                 best.push((candidate, root));
@@ -93,10 +93,10 @@ pub(super) fn rank(
     let describer =
         (schema.spec.depth > Depth::Sizes).then(|| Describer::new(dataset, &activities));
     let view = |ranked: Ranked| {
-        let root = root_of(&roots, &ranked)?;
-        Some((View::new(describer.as_ref(), ranked), root.roles))
+        let root = root_of(&roots, &ranked);
+        Ok(root.map(|root| (View::new(describer.as_ref(), ranked), root.roles)))
     };
-    Ok((views.into_iter().filter_map(view).collect(), log.rows.len() as u64))
+    Ok((in_two_lanes(views, view)?.into_iter().flatten().collect(), log.rows.len() as u64))
 }
 
 struct EventLog {
@@ -104,7 +104,7 @@ struct EventLog {
     events: Events,
     /// The row of each.
     rows: Vec<u32>,
-    /// For each activity, its table and its first event.
+    /// For each activity, its table and some events that have it.
     first_events: Vec<(usize, u32)>,
     /// The events of each table.
     sizes: Vec<u64>,
@@ -120,34 +120,37 @@ impl EventLog {
             rows.spans().iter().filter(|span| is_linked(span.table) || roots.contains(&span.table)),
         );
         spans.sort_by_key(|span| schema.tables[span.table].place);
-        let most = spans
-            .iter()
-            .map(|span| span.rows.len() * schema.spec.shape.times[span.table].max(1))
-            .sum();
-        let (mut own_rows, mut micros, mut codes) =
-            (Vec::with_capacity(most), Vec::with_capacity(most), Vec::with_capacity(most));
-        // An activity is a table, one of its times, and any value in its column of activities.
-        let (mut kinds, mut first_events) = (Vec::<(usize, usize, Option<u32>)>::new(), Vec::new());
-        let (mut code_of, mut sizes) = (HashMap::default(), vec![0; schema.tables.len()]);
-        for span in spans {
-            let table = &schema.tables[span.table];
-            let values = table.activity.map(|id| all_rows.track(id));
-            for row in span.rows.clone() {
-                let inherited = &schema.times[row as usize..][..1];
-                let times = if table.time_of.is_some() { inherited } else { rows.times(span, row) };
-                for (at, &time) in times.iter().enumerate().filter(|timed| *timed.1 != NO_TIME) {
-                    let kind =
-                        (span.table, at, values.and_then(|column| column.of(row).first().copied()));
-                    codes.push(*code_of.entry(kind).or_insert_with(|| {
-                        kinds.push(kind);
-                        first_events.push((span.table, micros.len() as u32));
+        let counts: Vec<_> =
+            spans.par_iter().map(|span| times(rows, schema, span).count()).collect();
+        let all = counts.iter().sum();
+        let (mut own_rows, mut micros, mut codes) = (vec![0; all], vec![0; all], vec![0; all]);
+        let cells = (pieces(&mut own_rows, &counts), pieces(&mut micros, &counts));
+        let fill =
+            |(&span, (own_rows, micros), codes): (&&Span, (&mut [u32], &mut [i64]), &mut [u32])| {
+                let values = schema.tables[span.table].activity.map(|id| all_rows.track(id));
+                let (mut code_of, mut kinds) = (HashMap::default(), Vec::new());
+                for (event, (row, at, time)) in times(rows, schema, span).enumerate() {
+                    let kind = (span.table, at, values.and_then(|it| it.of(row).first().copied()));
+                    codes[event] = *code_of.entry(kind).or_insert_with(|| {
+                        kinds.push((kind, event));
                         kinds.len() as u32 - 1
-                    }));
-                    sizes[span.table] += 1;
-                    own_rows.push(row);
-                    micros.push(time);
+                    });
+                    (own_rows[event], micros[event]) = (row, time);
                 }
-            }
+                kinds
+            };
+        let of_spans: Vec<_> =
+            (&spans, cells, pieces(&mut codes, &counts)).into_par_iter().map(fill).collect();
+
+        // An activity is a table, one of its times, and any value in its column of activities. Each span has its own.
+        let (mut kinds, mut first_events, mut start) = (Vec::new(), Vec::new(), 0);
+        let mut sizes = vec![0; schema.tables.len()];
+        for ((span, own), count) in spans.iter().zip(of_spans).zip(counts) {
+            codes[start..][..count].iter_mut().for_each(|code| *code += kinds.len() as u32);
+            first_events.extend(own.iter().map(|it| (span.table, (start + it.1) as u32)));
+            kinds.extend(own.into_iter().map(|it| it.0));
+            sizes[span.table] += count as u64;
+            start += count;
         }
         let texts = all_rows.texts(kinds.iter().filter_map(|kind| kind.2));
         let name = |&(table, at, value): &(usize, usize, Option<u32>)| {
@@ -161,10 +164,8 @@ impl EventLog {
         };
         let mut events = Events::at(micros)?;
         let values = events.values_of(kinds.iter().map(name))?;
-        events.set(
-            ACTIVITY,
-            (0..).zip(codes).map(|(event, code)| Cell { event, value: values[code as usize] }),
-        );
+        codes.par_iter_mut().for_each(|code| *code = values[*code as usize]);
+        events.set_all(ACTIVITY, codes);
         Ok(Self { events, rows: own_rows, first_events, sizes })
     }
 
@@ -197,4 +198,21 @@ impl EventLog {
         };
         Cases((0..).zip(&self.rows).map(case).collect())
     }
+}
+
+/// Each event of a span: its row, which of the row's times it has, and that time.
+fn times<'a>(
+    rows: &'a Rows,
+    schema: &'a Schema<'a>,
+    span: &'a Span,
+) -> impl Iterator<Item = (u32, usize, i64)> {
+    let inherits = schema.tables[span.table].time_of.is_some();
+    span.rows.clone().flat_map(move |row| {
+        let own = if inherits { &schema.times[row as usize..][..1] } else { rows.times(span, row) };
+        own.iter().enumerate().filter(|it| *it.1 != NO_TIME).map(move |(at, &time)| (row, at, time))
+    })
+}
+
+fn pieces<'a, T>(mut all: &'a mut [T], lengths: &[usize]) -> Vec<&'a mut [T]> {
+    lengths.iter().filter_map(|&length| all.split_off_mut(..length)).collect()
 }

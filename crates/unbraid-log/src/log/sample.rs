@@ -8,9 +8,9 @@ use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryFutureExt, TryStreamExt};
 use itertools::Itertools;
 use unbraid_core::is_null_marker;
-use unbraid_formats::ColumnRequest;
 use unbraid_formats::text::TextView;
 use unbraid_formats::time::Moment;
+use unbraid_formats::{ColumnRequest, TextBatch};
 
 use super::{Clock, Log, LogSplit, Reader, SourceFile, SplitSize};
 use crate::task::spawned;
@@ -23,6 +23,7 @@ const CELLS: usize = 1 << 17;
 const FEW_ROWS: usize = 4;
 const SPLIT_BYTES: u64 = 256 << 10;
 const MIN_SPLIT_BYTES: u64 = 4 << 10;
+const PLACES_AT_ONCE: usize = 4;
 /// So many files are sampled at once, or else two of so many tasks that share them out.
 const FILES_AT_ONCE: usize = 16;
 const TASKS: usize = 128;
@@ -87,36 +88,33 @@ impl<'a> Sample<'a> {
         let reader = |rows| Arc::new(Reader::new(log, wants.clone(), Some(rows)));
         let mut sample = Self { log, rows: 0, columns: BTreeMap::new(), files: Vec::new() };
         let whole = reader(rows);
-        for split in splits {
-            // A split may end inside a quoted cell, which spoils its last batch.
-            if !sample.add(Arc::clone(&whole), split, columns, rows / 2).await {
-                sample.add(reader(FEW_ROWS), split, columns, rows / 2).await;
+        // Waking a thread takes as long as reading a small file does.
+        let is_alone = splits.len() == 1;
+        let read = |split: LogSplit| {
+            let whole = Arc::clone(&whole);
+            async move {
+                let batches = first_batches(whole, split.clone(), rows / 2);
+                let mut batches =
+                    if is_alone { batches.await } else { spawned(batches).await.ok().flatten() };
+                // A split may end inside a quoted cell, which spoils its last batch.
+                if batches.is_none() {
+                    batches = first_batches(reader(FEW_ROWS), split.clone(), rows / 2).await;
+                }
+                (split.file, batches)
+            }
+        };
+        let splits = Vec::from_iter(splits.into_iter().cloned());
+        let mut places = stream::iter(splits).map(read).buffered(PLACES_AT_ONCE);
+        while let Some((file, batches)) = places.next().await {
+            for batch in batches.into_iter().flatten() {
+                sample.rows += batch.rows;
+                sample.files.push(Arc::clone(&file));
+                for (&at, array) in columns.iter().zip(batch.columns) {
+                    sample.columns.entry(at).or_default().push(array);
+                }
             }
         }
         sample
-    }
-
-    /// Adds batches until they have so many `rows`. It is false if the very first cannot be read.
-    async fn add(
-        &mut self,
-        reader: Arc<Reader>,
-        split: &LogSplit,
-        columns: &[usize],
-        rows: usize,
-    ) -> bool {
-        let Ok(mut batches) = reader.read(split.clone()).await else { return false };
-        let before = self.rows;
-        while self.rows < before + rows
-            && let Some(batch) = batches.next()
-        {
-            let Ok(batch) = batch else { return self.rows > before };
-            self.rows += batch.rows;
-            self.files.push(Arc::clone(&split.file));
-            for (&at, array) in columns.iter().zip(batch.columns) {
-                self.columns.entry(at).or_default().push(array);
-            }
-        }
-        true
     }
 
     /// From a few places or, if those have no value in any of these columns, from all.
@@ -193,6 +191,23 @@ impl<'a> Sample<'a> {
         self.values(column).into_iter().for_each(|value| *counts.entry(value).or_default() += 1);
         counts
     }
+}
+
+/// Batches until they have so many `rows`. `None` if the very first cannot be read.
+async fn first_batches(
+    reader: Arc<Reader>,
+    split: LogSplit,
+    rows: usize,
+) -> Option<Vec<TextBatch>> {
+    let (mut batches, mut read, mut count) = (reader.read(split).await.ok()?, Vec::new(), 0);
+    while count < rows
+        && let Some(batch) = batches.next()
+    {
+        let Ok(batch) = batch else { return (count > 0).then_some(read) };
+        count += batch.rows;
+        read.push(batch);
+    }
+    Some(read)
 }
 
 /// A text that is read as a value, and seems to stand for a missing one.
