@@ -69,8 +69,6 @@ pub(crate) const WHOLE_ROW: f64 = 0.2;
 /// Rows are periods if the pause from the last part of one to the first of the next is at most so many times that between
 /// two of its own. By chance it is twice as long, and a night makes it longer.
 pub(crate) const PERIOD: u64 = 8;
-/// Any other whole may be a customer, or a batch with a step of its own, so it must keep this share.
-pub(crate) const WHOLE: f64 = 0.8;
 /// A column that is named after a table speaks for a foreign key to it by so many bits, which is enough by itself.
 pub(crate) const NAMED: f64 = 16.0;
 /// Where other foreign keys are named so, one that is not needs so many bits more.

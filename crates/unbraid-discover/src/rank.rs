@@ -12,7 +12,7 @@ use crate::doubt::Doubt;
 use crate::judge::{Evidence, Judge};
 use crate::lanes::in_two_lanes;
 use crate::parameters::{
-    AS_AN_ID, FEW_PARTS, OWN_VIEW, PRECISE, SAME_CASES, SAME_EVENTS, WHOLE, WHOLE_ROW,
+    AS_AN_ID, FEW_PARTS, MARGIN, OWN_VIEW, PRECISE, SAME_CASES, SAME_EVENTS, WHOLE_ROW,
 };
 use crate::sample::SCREEN;
 
@@ -99,19 +99,20 @@ impl Ranking {
         let (whole, part) = (&self.views[at].candidate, &self.views[0]);
         let Evidence { once, brief, .. } = whole.weighed.evidence;
         let Contact { merges, touching, .. } = self.contacts[at][0];
-        let keeps = |share: f64| whole.score() >= share * part.candidate.score();
+        let kept = whole.score() / part.candidate.score();
+        let is_as_good = MARGIN * kept >= 1.0;
         // Rules that are joined by OR can make a whole of anything, but a system has issued a key.
         self.nests(0, at)
             && self.covered(0, at) >= SAME_EVENTS
             && match whole.shape() {
-                Shape::Key => once.min(brief) >= AS_AN_ID && keeps(WHOLE),
+                Shape::Key => once.min(brief) >= AS_AN_ID && is_as_good,
                 Shape::Root | Shape::Leading => {
                     let usual = spacing(judge, &whole.sample, &part.cases);
                     brief >= PRECISE
                         && !whole.is_batch
                         && merges < FEW_PARTS * touching
-                        && (keeps(WHOLE_ROW) && usual.pause <= usual.part
-                            || keeps(WHOLE) && usual.pause <= usual.group)
+                        && (kept >= WHOLE_ROW && usual.pause <= usual.part
+                            || is_as_good && usual.pause <= usual.group)
                         && !are_periods(judge, &self.views[at].cases, &part.cases)
                 }
                 _ => false,
