@@ -12,7 +12,17 @@ from harness import Checks, Options, generated, measure, peak_mib, run_parts, se
 
 # The most time that `discover` may take, as a multiple of that of the load.
 TARGETS = {f"{log}.{kind}": 2 for log in ("scm", "spans") for kind in ("parquet", "csv", "jsonl")}
-TARGETS |= {"spans.jsonl.gz": 2, "dense.parquet": 3}
+TARGETS |= {"dense.parquet": 3}
+# A column with few values, and DuckDB's query for the same events.
+READINGS = {
+    "spans.jsonl.gz": ("host", "FROM '{}'"),
+    "spans.otlp.jsonl": (
+        "name",
+        "SELECT unnest(scope.spans, max_depth := 2), resource, scope.scope FROM ("
+        "SELECT own.resource, unnest(own.scopeSpans) AS scope FROM ("
+        "SELECT unnest(resourceSpans) AS own FROM '{}'))",
+    ),
+}
 LABELLING, XES = 1.2, 2
 
 DUCKDB = """
@@ -44,6 +54,21 @@ def discover(name: str, args: Options, _: Path) -> Checks:
     }
 
 
+def read(name: str, args: Options, _: Path) -> Checks:
+    """`rules` on one column, which must first read and stage them all."""
+    log, (column, query) = generated(args.folder, name, args.events, args.seed), READINGS[name]
+    ours, loads = [], []
+    for _repeat in range(args.repeats):
+        ours.append(measure(args.binary, "rules", log, f"--columns={column}", "--format=json"))
+        loads.append(duckdb(f"CREATE TABLE log AS {query.format(log)}"))
+    ratio = seconds(ours) / (load := statistics.median(loads))
+    print(f"{name}: read in {seconds(ours):.2f} s; load {load:.2f} s; {ratio:.1f}x")
+    return {
+        "not all events are read": ours[0].answer["events"] == args.events,
+        "slower than DuckDB": ratio <= 1,
+    }
+
+
 def label(args: Options, scratch: Path) -> Checks:
     log = generated(args.folder, "spans.parquet", args.events, args.seed)
 
@@ -68,4 +93,5 @@ def label(args: Options, scratch: Path) -> Checks:
 
 if __name__ == "__main__":
     parts = {name: functools.partial(discover, name) for name in TARGETS}
+    parts |= {name: functools.partial(read, name) for name in READINGS}
     run_parts("tests/bench/run load", __doc__, {**parts, "label": label})

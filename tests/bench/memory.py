@@ -57,7 +57,6 @@ def refusals(args: Options, scratch: Path) -> Checks:
     commands: dict[str, list[str | Path]] = {
         "discover spans": ["discover", spans],
         "discover scm": ["discover", scm],
-        "evaluate": ["evaluate", spans, SPANS, "--truth=trace"],
         "label --order": ["label", spans, SPANS, "--order=span", "--pm4py", f"--out={scratch}/out"],
     }
     checks = {}
@@ -70,6 +69,18 @@ def refusals(args: Options, scratch: Path) -> Checks:
             run = measure(*whole, f"--memory-limit={needed[1]}MiB")
             checks[f"{what} breaks its limit"] = report(what, run, run.peak_mib, int(needed[1]), [])
     return checks
+
+
+def evaluate(args: Options, scratch: Path) -> Checks:
+    log = generated(args.folder, "spans.parquet", 10**7, args.seed)
+    command = (args.binary, "evaluate", log, SPANS, "--truth=trace", "--format=json")
+    free = measure(*command)
+    print(f"evaluate: {free.seconds:.1f} s, {free.peak_mib:.0f} MiB")
+    run = measure(*command, "--memory-limit=256MiB", f"--work-dir={scratch}")
+    return {
+        "breaks its limit": report("split", run, run.peak_mib, 256, []),
+        "differs": run.answer["rules"] == free.answer["rules"],
+    }
 
 
 def peak_of(server: Server) -> float:
@@ -121,4 +132,6 @@ def split(name: str, args: Options, scratch: Path) -> Checks:
 if __name__ == "__main__":
     parts = {name: functools.partial(embedded, name) for name in EMBEDDED}
     parts |= {name: functools.partial(split, name) for name in SPLIT}
-    run_parts("tests/bench/run memory", __doc__, {**parts, "refusals": refusals})
+    run_parts(
+        "tests/bench/run memory", __doc__, {**parts, "refusals": refusals, "evaluate": evaluate}
+    )

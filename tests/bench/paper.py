@@ -72,7 +72,9 @@ class Experiments:
         )
         self.beside_hvc("alpha 1%", self.log("scm"), target=True)
         for parts in (8, 32):
-            self.beside_hvc(f"{parts} partitions", self.log("scm"), f"--partitions={parts}", target=True)
+            self.beside_hvc(
+                f"{parts} partitions", self.log("scm"), f"--partitions={parts}", target=True
+            )
         for percent in (2, 5, 10):
             self.beside_hvc(f"alpha {percent}%", self.log("scm"), f"--alpha={percent / 100}")
         for scale in (0.5, 2):

@@ -72,6 +72,28 @@ def indexing(args: Options, scratch: Path, per_commit: int | None, target: float
     }
 
 
+def opening(args: Options, scratch: Path) -> Checks:
+    """Whole commands on an index of ten times the events."""
+    log = generated(args.folder, "scm.parquet", 10**7, args.seed)
+    folder, more = scratch / "cloud", scratch / "more.csv"
+    built = ours(args, log, folder, f"--rule={' OR '.join(KEYS)}")
+    print(f"{built.answer['events']:,} events: {built.seconds:.0f} s, {built.peak_mib:.0f} MiB")
+    runs: dict[str, list[Run]] = {"add": [], "search": [], "search cases": []}
+    for turn in range(args.repeats):
+        more.write_text(f"operation,oid,payid\nRefund,O1-a0,R{turn}\nRefunded,,R{turn}\n")
+        runs["add"].append(measure(args.binary, "index", more, "--into", folder, "--format=json"))
+        search = (args.binary, "search", folder, "--format=json")
+        runs["search"].append(measure(*search, "Refunded"))
+        runs["search cases"].append(measure(*search, "+Refunded +Pay", "--rank=3"))
+    for what, own in runs.items():
+        print(f"{what}: {seconds(own):.2f} s, {peak_mib(own):.0f} MiB")
+    return {
+        "the new events are not found": runs["search"][-1].answer["total"] == args.repeats,
+        "they are in no case": runs["search cases"][-1].answer["total"] == 1,
+        **{f"{what} takes over 0.5 s": seconds(own) < 0.5 for what, own in runs.items()},
+    }
+
+
 def rows_of(log: Path, step: int) -> Iterator[dict[str, str]]:
     with log.open() as lines:
         for row in itertools.islice(csv.DictReader(lines), 0, None, step):
@@ -250,5 +272,6 @@ if __name__ == "__main__":
             "queries": queries,
             "freshness": freshness,
             "growth": growth,
+            "opening": opening,
         },
     )

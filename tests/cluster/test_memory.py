@@ -37,6 +37,11 @@ def test_a_rule_is_split_for_the_smallest_executor(bare_cluster, spans, tmp_path
     succeeds("label", spans, SPANS, "--out", tmp_path / "whole.csv")
     assert summary["split"]["rounds"] > split["rounds"]
     assert (tmp_path / "split.csv").read_bytes() == (tmp_path / "whole.csv").read_bytes()
+
+    evaluation = ["evaluate", spans, SPANS, "--truth=trace"]
+    measured = json.loads(succeeds(*evaluation, *where))
+    assert measured["rules"] == json.loads(succeeds(*evaluation, "--format=json"))["rules"]
+    assert "was split across" in measured["notes"][-1]
     assert list((tmp_path / "work").iterdir()) == []
 
 

@@ -87,7 +87,8 @@ impl RuleQuality {
 }
 
 impl RuleFinder {
-    /// Compares the cases of each rule with those in the column `truth`, in one pass over the log.
+    /// Compares the cases of each rule with those in the column `truth`, in one pass over the log unless
+    /// a memory limit splits the rules.
     /// Of the options, only [`max_gap`](LabelOptions::max_gap) and those of time and placeholders apply.
     pub async fn evaluate(
         &self,
@@ -129,9 +130,7 @@ impl RuleFinder {
         warnings.append(&mut roles.warnings);
         let (clock, max_gap) = (roles.clock, options.max_gap);
         let work = CaseWork { has_times: max_gap.is_some(), sorts: true, ..CaseWork::default() };
-        if let Some(counted) = Counted::new(&mut jobs, &attributes, &resolved, work).await? {
-            counted.require("evaluation")?;
-        }
+        let counted = Counted::new(&mut jobs, &attributes, &resolved, work).await?;
         let plan = |scan: &Scan<'_>| {
             let (rules, first_splits, with_placeholders) = (
                 resolved.iter().cloned().zip(gaps.clone()).collect(),
@@ -141,14 +140,29 @@ impl RuleFinder {
             let function = QualityFunction { rules, truth, with_placeholders, first_splits };
             plan::evaluate(scan, clock.clone(), function)
         };
-        let (census, qualities) = loop {
-            let Measured { census, qualities, placeholders: found } =
-                plan::read_one(&jobs.run(Job::Cases, attributes.clone(), plan).await?)?;
-            notes.extend(placeholders::notes(log, &found));
-            if !placeholders::change_other_values(&found) {
-                break (census, qualities);
+        let (census, qualities) = if let Some(mut counted) = counted.filter(|it| !it.fits()) {
+            if work.has_times || resolved.iter().any(CaseRule::attaches) {
+                counted.require("evaluation with a longest gap or with shared events")?;
             }
-            placeholders::read_as_null(&mut attributes, &found);
+            let found =
+                counted.take_placeholders(&mut jobs, &mut attributes, &with_placeholders).await?;
+            notes.extend(placeholders::notes(log, &found));
+            let named = resolved.iter().zip(rules.iter().map(ToString::to_string)).collect();
+            let truth = (&CaseRule::key(truth), all[rules.len()].to_string());
+            let (census, measured) =
+                counted.evaluate(&mut jobs, named, truth, clock.clone()).await?;
+            notes.extend(measured.iter().map(|(_, split)| split.to_string()));
+            (census, measured.into_iter().map(|(quality, _)| quality).collect())
+        } else {
+            loop {
+                let Measured { census, qualities, placeholders: found } =
+                    plan::read_one(&jobs.run(Job::Cases, attributes.clone(), plan).await?)?;
+                notes.extend(placeholders::notes(log, &found));
+                if !placeholders::change_other_values(&found) {
+                    break (census, qualities);
+                }
+                placeholders::read_as_null(&mut attributes, &found);
+            }
         };
 
         if let Some(clock) = clock.as_ref().filter(|_| max_gap.is_some()) {

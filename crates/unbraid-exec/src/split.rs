@@ -3,9 +3,9 @@
 use datafusion::error::DataFusionError;
 use futures::{StreamExt, stream};
 use serde::Serialize;
-use unbraid_core::cases::TimeTally;
+use unbraid_core::cases::{Quality, TimeTally};
 use unbraid_core::footprint::Footprint;
-use unbraid_core::split::{Contraction, Purpose, SplitLayout};
+use unbraid_core::split::{Contraction, Delivery, Purpose, SplitLayout};
 use unbraid_core::{AttributeId, CaseRule};
 use unbraid_log::fault::{Fault, FaultKind, external};
 use unbraid_log::{Clock, Result, Scratch};
@@ -116,17 +116,42 @@ impl SplitRule {
 
         while let Some(round) = self.contraction.next_round() {
             let work: Vec<_> = round.tasks.into_iter().map(Work::Step).collect();
-            for done in self.run(jobs, &format!("{:?}", round.step).to_lowercase(), &work).await? {
-                if let Done::Step(receipt) = done {
-                    self.contraction.receive(receipt);
-                }
-            }
-            self.stats.rounds += 1;
+            self.step(jobs, &format!("{:?}", round.step).to_lowercase(), &work).await?;
             self.remove(round.spent).await.map_err(|error| self.blame(&error))?;
         }
         let tally = self.contraction.tally();
         (self.stats.messages, self.stats.bytes) = (tally.cells, tally.bytes);
         Ok(())
+    }
+
+    /// Runs a job that leaves shuffle files.
+    async fn step(&mut self, jobs: &mut Jobs<'_>, step: &str, work: &[Work]) -> Result<()> {
+        for done in self.run(jobs, step, work).await? {
+            if let Done::Step(receipt) = done {
+                self.contraction.receive(receipt);
+            }
+        }
+        self.stats.rounds += 1;
+        Ok(())
+    }
+
+    /// How its cases agree with those of `truth`, in a log of so many events.
+    pub(crate) async fn quality(
+        &mut self,
+        jobs: &mut Jobs<'_>,
+        truth: &Self,
+        events: u64,
+    ) -> Result<Quality> {
+        let cross = |found: Delivery| {
+            let true_cases = truth.contraction.delivery(found.events());
+            Work::Cross(found, true_cases, truth.folder.clone())
+        };
+        let work = Vec::from_iter(self.contraction.deliveries().map(cross));
+        self.step(jobs, "cross", &work).await?;
+        let work = Vec::from_iter(self.contraction.table_shares().map(Work::Pairs));
+        let count = |done| if let Done::Pairs { count } = done { count } else { 0 };
+        let pairs = self.run(jobs, "pairs", &work).await?.into_iter().map(count).sum();
+        Ok(self.contraction.tally().quality(truth.contraction.tally(), events, pairs))
     }
 
     /// Runs one job.

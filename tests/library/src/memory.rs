@@ -107,21 +107,36 @@ async fn a_split_rule_gives_the_same_labels() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn split_rules_are_evaluated_alike() {
+    let folder = TempDir::new().unwrap();
+    let (log, options) = (log(&folder).await, LabelOptions::default());
+    let log = log.derive("some", "CASE WHEN b LIKE '%7' THEN 'NULL' ELSE substr(b, 1, 4) END");
+    let log = log.await.unwrap();
+    let rules = ["a = a2", "c = c2", "key OR some", "b2 AND key"].map(|it| log.rule(it).unwrap());
+    let whole = within(1 << 30).evaluate(&log, "some", &rules, &options).await.unwrap();
+    let split = within(100_000).evaluate(&log, "some", &rules, &options).await.unwrap();
+    assert_eq!((split.events, &split.rules), (whole.events, &whole.rules));
+    assert_eq!(split.notes.len(), whole.notes.len() + rules.len(), "{:?}", split.notes);
+    assert_eq!(files_below(&folder.path().join("work")), 0);
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn what_cannot_be_split_says_which_limit_would_do() {
+    const EVALUATION: &str = "evaluation with a longest gap or with shared events";
     let folder = TempDir::new().unwrap();
     let (log, plain) = (log(&folder).await, LabelOptions::default());
     let (rules, mut with_gap) = ([log.rule("a = a2").unwrap()], plain.clone());
     with_gap.max_gap = Some(std::time::Duration::from_secs(9));
     let attempt = async |work: &str, bytes| match work {
         "discovery" => within(bytes).discover(&log, &plain).await.map(drop),
-        "evaluation" => within(bytes).evaluate(&log, "key", &rules, &plain).await.map(drop),
+        EVALUATION => within(bytes).evaluate(&log, "key", &rules, &with_gap).await.map(drop),
         "HVC" => within(bytes).with_algorithm(Algorithm::Hvc).find(&log).await.map(drop),
         "the rule a = a2" => within(bytes).label(&log, &rules[0], &plain).await.map(drop),
         _ => within(bytes).label(&log, &rules[0], &with_gap).await.map(drop),
     };
     for name in [
         "discovery",
-        "evaluation",
+        EVALUATION,
         "HVC",
         "the rule a = a2",
         "labelling with a longest gap or a column of the order",

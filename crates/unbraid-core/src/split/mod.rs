@@ -18,6 +18,7 @@
 //! Todor (*In-database connected component analysis*). It leaves a constant share of the nodes in
 //! expectation, so the rounds are logarithmic in the events. They end early once one task holds all.
 
+mod contingency;
 mod contract;
 mod link;
 mod nodes;
@@ -30,6 +31,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::contingency::TableShare;
 pub use self::link::Scatter;
 pub use self::rounds::{Contraction, Round};
 use self::shuffle_file::{ShuffleFile, ShuffleReader};

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::nodes::Nodes;
 use super::shuffle_file::{Kind, ShuffleFile, ShuffleReader};
-use super::{CaseTally, Delivery, NODE_BYTES, Receipt, SplitLayout, Step, Task};
+use super::{CaseTally, Delivery, NODE_BYTES, Receipt, SplitLayout, Step, TableShare, Task};
 
 /// Tasks that may run side by side.
 #[derive(Debug)]
@@ -117,7 +117,17 @@ impl Contraction {
         Delivery { shape: self.shape, events, incoming: ShuffleReader::new(shuffle_files, &ranges) }
     }
 
-    /// The same for all events, in shares that a task can hold.
+    /// The contingency table, once it has received what each delivery gave on being [crossed](Delivery::cross).
+    pub fn table_shares(&self) -> impl Iterator<Item = TableShare> {
+        let files = self.waiting.get(&(Kind::Crossings, 0)).map_or(&[][..], Vec::as_slice);
+        let share = |at| TableShare {
+            shape: self.shape,
+            incoming: ShuffleReader::new(files, &(at..at + 1)),
+        };
+        (0..self.shape.ranges()).map(share)
+    }
+
+    /// The deliveries of all events, in shares that a task can hold.
     pub fn deliveries(&self) -> impl Iterator<Item = Delivery> {
         (0..self.shape.ranges()).map(|at| self.delivery(self.shape.events_in(&(at..at + 1))))
     }

@@ -27,6 +27,8 @@ pub(super) enum Kind {
     Children,
     /// A node and its case.
     Cases,
+    /// A hash that spreads them, the case of an event, and its true case.
+    Crossings,
 }
 
 /// A file of records for every shard or range, one after another.

@@ -5,7 +5,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 
 use super::*;
-use crate::cases::{CaseBuffer, NO_CASE, Position, Times, pack_events};
+use crate::cases::{CaseBuffer, NO_CASE, Position, Quality, Times, pack_events};
 use crate::testing::{Batch, absorbing, rule, seeded};
 use crate::{AttributeId, CaseRule, Threshold};
 
@@ -73,11 +73,19 @@ proptest! {
         let whole = absorbing::<CaseBuffer>([block.unwrap()]).finish(None).unwrap();
         let expected = whole.cases(&parsed(rule), None).unwrap();
 
-        let (contraction, store, _) = split(&batch, rule, memory, Purpose::Labels);
+        let (mut contraction, store, _) = split(&batch, rule, memory, Purpose::Labels);
         let found = contraction.deliveries().flat_map(|delivery| delivery.read(&store).unwrap());
         let found: Vec<_> = found.map(|case| case.min(NO_CASE.into()) as u32).collect();
         prop_assert_eq!(&found, &expected.0);
         prop_assert_eq!(contraction.tally().sizes(), expected.sizes());
+
+        let (truth, true_store, _) = split(&batch, "c1", memory, Purpose::Labels);
+        for (own, other) in Vec::from_iter(contraction.deliveries().zip(truth.deliveries())) {
+            contraction.receive(own.cross(&other.read(&true_store).unwrap(), &store).unwrap());
+        }
+        let pairs = contraction.table_shares().map(|share| share.pairs(&store).unwrap()).sum();
+        let quality = Quality::new(&expected, &whole.cases(&parsed("c1"), None).unwrap());
+        prop_assert_eq!(contraction.tally().quality(truth.tally(), events as u64, pairs), quality);
     }
 
     #[test]

@@ -199,12 +199,7 @@ impl<'a> Labelling<'a> {
             } else if work.has_times || work.sorts {
                 counted.require("labelling with a longest gap or a column of the order")?;
             }
-            let searched = Attribute::each(jobs.scan.log, searched.iter());
-            let placeholders = jobs.placeholders(searched, Some(&counted.footprint)).await?;
-            if !placeholders.is_empty() {
-                placeholders::read_as_null(attributes, &placeholders);
-                counted = Counted::new(jobs, attributes, rules, work).await?.unwrap_or(counted);
-            }
+            let placeholders = counted.take_placeholders(jobs, attributes, searched).await?;
             let (report, messages, stats) = counted
                 .split(jobs, (resolved, self.rule.to_string()), clock.clone(), write)
                 .await?;

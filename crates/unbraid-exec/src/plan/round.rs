@@ -11,7 +11,7 @@ use datafusion::physical_plan::ExecutionPlan;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 use unbraid_core::cases::{NO_CASE, TimeTally};
-use unbraid_core::split::{self, Delivery, Receipt};
+use unbraid_core::split::{self, Delivery, Receipt, TableShare};
 use unbraid_log::Scratch;
 use unbraid_log::operator::{Batches, Operator, OperatorExec, Task};
 
@@ -28,6 +28,9 @@ pub(crate) enum Work {
     Members(Delivery, Option<(Scratch, String)>),
     /// Gives a [`Message::Labels`] for each of some splits.
     Labels(Delivery, Vec<SplitPlace>),
+    /// Crosses cases with the true ones, which are in another folder.
+    Cross(Delivery, Delivery, Scratch),
+    Pairs(TableShare),
 }
 
 /// One row of output, for all but labels. Each `u64` is the number of a first event.
@@ -37,6 +40,10 @@ pub(crate) enum Done {
     Step(Receipt),
     Members(u64, #[serde(with = "serde_bytes")] Vec<u8>),
     File(u64, String),
+    /// Those of events that a rule rightly puts in one case.
+    Pairs {
+        count: u64,
+    },
 }
 
 /// Does each [`Work`] of a partition in turn, so it holds what one of them needs.
@@ -66,6 +73,15 @@ impl Round {
             Work::Step(task) => {
                 Done::Step(with_shuffle_files(&self.folder, move |store| task.run(store)).await?)
             }
+            Work::Cross(found, truth, folder) => {
+                let truth = with_shuffle_files(&folder, move |store| truth.read(store)).await?;
+                let cross =
+                    with_shuffle_files(&self.folder, move |store| found.cross(&truth, store));
+                Done::Step(cross.await?)
+            }
+            Work::Pairs(share) => Done::Pairs {
+                count: with_shuffle_files(&self.folder, move |store| share.pairs(store)).await?,
+            },
             Work::Members(delivery, target) => {
                 let first = delivery.events().start;
                 let packed =

@@ -142,7 +142,7 @@ impl Verifier<'_, '_> {
             match done {
                 Done::Members(first, packed) => drop(pieces.insert(first, packed.into())),
                 Done::File(first, file) => drop(written.insert(first, file)),
-                Done::Scattered(..) | Done::Step(_) => {}
+                Done::Scattered(..) | Done::Step(_) | Done::Pairs { .. } => {}
             }
         }
         let Verified { members, files, traffic, .. } = &mut self.verified;
