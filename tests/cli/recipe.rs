@@ -172,6 +172,10 @@ fn a_flawed_recipe_is_refused_with_the_cause() {
         ("format = 1\ntimezone = 'Mars'", "timezone: must be a name"),
         ("format = 1\nrule = 'idd'", r#"rule: the log has no column "idd"; did you mean "id"?"#),
         ("format = 1\nactivity = 'step'", r#"activity: the log has no column "step""#),
+        (
+            "format = 1\n[[table]]\nname = 'log'\n[[table.event]]\nactivity = ''\ncolumn = 'time'",
+            "the activity of an event is empty",
+        ),
         ("format = 1\nwhere = 'x = 1'", r#"where: the log has no column "x""#),
         (
             "format = 1\n[[time]]\ncolumn = 'ts'\nformat = 's'",

@@ -252,3 +252,25 @@ fn a_position_in_an_order_is_no_id_however_long_one_order_is() {
         assert!(cases.len() == 300 && cases.iter().all(|orders| orders.len() == 1), "{longest}");
     }
 }
+
+#[test]
+fn tenants_stay_apart_if_they_are_more_than_the_orders_of_each() {
+    let scratch = Scratch::with(&[]);
+    let write = |name: &str, header: &str, row: &dyn Fn(i64, i64) -> String| {
+        let rows = (0..600).map(|at| format!("t{},{}\n", at % 60, row(at / 60 + 1, at % 60)));
+        scratch.write(
+            &format!("db/{name}.csv"),
+            &format!("tenant,{header}\n{}", String::from_iter(rows)),
+        );
+    };
+    let time = |order: i64, tenant: i64, days| after(60 * order + tenant, days);
+    write("orders", "id,placed_at", &|id, tenant| format!("{id},{}", time(id, tenant, 0)));
+    for (name, event, step) in [("payments", "paid_at", 3), ("shipments", "shipped_at", 7)] {
+        write(name, &format!("id,order_id,{event}"), &|id, tenant| {
+            let order = id * step % 10 + 1;
+            format!("{id},{order},{}", time(order, tenant, step))
+        });
+    }
+    let cases = orders_of_cases(&scratch);
+    assert!(cases.len() == 600 && cases.iter().all(|orders| orders.len() == 1));
+}

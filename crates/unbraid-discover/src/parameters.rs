@@ -40,6 +40,9 @@ pub(crate) const GIANT: f64 = 100.0;
 pub(crate) const SLICED: f64 = 0.95;
 /// Two counters give their numbers in order, apart from this share of late rows.
 pub(crate) const OVERTAKEN: f64 = 0.05;
+/// If more are late, the order is looked for among so many stretches of numbers, and one counter must gain a whole stretch on
+/// the other. A queue seldom falls that far behind.
+pub(crate) const STRETCHES: usize = 8;
 /// For each pause that a gap cuts, at most this many lie within twice or half its length. A customer comes back at any
 /// time, but an id is not given out again while it may be in use.
 pub(crate) const CLEAR_GAP: f64 = 0.01;

@@ -50,7 +50,7 @@ impl Traits {
 
 /// Each value of a column with its count, in the order of first use. `scratch` is zeros before
 /// and after.
-pub(crate) fn count(track: &EventColumn, scratch: &mut [u32]) -> Vec<(u32, u32)> {
+fn count(track: &EventColumn, scratch: &mut [u32]) -> Vec<(u32, u32)> {
     let (values, mut counts) = (track.values(), Vec::new());
     for (at, &value) in values.iter().enumerate() {
         values.get(at + AHEAD).inspect(|&&later| prefetch_index(&*scratch, later as usize));

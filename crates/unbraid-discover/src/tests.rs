@@ -340,3 +340,24 @@ proptest! {
         prop_assert_eq!(log.views(), [""; 0]);
     }
 }
+
+#[test]
+fn counters_of_two_paces_stay_apart_though_their_numbers_are_used_late() {
+    for (pace, joined) in [(150, false), (100, true)] {
+        let mut log = Log::new(1);
+        for case in 0..400 {
+            for (column, start, steps) in [
+                ("order", 100 * case, ["open", "check"]),
+                ("trip", 3000 + pace * case, ["send", "close"]),
+            ] {
+                let time = start + log.random.below(1000);
+                for (at, step) in steps.into_iter().enumerate() {
+                    let row = [number(column, case), ("step", step.to_owned())];
+                    log.rows.push((time + 300 * at, row.into()));
+                }
+            }
+        }
+        log.rows.sort_by_key(|row| row.0);
+        assert_eq!(log.views()[0].contains('='), joined, "{:?}", log.views());
+    }
+}

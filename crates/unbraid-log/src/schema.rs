@@ -76,6 +76,10 @@ impl Table {
         } else if self.events.iter().any(|event| event.column.is_some() == event.time_of.is_some())
         {
             "an event needs either a column or time_of".to_owned()
+        } else if self.events.iter().any(|event| event.activity.is_empty()) {
+            "the activity of an event is empty".to_owned()
+        } else if self.references.iter().flat_map(|it| &it.when).any(|(_, text)| text.is_empty()) {
+            "the text in a reference's `when` is empty".to_owned()
         } else if self.time_of().is_some_and(|table| self.events.len() > 1 || !has_reference(table))
         {
             "time_of needs a reference to that table, and no other event".to_owned()

@@ -52,7 +52,7 @@ impl State {
 
     fn read(folder: &Path, manifest: Manifest) -> Result<Self> {
         let journal = Arc::new(Journal::open(folder)?);
-        let (mut catalog, stored_ids) = catalog_file::read(folder, &manifest)
+        let (mut catalog, stored_ids) = catalog_file::read(folder, &manifest, &journal)
             .unwrap_or_else(|| (Catalog::new(&manifest.model), IdMap::default()));
         let (pieces, known) = (Vec::new(), catalog.len());
         let empty = Self { manifest, journal, pieces, catalog: Catalog::default(), stored_ids };

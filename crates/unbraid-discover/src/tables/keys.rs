@@ -13,7 +13,7 @@ use super::lags::Lags;
 use super::names::Names;
 use super::proposal::{CONTAINED, Proposal, Proposer};
 use super::spec::{ForeignKey, TableSpec};
-use super::tenants::{repeats, tenant};
+use super::tenants::repeats;
 use crate::lanes::in_two_lanes;
 use crate::parameters::{COMPARED_VALUES, NAMED, SURE, UNNAMED};
 use crate::precision::quantile;
@@ -63,9 +63,14 @@ struct Weighed<'a> {
 
 impl<'a> Schema<'a> {
     /// It gives `events` the attributes of its literals.
-    pub(super) fn new(events: &mut Events, rows: &Rows, spec: &'a TableSpec) -> Result<Self> {
+    pub(super) fn new(
+        events: &mut Events,
+        rows: &Rows,
+        spec: &'a TableSpec,
+        tenant: Option<AttributeId>,
+    ) -> Result<Self> {
         let names = Names::new(spec);
-        let proposer = Proposer::new(events, spec, &names, tenant(events, rows, spec));
+        let proposer = Proposer::new(events, spec, &names, tenant);
         let key = |at: usize| match (&spec.tables[at].key[..], spec.first_key(at)) {
             (given, _) if spec.is_settled => given.to_vec(),
             ([], Some(id)) => proposer.qualified(id),

@@ -3,7 +3,7 @@
 //! | Step | Module |
 //! |---|---|
 //! | From the filter's counts, list the columns that a unique one includes | `spec` |
-//! | Find any column of the tenant, which is a part of each key | `tenants` |
+//! | Find any column of the tenant, and tell ids that repeat from positions | `tenants` |
 //! | Weigh each as a foreign key by its values and its name | `proposal`, `values`, `names` |
 //! | Weigh it by the times of the rows that it links, and take the best for each column | `lags`, `keys` |
 //! | Grow a rule from each table that can be the root of a case | `root` |
@@ -82,8 +82,9 @@ pub fn discover_tables(events: &mut Events, spec: &TableSpec) -> Result<Discover
     let ids = spec.attributes().filter(|&id| spec.column(id).texts.is_empty());
     let searched = Vec::from_iter(ids.filter(|_| !spec.keeps_placeholders));
     let placeholders = forget_placeholders(events, &searched, Known::Ids)?;
-    let spec = &spec.without_positions(events);
-    let schema = Schema::new(events, &rows, spec)?;
+    let (tenant, positions) = tenants::tenant_and_positions(events, &rows, spec);
+    let spec = &spec.without(&positions);
+    let schema = Schema::new(events, &rows, spec, tenant)?;
     let (views, count) = log::rank(events, &rows, &schema)?;
     let references = schema.links.iter().map(|link| DiscoveredKey {
         key: link.key.clone(),

@@ -3,13 +3,12 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use unbraid_core::cases::{Events, RowShape};
+use unbraid_core::cases::RowShape;
 use unbraid_core::filter::{Candidate, Profile};
 use unbraid_core::{AttributeId, RuleKind};
 
 use super::names::Names;
 use crate::Depth;
-use crate::survey::count;
 
 /// A column is tried as a foreign key to so many others.
 const MAX_PARENTS: usize = 12;
@@ -129,15 +128,9 @@ impl TableSpec {
         (self.inclusions, self.overlapping) = (best.map(|parent| parent.2).collect(), overlapping);
     }
 
-    /// The same, if the `events` show which of its repeated ids only number the rows under another, as `item_no` does in an
-    /// order. Such a column is the lesser part of a key: more rows have its commonest value than it has values.
-    pub(super) fn without_positions(&self, events: &Events) -> Self {
-        let is_id = |id: AttributeId| {
-            self.column(id).is_repeated_id && {
-                let counts = count(events.track(id), &mut vec![0; events.distinct()]);
-                counts.iter().all(|&(_, rows)| rows as usize <= counts.len())
-            }
-        };
+    /// The same without those of its repeated ids that have turned out to be `positions`.
+    pub(super) fn without(&self, positions: &[AttributeId]) -> Self {
+        let is_id = |id: AttributeId| self.column(id).is_repeated_id && !positions.contains(&id);
         let mut spec = self.clone();
         spec.mark_repeated(&Names::new(self).repeated_ids(is_id));
         spec.inclusions.retain(|&(_, key, _)| spec.columns[key.index()].may_be_key());

@@ -1,4 +1,4 @@
-//! Ids that repeat because each tenant counts its own.
+//! Ids that repeat because each tenant counts its own, and positions, which each order counts for its items.
 
 use foldhash::{HashMap, HashSet};
 use unbraid_core::AttributeId;
@@ -6,13 +6,62 @@ use unbraid_core::cases::{Cell, Events, NO_TIME, Rows};
 
 use super::spec::TableSpec;
 
+/// Any column of the tenant, and those of the repeated ids that only number the rows under another, as `item_no` does.
+pub(super) fn tenant_and_positions(
+    events: &Events,
+    rows: &Rows,
+    spec: &TableSpec,
+) -> (Option<AttributeId>, Vec<AttributeId>) {
+    let ids = spec.attributes().filter(|&id| spec.column(id).is_repeated_id);
+    let mut positions = Vec::from_iter(ids.filter(|&id| is_position(events, spec, id, None)));
+    let tenant = tenant(events, rows, spec, &positions);
+    positions.retain(|&id| {
+        let own = tenant.and_then(|tenant| spec.namesake(spec.column(id).table, tenant));
+        own.is_none() || is_position(events, spec, id, own)
+    });
+    (tenant, positions)
+}
+
+/// Whether it is the lesser part of a key: more rows have its commonest value than it has values. Given the column of
+/// a `tenant`, those must be rows of one tenant.
+fn is_position(
+    events: &Events,
+    spec: &TableSpec,
+    id: AttributeId,
+    tenant: Option<AttributeId>,
+) -> bool {
+    tuples(events, id, tenant).into_values().any(|rows| rows > spec.column(id).distinct)
+}
+
+/// The rows of each value of `id`, beside each of any `other` column.
+fn tuples(
+    events: &Events,
+    id: AttributeId,
+    other: Option<AttributeId>,
+) -> HashMap<(u32, Option<u32>), u64> {
+    let (mut rows, other) = (HashMap::default(), other.map(|id| events.track(id)));
+    events.track(id).for_each(|Cell { event, value }| {
+        *rows.entry((value, other.and_then(|it| it.of(event).first().copied()))).or_default() += 1;
+    });
+    rows
+}
+
 /// A column of the tenant, which is a part of each key. Most tables have it, and rows that have one id and differ in it are
 /// different records. Those that differ in a version or a batch are one record, and so have a time in common.
-pub(super) fn tenant(events: &Events, rows: &Rows, spec: &TableSpec) -> Option<AttributeId> {
+///
+/// Among many small tenants, ids look like `positions`. But then the ids of several tables do.
+fn tenant(
+    events: &Events,
+    rows: &Rows,
+    spec: &TableSpec,
+    positions: &[AttributeId],
+) -> Option<AttributeId> {
     let (sent, tables) = (HashSet::from_iter(spec.attributes()), || 0..spec.tables.len());
     let ids = Vec::from_iter(spec.attributes().filter(|&id| spec.column(id).is_repeated_id));
     let beside = |id: AttributeId, column: AttributeId| {
-        spec.namesake(spec.column(id).table, column).filter(|own| *own != id && sent.contains(own))
+        let own = spec.namesake(spec.column(id).table, column)?;
+        let may_be_id = || !positions.contains(&id) || !is_position(events, spec, id, Some(own));
+        (!spec.column(own).may_be_key() && sent.contains(&own) && may_be_id()).then_some((id, own))
     };
     let is_common = |&column: &AttributeId| {
         2 * tables().filter_map(|table| spec.namesake(table, column)).count() > spec.tables.len()
@@ -20,11 +69,12 @@ pub(super) fn tenant(events: &Events, rows: &Rows, spec: &TableSpec) -> Option<A
     let has_times = |id: &AttributeId| spec.shape.times[spec.column(*id).table] > 0;
     let is_tenant = |&column: &AttributeId| {
         let mut all = Repeats::default();
-        let telling = ids.iter().filter(|&id| has_times(id) || !ids.iter().any(has_times));
-        for (id, own) in telling.filter_map(|&id| Some((id, beside(id, column)?))) {
+        let own = Vec::from_iter(ids.iter().filter_map(|&id| beside(id, column)));
+        let is_timed = own.iter().any(|(id, _)| has_times(id));
+        for &(id, own) in own.iter().filter(|(id, _)| has_times(id) || !is_timed) {
             all.add(events, rows, id, own);
         }
-        all.are_of_tenants()
+        all.are_of_tenants() && !matches!(own[..], [(only, _)] if positions.contains(&only))
     };
     let columns = ids.iter().flat_map(|&id| spec.columns_of(spec.column(id).table));
     let mut columns = Vec::from_iter(columns.filter(is_common));
@@ -76,11 +126,7 @@ pub(super) fn repeats(events: &Events, spec: &TableSpec, key: &[AttributeId]) ->
     match *key {
         [id] => spec.column(id).cells - spec.column(id).distinct,
         [id, tenant] if spec.column(id).is_repeated_id => {
-            let mut seen = HashSet::default();
-            events.track(id).for_each(|cell| {
-                seen.insert((cell.value, events.track(tenant).of(cell.event).first()));
-            });
-            spec.column(id).cells.saturating_sub(seen.len() as u64)
+            tuples(events, id, Some(tenant)).into_values().map(|rows| rows - 1).sum()
         }
         _ => 0,
     }

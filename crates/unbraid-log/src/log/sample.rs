@@ -94,6 +94,7 @@ impl<'a> Sample<'a> {
             let whole = Arc::clone(&whole);
             async move {
                 let batches = first_batches(whole, split.clone(), rows / 2);
+                // A task fails only if the runtime is shutting down.
                 let mut batches =
                     if is_alone { batches.await } else { spawned(batches).await.ok().flatten() };
                 // A split may end inside a quoted cell, which spoils its last batch.

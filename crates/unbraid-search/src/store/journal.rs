@@ -135,10 +135,15 @@ impl Journal {
         Ok(bytes)
     }
 
+    /// That of a frame, as far as the file has it.
+    pub(crate) fn header(&self, frame: Frame) -> Result<Vec<u8>> {
+        self.read(frame.offset, HEADER_BYTES as u64)
+    }
+
     /// The frame after `before` and its plain bytes, or `None` if no whole one is there.
     fn frame_after(&self, before: Span) -> Result<Option<(Frame, Vec<u8>)>> {
         let place = before.next();
-        let header = self.read(place.offset, HEADER_BYTES as u64)?;
+        let header = self.header(place)?;
         let Some(bytes) = declared_bytes(&header) else { return Ok(None) };
         let opened = unsealed(&self.read(place.offset, bytes)?);
         Ok(opened.map(|(events, plain)| (Frame { events, bytes, ..place }, plain)))
@@ -146,7 +151,7 @@ impl Journal {
 
     /// Fails if what follows `before` is neither a frame nor the start of one, as a crash would leave.
     pub(crate) fn check_end(&self, before: Span) -> Result<()> {
-        let start = self.read(before.next().offset, HEADER_BYTES as u64)?;
+        let start = self.header(before.next())?;
         let size = self.size()?.saturating_sub(before.next().offset);
         let is_whole = declared_bytes(&start)
             .is_some_and(|declared| declared <= size || declared > MAX_FRAME_BYTES);

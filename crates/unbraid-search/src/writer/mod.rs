@@ -202,7 +202,8 @@ impl Writer {
             }
             drop(state);
             let (folder, state) = (this.index.folder(), &mut *this.index.write());
-            catalog_file::write(folder, &state.manifest, &mut state.catalog, &mut this.ids)?;
+            let State { manifest, journal, catalog, .. } = state;
+            catalog_file::write(folder, manifest, journal, catalog, &mut this.ids)?;
             state.stored_ids = std::mem::take(&mut this.ids);
             Ok(())
         })
