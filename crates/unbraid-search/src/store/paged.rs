@@ -17,7 +17,7 @@ use xxhash_rust::xxh3::xxh3_64;
 /// The items of a full page.
 pub(super) const PAGE: usize = 1 << 12;
 
-/// A series of values in postcard, which is only appended to.
+/// A series of values, each in postcard and then zstd, which is only appended to.
 #[derive(Debug)]
 pub(crate) struct PageFile {
     file: Mutex<File>,
@@ -43,7 +43,7 @@ impl PageFile {
 
     pub(super) fn append(&self, value: &impl Serialize) -> io::Result<Place> {
         let bytes = postcard::to_allocvec(value).map_err(io::Error::other)?;
-        let mut file = self.lock();
+        let (bytes, mut file) = (zstd::bulk::compress(&bytes, 1)?, self.lock());
         let offset = file.seek(SeekFrom::End(0))?;
         file.write_all(&bytes)?;
         Ok(Place { offset, bytes: bytes.len() as u64, checksum: xxh3_64(&bytes) })
@@ -56,7 +56,9 @@ impl PageFile {
         file.seek(SeekFrom::Start(place.offset)).ok()?;
         Read::take(&*file, place.bytes).read_to_end(&mut bytes).ok()?;
         drop(file);
-        (xxh3_64(&bytes) == place.checksum).then(|| postcard::from_bytes(&bytes).ok())?
+        let plain =
+            (xxh3_64(&bytes) == place.checksum).then(|| zstd::decode_all(&*bytes).ok())??;
+        postcard::from_bytes(&plain).ok()
     }
 }
 

@@ -139,7 +139,10 @@ fn large_index() -> (TempDir, u32) {
 }
 
 fn link(number: u32) -> Event {
-    event(&format!("id={number}|after={}", if number % 10 == 0 { 1 << 30 } else { number - 1 }))
+    event(&format!(
+        "id={number}|after={}",
+        if number.is_multiple_of(10) { 1 << 30 } else { number - 1 }
+    ))
 }
 
 #[test]
@@ -178,7 +181,7 @@ fn a_damaged_catalog_changes_no_answer_and_stores_nothing_twice() {
         let mut bytes = whole.clone();
         bytes
             .iter_mut()
-            .take(whole.len() - 100_000)
+            .take(whole.len() / 10 * 9)
             .skip(start)
             .step_by(step)
             .for_each(|it| *it ^= 1);
