@@ -401,6 +401,12 @@ fn a_reused_id_gets_a_gap_in_every_command() {
 }
 
 #[test]
+fn a_file_with_only_a_header_is_said_to_have_no_events() {
+    let error = Scratch::with(&[("log.csv", "id,step\n")]).fails(1, "label log.csv --out o.csv");
+    assert!(error.contains("since the log has no events"), "{error}");
+}
+
+#[test]
 fn an_id_that_only_the_last_rows_have_is_listed() {
     let line = |n: usize| {
         let id = if n < 29_700 { String::new() } else { format!("c{}", n / 3) };

@@ -68,12 +68,15 @@ pub enum Error {
 
     /// No rule was given, and discovery found no convincing case.
     #[error(
-        "found no convincing case{}",
+        "found no convincing case{}{}",
+        if *.events == 0 { ", since the log has no events" } else { "" },
         .nearest.as_ref().map(|(rule, why)| format!("\nThe nearest miss is {rule}. {why}")).unwrap_or_default()
     )]
     NoCase {
         /// The rule that came nearest, and why it does not convince.
         nearest: Option<(String, String)>,
+        /// The events of the log.
+        events: u64,
     },
 
     /// A column of lists was given a role that needs single values.

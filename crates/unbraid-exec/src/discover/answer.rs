@@ -296,6 +296,7 @@ impl Discovery {
             Some(first) if self.found => Ok((first.parsed.clone(), self.log_for(first, log)?)),
             first => Err(Error::NoCase {
                 nearest: first.map(|rule| (rule.rule.clone(), rule.why.clone())),
+                events: self.events,
             }),
         }
     }
