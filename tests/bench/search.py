@@ -84,7 +84,7 @@ def opening(args: Options, scratch: Path) -> Checks:
         runs["add"].append(measure(args.binary, "index", more, "--into", folder, "--format=json"))
         search = (args.binary, "search", folder, "--format=json")
         runs["search"].append(measure(*search, "Refunded"))
-        runs["search cases"].append(measure(*search, "+Refunded +Pay", "--rank=3"))
+        runs["search cases"].append(measure(*search, "+Refunded +PO", "--rank=3"))
     for what, own in runs.items():
         print(f"{what}: {seconds(own):.2f} s, {peak_mib(own):.0f} MiB")
     return {

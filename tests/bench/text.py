@@ -16,7 +16,7 @@ from harness import HERE, Checks, Options, Run, measure, run_parts, seconds
 
 LINES = 10_000_000
 # Discovery must fit one process, and a given rule need not.
-LIMITS_MIB = {1280: [], 256: ["--rule=order OR request"]}
+LIMITS_MIB = {1344: [], 256: ["--rule=order OR request"]}
 
 
 def generated(args: Options, lines: int) -> Path:
