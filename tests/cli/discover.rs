@@ -402,8 +402,8 @@ fn a_reused_id_gets_a_gap_in_every_command() {
 
 #[test]
 fn a_file_with_only_a_header_is_said_to_have_no_events() {
-    let error = Scratch::with(&[("log.csv", "id,step\n")]).fails(1, "label log.csv --out o.csv");
-    assert!(error.contains("since the log has no events"), "{error}");
+    let error = Scratch::with(&[("log.csv", "id,step\n")]).run("label log.csv --out o.csv");
+    assert!(error.code == Some(1) && error.stderr.contains("log has no events"), "{error:?}");
 }
 
 #[test]
