@@ -9,8 +9,8 @@ use foldhash::HashSet;
 use crate::correction::DRAFT_FOLDER;
 use crate::error::At;
 use crate::state::State;
-use crate::store::{self, Facts, IdMap, Manifest, PIECES_FOLDER, Piece, catalog_file};
-use crate::{Error, Result};
+use crate::store::{self, Facts, IdMap, Manifest, PIECES_FOLDER, Piece};
+use crate::{Error, Result, catalog_file};
 
 const LOCK_FILE: &str = "writer.lock";
 

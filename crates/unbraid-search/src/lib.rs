@@ -29,6 +29,7 @@
 mod bits;
 mod budget;
 mod catalog;
+mod catalog_file;
 mod correction;
 mod correlate;
 mod error;

@@ -13,7 +13,6 @@
 //! An event is durable once the journal is synced. Pieces and the catalog are only a cache of it: what
 //! they do not cover, or cover wrongly, is made again from the journal.
 
-pub(crate) mod catalog_file;
 mod facts;
 mod id_map;
 mod journal;
@@ -37,7 +36,7 @@ pub(crate) use self::id_map::IdMap;
 pub(crate) use self::journal::{Appender, FILE as JOURNAL_FILE, Frame, Frames, Journal, Span};
 pub(crate) use self::manifest::{FORMAT_VERSION, Manifest};
 pub(crate) use self::memory_segment::{MemorySegment, TermMap};
-pub(crate) use self::paged::{Paged, Stored};
+pub(crate) use self::paged::{PageFile, Paged, Place, Stored};
 pub(crate) use self::piece::{PIECES_FOLDER, Piece, Text};
 pub use self::rejects::REJECTS_FILE;
 pub(crate) use self::rejects::Rejects;

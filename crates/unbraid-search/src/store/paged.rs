@@ -26,22 +26,22 @@ pub(crate) struct PageFile {
 
 /// Where a file has a value.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) struct Place {
-    pub(super) offset: u64,
-    pub(super) bytes: u64,
-    pub(super) checksum: u64,
+pub(crate) struct Place {
+    pub(crate) offset: u64,
+    pub(crate) bytes: u64,
+    pub(crate) checksum: u64,
 }
 
 impl PageFile {
-    pub(super) fn new(file: File) -> Arc<Self> {
+    pub(crate) fn new(file: File) -> Arc<Self> {
         Arc::new(Self { file: Mutex::new(file), is_damaged: AtomicBool::new(false) })
     }
 
-    pub(super) fn lock(&self) -> MutexGuard<'_, File> {
+    pub(crate) fn lock(&self) -> MutexGuard<'_, File> {
         self.file.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn append(&self, value: &impl Serialize) -> io::Result<Place> {
+    pub(crate) fn append(&self, value: &impl Serialize) -> io::Result<Place> {
         let bytes = postcard::to_allocvec(value).map_err(io::Error::other)?;
         let (bytes, mut file) = (zstd::bulk::compress(&bytes, 1)?, self.lock());
         let offset = file.seek(SeekFrom::End(0))?;
@@ -50,7 +50,7 @@ impl PageFile {
     }
 
     /// `None` unless it is there whole.
-    pub(super) fn read<T: DeserializeOwned>(&self, place: Place) -> Option<T> {
+    pub(crate) fn read<T: DeserializeOwned>(&self, place: Place) -> Option<T> {
         let (mut file, mut bytes) =
             (self.lock(), Vec::with_capacity(place.bytes.min(1 << 24) as usize));
         file.seek(SeekFrom::Start(place.offset)).ok()?;

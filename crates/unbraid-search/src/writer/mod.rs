@@ -16,9 +16,11 @@ use crate::folder::{is_new, lock, repair};
 use crate::state::{PIECE_EVENTS, PIECE_MEMORY, State, is_full, is_small, tidy};
 use crate::store::{
     Appender, FORMAT_VERSION, Facts, Frames, IdMap, Journal, Manifest, Piece, Rejects, Sources,
-    Span, catalog_file,
+    Span,
 };
-use crate::{Disposition, Error, Event, EventId, Index, MAX_EVENT_BYTES, Model, Reject, Result};
+use crate::{
+    Disposition, Error, Event, EventId, Index, MAX_EVENT_BYTES, Model, Reject, Result, catalog_file,
+};
 
 /// The one writer of an index. What it has committed survives a crash, with or without
 /// [`close`](Self::close).

@@ -6,12 +6,11 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
-use super::paged::{PageFile, Place, Stored};
-use super::{Frame, IdMap, Journal, Manifest};
 use crate::Result;
 use crate::bits::WORD;
 use crate::catalog::Catalog;
 use crate::error::At;
+use crate::store::{Frame, IdMap, Journal, Manifest, PageFile, Place, Stored};
 
 pub(crate) const FILE: &str = "catalog";
 /// It rises with any change to what is serialised. A file of another layout is made again.
