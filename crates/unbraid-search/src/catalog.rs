@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Model;
 use crate::correlate::{Correlator, Group};
-use crate::store::{Facts, Frame, Paged, Stored};
+use crate::paged::{Paged, Stored};
+use crate::store::{Facts, Frame};
 use crate::text::folded;
 
 const NO_TIME: i64 = i64::MIN;

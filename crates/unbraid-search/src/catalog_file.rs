@@ -10,7 +10,9 @@ use crate::Result;
 use crate::bits::WORD;
 use crate::catalog::Catalog;
 use crate::error::At;
-use crate::store::{Frame, IdMap, Journal, Manifest, PageFile, Place, Stored};
+use crate::id_map::IdMap;
+use crate::paged::{PageFile, Place, Stored};
+use crate::store::{Frame, Journal, Manifest};
 
 pub(crate) const FILE: &str = "catalog";
 /// It rises with any change to what is serialised. A file of another layout is made again.

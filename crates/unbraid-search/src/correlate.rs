@@ -9,8 +9,9 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use crate::bits::Bits;
+use crate::id_map::IdMap;
 use crate::model::{MAX_TUPLES, Side};
-use crate::store::{IdMap, Paged, Stored};
+use crate::paged::{Paged, Stored};
 use crate::{Event, EventId, Model};
 
 /// A value, or a tuple of them, that an event has in a set.

@@ -8,8 +8,9 @@ use foldhash::HashSet;
 
 use crate::correction::DRAFT_FOLDER;
 use crate::error::At;
+use crate::id_map::IdMap;
 use crate::state::State;
-use crate::store::{self, Facts, IdMap, Manifest, PIECES_FOLDER, Piece};
+use crate::store::{self, Facts, Manifest, PIECES_FOLDER, Piece};
 use crate::{Error, Result, catalog_file};
 
 const LOCK_FILE: &str = "writer.lock";

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::catalog::Catalog;
-use crate::store::{Facts, IdMap, Journal, Manifest, Piece, Span};
+use crate::id_map::IdMap;
+use crate::store::{Facts, Journal, Manifest, Piece, Span};
 use crate::{Event, Model, Result, catalog_file};
 
 /// The events of a full piece. Commits of a multiple of this are the fastest.

@@ -14,11 +14,9 @@
 //! they do not cover, or cover wrongly, is made again from the journal.
 
 mod facts;
-mod id_map;
 mod journal;
 mod manifest;
 mod memory_segment;
-mod paged;
 mod piece;
 mod rejects;
 mod segment;
@@ -32,11 +30,9 @@ use std::path::Path;
 use unbraid_common::durable;
 
 pub(crate) use self::facts::{FILE as FACTS_FILE, Facts};
-pub(crate) use self::id_map::IdMap;
 pub(crate) use self::journal::{Appender, FILE as JOURNAL_FILE, Frame, Frames, Journal, Span};
 pub(crate) use self::manifest::{FORMAT_VERSION, Manifest};
 pub(crate) use self::memory_segment::{MemorySegment, TermMap};
-pub(crate) use self::paged::{PageFile, Paged, Place, Stored};
 pub(crate) use self::piece::{PIECES_FOLDER, Piece, Text};
 pub use self::rejects::REJECTS_FILE;
 pub(crate) use self::rejects::Rejects;

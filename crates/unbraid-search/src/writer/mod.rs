@@ -13,10 +13,10 @@ use std::thread::{self, JoinHandle};
 
 use crate::error::At;
 use crate::folder::{is_new, lock, repair};
+use crate::id_map::IdMap;
 use crate::state::{PIECE_EVENTS, PIECE_MEMORY, State, is_full, is_small, tidy};
 use crate::store::{
-    Appender, FORMAT_VERSION, Facts, Frames, IdMap, Journal, Manifest, Piece, Rejects, Sources,
-    Span,
+    Appender, FORMAT_VERSION, Facts, Frames, Journal, Manifest, Piece, Rejects, Sources, Span,
 };
 use crate::{
     Disposition, Error, Event, EventId, Index, MAX_EVENT_BYTES, Model, Reject, Result, catalog_file,

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 /// The items of a full page.
-pub(super) const PAGE: usize = 1 << 12;
+pub(crate) const PAGE: usize = 1 << 12;
 
 /// A series of values, each in postcard and then zstd, which is only appended to.
 #[derive(Debug)]
@@ -89,7 +89,7 @@ pub(crate) struct Paged<T> {
 
 impl<T: Item> Paged<T> {
     /// Writes all `items` to a file.
-    pub(super) fn write(items: impl Iterator<Item = T>, file: &Arc<PageFile>) -> io::Result<Self> {
+    pub(crate) fn write(items: impl Iterator<Item = T>, file: &Arc<PageFile>) -> io::Result<Self> {
         let mut written = Self::default();
         for page in &items.chunks(PAGE) {
             let page = Vec::from_iter(page);
@@ -101,7 +101,7 @@ impl<T: Item> Paged<T> {
     }
 
     /// Any damage passes on to the file of what was `written` from it.
-    pub(super) fn replace_by(&mut self, written: Self) {
+    pub(crate) fn replace_by(&mut self, written: Self) {
         if std::mem::replace(self, written).is_damaged() {
             self.mark_damaged();
         }
@@ -142,13 +142,13 @@ impl<T: Item> Paged<T> {
     }
 
     /// All its items. It does not keep the pages that it reads for that.
-    pub(super) fn scan(&self) -> impl Iterator<Item = T> {
+    pub(crate) fn scan(&self) -> impl Iterator<Item = T> {
         let page = |at: usize| self.pages[at].get().cloned().unwrap_or_else(|| self.load(at));
         (0..self.pages.len()).flat_map(page)
     }
 
     #[inline]
-    pub(super) fn page(&self, at: usize) -> &[T] {
+    pub(crate) fn page(&self, at: usize) -> &[T] {
         self.pages[at].get_or_init(|| self.load(at))
     }
 

@@ -7,8 +7,8 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::paged::{Item, PAGE, PageFile, Paged, Stored};
 use crate::EventId;
+use crate::paged::{Item, PAGE, PageFile, Paged, Stored};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(bound = "")]
