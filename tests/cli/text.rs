@@ -93,6 +93,22 @@ fn the_result_is_the_same_however_the_log_is_stored_or_split() {
 }
 
 #[test]
+fn heartbeats_hide_no_case() {
+    let beat = |line: &str| format!("{} DEBUG Still alive\n", &line[..23]).repeat(9);
+    let entries = log(60).replace("ticket 5", "ticket T5");
+    let lines = entries.split_inclusive('\n');
+    let with_beats =
+        |line: &str| if line.contains("INFO") { beat(line) + line } else { line.to_owned() };
+    let scratch = Scratch::with(&[("app.log", &String::from_iter(lines.map(with_beats)))]);
+    let answer = scratch.json("discover app.log");
+    assert_eq!(answer["found"], true);
+    assert_eq!(
+        cells(answer["rules"].as_array().unwrap(), &["rule", "cases"])[0],
+        json!(["ticket", 60])
+    );
+}
+
+#[test]
 fn stray_bytes_lose_no_line_and_join_no_ids() {
     let scratch = Scratch::with(&[]);
     std::fs::write(

@@ -8,6 +8,7 @@ use unbraid_core::cases::Cell;
 
 use crate::dataset::Dataset;
 use crate::form::Form;
+use crate::sample::Sample;
 use crate::survey::MOST_ACTIVITIES;
 
 /// The score tells so many activities apart, and takes the rarer ones as one.
@@ -23,7 +24,8 @@ pub(crate) struct Activities {
     pub(crate) values: Vec<u32>,
     /// What the score takes each code for.
     symbols: Vec<u16>,
-    kinds: usize,
+    /// The events of each symbol.
+    events: Vec<u32>,
     /// The events of the rarest value.
     pub(crate) rarest: u64,
 }
@@ -54,29 +56,39 @@ impl Activities {
         let symbols =
             symbols(dataset, &Vec::from_iter(counts.iter().map(|count| (count.2, count.0.0))));
         let rarest = counts.last().map_or(0, |count| count.0.0.into());
-        let kinds = symbols.iter().max().map_or(0, |&last| usize::from(last)) + 1;
+        let mut events = vec![0; symbols.iter().max().map_or(0, |&last| usize::from(last)) + 1];
+        events[0] = codes.len() as u32;
+        for (&symbol, (Reverse(count), ..)) in symbols[1..].iter().zip(&counts) {
+            events[usize::from(symbol)] += count;
+            events[0] -= count;
+        }
         Self {
             attribute,
             codes,
             values: counts.into_iter().map(|count| count.2).collect(),
             symbols,
-            kinds,
+            events,
             rarest,
         }
     }
 
     /// Whether the score can tell most events apart by it: a fifth have another than the commonest, and few one of the rare.
     pub(crate) fn are_varied(&self) -> bool {
-        let count = |wanted: fn(usize) -> bool| {
-            (0..self.codes.len() as u32).filter(|&event| wanted(self.symbol(event))).count()
-        };
-        5 * count(|symbol| symbol > 1) >= self.codes.len()
-            && 2 * count(|symbol| symbol == SCORED) < self.codes.len()
+        let count = |from: usize| self.events.iter().skip(from).sum::<u32>() as usize;
+        5 * count(2) >= self.codes.len() && 2 * count(SCORED) < self.codes.len()
+    }
+
+    /// Of the bits that it takes to name the activity of each event, the share of those for which a `sample` stands.
+    pub(crate) fn share_in(&self, sample: &Sample) -> f64 {
+        let bits = |events: u32| (self.codes.len() as f64 / f64::from(events.max(1))).log2();
+        let own: f64 = sample.events.iter().map(|&at| bits(self.events[self.symbol(at)])).sum();
+        let all: f64 = self.events.iter().map(|&events| f64::from(events) * bits(events)).sum();
+        own / all * sample.linked() / sample.events.len() as f64
     }
 
     /// One more than the greatest symbol.
     pub(crate) fn symbols(&self) -> usize {
-        self.kinds
+        self.events.len()
     }
 
     #[inline]

@@ -51,8 +51,8 @@ pub(crate) struct Candidate {
     pub(crate) form: Form,
     /// The longest pause within a case, if it splits its cases at longer ones.
     pub(crate) gap: Option<Duration>,
-    /// Whether it is a key whose equal numbers are only those of two counters.
-    pub(crate) are_counters: bool,
+    /// Of a key whose numbers are so dense that two counters may have given them: how its cases end after they start.
+    pub(crate) pace: Option<Pace>,
     /// Of a conjunction: with how many others a case would share its values, had it drawn each by itself.
     pub(crate) namesakes: f64,
     /// Whether one of its columns names the rows of another.
@@ -130,7 +130,12 @@ impl Candidate {
         Self {
             form: ids.map(|id| dataset.columns[&id].form).max().unwrap_or(Form::Id),
             gap: None,
-            are_counters: matches!(key, Some([[id, _]]) if dataset.columns[id].is_counter() && pace(dataset, *id, sample.ends()) == Pace::Drifting),
+            pace: match key {
+                Some(&[ids]) if dataset.columns[&ids[0]].is_counter() => {
+                    Some(pace(dataset, ids, sample.ends()))
+                }
+                _ => None,
+            },
             namesakes: key
                 .filter(|parts| parts.len() > 1)
                 .map_or(0.0, |parts| namesakes(dataset, &sample, parts)),
@@ -212,12 +217,12 @@ impl Candidate {
         self.linked as f64 / self.among as f64
     }
 
-    /// Whether one case has half of the events, or is a [`GIANT`].
+    /// Whether one case has half of the events, or is a [`GIANT`]. A row of a table is one thing, however many parts it has.
     pub(crate) fn has_giant(&self) -> bool {
         let (largest, usual) =
             (self.largest as f64, quantile(self.sample.sizes.iter().copied(), 0.5));
-        2 * self.largest >= self.linked
-            || 2.0 * pairs(largest) > self.links && largest > GIANT * f64::from(usual)
+        let is_giant = 2.0 * pairs(largest) > self.links && largest > GIANT * f64::from(usual);
+        2 * self.largest >= self.linked || is_giant && self.shape() != Shape::Root
     }
 }
 

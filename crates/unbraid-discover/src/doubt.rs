@@ -2,10 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::activity::Activities;
 use crate::candidate::{Candidate, Shape};
+use crate::counters::start_alike;
 use crate::form::Form;
 use crate::judge::{Judge, Weighed};
-use crate::parameters::{AS_AN_ID, CLOSE, COVERAGE, COVERAGE_OF_TEXT, PRECISE, REGULAR, SLICED};
+use crate::parameters::{AS_AN_ID, CLOSE, COVERAGE, PRECISE, REGULAR, SLICED};
 
 /// Why a rule is not a convincing case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,22 +62,33 @@ impl Candidate {
         // An attribute stands for the id only if it leaves little doubt, and few events out.
         let names_cases =
             runs_once && evidence.once >= AS_AN_ID && self.coverage() >= 1.0 - COVERAGE;
-        // A bare number in a message may be a count, which a few lines repeat until it changes.
-        let is_id =
-            |id| dataset.columns[id].spread.is_none() || dataset.columns[id].hint.is_named_id;
-        let is_id_of_text = dataset.is_text && self.terms.iter().all(|term| is_id(&term.0[0][0]));
-        let least_coverage = if is_id_of_text { COVERAGE_OF_TEXT } else { COVERAGE };
         let doubts = [
             (self.has_giant(), Doubt::Giant),
             (uniform > 0.5, Doubt::OneActivity),
             (!is_significant || !is_regular, Doubt::NoPattern),
-            (self.are_counters, Doubt::Counters),
+            (self.are_counters(judge), Doubt::Counters),
             (self.form != Form::Id && !names_cases, Doubt::NotAnId(self.form)),
             (!is_single, Doubt::SeveralRuns),
             (self.is_coincidence(), Doubt::Coincidence),
-            (self.coverage() < least_coverage, Doubt::Sparse),
+            (self.is_detail(judge), Doubt::Sparse),
         ];
         doubts.into_iter().find_map(|(holds, doubt)| holds.then_some(doubt))
+    }
+
+    /// A program may fill its log with a few messages of its own, such as heartbeats. Those say little, so there it is
+    /// enough if the events of a rule have their share of what the activities say.
+    fn is_detail(&self, Judge { dataset, activities }: Judge<'_>) -> bool {
+        // A bare number in a message may be a count, which a few lines repeat until it changes.
+        let is_id =
+            |id| dataset.columns[id].spread.is_none() || dataset.columns[id].hint.is_named_id;
+        let is_id_of_text = dataset.is_text && self.terms.iter().all(|term| is_id(&term.0[0][0]));
+        let says_enough = |activities: &Activities| activities.share_in(&self.sample) >= COVERAGE;
+        self.coverage() < COVERAGE && !(is_id_of_text && activities.is_some_and(says_enough))
+    }
+
+    /// Whether it is a key whose equal numbers are only those of two counters.
+    pub(crate) fn are_counters(&self, judge: Judge<'_>) -> bool {
+        self.pace.is_some_and(|pace| pace.is_of_counters(|| start_alike(judge, &self.sample)))
     }
 
     /// Enough attributes single out anything. The parts of an id do more: they keep apart cases that would

@@ -24,8 +24,6 @@ pub(crate) const CLOSE: f64 = 3.0;
 pub(crate) const LINK: f64 = 2.0;
 /// The first rule must give this share of the events a partner. Fewer are a detail of the log, and not its cases.
 pub(crate) const COVERAGE: f64 = 1.0 / 3.0;
-/// The same for a plain id in a program's own log, much of which is about the program and belongs to no case.
-pub(crate) const COVERAGE_OF_TEXT: f64 = 1.0 / 5.0;
 /// What counts of the score of times, amounts and sentences. They often all but name a case, beside the id that does.
 pub(crate) const NOT_AN_ID: f64 = 0.8;
 /// A longer rule must score so many times as much as its part. Two samples of one rule differ by about that.
@@ -40,9 +38,9 @@ pub(crate) const GIANT: f64 = 100.0;
 pub(crate) const SLICED: f64 = 0.95;
 /// Two counters give their numbers in order, apart from this share of late rows.
 pub(crate) const OVERTAKEN: f64 = 0.05;
-/// If more are late, the order is looked for among so many stretches of numbers, and one counter must gain a whole stretch on
-/// the other. A queue seldom falls that far behind.
-pub(crate) const STRETCHES: usize = 8;
+/// Von Neumann's ratio is near 2 for lags that scatter. Over so many stretches of a random walk it reaches 1 once in a
+/// thousand times, by the Cramér–von Mises distribution.
+pub(crate) const STRETCHES: usize = 60;
 /// For each pause that a gap cuts, at most this many lie within twice or half its length. A customer comes back at any
 /// time, but an id is not given out again while it may be in use.
 pub(crate) const CLEAR_GAP: f64 = 0.01;

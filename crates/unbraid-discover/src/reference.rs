@@ -26,7 +26,7 @@ const PROMOTED: usize = 3;
 /// A pair is not tried if its values are in so many events each, on average.
 const MOST_EVENTS: u64 = 20_000;
 /// Values that first occur within so many events are drawn together, so that neighbours can be compared.
-const TOGETHER: u32 = 256;
+const TOGETHER: u32 = 32;
 
 /// A pair is not tried if both its columns are in so many references that share more values.
 const PER_COLUMN: usize = 2;
@@ -69,13 +69,11 @@ pub(crate) fn references(
         }
     }
     // The nth parcel is seldom of the nth order, if a parcel names its order and those come in another order.
-    let named = found
-        .iter()
-        .filter(|reference| reference.pace == Some(Pace::Shuffled))
-        .flat_map(|reference| reference.columns);
-    let named: HashSet<_> = named.collect();
+    let keeps_order = |reference: &Reference| reference.pace.map(|pace| pace.keeps_order);
+    let shuffled = found.iter().filter(|reference| keeps_order(reference) == Some(false));
+    let named = HashSet::from_iter(shuffled.flat_map(|reference| reference.columns));
     found.retain(|reference| {
-        reference.pace != Some(Pace::Steady)
+        keeps_order(reference) != Some(true)
             || !reference.columns.iter().any(|id| named.contains(id))
     });
     Ok((found, by_chance))
@@ -119,9 +117,15 @@ impl Trial {
             // A small number, such as a quantity, also comes after the id that it happens to equal.
             let is_timed = is_one_way && (is_close || overlap >= 0.25);
             let [links, _] = reference.links();
-            reference.pace = Some(pace(dataset, columns[0], links));
+            let leads = |side: usize| {
+                links
+                    .iter()
+                    .all(|link| dataset.moment(link[side]) <= dataset.moment(link[1 - side]))
+            };
+            let one_leads = leads(0) || leads(1);
+            let pace = *reference.pace.insert(pace(dataset, columns, links));
             if !(is_timed || is_unordered || reference.tells_activity(judge))
-                || reference.pace == Some(Pace::Drifting)
+                || pace.is_of_counters(|| one_leads)
             {
                 return Ok(Self::ByChance);
             }

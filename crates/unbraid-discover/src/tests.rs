@@ -341,23 +341,70 @@ proptest! {
     }
 }
 
-#[test]
-fn counters_of_two_paces_stay_apart_though_their_numbers_are_used_late() {
-    for (pace, joined) in [(150, false), (100, true)] {
-        let mut log = Log::new(1);
-        for case in 0..400 {
-            for (column, start, steps) in [
-                ("order", 100 * case, ["open", "check"]),
-                ("trip", 3000 + pace * case, ["send", "close"]),
-            ] {
-                let time = start + log.random.below(1000);
-                for (at, step) in steps.into_iter().enumerate() {
-                    let row = [number(column, case), ("step", step.to_owned())];
-                    log.rows.push((time + 300 * at, row.into()));
-                }
-            }
+/// The times at which a counter gives out its numbers, about so many seconds apart.
+fn ticks(random: &mut Random, count: usize, first: usize, pace: usize) -> Vec<usize> {
+    let tick = |now: &mut usize, _| {
+        *now += random.below(2 * pace + 1);
+        Some(*now)
+    };
+    (0..count).scan(first, tick).collect()
+}
+
+/// Whether a number is found to be a case. It has two events from each of its two `times`, in one of these `columns` each.
+fn is_joined(columns: [&'static str; 2], times: [&[usize]; 2], customers: usize) -> bool {
+    let mut log = Log::new(1);
+    for case in 0..times[0].len() {
+        let customer = id("customer", log.random.below(customers));
+        for (at, step) in STEPS.into_iter().enumerate() {
+            let row = [number(columns[at / 2], case), ("step", step.to_owned()), customer.clone()];
+            log.rows.push((times[at / 2][case] + at, row.into()));
         }
-        log.rows.sort_by_key(|row| row.0);
-        assert_eq!(log.views()[0].contains('='), joined, "{:?}", log.views());
+    }
+    log.rows.sort_by_key(|row| row.0);
+    let joins = |view: &String| view.contains('=') || view.starts_with("id:");
+    log.views().first().is_some_and(joins)
+}
+
+const IN_ONE_AND_IN_TWO: [[&str; 2]; 2] = [["id", "id"], ["order", "trip"]];
+
+#[test]
+fn counters_stay_apart_at_any_pace_though_their_numbers_are_used_late() {
+    for (seed, columns) in (0..6).zip(IN_ONE_AND_IN_TWO.into_iter().cycle()) {
+        for (first, pace) in [(0, 100), (0, 103), (5000, 100), (20_000, 100), (3000, 150)] {
+            let random = &mut Random::new(seed);
+            let [own, other] = [(0, 100), (first, pace)].map(|(first, pace)| {
+                let given = ticks(random, 2000, first, pace);
+                Vec::from_iter(given.into_iter().map(|time| time + random.below(200)))
+            });
+            assert!(!is_joined(columns, [&own, &other], 1), "{seed}: from {first} at {pace}");
+        }
+    }
+}
+
+#[test]
+fn batches_queues_and_pools_are_no_counters() {
+    let random = &mut Random::new(1);
+    let starts = ticks(random, 2000, 0, 100);
+    let batched = |period: usize, delay: usize| {
+        Vec::from_iter(starts.iter().map(|start| (start / period + 1) * period + delay))
+    };
+    let mut queued = |service: usize| {
+        let serve = |free: &mut usize, &start: &usize| {
+            *free = start.max(*free) + 2 + random.below(2 * service);
+            Some(*free)
+        };
+        Vec::from_iter(starts.iter().scan(0, serve))
+    };
+    let (busy, overrun) = (queued(93), queued(120));
+    // Each case starts when the eighth before it ends, and the work slows down.
+    let turns = Vec::from_iter((0..2008).map(|case| 20 * case + case * case / 10));
+    let ends = Vec::from_iter(turns[8..].iter().map(|turn| turn - 5));
+    for columns in IN_ONE_AND_IN_TWO {
+        assert!(is_joined(columns, [&turns[..2000], &ends], 1), "{columns:?}");
+        assert!(is_joined(columns, [&starts, &batched(5000, 3000)], 1), "{columns:?}");
+        assert!(is_joined(columns, [&starts, &busy], 1), "{columns:?}");
+        // A queue that never catches up has a pace of its own, so only its customers tell.
+        assert!(!is_joined(columns, [&starts, &overrun], 1), "{columns:?}");
+        assert!(is_joined(columns, [&starts, &overrun], 50), "{columns:?}");
     }
 }
