@@ -67,7 +67,7 @@ impl Starts {
             return true;
         }
         let header = Header::of(line);
-        match header.is_there() && !is_date_field(line) {
+        match header.is_there() && !is_labelled_time(line) {
             // Syslog gives each line of a stack trace a header.
             true => header.has(Role::Level) || !is_trace(header.body),
             false if line.starts_with(' ') => false,
@@ -76,14 +76,11 @@ impl Starts {
     }
 }
 
-/// Whether it is like `Date: Sat, 02 Jan 2027 08:26:48 GMT`, a field of an HTTP reply or a mail that an entry quotes.
-fn is_date_field(line: &str) -> bool {
-    line.split_once(": ").is_some_and(|(name, value)| {
-        let has_no_message = |end: usize| value[end..].trim_ascii().is_empty();
-        let is_internet_date = value.get(3..5) == Some(", ");
-        is_internet_date
-            && !name.contains(' ')
-            && timestamp::length(value).is_some_and(has_no_message)
+/// Whether it has a time, but as a value and not in front of a message, as in `Expires: 2025-03-01 10:00:00`.
+fn is_labelled_time(line: &str) -> bool {
+    line.split_once(": ").is_some_and(|(label, value)| {
+        let value = value.trim_ascii();
+        timestamp::length(value) == Some(value.len()) && !Header::of(label).is_there()
     })
 }
 

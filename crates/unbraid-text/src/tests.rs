@@ -125,6 +125,8 @@ fn a_stack_trace_belongs_to_the_entry_before_it() {
     for (starts, header, trace) in [
         (Starts::AtHeaders, "2025-03-01 10:00:00 ERROR ", under("") + "SELECT 1\n\n"),
         (Starts::AtHeaders, "2025-03-01 10:00:00 ", "Date: Sat, 01 Mar 2025 09:00:00 GMT\n".into()),
+        (Starts::AtHeaders, "2025-03-01 10:00:00 ", "expires: 2025-03-08T09:00:00Z\n".into()),
+        (Starts::AtHeaders, "[2025-03-01 10:00:00] ", "Last run:  2025-03-01 09:00:00\n".into()),
         (Starts::AtHeaders, "Mar  1 10:00:00 web app[1]: ", under("Mar  1 10:00:00 web app[1]: ")),
         (
             Starts::AtHeaders,
