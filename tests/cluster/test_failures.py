@@ -135,7 +135,8 @@ def test_the_last_executor_dies(bare_cluster, slow_log, tmp_path):
 def test_a_lost_scheduler_fails_the_job_and_its_successor_gets_the_executors(
     bare_cluster, slow_log, tmp_path, how
 ):
-    ambush, client = ambushed_run(bare_cluster, slow_log[0], tmp_path / "out", 1, 2, executors=1)
+    # In its first stage, since the job could end before the pause in its last took hold.
+    ambush, client = ambushed_run(bare_cluster, slow_log[0], tmp_path / "out", 1, 1, executors=1)
     bare_cluster.scheduler.process.send_signal(how)
     ambush.victim.process.send_signal(signal.SIGCONT)
     assert message(client).startswith(f"error: lost the scheduler at {bare_cluster.url} during job")
