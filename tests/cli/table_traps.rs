@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use chrono::DateTime;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::scratch::Scratch;
 
@@ -127,6 +127,30 @@ fn a_delivery_that_takes_about_a_week_is_no_term() {
 }
 
 #[test]
+fn a_date_after_the_export_is_a_plan_in_any_language() {
+    let other_times = |header: &str, is_cut: bool| {
+        let scratch = Scratch::with(&[]);
+        let (orders, start) = (1..20_001, |id: i64| 19_723 * DAY + id * HOUR);
+        table(&scratch, "orders", header, orders.clone(), |id| {
+            let [sent, planned] = [(1, 6), (4, 12)]
+                .map(|(salt, days)| start(id) + salt * DAY + draw(id, salt, days * DAY));
+            let is_open = id % 9 == 0 || is_cut && sent > start(20_000);
+            let sent = if is_open { String::new() } else { written(sent) };
+            format!("{},{sent},{}", written(start(id)), &written(planned)[..10])
+        });
+        table(&scratch, "payments", "order_id,paid_at", orders, |id| {
+            format!("{id},{}", written(start(id) + draw(id, 2, DAY)))
+        });
+        scratch.json("discover db")["tables"][0]["other_times"].clone()
+    };
+    assert_eq!(other_times("luotu,lähetetty,luvattu", true), json!([["luvattu", "a due date"]]));
+    // Where no row waits, the last step may well come after all other times.
+    assert_eq!(other_times("luotu,lähetetty,suljettu", false), json!([]));
+    let named = other_times("angelegt,versandt,Wunschtermin", false);
+    assert_eq!(named, json!([["Wunschtermin", "a due date"]]));
+}
+
+#[test]
 fn a_task_with_two_times_keeps_its_own_activity() {
     let scratch = shop();
     table(&scratch, "tasks", "order_id,activity,started_at,ended_at", 2..602, |id| {
@@ -239,8 +263,11 @@ fn a_version_or_a_later_export_is_no_tenant() {
 
 #[test]
 fn a_position_in_an_order_is_no_id_however_long_one_order_is() {
-    for longest in [3, 200] {
+    for longest in [3, 200, 350, 900] {
         let scratch = shop();
+        for name in ["brands", "colours", "regions", "units", "users"] {
+            table(&scratch, name, "name", 1..4, |id| name.repeat(id as usize));
+        }
         let items = |order: i64| if order == 150 { longest } else { 1 + order % 3 };
         let rows = |days: i64| {
             let row = |order, item| format!("{order},{item},{}\n", after(order, days));
@@ -250,6 +277,7 @@ fn a_position_in_an_order_is_no_id_however_long_one_order_is() {
         scratch.write("db/receipts.csv", &format!("order_id,item_no,signed_at\n{}", rows(5)));
         let cases = orders_of_cases(&scratch);
         assert!(cases.len() == 300 && cases.iter().all(|orders| orders.len() == 1), "{longest}");
+        assert_eq!(scratch.json("discover db")["warnings"], json!([]), "{longest}");
     }
 }
 

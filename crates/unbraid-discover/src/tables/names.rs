@@ -52,14 +52,7 @@ impl<'a> Names<'a> {
     /// Only those count that `may_be_id`.
     pub(super) fn repeated_ids(&self, may_be_id: impl Fn(AttributeId) -> bool) -> Vec<AttributeId> {
         let (spec, tables) = (self.spec, || 0..self.tables.len());
-        // The one table whose name is the subject, or else ends in it.
-        let table_of = |(subject, is_id): &(String, bool)| {
-            let mut longer = tables().filter(|&at| self.tables[at].ends_with(subject));
-            let only = longer.next().filter(|_| longer.next().is_none());
-            let named = tables().find(|&at| self.tables[at] == *subject);
-            named.or(only).filter(|_| *is_id && !subject.is_empty())
-        };
-        let named = Vec::from_iter(self.subjects.iter().map(table_of));
+        let named = Vec::from_iter(self.subjects.iter().map(|subject| self.table_of(subject)));
         let pairs =
             spec.columns.iter().zip(&named).filter_map(|(own, to)| Some((own.table, (*to)?)));
         let pairs = HashSet::from_iter(pairs);
@@ -84,6 +77,21 @@ impl<'a> Names<'a> {
                 && (!named.is_empty() || cells <= 2 * distinct)
         });
         others.chain(named.iter().copied()).map(|(_, id)| id).collect()
+    }
+
+    /// The one table whose name is the subject of some ids, or else ends in it.
+    fn table_of(&self, (subject, is_id): &(String, bool)) -> Option<usize> {
+        let tables = || 0..self.tables.len();
+        let mut longer = tables().filter(|&at| self.tables[at].ends_with(subject));
+        let only = longer.next().filter(|_| longer.next().is_none());
+        let named = tables().find(|&at| self.tables[at] == *subject);
+        named.or(only).filter(|_| *is_id && !subject.is_empty())
+    }
+
+    /// Whether a column is named after another table than its own.
+    pub(super) fn names_a_parent(&self, id: AttributeId) -> bool {
+        let named = self.table_of(&self.subjects[id.index()]);
+        named.is_some_and(|table| table != self.spec.column(id).table)
     }
 
     /// From 1, for `order_id` and the key of `orders`, down to 0 if the names say nothing.

@@ -4,7 +4,9 @@ use foldhash::{HashMap, HashSet};
 use unbraid_core::AttributeId;
 use unbraid_core::cases::{Cell, Events, NO_TIME, Rows};
 
+use super::names::Names;
 use super::spec::TableSpec;
+use crate::precision::quantile;
 
 /// Any column of the tenant, and those of the repeated ids that only number the rows under another, as `item_no` does.
 pub(super) fn tenant_and_positions(
@@ -22,26 +24,38 @@ pub(super) fn tenant_and_positions(
     (tenant, positions)
 }
 
-/// Whether it is the lesser part of a key: more rows have its commonest value than it has values. Given the column of
-/// a `tenant`, those must be rows of one tenant.
+/// Whether it is the lesser part of a key: more rows have its commonest value than it has values. One long order gives it
+/// many values, so beside a column that names the order, it is enough that most orders have fewer rows than that.
+/// Given the column of a `tenant`, those must be rows of one tenant.
 fn is_position(
     events: &Events,
     spec: &TableSpec,
     id: AttributeId,
     tenant: Option<AttributeId>,
 ) -> bool {
-    tuples(events, id, tenant).into_values().any(|rows| rows > spec.column(id).distinct)
+    let commonest = tuples(events, id, [tenant]).into_values().max().unwrap_or(0);
+    let counts_rows_of = |parent: AttributeId| {
+        let rows = tuples(events, parent, [tenant]);
+        2 * commonest > spec.column(parent).distinct
+            && commonest > quantile(rows.into_values(), 0.5)
+            && tuples(events, id, [tenant, Some(parent)]).into_values().all(|rows| rows == 1)
+    };
+    let names = Names::new(spec);
+    let is_parent = |&other: &AttributeId| {
+        spec.column(other).table == spec.column(id).table && names.names_a_parent(other)
+    };
+    commonest > spec.column(id).distinct || spec.attributes().filter(is_parent).any(counts_rows_of)
 }
 
-/// The rows of each value of `id`, beside each of any `other` column.
-fn tuples(
+/// The rows of each value of `id`, beside the values of any `others`.
+fn tuples<const N: usize>(
     events: &Events,
     id: AttributeId,
-    other: Option<AttributeId>,
-) -> HashMap<(u32, Option<u32>), u64> {
-    let (mut rows, other) = (HashMap::default(), other.map(|id| events.track(id)));
+    others: [Option<AttributeId>; N],
+) -> HashMap<(u32, [Option<u32>; N]), u64> {
+    let (mut rows, others) = (HashMap::default(), others.map(|id| Some(events.track(id?))));
     events.track(id).for_each(|Cell { event, value }| {
-        *rows.entry((value, other.and_then(|it| it.of(event).first().copied()))).or_default() += 1;
+        *rows.entry((value, others.map(|it| it?.of(event).first().copied()))).or_default() += 1;
     });
     rows
 }
@@ -126,7 +140,7 @@ pub(super) fn repeats(events: &Events, spec: &TableSpec, key: &[AttributeId]) ->
     match *key {
         [id] => spec.column(id).cells - spec.column(id).distinct,
         [id, tenant] if spec.column(id).is_repeated_id => {
-            tuples(events, id, Some(tenant)).into_values().map(|rows| rows - 1).sum()
+            tuples(events, id, [Some(tenant)]).into_values().map(|rows| rows - 1).sum()
         }
         _ => 0,
     }

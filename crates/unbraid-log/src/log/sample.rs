@@ -73,6 +73,14 @@ impl<'a> Sample<'a> {
         .await
     }
 
+    /// Events from the end of a log, and from places that each lie twice as far before it.
+    pub(crate) async fn towards_end(log: &'a Log, columns: &[usize]) -> Self {
+        let splits = Self::splits(log, SPLIT_BYTES / 8);
+        let distances = (0..usize::BITS).rev().map(|power| 1 << power);
+        let chosen = distances.filter_map(|back| splits.get(splits.len().checked_sub(back)?));
+        Self::of_splits(log, columns, chosen.collect(), 4 * ROWS).await
+    }
+
     fn splits(log: &Log, bytes: u64) -> Vec<LogSplit> {
         SplitSize::new(&log.files, 1, Some(bytes)).guess(&log.files)
     }

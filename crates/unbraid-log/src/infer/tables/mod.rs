@@ -2,6 +2,7 @@
 //! left to discovery.
 
 mod profile;
+mod time_names;
 mod times;
 
 use itertools::Itertools;
@@ -11,7 +12,7 @@ use unbraid_formats::time::TimeFormat;
 
 use self::profile::{TableProfile, counters, may_be_tables};
 pub(crate) use self::profile::{are_related_sheets, has_activity};
-use self::times::telling_words;
+use self::time_names::telling_words;
 use super::{Roles, TimeCounter};
 use crate::log::{Clock, RowClocks, TableFiles};
 use crate::schema::{Table, TableEvent};

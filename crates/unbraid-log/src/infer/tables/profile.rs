@@ -8,7 +8,7 @@ use unbraid_core::trim_point_zero;
 use unbraid_formats::text::Kind;
 use unbraid_formats::time::TimeFormat;
 
-use super::times::{TimeColumn, compare, keep_only_time};
+use super::times::{TimeColumn, compare, find_plans, keep_only_time};
 use crate::Log;
 use crate::infer::names::{ACTIVITY_NAMES, hint, is_named_activity, is_named_id, is_usual};
 use crate::log::{Sample, TableFiles};
@@ -71,6 +71,7 @@ impl TableProfile {
             );
             times.sort_by_key(|time| place(&time.columns[0]));
         }
+        find_plans(&log, &mut times, given).await;
 
         let (mut ids, mut uniques) = (Vec::new(), Vec::new());
         for &at in columns.iter().filter(|at| times.iter().all(|time| !time.columns.contains(at))) {

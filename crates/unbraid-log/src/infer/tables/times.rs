@@ -1,9 +1,10 @@
 //! Which columns of a table are times, and which of those say when something happened.
 
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use unbraid_common::names::words_of;
 use unbraid_formats::time::{Era, TimeFormat, Zone, is_on_day_zero, is_time_of_day};
 
+use super::time_names::{BIRTH, CHANGE, COPY, DUE, LOAD, named_otherwise, telling_words};
 use crate::Log;
 use crate::infer::names::{TIME_WORDS, hint};
 use crate::infer::{TimeTexts, is_named_id};
@@ -22,22 +23,9 @@ const WRITING: i64 = 60;
 const GENERATION: i64 = 15 * 365 * DAY;
 /// So many rows must show what the values of a column are like.
 const TELLING_ROWS: usize = 30;
-
-/// What a time is, if it is no event, by the starts of the words in its name.
-const OTHER_TIMES: [(&str, &str); 4] = [
-    (BIRTH, "birth born dob"),
-    (
-        DUE,
-        "due deadline plan expect expir valid estimat requir schedul promis target limit until eta matur",
-    ),
-    (LOAD, "load etl sync extract ingest import dw fivetran airbyte"),
-    (CHANGE, "last updat modif write"),
-];
-const BIRTH: &str = "a date of birth";
-const DUE: &str = "a due date";
-const LOAD: &str = "a load stamp";
-const CHANGE: &str = "the time of the last change";
-const COPY: &str = "a copy of another time";
+/// Two shares differ if their squared difference, times the rows, is this. By Hoeffding's bound, chance gives that
+/// less than once in a million times.
+const NO_CHANCE: f64 = 7.0;
 
 /// A column of times.
 #[derive(Clone, Debug)]
@@ -191,6 +179,30 @@ impl TimeColumn {
         terms.k_largest(TERMS).sum()
     }
 
+    /// Whether it lies ahead in rows that still wait for an earlier `step`, and so has not happened. `starts` has the
+    /// first time of each row.
+    fn lies_ahead(&self, step: &Self, starts: &[Option<i64>]) -> bool {
+        let last = |times: &[Option<i64>]| times.iter().flatten().max().copied();
+        let Some((last_step, last_start)) = last(&step.seconds).zip(last(starts)) else {
+            return false;
+        };
+        // A step that went out of use says nothing of the rows that came later.
+        let rows = izip!(&self.seconds, &step.seconds, starts)
+            .filter(|(.., start)| start.is_some_and(|start| start <= last_step))
+            .filter_map(|(own, step, _)| Some(((*own)?, step.is_none())));
+        let (ahead, past): (Vec<_>, Vec<_>) =
+            rows.partition(|(own, _)| *own > last_step.max(last_start));
+        let waiting = |rows: &[(i64, bool)]| {
+            rows.iter().filter(|(_, waits)| *waits).count() as f64 / rows.len() as f64
+        };
+        let excess = waiting(&ahead) - waiting(&past);
+        let in_time = self.beside(step).filter(|(own, step)| *step < own + DAY).count();
+        excess * excess.abs() * ahead.len() as f64 >= NO_CHANCE
+            && 2 * in_time >= self.beside(step).count()
+            // One date for all may stand for "never".
+            && !ahead.iter().map(|(own, _)| own).all_equal()
+    }
+
     /// Whether it says no more than another time does. Of two that are equal, a stamp is the copy, or else the one that `is_later`.
     fn copies(&self, other: &Self, is_later: bool) -> bool {
         let mut rows = self.seconds.iter().zip(&other.seconds);
@@ -216,6 +228,25 @@ impl TimeColumn {
         let times = Some(self.sorted()).filter(|times| times.len() >= TELLING_ROWS)?;
         Some([1, 9, 5].map(|tenths| times[times.len() * tenths / 10]))
     }
+}
+
+/// Finds the `times` of a table that lie after its export. The newest rows show that, so those are read too.
+pub(super) async fn find_plans(log: &Log, times: &mut [TimeColumn], given: Option<&TimeFormat>) {
+    let mut events = Vec::from_iter(times.iter_mut().filter(|time| time.otherwise.is_none()));
+    // A row needs a start, a step that it waits for, and the plan.
+    if events.len() < 3 {
+        return;
+    }
+    let columns = Vec::from_iter(events.iter().map(|time| time.columns[0]));
+    let sample = Sample::towards_end(log, &columns).await;
+    let ends =
+        Vec::from_iter(columns.iter().filter_map(|&at| TimeColumn::new(log, &sample, at, given)));
+    let start = |row: usize| ends.iter().filter_map(|time| time.seconds[row]).min();
+    let starts = Vec::from_iter((0..sample.rows()).map(start));
+    let is_plan = |time: &&TimeColumn| ends.iter().any(|step| time.lies_ahead(step, &starts));
+    let plans = Vec::from_iter(ends.iter().filter(is_plan).map(|time| time.columns[0]));
+    events.retain(|time| plans.contains(&time.columns[0]));
+    events.into_iter().for_each(|time| time.otherwise = Some(DUE));
 }
 
 /// Finds the times that only those of all tables together show to be no events.
@@ -245,27 +276,6 @@ pub(super) fn keep_only_time(times: &mut [TimeColumn]) {
     }
 }
 
-fn named_otherwise(name: &str) -> Option<&'static str> {
-    // `loaded` and `validated` are what happens to a lorry and to a claim, unless they name the row itself.
-    let is_like = |word: &String, start: &str| {
-        word.strip_prefix(start).is_some_and(|rest| match start {
-            "load" | "import" | "valid" | "plan" | "due" | "dw" | "eta" | "last" => {
-                ["", "date", "time", "ned"].contains(&rest)
-            }
-            "expir" | "matur" => rest != "ed",
-            _ => true,
-        })
-    };
-    let mut words = words_of(name);
-    // `valid_from` is when a row took effect.
-    if words.iter().any(|word| ["from", "since", "start"].contains(&word.as_str())) {
-        words.retain(|word| word != "valid");
-    }
-    let has =
-        |starts: &str| starts.split(' ').any(|start| words.iter().any(|word| is_like(word, start)));
-    OTHER_TIMES.iter().find(|(_, starts)| has(starts)).map(|(what, _)| *what)
-}
-
 fn lacks_day(sample: &Sample<'_>, at: usize) -> bool {
     sample
         .cells(at)
@@ -282,19 +292,4 @@ fn are_times_of_day(log: &Log, sample: &Sample<'_>, at: usize) -> bool {
     !values.is_empty()
         && (lacks_day(sample, at)
             || is_telling && !is_named_id(name) && values.iter().all(is_compact))
-}
-
-/// The words of the name of a time that say what happened to a row of `table`.
-pub(super) fn telling_words(name: &str, table: &str) -> Vec<String> {
-    let own = words_of(table);
-    let is_own =
-        |word: &str| own.iter().any(|own| own.starts_with(word) && own.len() <= word.len() + 2);
-    let is_empty = |word: &str| {
-        word.len() < 2
-            || ["at", "on", "date", "datetime", "day", "dt", "time", "timestamp", "ts", "utc"]
-                .contains(&word)
-    };
-    let mut words = words_of(name);
-    words.retain(|word| !is_empty(word) && !is_own(word));
-    words
 }
