@@ -134,6 +134,8 @@ fn a_date_after_the_export_is_a_plan_in_any_language() {
         table(&scratch, "orders", header, orders.clone(), |id| {
             let [sent, planned] = [(1, 6), (4, 12)]
                 .map(|(salt, days)| start(id) + salt * DAY + draw(id, salt, days * DAY));
+            // Those that skip the step take longer.
+            let planned = planned + if id % 9 == 0 { 20 * DAY } else { 0 };
             let is_open = id % 9 == 0 || is_cut && sent > start(20_000);
             let sent = if is_open { String::new() } else { written(sent) };
             format!("{},{sent},{}", written(start(id)), &written(planned)[..10])
@@ -273,7 +275,11 @@ fn a_position_in_an_order_is_no_id_however_long_one_order_is() {
             let row = |order, item| format!("{order},{item},{}\n", after(order, days));
             String::from_iter(ORDERS.flat_map(|id| (1..=items(id)).map(move |it| row(id, it))))
         };
-        scratch.write("db/order_items.csv", &format!("order_id,item_no,packed_at\n{}", rows(3)));
+        let twice = if longest == 900 { format!("1,1,{}\n", after(1, 3)) } else { String::new() };
+        scratch.write(
+            "db/order_items.csv",
+            &format!("order_id,item_no,packed_at\n{}{twice}", rows(3)),
+        );
         scratch.write("db/receipts.csv", &format!("order_id,item_no,signed_at\n{}", rows(5)));
         let cases = orders_of_cases(&scratch);
         assert!(cases.len() == 300 && cases.iter().all(|orders| orders.len() == 1), "{longest}");

@@ -95,7 +95,7 @@ fn the_result_is_the_same_however_the_log_is_stored_or_split() {
 #[test]
 fn heartbeats_hide_no_case() {
     let beat = |line: &str| format!("{} DEBUG Still alive\n", &line[..23]).repeat(9);
-    let entries = log(60).replace("ticket 5", "ticket T5");
+    let entries = log(60);
     let lines = entries.split_inclusive('\n');
     let with_beats =
         |line: &str| if line.contains("INFO") { beat(line) + line } else { line.to_owned() };

@@ -9,7 +9,7 @@ use unbraid_core::Term;
 use unbraid_core::cases::Cases;
 use unbraid_core::{AttributeId, CaseRule, Result};
 
-use crate::counters::{Pace, pace};
+use crate::counters::Pace;
 use crate::dataset::Dataset;
 use crate::form::Form;
 use crate::judge::{Judge, Weighed};
@@ -132,7 +132,7 @@ impl Candidate {
             gap: None,
             pace: match key {
                 Some(&[ids]) if dataset.columns[&ids[0]].is_counter() => {
-                    Some(pace(dataset, ids, sample.ends()))
+                    Some(Pace::of_key(dataset, ids[0], &sample))
                 }
                 _ => None,
             },

@@ -78,12 +78,8 @@ impl Candidate {
     /// A program may fill its log with a few messages of its own, such as heartbeats. Those say little, so there it is
     /// enough if the events of a rule have their share of what the activities say.
     fn is_detail(&self, Judge { dataset, activities }: Judge<'_>) -> bool {
-        // A bare number in a message may be a count, which a few lines repeat until it changes.
-        let is_id =
-            |id| dataset.columns[id].spread.is_none() || dataset.columns[id].hint.is_named_id;
-        let is_id_of_text = dataset.is_text && self.terms.iter().all(|term| is_id(&term.0[0][0]));
         let says_enough = |activities: &Activities| activities.share_in(&self.sample) >= COVERAGE;
-        self.coverage() < COVERAGE && !(is_id_of_text && activities.is_some_and(says_enough))
+        self.coverage() < COVERAGE && !(dataset.is_text && activities.is_some_and(says_enough))
     }
 
     /// Whether it is a key whose equal numbers are only those of two counters.

@@ -10,7 +10,7 @@ use unbraid_core::{AttributeId, Result, Rule};
 
 use crate::candidate::Candidate;
 use crate::chain::Chain;
-use crate::counters::{Pace, pace};
+use crate::counters::{Pace, always_lead};
 use crate::dataset::Dataset;
 use crate::form::Form;
 use crate::judge::Judge;
@@ -118,12 +118,11 @@ impl Trial {
             let is_timed = is_one_way && (is_close || overlap >= 0.25);
             let [links, _] = reference.links();
             let leads = |side: usize| {
-                links
-                    .iter()
-                    .all(|link| dataset.moment(link[side]) <= dataset.moment(link[1 - side]))
+                let moments = links.iter().map(|link| link.map(|event| dataset.moment(event)));
+                always_lead(moments.map(|link| link[side] <= link[1 - side]))
             };
             let one_leads = leads(0) || leads(1);
-            let pace = *reference.pace.insert(pace(dataset, columns, links));
+            let pace = *reference.pace.insert(Pace::new(dataset, columns, links));
             if !(is_timed || is_unordered || reference.tells_activity(judge))
                 || pace.is_of_counters(|| one_leads)
             {

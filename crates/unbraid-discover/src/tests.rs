@@ -382,7 +382,20 @@ fn counters_stay_apart_at_any_pace_though_their_numbers_are_used_late() {
 }
 
 #[test]
-fn batches_queues_and_pools_are_no_counters() {
+fn numbers_that_only_one_counter_has_reached_hide_no_drift() {
+    let (mut log, random) = (Log::new(1), &mut Random::new(1));
+    for (steps, count, pace) in [(&STEPS[..2], 600, 100), (&STEPS[2..], 400, 150)] {
+        for (case, time) in ticks(random, count, 0, pace).into_iter().enumerate() {
+            let row = |step: &str| Row::from([number("id", case), ("step", step.to_owned())]);
+            log.rows.extend(steps.iter().zip(time..).map(|(step, time)| (time, row(step))));
+        }
+    }
+    log.rows.sort_by_key(|row| row.0);
+    assert_eq!(log.views(), [""; 0]);
+}
+
+#[test]
+fn a_process_whose_lag_wanders_is_no_counter() {
     let random = &mut Random::new(1);
     let starts = ticks(random, 2000, 0, 100);
     let batched = |period: usize, delay: usize| {
@@ -396,11 +409,10 @@ fn batches_queues_and_pools_are_no_counters() {
         Vec::from_iter(starts.iter().scan(0, serve))
     };
     let (busy, overrun) = (queued(93), queued(120));
-    // Each case starts when the eighth before it ends, and the work slows down.
-    let turns = Vec::from_iter((0..2008).map(|case| 20 * case + case * case / 10));
-    let ends = Vec::from_iter(turns[8..].iter().map(|turn| turn - 5));
+    let slower = |(case, start): (usize, &usize)| start + 5000 + 6 * case + random.below(400);
+    let slower = Vec::from_iter(starts.iter().enumerate().map(slower));
     for columns in IN_ONE_AND_IN_TWO {
-        assert!(is_joined(columns, [&turns[..2000], &ends], 1), "{columns:?}");
+        assert!(is_joined(columns, [&starts, &slower], 1), "{columns:?}");
         assert!(is_joined(columns, [&starts, &batched(5000, 3000)], 1), "{columns:?}");
         assert!(is_joined(columns, [&starts, &busy], 1), "{columns:?}");
         // A queue that never catches up has a pace of its own, so only its customers tell.

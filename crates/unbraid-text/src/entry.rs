@@ -270,10 +270,23 @@ impl<'a> Entry<'a> {
             let own = Header::of_container(line).map_or(line, |(_, own)| own);
             if !is_trace(own) {
                 tokenize(own, Syntax::Prose, &mut self.scratch);
+                if let Some((label, value)) = label(own).zip(self.scratch.last_mut())
+                    && value.is_variable()
+                {
+                    value.key = label;
+                }
                 values(&self.scratch, "", |_| false, |_, _| Place::Beyond, &mut visit);
             }
         }
     }
+}
+
+/// The label of a line that has only that and one value, as in `Job Id: 7` or `JobId = 7`. It is as good as a key.
+fn label(line: &str) -> Option<&str> {
+    let (label, value) = line.split_once(": ").or_else(|| line.split_once(" = "))?;
+    let label = label.trim_ascii();
+    (label.split(' ').all(is_name) && !value.trim_ascii().contains([' ', '=', ',']))
+        .then_some(label)
 }
 
 /// The tokens of the list that these start with. Two or three values are one only if they are plainly alike.

@@ -230,6 +230,27 @@ fn one_id_is_one_column_wherever_it_stands() {
 }
 
 #[test]
+fn a_label_on_a_later_line_is_a_key() {
+    for (label, column) in [("Job Id: ", "Job_Id"), ("JobId = ", "JobId"), ("job=", "job")] {
+        let id = |n: usize| (41_000 + 7 * n).to_string();
+        let entry = |step: &str, n| format!("job {step}\n    Owner: cy\n    {label}{}", id(n));
+        let lines = log(|n| [entry("started", n), entry("ended", n)]);
+        let found = Vec::from_iter(rows(&lines).into_iter().map(|row| row[column].clone()));
+        assert_eq!(found, log(|n| [id(n), id(n)]));
+    }
+}
+
+#[test]
+fn the_address_of_a_server_is_not_among_those_of_its_clients() {
+    let client = |n: usize| format!("10.0.0.9:{}", 40_000 + n);
+    let server = "peer 10.0.0.1:5432 is asked for a new session";
+    let lines = log(|n| [format!("peer {} logs in", client(n)), server.to_owned()]);
+    let address = |row: Row| row.get("address").cloned().unwrap_or_default();
+    let found = Vec::from_iter(rows(&lines).into_iter().map(address));
+    assert_eq!(found, log(|n| [client(n), String::new()]));
+}
+
+#[test]
 fn a_number_is_one_id_with_its_prefix_and_without() {
     let lines = log(|n| {
         [

@@ -1,5 +1,7 @@
 //! Ids that repeat because each tenant counts its own, and positions, which each order counts for its items.
 
+use std::cell::LazyCell;
+
 use foldhash::{HashMap, HashSet};
 use unbraid_core::AttributeId;
 use unbraid_core::cases::{Cell, Events, NO_TIME, Rows};
@@ -34,17 +36,17 @@ fn is_position(
     tenant: Option<AttributeId>,
 ) -> bool {
     let commonest = tuples(events, id, [tenant]).into_values().max().unwrap_or(0);
+    let (own, names) = (spec.column(id), LazyCell::new(|| Names::new(spec)));
+    let is_parent =
+        |&other: &AttributeId| spec.column(other).table == own.table && names.names_a_parent(other);
     let counts_rows_of = |parent: AttributeId| {
-        let rows = tuples(events, parent, [tenant]);
+        let keys = |parent| tuples(events, id, [tenant, parent]).len() as u64;
         2 * commonest > spec.column(parent).distinct
-            && commonest > quantile(rows.into_values(), 0.5)
-            && tuples(events, id, [tenant, Some(parent)]).into_values().all(|rows| rows == 1)
+            && commonest > quantile(tuples(events, parent, [tenant]).into_values(), 0.5)
+            // The versions of one record have one parent, so that would tell few of its repeats apart.
+            && 2 * keys(Some(parent)) > keys(None) + own.cells
     };
-    let names = Names::new(spec);
-    let is_parent = |&other: &AttributeId| {
-        spec.column(other).table == spec.column(id).table && names.names_a_parent(other)
-    };
-    commonest > spec.column(id).distinct || spec.attributes().filter(is_parent).any(counts_rows_of)
+    commonest > own.distinct || spec.attributes().filter(is_parent).any(counts_rows_of)
 }
 
 /// The rows of each value of `id`, beside the values of any `others`.

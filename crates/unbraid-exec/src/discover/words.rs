@@ -88,7 +88,7 @@ pub(super) fn doubt(doubt: Doubt, evidence: &Evidence, by_activity: bool) -> Str
             return format!("the activities of its cases save only {bits:.2} bits an event, which is too little to rely on");
         }
         Doubt::NoPattern => "the events of a case are not much closer together than by chance",
-        Doubt::Counters => "its numbers come in order twice over, with a lag that drifts, as between two unrelated counters",
+        Doubt::Counters => "its numbers rise twice over, with a lag that drifts, as between two unrelated counters",
         Doubt::Coincidence => "attributes of unrelated cases would differ as often by chance, so this may be no id",
         Doubt::SeveralRuns if by_activity => {
             return format!(

@@ -67,8 +67,10 @@ pub(super) fn groups(slots: &Slots<'_>) -> Vec<Group> {
         };
         let is_name_enough =
             !slot.prefix.is_empty() || slot.sort != Sort::Number && slot.sort != Sort::Other;
-        let by_name =
-            || named.get(name.as_ref().filter(|_| is_name_enough)?)?.iter().copied().find(is_open);
+        let by_name = || {
+            let alike = named.get(name.as_ref().filter(|_| is_name_enough)?)?.iter().copied();
+            alike.filter(|&at| !groups[at].dwarfs(slot)).find(is_open)
+        };
         // The entries that it shares its ids with may be long gone.
         let of_column = |column| groups.iter().position(|group| group.column == Some(column));
         let cued = slot.cued.filter(|&column| of_column(column).is_none_or(|at| is_open(&at)));
@@ -145,6 +147,12 @@ impl Group {
             self.values.get(&cell.entry).is_some_and(|&own| differ(own, cell.value))
         });
         !has_other_key && !has_other_prefix && 10 * others.count() <= slot.cells.len()
+    }
+
+    /// Whether it has many ids where `slot` repeats a few values, as the address of a server does beside those of clients.
+    fn dwarfs(&self, slot: &Slot<'_>) -> bool {
+        slot.prefix.is_empty()
+            && TIMED_VALUES * slot.values.len() <= slot.cells.len().min(self.entries.len())
     }
 
     /// Whether the values of `slot`, of which it has so many, are its ids.

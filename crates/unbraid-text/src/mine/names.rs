@@ -48,7 +48,7 @@ pub(super) fn subject(slot: &Slot<'_>) -> String {
         .strip_suffix("id")
         .filter(|rest| rest.len() > 2)
         .unwrap_or(&word)
-        .trim_end_matches(['_', '-', '.']);
+        .trim_end_matches(['_', '-', '.', ' ']);
     bare.strip_suffix('s')
         .filter(|rest| !rest.ends_with(['s', 'u']) && rest.len() > 2)
         .unwrap_or(bare)

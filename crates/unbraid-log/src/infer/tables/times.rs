@@ -179,28 +179,32 @@ impl TimeColumn {
         terms.k_largest(TERMS).sum()
     }
 
-    /// Whether it lies ahead in rows that still wait for an earlier `step`, and so has not happened. `starts` has the
-    /// first time of each row.
+    /// Whether it lies after the export, and so has not happened. An export cuts off a `step` of the newest rows, which
+    /// still wait for that. `starts` has the first time of each row.
     fn lies_ahead(&self, step: &Self, starts: &[Option<i64>]) -> bool {
+        let lags = step.seconds.iter().zip(starts).filter_map(|(&at, &start)| Some(at? - start?));
+        let lags = Vec::from_iter(lags.sorted_unstable());
         let last = |times: &[Option<i64>]| times.iter().flatten().max().copied();
-        let Some((last_step, last_start)) = last(&step.seconds).zip(last(starts)) else {
+        let (Some(lag), Some(last_step), Some(last_start)) =
+            (lags.get(lags.len() / 2), last(&step.seconds), last(starts))
+        else {
             return false;
         };
-        // A step that went out of use says nothing of the rows that came later.
-        let rows = izip!(&self.seconds, &step.seconds, starts)
-            .filter(|(.., start)| start.is_some_and(|start| start <= last_step))
-            .filter_map(|(own, step, _)| Some(((*own)?, step.is_none())));
-        let (ahead, past): (Vec<_>, Vec<_>) =
-            rows.partition(|(own, _)| *own > last_step.max(last_start));
-        let waiting = |rows: &[(i64, bool)]| {
-            rows.iter().filter(|(_, waits)| *waits).count() as f64 / rows.len() as f64
+        let rows = izip!(starts, &step.seconds, &self.seconds)
+            .filter_map(|(&start, step, &own)| Some((start?, step.is_none(), own)));
+        let (newest, older): (Vec<_>, Vec<_>) = rows.partition(|row| row.0 + lag > last_step);
+        let waiting = |rows: &[(_, bool, _)]| {
+            rows.iter().filter(|row| row.1).count() as f64 / rows.len() as f64
         };
-        let excess = waiting(&ahead) - waiting(&past);
-        let in_time = self.beside(step).filter(|(own, step)| *step < own + DAY).count();
-        excess * excess.abs() * ahead.len() as f64 >= NO_CHANCE
-            && 2 * in_time >= self.beside(step).count()
+        let excess = waiting(&newest) - waiting(&older);
+        let ahead =
+            newest.iter().filter_map(|row| row.2.filter(|&own| own > last_step.max(last_start)));
+        excess * excess.abs() * newest.len() as f64 >= NO_CHANCE
+            // Otherwise the step went out of use.
+            && last_step + lag >= last_start
+            && 2 * ahead.clone().count() > newest.len()
             // One date for all may stand for "never".
-            && !ahead.iter().map(|(own, _)| own).all_equal()
+            && !ahead.into_iter().all_equal()
     }
 
     /// Whether it says no more than another time does. Of two that are equal, a stamp is the copy, or else the one that `is_later`.
