@@ -54,8 +54,9 @@ impl RuleFinder {
     }
 
     pub(crate) async fn first_rule(&self, log: &Log, options: &LabelOptions) -> Result<FirstRule> {
-        let discovery = self.discover_with(log, options, Depth::Sizes).await?;
-        let (rule, log) = discovery.first(log.clone())?;
+        let log = self.decoding_once(log);
+        let discovery = self.discover_with(&log, options, Depth::Sizes).await?;
+        let (rule, log) = discovery.first(log)?;
         Ok(FirstRule { rule, log, options: discovery.options(options), discovery })
     }
 

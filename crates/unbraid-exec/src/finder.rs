@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use unbraid_core::Threshold;
-use unbraid_log::{EmbeddedRunner, Runner};
+use unbraid_log::{EmbeddedRunner, Log, Runner};
 
 use crate::Progress;
 use crate::progress::Observer;
@@ -12,7 +12,10 @@ use crate::progress::Observer;
 /// The most partitions that a run uses. Every partition has a channel to every other.
 pub const MAX_PARTITIONS: usize = 1024;
 
-/// Finds the interesting key and reference rules of a [`Log`](unbraid_log::Log), and labels it by a rule.
+/// The jobs of a run keep so much of the decoded columns for each other.
+const DECODED_BYTES: usize = 1 << 30;
+
+/// Finds the interesting key and reference rules of a [`Log`], and labels it by a rule.
 ///
 /// A rule is interesting if its value ratio is at least alpha and its PI ratio at most beta. No
 /// other setting changes the rules, their figures or their instances.
@@ -111,6 +114,14 @@ impl RuleFinder {
     /// That limit, if it has one.
     pub fn memory_limit(&self) -> Option<u64> {
         self.memory_limit
+    }
+
+    /// The same log for a run of several jobs, which share what they decode unless memory is limited.
+    pub(crate) fn decoding_once(&self, log: &Log) -> Log {
+        match self.memory_limit {
+            Some(_) => log.clone(),
+            None => log.clone().with_cache(DECODED_BYTES),
+        }
     }
 
     /// Sets what executes the plans.

@@ -276,6 +276,15 @@ impl LogFile {
         }
     }
 
+    /// The first of the requests that give the same cells as this. Text is the same however it is asked for.
+    pub fn canonical(&self, want: ColumnRequest) -> ColumnRequest {
+        match (&self.format, want) {
+            (Format::Parquet(_), ColumnRequest::Typed(_)) => want,
+            (Format::Parquet(file), _) if file.has_two_texts(want.column()) => want,
+            _ => ColumnRequest::Value(want.column()),
+        }
+    }
+
     /// Reads what is `wanted`, in batches of at most `batch_rows` events.
     pub async fn read(
         &self,
@@ -284,10 +293,8 @@ impl LogFile {
         batch_rows: usize,
     ) -> Result<Batches> {
         let (object, stored) = (&self.object, self.columns.len() - self.partitions.len());
-        // Text is the same however it is asked for.
         let is_text = !matches!(self.format, Format::Parquet(_));
-        let key =
-            |want: ColumnRequest| if is_text { ColumnRequest::Value(want.column()) } else { want };
+        let key = |want| self.canonical(want);
         let mut distinct: Vec<_> =
             wanted.iter().copied().map(key).filter(|request| request.column() < stored).collect();
         distinct.sort_unstable();

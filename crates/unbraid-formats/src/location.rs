@@ -114,6 +114,15 @@ impl Location {
         Ok(self.store()?.get(&self.path()).await?.bytes().await?)
     }
 
+    /// The whole of a file that is no longer needed. A local one is removed, so that its copy can have its room.
+    pub(crate) async fn take(&self) -> Result<bytes::Bytes, Problem> {
+        let bytes = self.read().await?;
+        if self.is_local() {
+            std::fs::remove_file(self.file_path()?)?;
+        }
+        Ok(bytes)
+    }
+
     /// Writes the whole file, which appears in one step.
     pub async fn write(&self, bytes: Vec<u8>) -> Result<(), Problem> {
         Ok(self.store()?.put(&self.path(), bytes.into()).await.map(drop)?)

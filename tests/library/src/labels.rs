@@ -82,3 +82,31 @@ async fn the_sql_function_is_planned_on_a_runtime_with_one_thread() {
     let sql = "SELECT * FROM label_cases('log', 'id') WHERE case_id = 'case-0'";
     assert_eq!(context.sql(sql).await.unwrap().count().await.unwrap(), 2);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_file_is_the_same_however_much_the_cache_holds() {
+    let row = |n: usize| {
+        let (case, step) = (n / 3 + 7 * (n % 3), ["close", "check", "open"][n % 3]);
+        format!("{step},{},c{case},row {n}\n", 1_600_000_000 + 60 * n)
+    };
+    let (folder, rows) = (TempDir::new().unwrap(), (0..900).map(row).collect::<String>());
+    let path = write_text(&folder, "log.csv", &format!("step,time,id,note\n{rows}"));
+    let finder = RuleFinder::new().with_split_bytes(non_zero(2000)).with_batch_rows(non_zero(17));
+    let (out, options) = (folder.path().join("out.csv"), LabelOptions::default());
+    let (mut results, mut logs) = (Vec::new(), Vec::new());
+    for bytes in [0, 40_000, 1 << 30] {
+        let log = open(std::slice::from_ref(&path)).await.with_cache(bytes);
+        let mut target = LabelTarget::claim(&out).await.unwrap();
+        let summary = finder.label_discovered_into(&log, &options, &mut target).await.unwrap();
+        assert_eq!(summary.rule, "id");
+        results.push(std::fs::read_to_string(&out).unwrap());
+        logs.push(log);
+    }
+    assert!(results.iter().all(|result| *result == results[0] && result.lines().count() == 901));
+
+    // Only a cache that has all splits does without the file.
+    std::fs::remove_file(path).unwrap();
+    for (log, has_all) in logs.iter().zip([false, false, true]) {
+        assert_eq!(finder.find(log).await.is_ok(), has_all);
+    }
+}

@@ -52,6 +52,7 @@ impl RuleFinder {
         options: &LabelOptions,
         depth: Depth,
     ) -> Result<Discovery> {
+        let log = &self.decoding_once(log);
         let Respelled { log, notes, warnings } = respell(log, self, options, None).await?;
         let mut discovery = match self.search_tables(&log, options, depth, false).await? {
             Reading::Tables(of_tables) => *of_tables,

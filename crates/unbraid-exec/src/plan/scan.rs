@@ -115,7 +115,7 @@ impl Scan<'_> {
             .iter()
             .map(|attribute| ColumnRequest::Value(attribute.position))
             .chain(more);
-        let reader = Arc::new(Reader::new(self.log, wants.collect(), self.batch_rows));
+        let reader = Arc::new(Reader::new(self.log, wants.collect(), self.batch_rows).keeping());
         let readers = self.budget.as_ref().map_or(1, Budget::readers).max(self.partitions);
         scan_exec(Reading::Events(reader), dealt(&self.splits, readers))
     }

@@ -225,6 +225,11 @@ impl ParquetFile {
         })))
     }
 
+    /// Whether the text by which a column compares may differ from what is written.
+    pub(crate) fn has_two_texts(&self, column: usize) -> bool {
+        self.leaves.get(column).is_some_and(Leaf::has_two_texts)
+    }
+
     /// The cost of the leaves whose position `is_read`. A remote row group is held whole.
     pub(crate) fn read_cost(&self, object: &Object, is_read: impl Fn(usize) -> bool) -> ReadCost {
         let stored = self.metadata.parquet_schema();

@@ -85,7 +85,7 @@ impl Leaf {
     /// This leaf of a batch, as the text by which it compares.
     pub fn text(&self, batch: &RecordBatch) -> Result<ArrayRef> {
         let (cells, kind) = (self.cells(batch)?, self.column.kind);
-        if !self.is_spelled || !matches!(kind, Kind::Float | Kind::Time) {
+        if !self.has_spellings() {
             return Ok(cells);
         }
         Ok(map_texts(&cells, |written, text| {
@@ -105,6 +105,15 @@ impl Leaf {
             text.push_str(time.trim_end_matches('Z'));
             Some(())
         }))
+    }
+
+    /// Whether [`Self::text`] and [`Self::written`] may differ.
+    pub(crate) fn has_two_texts(&self) -> bool {
+        self.has_spellings() || self.is_local_time
+    }
+
+    fn has_spellings(&self) -> bool {
+        self.is_spelled && matches!(self.column.kind, Kind::Float | Kind::Time)
     }
 
     fn cells(&self, batch: &RecordBatch) -> Result<ArrayRef> {

@@ -68,7 +68,7 @@ pub(super) async fn join(
     let (mut writer, _) =
         ArrowWriter::try_new(file, plain_schema(schema), None)?.into_serialized_writer()?;
     for part in parts {
-        let bytes = part.read().await?;
+        let bytes = part.take().await?;
         for group in ParquetMetaDataReader::new().parse_and_finish(&bytes)?.row_groups() {
             copy_row_group(&bytes, group, &mut writer)?;
         }

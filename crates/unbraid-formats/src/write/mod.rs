@@ -145,7 +145,7 @@ impl Output {
     }
 
     /// Writes the file that has these parts, which are in the order of their events. It holds one
-    /// part at a time, or for XES a little of each.
+    /// part at a time, or for XES a little of each. It may remove those that it has copied.
     pub async fn join(
         &self,
         schema: SchemaRef,
@@ -177,7 +177,7 @@ impl Output {
             OutputFormat::JsonLines => {}
         }
         for part in parts {
-            file.write_all(&part.read().await?)?;
+            file.write_all(&part.take().await?)?;
         }
         Ok(())
     }

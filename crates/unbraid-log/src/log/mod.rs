@@ -2,6 +2,7 @@
 
 mod batches;
 mod clock;
+mod decoded;
 #[cfg_attr(not(feature = "delta"), path = "no_delta.rs")]
 pub(crate) mod delta;
 mod derive;
@@ -43,6 +44,7 @@ use unbraid_formats::{ColumnRequest, Location, ORIGINAL_COLUMN, ReadCost, ReadOp
 pub use self::batches::BatchReader;
 pub use self::clock::{Clock, TimeStyle};
 pub(crate) use self::clock::{Ties, or_placeholder, with_seconds};
+use self::decoded::Decoded;
 pub use self::expression::{Expression, SESSION, physical};
 pub use self::files::{Files, Opened};
 pub use self::reader::Reader;
@@ -91,6 +93,8 @@ pub struct Log {
     pub schema: Option<Arc<[Table]>>,
     filters: Vec<Expression>,
     pub(crate) spellings: Spellings,
+    /// Set for a run of several jobs in this process.
+    decoded: Option<Arc<Decoded>>,
 }
 
 /// A column of a log, and how its cells are read.
@@ -244,6 +248,7 @@ impl Log {
             schema: None,
             filters: Vec::new(),
             spellings: Spellings::Open,
+            decoded: None,
             files: Arc::new(files),
         };
         let is_selected = |&at: &usize| at != log.source() && !log.is_of_one_entry(at);
@@ -254,6 +259,13 @@ impl Log {
     /// What was guessed or left out while opening the log that a user might not expect.
     pub fn notes(&self) -> &[String] {
         &self.files.notes
+    }
+
+    /// Gives it a cache of so many `bytes` for the columns that jobs decode, unless it has one. Its clones share that.
+    #[doc(hidden)]
+    pub fn with_cache(mut self, bytes: usize) -> Self {
+        self.decoded.get_or_insert_with(|| Arc::new(Decoded::new(bytes)));
+        self
     }
 
     /// Correlates only these columns. A name that no column has may be a pattern with `*` or `?`.

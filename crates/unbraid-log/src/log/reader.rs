@@ -17,7 +17,7 @@ use unbraid_formats::text::{
 use unbraid_formats::{ColumnRequest, PortableFields, Problem, TextBatch, entries};
 
 use super::expression::Expression;
-use super::{Log, LogColumn, LogSplit, Origin};
+use super::{Decoded, Log, LogColumn, LogSplit, Origin};
 use crate::Error;
 use crate::fault::{external, reading, root_cause};
 
@@ -37,6 +37,11 @@ pub struct Reader {
     filters: Vec<Expression>,
     /// Whether a batch has all its rows, and in place of the outputs one column that says which pass the filters.
     is_mask: bool,
+    /// Another process has none.
+    #[serde(skip)]
+    decoded: Option<Arc<Decoded>>,
+    /// Whether it adds to those.
+    keeps: bool,
     /// The most events in a batch.
     pub batch_rows: usize,
 }
@@ -73,9 +78,16 @@ impl Reader {
                 .min(BATCH_CELLS / (1 + columns.len())),
             filters: log.filters.clone(),
             is_mask: false,
+            decoded: log.decoded.clone(),
+            keeps: false,
             outputs,
             columns,
         }
+    }
+
+    /// The same for a job that others may follow, which leaves them what it decodes.
+    pub fn keeping(self) -> Self {
+        Self { keeps: true, ..self }
     }
 
     /// Reads, for each row of the files, whether it is an event of the log. `None` if all are.
@@ -177,7 +189,10 @@ impl Reader {
                 Some((want, want.of(*at)))
             })
             .unzip();
-        let batches = file.read(split.range, &of_file, self.batch_rows).await.map_err(reading)?;
+        let batches = match &self.decoded {
+            Some(decoded) => decoded.read(&split, &of_file, self.batch_rows, self.keeps).await?,
+            None => file.read(split.range, &of_file, self.batch_rows).await.map_err(reading)?,
+        };
         let source = file.name().to_owned();
         let batches = batches.map(move |batch| {
             let TextBatch { rows, columns } = batch.map_err(reading)?;
