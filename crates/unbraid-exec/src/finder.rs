@@ -12,8 +12,11 @@ use crate::progress::Observer;
 /// The most partitions that a run uses. Every partition has a channel to every other.
 pub const MAX_PARTITIONS: usize = 1024;
 
-/// The jobs of a run keep so much of the decoded columns for each other.
-const DECODED_BYTES: usize = 1 << 30;
+/// The jobs of a run keep so much of the decoded columns for each other. Beyond that, fresh memory costs about as much as
+/// decoding a table again,
+const CACHE_BYTES: usize = 256 << 20;
+/// but far less than taking lines of text apart.
+const TEXT_CACHE_BYTES: usize = 1 << 30;
 
 /// Finds the interesting key and reference rules of a [`Log`], and labels it by a rule.
 ///
@@ -120,7 +123,8 @@ impl RuleFinder {
     pub(crate) fn decoding_once(&self, log: &Log) -> Log {
         match self.memory_limit {
             Some(_) => log.clone(),
-            None => log.clone().with_cache(DECODED_BYTES),
+            None if log.has_text() => log.clone().with_cache(TEXT_CACHE_BYTES),
+            None => log.clone().with_cache(CACHE_BYTES),
         }
     }
 

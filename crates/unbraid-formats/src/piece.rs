@@ -16,6 +16,8 @@ use crate::text::{Leaf, leaves};
 pub const PIECE_ROWS: usize = 1 << 17;
 /// or so many bytes.
 pub(crate) const PIECE_BYTES: usize = 32 << 20;
+/// A column whose values outgrow a dictionary of this size is written plainly. Hashing ids costs more than it saves.
+const DICTIONARY_BYTES: usize = 32 << 10;
 
 /// Writes batches as a series of Parquet files, and holds one at a time. A column keeps its type if
 /// Parquet has it, and else becomes text.
@@ -89,6 +91,7 @@ impl PieceWriter {
     fn writer(&mut self) -> Result<ArrowWriter<Vec<u8>>> {
         let properties = WriterProperties::builder()
             .set_compression(Compression::LZ4_RAW)
+            .set_dictionary_page_size_limit(DICTIONARY_BYTES)
             .set_max_row_group_row_count(Some(PIECE_ROWS))
             .set_statistics_enabled(EnabledStatistics::None);
         let new =
