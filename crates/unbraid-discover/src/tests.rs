@@ -353,11 +353,11 @@ fn ticks(random: &mut Random, count: usize, first: usize, pace: usize) -> Vec<us
 /// Whether a number is found to be a case. It has two events from each of its two `times`, in one of these `columns` each.
 fn is_joined(columns: [&'static str; 2], times: [&[usize]; 2], customers: usize) -> bool {
     let mut log = Log::new(1);
-    for case in 0..times[0].len() {
+    for (case, (first, second)) in times[0].iter().zip(times[1]).enumerate() {
         let customer = id("customer", log.random.below(customers));
         for (at, step) in STEPS.into_iter().enumerate() {
             let row = [number(columns[at / 2], case), ("step", step.to_owned()), customer.clone()];
-            log.rows.push((times[at / 2][case] + at, row.into()));
+            log.rows.push(([first, second][at / 2] + at, row.into()));
         }
     }
     log.rows.sort_by_key(|row| row.0);
