@@ -86,7 +86,8 @@ fn events_with_no_time_or_activity_are_counted() {
 #[test]
 fn blank_times_do_not_make_a_case_of_two_counters() {
     let side = |step: &'static str, start: i64, pace: i64| {
-        (0..1000).map(move |id| (start + id * pace + id * 7919 % 50, id, step))
+        // Each is late by itself. Equal delays at equal numbers would show a link.
+        (0..1000).map(move |id| (start + id * pace + (id + pace).pow(3) % 7919 % 50, id, step))
     };
     let mut rows = Vec::from_iter(side("open", START, 600).chain(side("pay", START + 3000, 610)));
     rows.sort_unstable();

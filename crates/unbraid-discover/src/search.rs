@@ -114,8 +114,8 @@ impl<'a> Search<'a> {
     /// For the columns that may be the activity, other than the `first`.
     fn trials(&self, first: AttributeId) -> Vec<ActivityTrial> {
         let others = Activities::candidates(self.dataset).into_iter();
-        // A counter follows an order too, but an activity is spread over the log.
         let is_words = |id| self.dataset.columns.get(&id).is_none_or(|column| column.is_words);
+        // A counter follows an order too, but an activity is spread over the log.
         let is_counter = |id| !is_words(id) && has_its_time(self.dataset, id);
         // A message says in words what happened. Its other values name things, such as the hosts that report in turn.
         let is_thing = |id| self.dataset.is_text && !is_words(id);
