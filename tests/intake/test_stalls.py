@@ -144,12 +144,13 @@ def test_more_half_sent_headers_than_the_limit_block_nobody(server, send):
 def test_large_bodies_that_fill_their_memory_block_no_small_one(server, send):
     almost_whole = f"{POST}Content-Length: {16 << 20}\r\n\r\n" + " " * ((16 << 20) - 1)
     # Several bodies may find the memory full at once, and all give theirs back. More fill it again.
-    for bodies in (17, 2, 2, 17):
+    for bodies in (17, 2, 2) * 3:
         with ThreadPoolExecutor(bodies) as pool:
             list(pool.map(lambda _: send(server, almost_whole), range(bodies)))
         check_ordinary_requests(server)
         status, answer = ask(server, "POST", "/api/events", " " * (16 << 20))
-        if status != 200:
+        # A body that finds room is read, and then rejected, since it has no event.
+        if status != 422:
             break
     assert status == 503
     assert "too many large requests" in answer["error"]
