@@ -2,6 +2,7 @@
 
 mod disposition;
 pub mod durable;
+pub mod lags;
 pub mod names;
 pub mod private;
 mod similar;

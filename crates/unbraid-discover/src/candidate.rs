@@ -9,7 +9,7 @@ use unbraid_core::Term;
 use unbraid_core::cases::Cases;
 use unbraid_core::{AttributeId, CaseRule, Result};
 
-use crate::counters::Pace;
+use crate::counters::Numbers;
 use crate::dataset::Dataset;
 use crate::form::Form;
 use crate::judge::{Judge, Weighed};
@@ -51,8 +51,8 @@ pub(crate) struct Candidate {
     pub(crate) form: Form,
     /// The longest pause within a case, if it splits its cases at longer ones.
     pub(crate) gap: Option<Duration>,
-    /// Of a key whose numbers are so dense that two counters may have given them: how its cases end after they start.
-    pub(crate) pace: Option<Pace>,
+    /// Whether it is a key whose equal numbers are only those of two counters. It is known once it is weighed.
+    pub(crate) is_of_counters: bool,
     /// Of a conjunction: with how many others a case would share its values, had it drawn each by itself.
     pub(crate) namesakes: f64,
     /// Whether one of its columns names the rows of another.
@@ -130,12 +130,7 @@ impl Candidate {
         Self {
             form: ids.map(|id| dataset.columns[&id].form).max().unwrap_or(Form::Id),
             gap: None,
-            pace: match key {
-                Some(&[ids]) if dataset.columns[&ids[0]].is_counter() => {
-                    Some(Pace::of_key(dataset, ids[0], &sample))
-                }
-                _ => None,
-            },
+            is_of_counters: false,
             namesakes: key
                 .filter(|parts| parts.len() > 1)
                 .map_or(0.0, |parts| namesakes(dataset, &sample, parts)),
@@ -197,6 +192,11 @@ impl Candidate {
     /// A reference loses its keys only if it is clearly better without them.
     pub(crate) fn weighed_by(mut self, judge: Judge<'_>) -> Self {
         self.weighed = judge.weigh(&self.sample, &self.attributes(), self.points);
+        let is_of_counters = |id| {
+            judge.dataset.columns[&id].is_counter()
+                && Numbers::of_key(judge, id, &self.sample).are_of_counters()
+        };
+        self.is_of_counters = self.shape() == Shape::Key && is_of_counters(self.attributes()[0]);
         let bare = self.bare.take().map(|bare| bare.weighed_by(judge));
         bare.filter(|bare| bare.score() > WITHOUT_KEYS * self.score()).unwrap_or(self)
     }

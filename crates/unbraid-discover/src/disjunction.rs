@@ -45,11 +45,7 @@ pub(crate) fn disjunctions(judge: Judge<'_>, candidates: &[Candidate]) -> Result
         (candidates.par_iter().map(Unit::new).collect(), Vec::new());
     let mut seeds = 0;
     for (at, seed) in candidates.iter().enumerate() {
-        if units[at].is_piece
-            || !is_id(judge, seed)
-            || !seed.weighed.is_significant
-            || seeds == SEEDS
-        {
+        if units[at].is_piece || !is_id(seed) || !seed.weighed.is_significant || seeds == SEEDS {
             continue;
         }
         seeds += 1;
@@ -70,8 +66,8 @@ pub(crate) fn disjunctions(judge: Judge<'_>, candidates: &[Candidate]) -> Result
 }
 
 /// Whether its links can be part of a rule.
-fn is_id(judge: Judge<'_>, unit: &Candidate) -> bool {
-    unit.form == Form::Id && !unit.are_counters(judge) && !unit.is_coincidence()
+fn is_id(unit: &Candidate) -> bool {
+    unit.form == Form::Id && !unit.is_of_counters && !unit.is_coincidence()
 }
 
 /// The best rule that lacks only coverage, with those of other processes, which share no events with it.
@@ -154,10 +150,8 @@ fn grow(
     let dataset = judge.dataset;
     let (mut view, mut cases) = (seed.clone(), seed.cases(dataset)?);
     let (mut best_part, mut most_linked, mut failures) = (seed.score(), seed.linked, 0);
-    let mut untried: Vec<_> = units
-        .iter()
-        .filter(|unit| is_id(judge, unit.candidate) && !unit.candidate.has_giant())
-        .collect();
+    let mut untried: Vec<_> =
+        units.iter().filter(|unit| is_id(unit.candidate) && !unit.candidate.has_giant()).collect();
     for _ in 0..TRIALS {
         if failures == FAILURES {
             break;

@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::activity::Activities;
 use crate::candidate::{Candidate, Shape};
-use crate::counters::start_alike;
 use crate::form::Form;
 use crate::judge::{Judge, Weighed};
 use crate::parameters::{AS_AN_ID, CLOSE, COVERAGE, PRECISE, REGULAR, SLICED};
@@ -66,7 +65,7 @@ impl Candidate {
             (self.has_giant(), Doubt::Giant),
             (uniform > 0.5, Doubt::OneActivity),
             (!is_significant || !is_regular, Doubt::NoPattern),
-            (self.are_counters(judge), Doubt::Counters),
+            (self.is_of_counters, Doubt::Counters),
             (self.form != Form::Id && !names_cases, Doubt::NotAnId(self.form)),
             (!is_single, Doubt::SeveralRuns),
             (self.is_coincidence(), Doubt::Coincidence),
@@ -80,11 +79,6 @@ impl Candidate {
     fn is_detail(&self, Judge { dataset, activities }: Judge<'_>) -> bool {
         let says_enough = |activities: &Activities| activities.share_in(&self.sample) >= COVERAGE;
         self.coverage() < COVERAGE && !(dataset.is_text && activities.is_some_and(says_enough))
-    }
-
-    /// Whether it is a key whose equal numbers are only those of two counters.
-    pub(crate) fn are_counters(&self, judge: Judge<'_>) -> bool {
-        self.pace.is_some_and(|pace| pace.is_of_counters(|| start_alike(judge, &self.sample)))
     }
 
     /// Enough attributes single out anything. The parts of an id do more: they keep apart cases that would

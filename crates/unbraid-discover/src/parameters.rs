@@ -38,11 +38,8 @@ pub(crate) const GIANT: f64 = 100.0;
 pub(crate) const SLICED: f64 = 0.95;
 /// Two counters give their numbers in order, apart from this share of late rows.
 pub(crate) const OVERTAKEN: f64 = 0.05;
-/// A step of a process may seem to come before its cause in this share of the cases, since clocks and rows have faults. By the
-/// arcsine law, one of two counters that start together leads so nearly always once in 25 times.
-pub(crate) const MISPLACED: f64 = 0.001;
-/// Von Neumann's ratio is near 2 for lags that scatter. Over so many stretches of a random walk it reaches 1 once in a
-/// thousand times, by the Cramér–von Mises distribution.
+/// Lags that wander between neighbours may still keep coming back, as after each batch. Over so many stretches, hardly any random
+/// walk seems to.
 pub(crate) const STRETCHES: usize = 60;
 /// For each pause that a gap cuts, at most this many lie within twice or half its length. A customer comes back at any
 /// time, but an id is not given out again while it may be in use.

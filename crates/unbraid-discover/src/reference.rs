@@ -10,7 +10,7 @@ use unbraid_core::{AttributeId, Result, Rule};
 
 use crate::candidate::Candidate;
 use crate::chain::Chain;
-use crate::counters::{Pace, always_lead};
+use crate::counters::Numbers;
 use crate::dataset::Dataset;
 use crate::form::Form;
 use crate::judge::Judge;
@@ -38,8 +38,8 @@ pub(crate) struct Reference {
     meetings: Vec<[Vec<u32>; 2]>,
     /// Whether one column names the rows of the other.
     points: bool,
-    /// Known if their numbers are so dense that they may meet by chance.
-    pace: Option<Pace>,
+    /// If their numbers are so dense that they may meet by chance: whether both sides have them in order.
+    keeps_order: Option<bool>,
 }
 
 /// The pairs that may be references, and those whose integers seem to overlap by chance.
@@ -69,11 +69,10 @@ pub(crate) fn references(
         }
     }
     // The nth parcel is seldom of the nth order, if a parcel names its order and those come in another order.
-    let keeps_order = |reference: &Reference| reference.pace.map(|pace| pace.keeps_order);
-    let shuffled = found.iter().filter(|reference| keeps_order(reference) == Some(false));
+    let shuffled = found.iter().filter(|reference| reference.keeps_order == Some(false));
     let named = HashSet::from_iter(shuffled.flat_map(|reference| reference.columns));
     found.retain(|reference| {
-        keeps_order(reference) != Some(true)
+        reference.keeps_order != Some(true)
             || !reference.columns.iter().any(|id| named.contains(id))
     });
     Ok((found, by_chance))
@@ -102,7 +101,7 @@ impl Trial {
         let contained = shared as f64 / fewer.distinct as f64;
         let points = contained >= 0.8 && traits.iter().any(|column| column.is_unique());
         let mut reference =
-            Reference { columns, meetings: meetings(dataset, columns)?, points, pace: None };
+            Reference { columns, meetings: meetings(dataset, columns)?, points, keeps_order: None };
         if reference.is_copy() {
             return Ok(Self::Failed);
         }
@@ -117,14 +116,10 @@ impl Trial {
             // A small number, such as a quantity, also comes after the id that it happens to equal.
             let is_timed = is_one_way && (is_close || overlap >= 0.25);
             let [links, _] = reference.links();
-            let leads = |side: usize| {
-                let moments = links.iter().map(|link| link.map(|event| dataset.moment(event)));
-                always_lead(moments.map(|link| link[side] <= link[1 - side]))
-            };
-            let one_leads = leads(0) || leads(1);
-            let pace = *reference.pace.insert(Pace::new(dataset, columns, links));
+            let numbers = Numbers::new(dataset, columns, links);
+            reference.keeps_order = Some(numbers.keep_order(1));
             if !(is_timed || is_unordered || reference.tells_activity(judge))
-                || pace.is_of_counters(|| one_leads)
+                || numbers.are_of_counters()
             {
                 return Ok(Self::ByChance);
             }

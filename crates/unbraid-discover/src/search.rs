@@ -115,11 +115,11 @@ impl<'a> Search<'a> {
     fn trials(&self, first: AttributeId) -> Vec<ActivityTrial> {
         let others = Activities::candidates(self.dataset).into_iter();
         let is_words = |id| self.dataset.columns.get(&id).is_none_or(|column| column.is_words);
-        // A counter follows an order too, but an activity is spread over the log.
-        let is_counter = |id| !is_words(id) && has_its_time(self.dataset, id);
-        // A message says in words what happened. Its other values name things, such as the hosts that report in turn.
-        let is_thing = |id| self.dataset.is_text && !is_words(id);
-        let others = others.filter(|&id| id != first && !is_counter(id) && !is_thing(id));
+        // Other values than words name things, such as hosts that report in turn, or count. Those follow an order too. So they do
+        // not replace a column that is named as the activity, and must be spread over the log to replace a guess.
+        let is_guess = matches!(self.spec.activity, ActivityChoice::Guess(_));
+        let may_replace = |id| is_words(id) || is_guess && !has_its_time(self.dataset, id);
+        let others = others.filter(|&id| id != first && may_replace(id));
         // A column with more values than a rule has cases is sooner the case, and the rule its activity.
         let trial = |activities: Activities| {
             let values = activities.symbols();

@@ -31,13 +31,15 @@ fn absorbing<R: Receiver>(blocks: impl Iterator<Item = Vec<u8>>) -> R {
 struct Log {
     rows: Vec<(usize, Row)>,
     random: Random,
+    /// Whether those seconds are known, and not only the order of the rows.
+    has_times: bool,
 }
 
 const STEPS: [&str; 4] = ["open", "check", "send", "close"];
 
 impl Log {
     fn new(seed: u64) -> Self {
-        Self { rows: Vec::new(), random: Random::new(seed) }
+        Self { rows: Vec::new(), random: Random::new(seed), has_times: false }
     }
 
     /// Adds cases that overlap in time. `cells` is given a case and a step of it.
@@ -104,8 +106,9 @@ impl Log {
         }
         let blocks = self.rows.chunks(block).enumerate().rev().map(|(split, rows)| {
             let first = Position { split: split as u32, row: 0 };
-            pack_events(first, rows.len(), &columns(&arrays(rows), &normalizer), Times::default())
-                .unwrap()
+            let micros = rows.iter().filter(|_| self.has_times).map(|row| row.0 as i64 * 1_000_000);
+            let times = Times { micros: micros.collect(), ..Times::default() };
+            pack_events(first, rows.len(), &columns(&arrays(rows), &normalizer), times).unwrap()
         });
         let mut events = absorbing::<CaseBuffer>(blocks).finish(None).unwrap();
         (discover(&mut events, &spec).unwrap(), names)
@@ -326,7 +329,7 @@ proptest! {
         rows in proptest::collection::vec(["[a-c]?", "[0-9]?", "[0-9]?", "(x[0-9]{1,2})?", "(x[0-9])?"], 1..120),
     ) {
         let row = |cells: [String; 5]| (0, ["step", "a", "b", "c", "d"].into_iter().zip(cells).collect());
-        let log = Log { rows: rows.into_iter().map(row).collect(), random: Random::new(1) };
+        let log = Log { rows: rows.into_iter().map(row).collect(), ..Log::new(1) };
         let views = log.discover(50).0.views;
         prop_assert!(views.iter().all(|view| view.score.is_finite() && view.score >= 0.0));
         prop_assert!(views.is_sorted_by_key(|view| view.doubt.is_some()));
@@ -351,8 +354,8 @@ fn ticks(random: &mut Random, count: usize, first: usize, pace: usize) -> Vec<us
 }
 
 /// Whether a number is found to be a case. It has two events from each of its two `times`, in one of these `columns` each.
-fn is_joined(columns: [&'static str; 2], times: [&[usize]; 2], customers: usize) -> bool {
-    let mut log = Log::new(1);
+fn is_joined((columns, has_times): Sides, times: [&[usize]; 2], customers: usize) -> bool {
+    let mut log = Log { has_times, ..Log::new(1) };
     for (case, (first, second)) in times[0].iter().zip(times[1]).enumerate() {
         let customer = id("customer", log.random.below(customers));
         for (at, step) in STEPS.into_iter().enumerate() {
@@ -365,11 +368,18 @@ fn is_joined(columns: [&'static str; 2], times: [&[usize]; 2], customers: usize)
     log.views().first().is_some_and(joins)
 }
 
-const IN_ONE_AND_IN_TWO: [[&str; 2]; 2] = [["id", "id"], ["order", "trip"]];
+/// The columns of two sides, and whether the log has times.
+type Sides = ([&'static str; 2], bool);
+const SIDES: [Sides; 4] = [
+    (["id", "id"], false),
+    (["order", "trip"], false),
+    (["id", "id"], true),
+    (["order", "trip"], true),
+];
 
 #[test]
 fn counters_stay_apart_at_any_pace_though_their_numbers_are_used_late() {
-    for (seed, columns) in (0..6).zip(IN_ONE_AND_IN_TWO.into_iter().cycle()) {
+    for (seed, columns) in (0..8).zip(SIDES.into_iter().cycle()) {
         for (first, pace) in [(0, 100), (0, 103), (5000, 100), (20_000, 100), (3000, 150)] {
             let random = &mut Random::new(seed);
             let [own, other] = [(0, 100), (first, pace)].map(|(first, pace)| {
@@ -382,9 +392,36 @@ fn counters_stay_apart_at_any_pace_though_their_numbers_are_used_late() {
 }
 
 #[test]
+fn counters_stay_apart_though_one_day_drives_both() {
+    let in_day = |time: usize| {
+        let phase = (time as f64 / 20_000.0 * std::f64::consts::TAU).sin();
+        (time as f64 + 2800.0 * phase) as usize
+    };
+    let with_nights = |time: usize| time + time / 10_000 * 20_000;
+    for (seed, columns) in (0..8).zip(SIDES.into_iter().cycle()) {
+        for clock in [in_day, with_nights] {
+            let random = &mut Random::new(seed);
+            let [own, other] = [0, 3000].map(|first| {
+                Vec::from_iter(ticks(random, 5000, first, 100).into_iter().map(clock))
+            });
+            assert!(!is_joined(columns, [&own, &other], 1), "{seed}");
+        }
+    }
+}
+
+#[test]
+fn two_timers_stay_apart_though_they_start_together() {
+    let timer =
+        |first: usize, period: usize| Vec::from_iter((0..2000).map(|tick| first + tick * period));
+    for columns in SIDES {
+        assert!(!is_joined(columns, [&timer(0, 1000), &timer(50, 1005)], 1), "{columns:?}");
+    }
+}
+
+#[test]
 fn numbers_that_only_one_counter_has_reached_hide_no_drift() {
     let (mut log, random) = (Log::new(1), &mut Random::new(1));
-    for (steps, count, pace) in [(&STEPS[..2], 600, 100), (&STEPS[2..], 400, 150)] {
+    for (steps, count, pace) in [(&STEPS[..2], 2000, 100), (&STEPS[2..], 400, 150)] {
         for (case, time) in ticks(random, count, 0, pace).into_iter().enumerate() {
             let row = |step: &str| Row::from([number("id", case), ("step", step.to_owned())]);
             log.rows.extend(steps.iter().zip(time..).map(|(step, time)| (time, row(step))));
@@ -411,7 +448,7 @@ fn a_process_whose_lag_wanders_is_no_counter() {
     let (busy, overrun) = (queued(93), queued(120));
     let slower = |(case, start): (usize, &usize)| start + 5000 + 6 * case + random.below(400);
     let slower = Vec::from_iter(starts.iter().enumerate().map(slower));
-    for columns in IN_ONE_AND_IN_TWO {
+    for columns in SIDES {
         assert!(is_joined(columns, [&starts, &slower], 1), "{columns:?}");
         assert!(is_joined(columns, [&starts, &batched(5000, 3000)], 1), "{columns:?}");
         assert!(is_joined(columns, [&starts, &busy], 1), "{columns:?}");

@@ -241,13 +241,19 @@ fn a_label_on_a_later_line_is_a_key() {
 }
 
 #[test]
-fn the_address_of_a_server_is_not_among_those_of_its_clients() {
-    let client = |n: usize| format!("10.0.0.9:{}", 40_000 + n);
-    let server = "peer 10.0.0.1:5432 is asked for a new session";
-    let lines = log(|n| [format!("peer {} logs in", client(n)), server.to_owned()]);
-    let address = |row: Row| row.get("address").cloned().unwrap_or_default();
-    let found = Vec::from_iter(rows(&lines).into_iter().map(address));
-    assert_eq!(found, log(|n| [client(n), String::new()]));
+fn a_value_that_keeps_coming_is_not_among_the_ids_that_are_named_like_it() {
+    let kinds: [fn(usize) -> String; 2] = [
+        |n| format!("10.0.0.9:{}", 40_000 + n),
+        |n| format!("{:016x}", 0x9e37_79b9_7f4a_7c15_u64.wrapping_mul(n as u64 + 1)),
+    ];
+    for id in kinds {
+        let server = format!("peer {} is asked for a new session", id(9999));
+        let rows = rows(&log(|n| [format!("peer {} logs in", id(n)), server.clone()]));
+        let (column, _) = rows[0].iter().find(|(_, cell)| **cell == id(0)).unwrap();
+        let found =
+            Vec::from_iter(rows.iter().map(|it| it.get(column).cloned().unwrap_or_default()));
+        assert_eq!(found, log(|n| [id(n), String::new()]));
+    }
 }
 
 #[test]

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 use itertools::Itertools;
+use unbraid_common::lags::{median, wander};
 
 use super::Purpose;
 use super::names::{context, is_telling, subject};
@@ -149,7 +150,8 @@ impl Group {
         !has_other_key && !has_other_prefix && 10 * others.count() <= slot.cells.len()
     }
 
-    /// Whether it has many ids where `slot` repeats a few values, as the address of a server does beside those of clients.
+    /// Whether it has many ids where `slot` repeats a few values. Those name something that outlives the ids, and in their
+    /// column each would be a giant case.
     fn dwarfs(&self, slot: &Slot<'_>) -> bool {
         slot.prefix.is_empty()
             && TIMED_VALUES * slot.values.len() <= slot.cells.len().min(self.entries.len())
@@ -217,11 +219,8 @@ impl Group {
         };
         let shift = (firsts.len() / 10).max(TIMED_VALUES / 2);
         let distance = median(lags.iter().map(|lag| lag.abs()));
-        let usual = median(lags.iter().copied());
-        let spread = median(lags.iter().map(|lag| (lag - usual).abs()));
-        let drifts = median(lags.windows(2).map(|pair| (pair[0] - pair[1]).abs())) < spread / 2;
         let chance = by_chance(shift).min(by_chance(firsts.len() - shift));
-        i64::from(NEARER) * distance < chance && !drifts
+        i64::from(NEARER) * distance < chance && !wander(&lags)
     }
 
     /// Whether its values are many, and of a sort that ids are.
@@ -286,10 +285,4 @@ impl Group {
 /// From the first of some ascending entries to the last.
 fn span<'a>(mut entries: impl DoubleEndedIterator<Item = &'a u32>) -> i64 {
     entries.next().zip(entries.next_back()).map_or(0, |(first, last)| i64::from(last - first))
-}
-
-fn median(numbers: impl Iterator<Item = i64>) -> i64 {
-    let mut numbers = Vec::from_iter(numbers);
-    let middle = numbers.len() / 2;
-    if numbers.is_empty() { 0 } else { *numbers.select_nth_unstable(middle).1 }
 }
