@@ -31,6 +31,10 @@ impl BitSet {
         self.0.get(number as usize / 64).is_some_and(|word| word >> (number % 64) & 1 == 1)
     }
 
+    pub(crate) fn iter(&self) -> impl Iterator<Item = u32> {
+        (0..).zip(&self.0).flat_map(|(at, &word)| ones(word).map(move |bit| 64 * at + bit as u32))
+    }
+
     pub(crate) fn intersection(self, other: Self) -> Self {
         Self(self.0.into_iter().zip(other.0).map(|(a, b)| a & b).collect())
     }

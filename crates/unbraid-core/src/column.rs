@@ -40,6 +40,13 @@ impl<'a> Column<'a> {
         self.attribute
     }
 
+    /// Calls `visit(row, value)` for each value that is not null, in row order.
+    pub fn for_each_value(&self, mut visit: impl FnMut(usize, &'a [u8])) {
+        self.for_each(|row, entry| {
+            self.value(entry).into_iter().for_each(|value| visit(row, value.bytes()));
+        });
+    }
+
     pub(crate) fn rows(&self) -> usize {
         self.lists.map_or(self.keys.len(), Array::len)
     }

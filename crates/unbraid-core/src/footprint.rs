@@ -27,6 +27,10 @@ const NAMED_VALUE: u64 = 200;
 const STORED_VALUE: u64 = 400;
 /// Discovery keeps the time of an event, and its cases under several rules.
 const DISCOVERED_EVENT: u64 = 80;
+/// It keeps the lot of a value.
+const DISCOVERED_VALUE: u64 = 8;
+/// A value has an allocation, and an entry in a map that has just doubled.
+const COUNTED_VALUE: u64 = 100;
 
 /// The sizes of a log's columns.
 #[derive(Clone, Debug)]
@@ -120,7 +124,26 @@ impl Footprint {
 
     /// To search these columns for the best rules.
     pub fn discovering(&self, ids: &BTreeSet<AttributeId>) -> u64 {
-        self.sum(ids, distinct_text) + self.buffer(ids, DISCOVERED_EVENT * self.events)
+        let lots = DISCOVERED_VALUE * self.sum(ids, |column| column.distinct);
+        self.sum(ids, distinct_text) + self.buffer(ids, DISCOVERED_EVENT * self.events + lots)
+    }
+
+    /// To count the cells of each value of these columns in a hash map.
+    pub fn counting(&self, ids: &BTreeSet<AttributeId>) -> u64 {
+        self.sum(ids, |column| distinct_text(column) + COUNTED_VALUE * column.distinct)
+    }
+
+    /// That of at most so many of its events.
+    pub fn of_some(&self, events: u64) -> Self {
+        let events = events.min(self.events);
+        let share =
+            |all: u64| (u128::from(all) * u128::from(events) / self.events.max(1) as u128) as u64;
+        let some = |&(all, is_list): &(AttributeProfile, bool)| {
+            let (occurrences, text) = (share(all.occurrences), share(all.text));
+            let distinct = all.distinct.min(occurrences);
+            (AttributeProfile { occurrences, text, distinct, ..all }, is_list)
+        };
+        Self { events, columns: self.columns.iter().map(some).collect() }
     }
 
     /// The same for the rows of related tables, which give so many events.

@@ -26,6 +26,7 @@ pub mod footprint;
 mod normalize;
 mod null_markers;
 pub mod placement;
+pub mod random;
 mod receiver;
 mod room;
 mod rule;

@@ -11,12 +11,13 @@ use unbraid_core::{AttributeId, CaseRule, Result};
 
 use crate::counters::Numbers;
 use crate::dataset::Dataset;
+use crate::draw::{Drawn, FULL, SCREEN};
 use crate::form::Form;
 use crate::judge::{Judge, Weighed};
 use crate::linker::{Linked, fingerprint};
 use crate::parameters::{GIANT, NOT_AN_ID, WITHOUT_KEYS};
 use crate::precision::{alike, pairs, quantile};
-use crate::sample::{SCREEN, Sample};
+use crate::sample::Sample;
 
 /// How a rule links events.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -116,15 +117,14 @@ impl Candidate {
         dataset: &Dataset<'_>,
         Linked { cases, fingerprint, terms }: &Linked,
     ) -> Self {
-        let sizes = cases.size_by_first_event();
-        let (mut linked, mut largest, mut links) = (0, 0, 0.0);
-        for size in sizes.iter().filter(|&&size| size > 1).map(|&size| u64::from(size)) {
-            (linked, largest, links) =
-                (linked + size, largest.max(size), links + pairs(size as f64));
-        }
+        let held = cases.size_by_first_event();
+        let drawn = match dataset.excerpt {
+            Some(excerpt) => excerpt.cases[fingerprint].drawn.clone(),
+            None => Drawn::among((0..).zip(&held).map(|(at, &size)| [at, size, at]), FULL),
+        };
         // The first pair of a term is its id, and any others qualify that.
         let ids = terms.iter().flat_map(|term| term.0[0]);
-        let sample = Sample::new(dataset, cases, sizes);
+        let sample = Sample::new(dataset, cases, held, &drawn);
         let key =
             terms.first().filter(|term| terms.len() == 1 && term.is_key()).map(|term| &term.0[..]);
         Self {
@@ -137,10 +137,10 @@ impl Candidate {
             points: false,
             is_batch: false,
             fingerprint: *fingerprint,
-            linked,
-            largest,
-            among: dataset.events.count() as u64,
-            links,
+            linked: drawn.linked,
+            largest: drawn.largest,
+            among: dataset.count as u64,
+            links: drawn.links as f64,
             sample,
             weighed: Weighed::default(),
             same: Vec::new(),

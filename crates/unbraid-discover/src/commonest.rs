@@ -14,9 +14,11 @@ use crate::activity::Activities;
 use crate::dataset::Dataset;
 
 /// So many of its steps are listed,
-const STEPS: usize = 40;
+pub(crate) const STEPS: usize = 40;
 /// and a name is cut after so many characters.
 const TEXT: usize = 120;
+/// Two cases of one size have the same sequence if so many steps from their start are the same.
+pub(crate) const COMPARED: usize = 100_000;
 
 /// A sequence of activities, and the cases of the whole log that have it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,36 +31,46 @@ pub struct Commonest {
     pub cases: u64,
 }
 
-/// The activities of a log, with their names.
+impl Commonest {
+    /// So many `cases` have a sequence of so many `events`, which starts with these `activities`.
+    pub(crate) fn new<'a>(
+        activities: impl Iterator<Item = &'a str>,
+        events: u64,
+        cases: u64,
+    ) -> Self {
+        let cut = |text: &str| {
+            text.chars().take(TEXT).chain(text.chars().nth(TEXT).map(|_| '…')).collect()
+        };
+        Self { activities: activities.take(STEPS).map(cut).collect(), events, cases }
+    }
+}
+
+/// The activities of a whole log.
 pub(crate) struct Describer<'a> {
     dataset: &'a Dataset<'a>,
     activities: &'a Activities,
-    names: Vec<String>,
-}
-
-fn cut(text: &str) -> String {
-    let more = text.chars().nth(TEXT).map(|_| '…');
-    text.chars().take(TEXT).chain(more).collect()
 }
 
 impl<'a> Describer<'a> {
     pub(crate) fn new(dataset: &'a Dataset<'a>, activities: &'a Activities) -> Self {
-        let texts = dataset.events.texts(activities.values.iter().copied());
-        let names = activities.values.iter().map(|value| cut(&texts[value]));
-        Self { dataset, activities, names: [String::new()].into_iter().chain(names).collect() }
+        Self { dataset, activities }
     }
 
-    /// `None` if there is no case.
+    /// Of sequences that are as common, it is that of the first case. `None` if there is no case.
     pub(crate) fn commonest(&self, cases: &Cases) -> Option<Commonest> {
         let (events, spans) = self.traces(cases);
         let code = |&event: &u32| self.activities.codes[event as usize];
         let codes: Vec<_> = events.par_iter().with_min_len(1 << 16).map(code).collect();
-        let mut counts = HashMap::<&[u32], u64>::default();
-        spans.into_iter().for_each(|span| *counts.entry(&codes[span]).or_default() += 1);
-        let (Reverse(cases), codes) =
-            counts.into_iter().map(|(codes, n)| (Reverse(n), codes)).min()?;
-        let names = codes.iter().take(STEPS).map(|&code| self.names[code as usize].clone());
-        Some(Commonest { activities: names.collect(), events: codes.len() as u64, cases })
+        let mut counts = HashMap::default();
+        for span in spans {
+            let sequence = (span.len(), &codes[span.start..][..span.len().min(COMPARED)]);
+            counts.entry(sequence).or_insert((0, Reverse(span.start))).0 += 1;
+        }
+        let ((events, codes), (cases, _)) = counts.into_iter().max_by_key(|counted| counted.1)?;
+        let value = |&code: &u32| Some(self.activities.values[code.checked_sub(1)? as usize]);
+        let texts = self.dataset.events.texts(codes.iter().take(STEPS).filter_map(value));
+        let names = codes.iter().map(|code| value(code).map_or("", |value| &texts[&value]));
+        Some(Commonest::new(names, events as u64, cases))
     }
 
     /// The events case by case and in order, and where each case starts and ends among those.

@@ -5,12 +5,13 @@ use rayon::prelude::*;
 use unbraid_core::{AttributeId, Result, Term};
 
 use crate::candidate::{Candidate, Shape};
+use crate::draw::SCREEN;
 use crate::form::Form;
 use crate::judge::{Judge, Weighed};
 use crate::lanes::in_two_lanes;
 use crate::parameters::{MARGIN, PRECISE};
 use crate::precision::quantile;
-use crate::sample::{SCREEN, Sample};
+use crate::sample::Sample;
 
 /// So many keys are screened, each with so many qualifiers,
 const BASES: usize = 16;
@@ -25,7 +26,7 @@ pub(crate) fn conjunctions(judge: Judge<'_>, atoms: &[Candidate]) -> Result<Vec<
     let dataset = judge.dataset;
     let is_base = |key: &&Candidate| {
         let is_single =
-            key.shape() == Shape::Key && !dataset.events.track(key.attributes()[0]).is_list();
+            key.shape() == Shape::Key && !dataset.columns[&key.attributes()[0]].hint.is_list;
         is_single && matches!(key.form, Form::Id | Form::Time) && may_be_reused(&key.weighed)
     };
     let mut bases: Vec<_> = atoms.iter().filter(is_base).collect();

@@ -9,11 +9,12 @@ use unbraid_core::cases::{Cases, NO_CASE};
 use crate::candidate::Candidate;
 use crate::contact::Contact;
 use crate::doubt::Doubt;
+use crate::draw::{FULL, SCREEN};
 use crate::form::Form;
 use crate::judge::Judge;
 use crate::lanes::in_two_lanes;
 use crate::parameters::{COVERAGE, MARGIN, PRECISE};
-use crate::sample::{FULL, SCREEN, Sample};
+use crate::sample::Sample;
 
 /// So many rules are grown,
 const SEEDS: usize = 6;
@@ -81,9 +82,8 @@ pub(crate) fn union(judge: Judge<'_>, candidates: &[Candidate]) -> Result<Option
     let (mut terms, mut cases, mut last) = (first.terms.clone(), first.cases(judge.dataset)?, None);
     for other in others {
         if Contact::new(judge, &other.sample, &cases).shared == 0.0 {
-            let mut joined = judge.dataset.linker.link(Some(&cases), &other.terms)?;
-            terms.append(&mut joined.terms);
-            (joined.terms, cases) = (terms.clone(), Arc::clone(&joined.cases));
+            let joined = judge.dataset.linker.link(Some((&terms, &cases)), &other.terms)?;
+            (terms, cases) = (joined.terms.clone(), Arc::clone(&joined.cases));
             last = Some(joined);
         }
     }
@@ -171,8 +171,7 @@ fn grow(
             continue;
         }
 
-        let mut joined = dataset.linker.link(Some(&cases), &unit.candidate.terms)?;
-        joined.terms.splice(..0, view.terms.iter().cloned());
+        let joined = dataset.linker.link(Some((&view.terms, &cases)), &unit.candidate.terms)?;
         let mut larger = Candidate::of_cases(dataset, &joined);
         larger.points = view.points && unit.candidate.points;
         let larger = larger.weighed_by(judge);

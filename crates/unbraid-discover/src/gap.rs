@@ -50,7 +50,7 @@ pub(crate) fn with_gaps(judge: Judge<'_>, candidates: &[Candidate]) -> Result<Ve
 }
 
 fn gap(judge: Judge<'_>, candidate: &Candidate) -> Option<Duration> {
-    let (sample, micros) = (&candidate.sample, judge.dataset.events.micros());
+    let (sample, micros) = (&candidate.sample, judge.dataset.micros);
     let time =
         |at: usize| micros.get(sample.events[at] as usize).copied().filter(|&time| time != NO_TIME);
     let step = |[a, b]: [usize; 2]| {

@@ -8,8 +8,8 @@ use crate::chain::{Chain, Saving, surprise};
 use crate::dataset::Dataset;
 use crate::parameters::{DEVIATIONS, FEW_EVENTS, LEAST_PRECISION, LINK, PRECISE, REGULAR, SURE};
 use crate::precision;
-use crate::random::Random;
 use crate::sample::Sample;
+use unbraid_core::random::Random;
 
 /// A small sample is shuffled up to so many times, to lessen the noise.
 const ROUNDS: usize = 8;
@@ -176,7 +176,7 @@ impl Judge<'_> {
         });
         let tested = if is_table { weighed.evidence.order } else { bits };
         weighed.is_significant = (tested * all).max(overall) >= cost + SURE;
-        weighed.saving = bits * sample.linked() / self.dataset.events.count() as f64;
+        weighed.saving = bits * sample.linked() / self.dataset.count as f64;
         // A case pays for its start, since its first event does not count. What it saves across two runs does not count.
         weighed.score = weighed.saving * steps / all * precision.max(LEAST_PRECISION);
         weighed

@@ -6,6 +6,7 @@ use unbraid_core::cases::{Attached, Cases, NO_CASE};
 use unbraid_core::{AttributeId, CaseRule, Result, Term};
 
 use crate::candidate::{Candidate, Shape};
+use crate::excerpt::Question;
 use crate::form::Form;
 use crate::judge::Judge;
 use crate::parameters::PRECISE;
@@ -17,14 +18,17 @@ const TYPES: usize = 8;
 /// For each type, its objects with the events of those that come with them, if any event is shared or attached.
 pub(crate) fn leading_types(judge: Judge<'_>) -> Result<Vec<Candidate>> {
     let dataset = judge.dataset;
-    let is_type = |(id, it): &(&AttributeId, &Traits)| {
-        dataset.events.track(**id).is_list() && it.form == Form::Id && it.distinct < it.cells
+    let is_type = |(_, it): &(&AttributeId, &Traits)| {
+        it.hint.is_list && it.form == Form::Id && it.distinct < it.cells
     };
     let mut types = Vec::from_iter(dataset.columns.iter().filter(is_type));
     types.sort_by_key(|(_, it)| std::cmp::Reverse(it.distinct));
     let types = Vec::from_iter(types.into_iter().map(|(&id, _)| id).take(TYPES));
     let mut found = Vec::new();
     for &leader in types.iter().filter(|_| types.len() > 1) {
+        if let Some(excerpt) = dataset.excerpt {
+            return excerpt.ask(Question::Whole("discovery with several columns that list ids"));
+        }
         let mut rule = CaseRule::each(leader);
         let Ok(mut known) = dataset.events.attached(&rule, None) else { continue };
         let mut others = Vec::from_iter(types.iter().copied().filter(|&id| id != leader));

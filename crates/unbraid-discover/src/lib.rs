@@ -5,7 +5,7 @@
 //!
 //! | Step | Module |
 //! |---|---|
-//! | Take out placeholders, and tell ids from amounts | `survey` |
+//! | Take out placeholders, and tell ids from amounts | `counts`, `survey` |
 //! | Make the keys, and the references that are not chance | `search`, `reference` |
 //! | Choose the activity | `search` |
 //! | Qualify reused ids, by AND or by a gap | `conjunction`, `reference`, `gap` |
@@ -20,7 +20,8 @@
 //! Related tables have proposals of their own, in [`tables`], and the same judge.
 //!
 //! A rule's cases are always made from the whole log. Its score, from `judge`, comes from a sample of
-//! whole cases. The result depends on the log alone, and not on how its blocks arrived.
+//! whole cases. The result depends on the log alone, and not on how its blocks arrived. Where no task can hold the log,
+//! [`distributed`] gives the same result from an excerpt of it.
 
 mod activity;
 mod candidate;
@@ -29,9 +30,13 @@ mod commonest;
 mod conjunction;
 mod contact;
 mod counters;
+mod counts;
 mod dataset;
 mod disjunction;
+pub mod distributed;
 mod doubt;
+mod draw;
+mod excerpt;
 mod form;
 mod gap;
 mod judge;
@@ -41,7 +46,6 @@ mod linker;
 mod parameters;
 mod placeholder;
 mod precision;
-mod random;
 mod rank;
 mod reference;
 mod sample;
@@ -51,6 +55,7 @@ mod survey;
 pub mod tables;
 #[cfg(test)]
 mod tests;
+mod timeline;
 
 use std::time::Duration;
 
@@ -60,6 +65,7 @@ use self::activity::Activities;
 pub use self::candidate::Shape;
 pub use self::commonest::Commonest;
 use self::commonest::Describer;
+use self::counts::ValueCounts;
 use self::dataset::Dataset;
 pub use self::doubt::Doubt;
 pub use self::form::Form;
@@ -72,6 +78,7 @@ use self::rank::Ranked;
 pub use self::search::LONG;
 use self::search::{Outcome, Search};
 pub use self::spec::{ActivityChoice, Hint, SearchSpec, can_be_key};
+use self::survey::Survey;
 pub use self::survey::forget_placeholders;
 use unbraid_core::cases::{Events, Sizes};
 use unbraid_core::{AttributeId, CaseRule, Result, Rule};
@@ -152,10 +159,21 @@ pub struct View {
 
 /// Searches `events`, which has the attributes of `spec`, and loses their placeholders.
 pub fn discover(events: &mut Events, spec: &SearchSpec) -> Result<Discovered> {
-    let mut survey = survey::survey(events, spec)?;
-    let mut placeholders = std::mem::take(&mut survey.placeholders);
-    let dataset = &Dataset::new(events, survey, spec);
-    let likeliest = spec.activity.attribute().or(Activities::candidates(dataset).first().copied());
+    let (lots, columns) =
+        (events.map_values(counts::lot), Vec::from_iter(spec.columns.keys().copied()));
+    let survey = Survey::new(&ValueCounts::all(events, &lots, &columns), spec);
+    let dataset = Dataset::new(events, lots, &survey, spec)?;
+    Ok(search(&dataset, survey.placeholders, spec)?.0)
+}
+
+/// What is found, and the fingerprint of each view. Those of an excerpt have no commonest sequence yet.
+fn search(
+    dataset: &Dataset<'_>,
+    mut placeholders: Vec<Placeholder>,
+    spec: &SearchSpec,
+) -> Result<(Discovered, Vec<u64>)> {
+    let candidates = Activities::candidates(&dataset.columns, dataset.stand_ins, dataset.count);
+    let likeliest = spec.activity.attribute().or(candidates.first().copied());
     let likeliest = likeliest.map(|attribute| Activities::new(dataset, attribute));
     let search = Search::new(Judge { dataset, activities: likeliest.as_ref() }, dataset, spec)?;
     let (activities, mut outcome) = match likeliest {
@@ -195,16 +213,18 @@ pub fn discover(events: &mut Events, spec: &SearchSpec) -> Result<Discovered> {
         shown.is_none_or(|own| own.attribute != placeholder.attribute)
             || is_ruled(placeholder.attribute)
     });
-    let described = shown.filter(|_| spec.depth > Depth::Sizes);
+    let described = shown.filter(|_| spec.depth > Depth::Sizes && dataset.excerpt.is_none());
     let describer = described.map(|activities| Describer::new(dataset, activities));
-    Ok(Discovered {
-        views: in_two_lanes(views, |ranked| Ok(View::new(describer.as_ref(), ranked)))?,
+    let fingerprints = views.iter().map(|view| view.candidate.fingerprint).collect();
+    let discovered = Discovered {
+        views: in_two_lanes(views, |ranked| Ok(View::new(dataset, describer.as_ref(), ranked)))?,
         activity: shown.map(|activities| activities.attribute),
         by_activity: judge.activities.is_some(),
         placeholders,
         keys: outcome.keys,
         by_chance: search.by_chance,
-    })
+    };
+    Ok((discovered, fingerprints))
 }
 
 /// How much is worked out for each view.
@@ -220,7 +240,7 @@ pub enum Depth {
 }
 
 impl View {
-    fn new(describer: Option<&Describer<'_>>, ranked: Ranked) -> Self {
+    fn new(dataset: &Dataset<'_>, describer: Option<&Describer<'_>>, ranked: Ranked) -> Self {
         let Ranked { mut candidate, cases, doubt, is_rival, inside } = ranked;
         let columns = candidate.attributes();
         candidate.terms.sort_by_key(|term| (term.0[0][0], term.is_key() == (term.0.len() > 1)));
@@ -236,7 +256,8 @@ impl View {
             doubt,
             is_rival,
             inside,
-            sizes: cases.sizes(),
+            sizes: (dataset.excerpt)
+                .map_or_else(|| cases.sizes(), |it| it.cases[&candidate.fingerprint].sizes),
             commonest: describer.and_then(|describer| describer.commonest(&cases)),
         }
     }

@@ -10,11 +10,15 @@ use unbraid_core::cases::{Cases, Events, Forest, Holders};
 use unbraid_core::{AttributeId, CaseRule, Result};
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::excerpt::{Excerpt, Question};
+
 /// So many of the latest cases are kept, at four bytes an event each.
 const KEPT: usize = 6;
 
 pub(crate) struct Linker<'a> {
     events: &'a Events,
+    /// If those are only an excerpt, it has the cases.
+    excerpt: Option<&'a Excerpt<'a>>,
     /// Those that no lane is using.
     scratch: Mutex<Vec<Holders>>,
     /// Each with its fingerprint.
@@ -30,18 +34,22 @@ pub(crate) struct Linked {
 }
 
 impl<'a> Linker<'a> {
-    pub(crate) fn new(events: &'a Events) -> Self {
-        Self { events, scratch: Mutex::default(), latest: Mutex::default() }
+    pub(crate) fn new(events: &'a Events, excerpt: Option<&'a Excerpt<'a>>) -> Self {
+        Self { events, excerpt, scratch: Mutex::default(), latest: Mutex::default() }
     }
 
-    /// Adds `terms` to the cases `before`, or makes theirs alone.
+    /// Adds `terms` to the terms and the cases from `before`, or makes theirs alone.
     pub(crate) fn link(
         &self,
-        before: Option<&Cases>,
+        before: Option<(&[Term<AttributeId>], &Cases)>,
         terms: &[Term<AttributeId>],
     ) -> Result<Linked> {
-        let (mut holders, mut needed) =
-            (locked(&self.scratch).pop().unwrap_or_default(), Vec::new());
+        let (earlier, before) = before.unzip();
+        let mut needed = earlier.unwrap_or_default().to_vec();
+        if let Some(excerpt) = self.excerpt {
+            return known(excerpt, needed, terms);
+        }
+        let mut holders = locked(&self.scratch).pop().unwrap_or_default();
         let keyed = match (before, terms) {
             (None, [term]) => holders.cases_of_key(self.events, term)?,
             _ => None,
@@ -69,6 +77,10 @@ impl<'a> Linker<'a> {
         terms: &[Term<AttributeId>],
         gap: Option<Duration>,
     ) -> Result<Linked> {
+        if let Some(excerpt) = self.excerpt {
+            return excerpt
+                .ask(Question::Whole("discovery with ids that are used again after a pause"));
+        }
         Ok(self.keep(self.events.cases(&CaseRule::any_of(terms.to_vec()), gap)?, terms.to_vec()))
     }
 
@@ -84,11 +96,36 @@ impl<'a> Linker<'a> {
 
     /// The cases that gave this fingerprint, if they are still kept.
     pub(crate) fn kept(&self, fingerprint: u64) -> Option<Arc<Cases>> {
+        if let Some(excerpt) = self.excerpt {
+            return excerpt.cases.get(&fingerprint).map(|known| Arc::clone(&known.cases));
+        }
         locked(&self.latest)
             .iter()
             .find(|kept| kept.0 == fingerprint)
             .map(|kept| Arc::clone(&kept.1))
     }
+}
+
+/// What an excerpt knows of some terms that are `needed`, with more.
+fn known(
+    excerpt: &Excerpt<'_>,
+    mut needed: Vec<Term<AttributeId>>,
+    terms: &[Term<AttributeId>],
+) -> Result<Linked> {
+    let fingerprint = excerpt.fingerprint(&[&needed, terms].concat())?;
+    let mut so_far = (!needed.is_empty()).then(|| excerpt.fingerprint(&needed)).transpose()?;
+    for (at, term) in terms.iter().enumerate() {
+        if so_far == Some(fingerprint) {
+            break;
+        }
+        needed.push(term.clone());
+        let next =
+            if at + 1 == terms.len() { fingerprint } else { excerpt.fingerprint(&needed)? };
+        if so_far.replace(next) == Some(next) || excerpt.cases[&next].sizes.events == 0 {
+            needed.pop();
+        }
+    }
+    Ok(Linked { cases: Arc::clone(&excerpt.cases[&fingerprint].cases), fingerprint, terms: needed })
 }
 
 /// Equal for equal cases.

@@ -9,12 +9,12 @@ use unbraid_core::cases::Cases;
 use crate::candidate::{Candidate, Shape};
 use crate::contact::{Contact, are_periods, spacing};
 use crate::doubt::Doubt;
+use crate::draw::SCREEN;
 use crate::judge::{Evidence, Judge};
 use crate::lanes::in_two_lanes;
 use crate::parameters::{
     AS_AN_ID, FEW_PARTS, MARGIN, OWN_VIEW, PRECISE, SAME_CASES, SAME_EVENTS, WHOLE_ROW,
 };
-use crate::sample::SCREEN;
 
 /// The most views that are listed,
 pub(crate) const LISTED: usize = 8;

@@ -1,10 +1,9 @@
 //! References: whether two columns share values for a reason, and within what.
 
 use foldhash::{HashMap, HashSet};
-use prefetch_index::prefetch_index;
 use rayon::prelude::*;
 use unbraid_core::Term;
-use unbraid_core::bits::{AHEAD, BitSet};
+use unbraid_core::bits::BitSet;
 use unbraid_core::cases::{Cell, Sides};
 use unbraid_core::{AttributeId, Result, Rule};
 
@@ -12,12 +11,13 @@ use crate::candidate::Candidate;
 use crate::chain::Chain;
 use crate::counters::Numbers;
 use crate::dataset::Dataset;
+use crate::draw::Meetings;
+use crate::excerpt::Question;
 use crate::form::Form;
 use crate::judge::Judge;
 use crate::lanes::in_two_lanes;
 use crate::parameters::MARGIN;
-use crate::random::{Random, lot};
-use crate::sample::SCREEN;
+use unbraid_core::random::Random;
 
 /// So many references are tried with qualifiers, each with so many in full.
 const QUALIFIED: usize = 6;
@@ -25,8 +25,6 @@ const PROMOTED: usize = 3;
 
 /// A pair is not tried if its values are in so many events each, on average.
 const MOST_EVENTS: u64 = 20_000;
-/// Values that first occur within so many events are drawn together, so that neighbours can be compared.
-const TOGETHER: u32 = 32;
 
 /// A pair is not tried if both its columns are in so many references that share more values.
 const PER_COLUMN: usize = 2;
@@ -129,37 +127,25 @@ impl Trial {
 }
 
 fn meetings(dataset: &Dataset<'_>, columns: [AttributeId; 2]) -> Result<Vec<[Vec<u32>; 2]>> {
-    let sides = Sides::new(dataset.events, &Term(vec![columns]))?;
-    // A value is drawn by the lot of the first event that holds it, and then of its place there.
-    let (mut sizes, mut lots) = (vec![0u32; sides.values()], Vec::new());
-    sides.for_each_linking(|_, cells| {
-        for (at, &Cell { event, value }) in cells.iter().enumerate() {
-            cells.get(at + AHEAD).inspect(|cell| prefetch_index(&sizes, cell.value as usize));
-            if sizes[value as usize] == 0 {
-                lots.push((lot(dataset.place(event) / TOGETHER), lots.len() as u32, value));
+    let drawn = match dataset.excerpt {
+        Some(excerpt) => (excerpt.meetings.get(&columns).cloned())
+            .map_or_else(|| excerpt.ask(Question::Meetings(columns)), Ok)?,
+        None => {
+            let sides = Sides::new(dataset.events, &Term(vec![columns]))?;
+            let mut meetings =
+                Meetings::new(sides.shared().map(|value| (dataset.lots[value as usize], value)));
+            let is_drawn = BitSet::new(sides.values(), meetings.values());
+            for (side, id) in columns.into_iter().enumerate() {
+                dataset.events.track(id).for_each(|Cell { event, value }| {
+                    if is_drawn.has(value) {
+                        meetings.add(value, side, event);
+                    }
+                });
             }
-            sizes[value as usize] += 1;
+            meetings.finish()
         }
-    });
-    if lots.len() > SCREEN {
-        lots.select_nth_unstable(SCREEN);
-        lots.truncate(SCREEN);
-    }
-    lots.sort_unstable();
-    let mut events = 0;
-    lots.retain(|drawn| {
-        let wanted = events < 4 * SCREEN;
-        events += sizes[drawn.2 as usize] as usize;
-        wanted
-    });
-    let place_of: HashMap<_, _> = lots.iter().map(|drawn| drawn.2).zip(0usize..).collect();
-    let is_drawn = BitSet::new(sides.values(), place_of.keys().copied());
-    let mut meetings = vec![[Vec::new(), Vec::new()]; lots.len()];
-    sides.for_each_linking(|side, cells| {
-        for cell in cells.iter().filter(|it| is_drawn.has(it.value)) {
-            meetings[place_of[&cell.value]][side].push(cell.event);
-        }
-    });
+    };
+    let mut meetings = Vec::from_iter(drawn.into_iter().map(|(_, sides)| sides));
     let sides = meetings.iter_mut().flatten();
     sides.for_each(|events| events.sort_unstable_by_key(|&event| dataset.place(event)));
     Ok(meetings)

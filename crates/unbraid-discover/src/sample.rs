@@ -7,24 +7,15 @@ use unbraid_core::bits::BitSet;
 use unbraid_core::cases::Cases;
 
 use crate::dataset::Dataset;
-use crate::random::lot;
-
-/// The events of the sample by which a rule is scored,
-pub(crate) const FULL: usize = 24_000;
-/// and of the one by which it is screened.
-pub(crate) const SCREEN: usize = 3_000;
-/// Of a longer case, a sample has so many events: half from its start, and half from its end.
-const LONGEST: u32 = 2_000;
-/// A sample grows up to eightfold to have so many cases.
-const FEW_CASES: usize = 16;
-/// It does not speak for cases that are so many times as large as any of its own.
-const BEYOND: u32 = 20;
+use crate::draw::{Drawn, FULL, LONGEST};
 
 /// Some of the cases that have two events or more.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Sample {
     /// In the order in which they happened.
     pub(crate) events: Vec<u32>,
+    /// The number of each in the log.
+    numbers: Vec<u32>,
     /// The case of each, numbered from 0.
     pub(crate) cases: Vec<u32>,
     /// The size of each case.
@@ -36,63 +27,38 @@ pub(crate) struct Sample {
     pub(crate) budget: usize,
 }
 
-/// A case with its first event, its size and its number.
-type Entry = (u32, u32, u32);
-
-/// Cases with about so many events.
-struct Drawn {
-    /// The number and the size of each.
-    cases: Vec<(u32, u32)>,
-    /// The events and the cases for which they stand.
-    events: f64,
-    among: f64,
-}
-
-fn draw(entries: impl Iterator<Item = Entry>, budget: usize) -> Drawn {
-    let entries = entries.filter(|&(_, size, _)| size > 1);
-    let mut lots: Vec<_> = entries.map(|(first, size, case)| (lot(first), case, size)).collect();
-    let lowest = lots.len().min(budget);
-    if lowest < lots.len() {
-        lots.select_nth_unstable(lowest);
-    }
-    lots[..lowest].sort_unstable();
-    let (mut cases, mut events) = (Vec::new(), 0);
-    for &(_, case, size) in &lots[..lowest] {
-        if events >= if cases.len() < FEW_CASES { 8 * budget } else { budget } {
-            break;
-        }
-        cases.push((case, size));
-        events += size.min(LONGEST) as usize;
-    }
-    let most = cases.iter().map(|case| case.1.saturating_mul(BEYOND)).max().unwrap_or(0);
-    let events = lots.iter().filter(|drawn| drawn.2 <= most).map(|drawn| f64::from(drawn.2)).sum();
-    Drawn { cases, events, among: lots.len() as f64 }
-}
-
 impl Sample {
-    /// `sizes` has the size of each case at its first event.
-    pub(crate) fn new(dataset: &Dataset<'_>, Cases(cases): &Cases, mut sizes: Vec<u32>) -> Self {
-        let drawn = draw((0..).zip(&sizes).map(|(at, &size)| (at, size, at)), FULL);
+    /// `held` has, at the first event of each case, how many of its events the dataset holds.
+    pub(crate) fn new(
+        dataset: &Dataset<'_>,
+        Cases(cases): &Cases,
+        mut held: Vec<u32>,
+        drawn: &Drawn,
+    ) -> Self {
         let is_drawn = BitSet::new(cases.len(), drawn.cases.iter().map(|case| case.0));
-        (0..).zip(&drawn.cases).for_each(|(number, it)| sizes[it.0 as usize] = number);
-        let mut seen = vec![0; drawn.cases.len()];
+        // For each, its events so far, and those that are still to come.
+        let mut counts = Vec::from_iter(drawn.cases.iter().map(|it| (0, held[it.0 as usize])));
+        (0..).zip(&drawn.cases).for_each(|(number, it)| held[it.0 as usize] = number);
         let member = |&event: &u32| {
             let case = cases[event as usize];
-            let number = is_drawn.has(case).then(|| sizes[case as usize])?;
-            let (before, size) = (&mut seen[number as usize], drawn.cases[number as usize].1);
-            *before += 1;
-            (*before <= LONGEST / 2 || size - *before < LONGEST / 2).then_some((event, number))
+            let number = is_drawn.has(case).then(|| held[case as usize])?;
+            let (before, after) = &mut counts[number as usize];
+            (*before, *after) = (*before + 1, *after - 1);
+            (*before <= LONGEST / 2 || *after < LONGEST / 2)
+                .then(|| (event, dataset.number(event), number))
         };
-        let members = dataset.timeline.iter().filter_map(member).unzip();
-        Self::of(members, &drawn, FULL)
+        Self::of(dataset.timeline.iter().filter_map(member), drawn, FULL)
     }
 
-    fn of((events, cases): (Vec<u32>, Vec<u32>), drawn: &Drawn, budget: usize) -> Self {
+    /// Each of the `members` is an event, its number and its case.
+    fn of(members: impl Iterator<Item = (u32, u32, u32)>, drawn: &Drawn, budget: usize) -> Self {
+        let (events, numbers, cases): (Vec<_>, _, _) = members.collect();
         Self {
             sizes: drawn.cases.iter().map(|case| case.1.min(LONGEST)).collect(),
-            weight: drawn.events / events.len().max(1) as f64,
-            case_weight: drawn.among / drawn.cases.len().max(1) as f64,
+            weight: drawn.events as f64 / events.len().max(1) as f64,
+            case_weight: drawn.among as f64 / drawn.cases.len().max(1) as f64,
             events,
+            numbers,
             cases,
             budget,
         }
@@ -110,23 +76,24 @@ impl Sample {
         budget: usize,
         group: impl Fn(usize) -> Option<G>,
     ) -> Self {
-        let (mut numbers, mut entries) = (HashMap::default(), Vec::<Entry>::new());
+        let (mut names, mut entries) = (HashMap::default(), Vec::<[u32; 3]>::new());
         let mut members = Vec::with_capacity(self.events.len());
-        for (at, &event) in self.events.iter().enumerate() {
+        for (at, &number) in self.numbers.iter().enumerate() {
             let Some(group) = group(at) else { continue };
-            let number = *numbers.entry(group).or_insert_with(|| {
-                entries.push((event, 0, entries.len() as u32));
+            let name = *names.entry(group).or_insert_with(|| {
+                entries.push([number, 0, entries.len() as u32]);
                 entries.len() - 1
             });
-            let (first, size, _) = &mut entries[number];
-            (*first, *size) = (event.min(*first), *size + 1);
-            members.push((event, number));
+            let [first, size, _] = &mut entries[name];
+            (*first, *size) = (number.min(*first), *size + 1);
+            members.push((at, name));
         }
-        let drawn = draw(entries.iter().copied(), budget);
-        let mut numbers = vec![None; entries.len()];
-        (0..).zip(&drawn.cases).for_each(|(number, it)| numbers[it.0 as usize] = Some(number));
-        let members = members.into_iter().filter_map(|(event, old)| Some((event, numbers[old]?)));
-        let part = Self::of(members.unzip(), &drawn, budget);
+        let drawn = Drawn::among(entries.iter().copied(), budget);
+        let mut cases = vec![None; entries.len()];
+        (0..).zip(&drawn.cases).for_each(|(case, it)| cases[it.0 as usize] = Some(case));
+        let member =
+            |(at, name): (usize, usize)| Some((self.events[at], self.numbers[at], cases[name]?));
+        let part = Self::of(members.into_iter().filter_map(member), &drawn, budget);
         Self {
             weight: part.weight * self.weight,
             case_weight: part.case_weight * self.case_weight,

@@ -10,13 +10,13 @@ use crate::candidate::{Candidate, merge_equal};
 use crate::conjunction::conjunctions;
 use crate::dataset::Dataset;
 use crate::disjunction::{disjunctions, union};
+use crate::draw::SCREEN;
 use crate::gap::with_gaps;
 use crate::judge::Judge;
 use crate::lanes::in_two_lanes;
 use crate::leading::leading_types;
 use crate::parameters::{BETTER_ACTIVITY, LIKE_ACTIVITY, REGULAR};
 use crate::reference::{Reference, references, tuples};
-use crate::sample::SCREEN;
 use crate::{ActivityChoice, Key, SearchSpec};
 
 /// So many rules show which column is the activity.
@@ -113,8 +113,9 @@ impl<'a> Search<'a> {
 
     /// For the columns that may be the activity, other than the `first`.
     fn trials(&self, first: AttributeId) -> Vec<ActivityTrial> {
-        let others = Activities::candidates(self.dataset).into_iter();
-        let is_words = |id| self.dataset.columns.get(&id).is_none_or(|column| column.is_words);
+        let Dataset { columns, stand_ins, count, .. } = self.dataset;
+        let others = Activities::candidates(columns, stand_ins, *count).into_iter();
+        let is_words = |id| columns.get(&id).is_none_or(|column| column.is_words);
         // Other values than words name things, such as hosts that report in turn, or count. Those follow an order too. So they do
         // not replace a column that is named as the activity, and must be spread over the log to replace a guess.
         let is_guess = matches!(self.spec.activity, ActivityChoice::Guess(_));
@@ -187,9 +188,8 @@ impl<'a> Search<'a> {
 
 /// Whether most events in the second half of the log have values that the first half lacks.
 fn has_its_time(dataset: &Dataset<'_>, attribute: AttributeId) -> bool {
-    let (timeline, track) = (&dataset.timeline, dataset.events.track(attribute));
-    let spread = timeline.iter().step_by(timeline.len().div_ceil(SCREEN));
-    let values = Vec::from_iter(spread.filter_map(|&event| track.of(event).first()));
+    let track = dataset.events.track(attribute);
+    let values = Vec::from_iter(dataset.spread.iter().filter_map(|&event| track.of(event).first()));
     let (early, late) = values.split_at(values.len() / 2);
     let early: foldhash::HashSet<_> = early.iter().collect();
     2 * late.iter().filter(|value| early.contains(value)).count() < late.len()

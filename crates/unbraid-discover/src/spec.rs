@@ -22,6 +22,8 @@ pub struct Hint {
     pub form: Form,
     /// It is, or is part of, the time of the event.
     pub is_clock: bool,
+    /// An event may have several values in it.
+    pub is_list: bool,
     /// It is named like an id, which decides only between rules that give the same cases.
     pub is_named_id: bool,
     /// Of some neighbouring rows: how many have a value, and how many of those are distinct.
@@ -143,12 +145,12 @@ impl SearchSpec {
 
     /// The attributes that the search must be sent. Some may be named twice.
     pub fn attributes(&self) -> impl Iterator<Item = AttributeId> {
-        self.columns
-            .keys()
-            .copied()
-            .chain(self.activity.attribute())
-            .chain(self.order)
-            .chain(self.stand_ins.iter().copied())
+        self.columns.keys().copied().chain(self.activity_columns()).chain(self.order)
+    }
+
+    /// Those that are read as the activity, however many values they have.
+    pub fn activity_columns(&self) -> impl Iterator<Item = AttributeId> {
+        self.activity.attribute().into_iter().chain(self.stand_ins.iter().copied())
     }
 }
 

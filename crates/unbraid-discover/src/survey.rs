@@ -1,27 +1,19 @@
 //! Looks at each column, and takes its placeholders out.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use fixedbitset::FixedBitSet;
-use foldhash::{HashMap, HashSet};
-use prefetch_index::prefetch_index;
-use rayon::prelude::*;
-use unbraid_core::bits::AHEAD;
+use foldhash::HashSet;
 use unbraid_core::cases::{EventColumn, Events};
 use unbraid_core::{AttributeId, Result, trim_point_zero};
 
+use crate::counts::{COMMONEST, ValueCounts, lot};
 use crate::form::{Form, Spread, share};
-use crate::placeholder::{Frequencies, Known, is_word, may_be_odd, may_be_word, usual_texts};
+use crate::placeholder::{Frequencies, Known, is_word, may_be_odd, may_be_word};
 use crate::{Hint, Placeholder, SearchSpec};
 
 /// A column with more distinct values is not the activity.
-pub(crate) const MOST_ACTIVITIES: usize = 2000;
-
-/// So many of a column's commonest values may be placeholders.
-const COMMONEST: usize = 8;
-/// So many of its values show its form.
-const EXAMPLES: usize = 200;
+pub(crate) const MOST_ACTIVITIES: u64 = 2000;
 
 /// A column, without its placeholders.
 #[derive(Clone, Copy, Debug)]
@@ -43,176 +35,118 @@ impl Traits {
         self.spread.is_some_and(|spread| spread.density(self.distinct) > 0.1)
     }
 
+    /// Whether it can be part of a tuple.
+    pub(crate) fn is_single(&self) -> bool {
+        self.distinct > 1 && !self.hint.is_list
+    }
+
     pub(crate) fn is_unique(&self) -> bool {
         20 * self.distinct >= 19 * self.cells
     }
 }
 
-/// Each value of a column with its count, in the order of first use. `scratch` is zeros before
-/// and after.
-fn count(track: &EventColumn, scratch: &mut [u32]) -> Vec<(u32, u32)> {
-    let (values, mut counts) = (track.values(), Vec::new());
-    for (at, &value) in values.iter().enumerate() {
-        values.get(at + AHEAD).inspect(|&&later| prefetch_index(&*scratch, later as usize));
-        if scratch[value as usize] == 0 {
-            counts.push((value, 0));
-        }
-        scratch[value as usize] += 1;
-    }
-    counts.iter_mut().for_each(|(value, n)| *n = std::mem::take(&mut scratch[*value as usize]));
-    counts
-}
-
-/// The few values of a column whose texts are needed.
-struct ValueCounts {
-    suspects: Vec<(u32, u32)>,
-    examples: Vec<u32>,
-    percentiles: [u32; 2],
-    distinct: usize,
-    /// How many of its values may be words.
-    words: usize,
-    /// Whether it has the numbers that follow 0.
-    counts_from_zero: bool,
-}
-
-/// The values of a log that say something about placeholders, whatever their counts.
-struct Notable {
-    all: FixedBitSet,
-    /// The usual placeholders.
-    usual: HashSet<u32>,
-    /// 1, 2 and 3.
-    after_zero: Vec<u32>,
-    words: FixedBitSet,
-}
-
-impl Notable {
-    fn new(events: &mut Events) -> Result<Self> {
-        let mut after_zero =
-            events.values_of(["1", "2", "3"].map(String::from).into_iter().chain(usual_texts()))?;
-        let usual = HashSet::from_iter(after_zero.split_off(3));
-        let mut words = FixedBitSet::with_capacity(events.distinct());
-        words.extend(events.values_where(may_be_word).map(|value| value as usize));
-        let mut all = words.clone();
-        all.extend(usual.iter().chain(&after_zero).map(|&value| value as usize));
-        Ok(Self { all, usual, after_zero, words })
-    }
-}
-
-impl ValueCounts {
-    fn new(counts: &[(u32, u32)], notable: &Notable) -> Self {
-        let mut suspects = Vec::<(u32, u32)>::new();
-        for &(value, count) in counts {
-            if suspects.get(COMMONEST - 1).is_none_or(|least| least.1 < count) {
-                suspects.push((value, count));
-                suspects.sort_by_key(|suspect| Reverse(suspect.1));
-                suspects.truncate(COMMONEST);
-            }
-        }
-        let Notable { all, usual, after_zero, words } = notable;
-        let notable =
-            Vec::from_iter(counts.iter().filter(|(value, _)| all.contains(*value as usize)));
-        let is_word = |value: u32| words.contains(value as usize);
-        let own_words = notable.iter().filter(|(value, _)| is_word(*value)).count();
-        let is_suspect =
-            |value: u32| own_words <= COMMONEST && is_word(value) || usual.contains(&value);
-        let is_rarer = |counted: &&(u32, u32)| {
-            (counted.1 > 1 && is_suspect(counted.0) || usual.contains(&counted.0))
-                && !suspects.contains(counted)
-        };
-        suspects.extend(notable.iter().copied().filter(is_rarer).copied().collect::<Vec<_>>());
-        let some = |most: usize| counts.iter().step_by(counts.len().div_ceil(most).max(1));
-        let mut sizes: Vec<_> = some(50 * EXAMPLES).map(|counted| counted.1).collect();
-        sizes.sort_unstable();
-        let percentile = |at: usize| sizes.get(sizes.len() * at / 100).copied().unwrap_or(0);
-        Self {
-            suspects,
-            examples: some(EXAMPLES).map(|counted| counted.0).collect(),
-            percentiles: [90, 99].map(percentile),
-            distinct: counts.len(),
-            words: own_words,
-            counts_from_zero: notable
-                .iter()
-                .filter(|(value, _)| after_zero.contains(value))
-                .count()
-                == after_zero.len(),
-        }
-    }
-}
-
+/// What the counts of the values say of the columns.
 #[derive(Default)]
 pub(crate) struct Survey {
     pub(crate) columns: BTreeMap<AttributeId, Traits>,
-    /// The values that the events have lost.
     pub(crate) placeholders: Vec<Placeholder>,
-    /// As they were, the columns that have lost some and may be the activity. An activity that is
-    /// common and has no digit looks like a placeholder.
-    pub(crate) whole: BTreeMap<AttributeId, EventColumn>,
 }
 
-/// A column's few values that need a text, and which of them are placeholders.
-struct Judged {
-    counts: ValueCounts,
-    placeholders: Vec<u32>,
-}
-
-/// Each of these columns by itself, with the texts of its values.
-fn judge(
-    events: &mut Events,
-    attributes: &[AttributeId],
-    known: Known,
-) -> Result<(Vec<Judged>, HashMap<u32, String>)> {
-    let notable = Notable::new(events)?;
-    let counts =
-        |scratch: &mut Vec<u32>, &id| ValueCounts::new(&count(events.track(id), scratch), &notable);
-    let all_counts: Vec<_> =
-        attributes.par_iter().map_init(|| vec![0; events.distinct()], counts).collect();
-    let texts = events.texts(all_counts.iter().flat_map(|counts| {
-        counts.suspects.iter().map(|suspect| suspect.0).chain(counts.examples.iter().copied())
-    }));
-    let judge = |counts: ValueCounts| {
-        let commonest = counts.suspects.first().map(|suspect| suspect.0);
-        let frequencies = Frequencies {
-            suspects: counts
-                .suspects
-                .iter()
-                .map(|suspect| (texts[&suspect.0].as_str(), suspect.1))
-                .collect(),
-            examples: &texts_of(&texts, &counts.examples, commonest.as_slice()),
-            percentiles: counts.percentiles,
-            distinct: counts.distinct,
-            words: counts.words,
-            counts_from_zero: counts.counts_from_zero,
-            known,
+impl Survey {
+    /// `all` has the counts of each column of `spec`.
+    pub(crate) fn new(all: &[ValueCounts], spec: &SearchSpec) -> Self {
+        let judged = Vec::from_iter(all.iter().map(|counts| placeholders(counts, Known::Nothing)));
+        // A column of few values cannot show its placeholder, but a word that is one in two others is.
+        let is_known = |text: &str| {
+            is_word(text) && judged.iter().flatten().filter(|it| it.0 == text).count() >= 2
         };
-        let placeholders =
-            frequencies.placeholders().into_iter().map(|at| counts.suspects[at].0).collect();
-        Judged { counts, placeholders }
+        let mut survey = Self::default();
+        for (((&attribute, &hint), counts), own) in spec.columns.iter().zip(all).zip(&judged) {
+            let (mut found, [most, _]) = (counts.suspects(), counts.percentiles());
+            found.retain(|&(text, cells)| {
+                let is_common = cells > most || counts.distinct <= COMMONEST;
+                own.contains(&(text, cells)) || is_common && is_known(text)
+            });
+            found.retain(|_| !spec.keeps_all.contains(&attribute) && spec.order != Some(attribute));
+            survey.placeholders.extend(described(attribute, &found, counts));
+            let examples = counts.examples(&found);
+            let column = Traits {
+                hint,
+                form: if hint.form == Form::Time { Form::Time } else { Form::of(&examples) },
+                cells: counts.cells - found.iter().map(|it| u64::from(it.1)).sum::<u64>(),
+                distinct: (counts.distinct - found.len()) as u64,
+                spread: Spread::of(&examples),
+                is_words: share(&examples, is_word) > 0.5,
+                is_short: share(&examples, |text| text.len() <= 2) > 0.5,
+            };
+            survey.columns.insert(attribute, column);
+        }
+        survey
+    }
+
+    /// Takes the placeholders out of `events`, and gives those columns as they were that may be the activity. An activity that is
+    /// common and has no digit looks like a placeholder.
+    pub(crate) fn clean(
+        &self,
+        events: &mut Events,
+        spec: &SearchSpec,
+    ) -> Result<BTreeMap<AttributeId, EventColumn>> {
+        forget(events, &self.placeholders, |id| {
+            self.columns[&id].distinct <= MOST_ACTIVITIES
+                || spec.activity.attribute() == Some(id)
+                || spec.stand_ins.contains(&id)
+        })
+    }
+}
+
+/// Those of a column by itself, each with its cells.
+fn placeholders(counts: &ValueCounts, known: Known) -> Vec<(&str, u32)> {
+    let suspects = counts.suspects();
+    let frequencies = Frequencies {
+        examples: &counts.examples(&suspects[..suspects.len().min(1)]),
+        suspects: suspects.clone(),
+        percentiles: counts.percentiles(),
+        distinct: counts.distinct,
+        words: counts.words,
+        counts_from_zero: counts.counts_from_zero(),
+        known,
     };
-    Ok((all_counts.into_iter().map(judge).collect(), texts))
+    frequencies.placeholders().into_iter().map(|at| suspects[at]).collect()
 }
 
-fn texts_of<'a>(texts: &'a HashMap<u32, String>, values: &[u32], but: &[u32]) -> Vec<&'a str> {
-    values.iter().filter(|value| !but.contains(value)).map(|value| texts[value].as_str()).collect()
-}
-
-/// Those values with their counts, where the `others` of their column are real.
 fn described(
     attribute: AttributeId,
-    found: &[(u32, u32)],
-    others: &[&str],
-    texts: &HashMap<u32, String>,
+    found: &[(&str, u32)],
+    counts: &ValueCounts,
 ) -> Vec<Placeholder> {
     // Other files may have the same column without `.0`.
-    let is_float = |text: &str| trim_point_zero(text) != text;
+    let (is_float, others) = (|text: &str| trim_point_zero(text) != text, counts.examples(found));
     let are_floats = others.iter().any(|text| is_float(text))
         && others.iter().all(|text| is_float(text) || text.parse::<i128>().is_ok());
-    let placeholder = |(value, cells): &(u32, u32)| Placeholder {
+    let placeholder = |&(text, cells): &(&str, u32)| Placeholder {
         attribute,
-        text: texts[value].clone(),
-        cells: u64::from(*cells),
-        hides_integers: are_floats && !is_float(&texts[value]),
+        text: text.to_owned(),
+        cells: cells.into(),
+        hides_integers: are_floats && !is_float(text),
     };
     found.iter().map(placeholder).collect()
+}
+
+/// Reads `placeholders` as null, which come column by column. It gives the columns that are `wanted` as they were.
+fn forget(
+    events: &mut Events,
+    placeholders: &[Placeholder],
+    wanted: impl Fn(AttributeId) -> bool,
+) -> Result<BTreeMap<AttributeId, EventColumn>> {
+    if placeholders.is_empty() {
+        return Ok(BTreeMap::new());
+    }
+    let mut values = events.values_of(placeholders.iter().map(|it| it.text.clone()))?.into_iter();
+    let columns = placeholders.chunk_by(|a, b| a.attribute == b.attribute).map(|own| {
+        let (id, nulls) = (own[0].attribute, Vec::from_iter(values.by_ref().take(own.len())));
+        (id, events.forget(id, &nulls))
+    });
+    Ok(columns.filter(|(id, _)| wanted(*id)).collect())
 }
 
 /// Takes the placeholders out of the columns of a rule that was given.
@@ -243,55 +177,8 @@ pub fn forget_placeholders(
     if attributes.is_empty() {
         return Ok(Vec::new());
     }
-    let ((judged, texts), mut all) = (judge(events, &attributes, known)?, Vec::new());
-    for (&attribute, Judged { mut counts, placeholders }) in attributes.iter().zip(judged) {
-        if !placeholders.is_empty() {
-            events.forget(attribute, &placeholders);
-            counts.suspects.retain(|(value, _)| placeholders.contains(value));
-            let others = texts_of(&texts, &counts.examples, &placeholders);
-            all.extend(described(attribute, &counts.suspects, &others, &texts));
-        }
-    }
-    Ok(all)
-}
-
-pub(crate) fn survey(events: &mut Events, spec: &SearchSpec) -> Result<Survey> {
-    let hints = &spec.columns;
-    let (judged, texts) = judge(events, &Vec::from_iter(hints.keys().copied()), Known::Nothing)?;
-    // A column of few values cannot show its placeholder, but a word that is one in two others is.
-    let is_known = |value: u32| {
-        is_word(&texts[&value])
-            && judged.iter().filter(|column| column.placeholders.contains(&value)).count() >= 2
-    };
-
-    let mut survey = Survey::default();
-    for ((&attribute, &hint), Judged { counts, placeholders: judged }) in hints.iter().zip(&judged)
-    {
-        let mut found = counts.suspects.clone();
-        found.retain(|&(value, count)| {
-            let is_common = count > counts.percentiles[0] || counts.distinct <= COMMONEST;
-            judged.contains(&value) || is_common && is_known(value)
-        });
-        found.retain(|_| !spec.keeps_all.contains(&attribute) && spec.order != Some(attribute));
-        let nulls: Vec<_> = found.iter().map(|placeholder| placeholder.0).collect();
-        if !nulls.is_empty() {
-            let whole = events.forget(attribute, &nulls);
-            if counts.distinct <= MOST_ACTIVITIES || spec.activity.attribute() == Some(attribute) {
-                survey.whole.insert(attribute, whole);
-            }
-        }
-        let examples = texts_of(&texts, &counts.examples, &nulls);
-        survey.placeholders.extend(described(attribute, &found, &examples, &texts));
-        let column = Traits {
-            hint,
-            form: if hint.form == Form::Time { Form::Time } else { Form::of(&examples) },
-            cells: events.track(attribute).values().len() as u64,
-            distinct: (counts.distinct - nulls.len()) as u64,
-            spread: Spread::of(&examples),
-            is_words: share(&examples, is_word) > 0.5,
-            is_short: share(&examples, |text| text.len() <= 2) > 0.5,
-        };
-        survey.columns.insert(attribute, column);
-    }
-    Ok(survey)
+    let all = ValueCounts::all(events, &events.map_values(lot), &attributes);
+    let of_column = |(&id, counts)| described(id, &placeholders(counts, known), counts);
+    let found = Vec::from_iter(attributes.iter().zip(&all).flat_map(of_column));
+    forget(events, &found, |_| false).map(|_| found)
 }

@@ -1,23 +1,27 @@
 //! Small logs, each with one trap.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use arrow::array::DictionaryArray;
+use arrow::array::{ArrayRef, DictionaryArray};
 use arrow::datatypes::Int32Type;
+use itertools::Itertools;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use unbraid_core::cases::{CaseBuffer, Position, Times, pack_events};
+use unbraid_core::cases::{CaseBuffer, NO_TIME, Position, Times, pack_events};
 use unbraid_core::filter::{Profile, ValueTable, shard_values};
 use unbraid_core::{Column, Normalizer, Receiver};
 
-use super::random::Random;
+use super::distributed::tests::across_tasks;
 use super::*;
+use unbraid_core::random::Random;
 
 type Row = BTreeMap<&'static str, String>;
 type Texts = DictionaryArray<Int32Type>;
 
-fn columns<'a>(arrays: &'a [Texts], normalizer: &'a Normalizer) -> Vec<Column<'a>> {
-    let column = |(id, array)| Column::new(AttributeId(id), array as _, normalizer).unwrap();
+fn columns<'a>(arrays: &'a [ArrayRef], normalizer: &'a Normalizer) -> Vec<Column<'a>> {
+    let column =
+        |(id, array): (_, &'a ArrayRef)| Column::new(AttributeId(id), array, normalizer).unwrap();
     (0..).zip(arrays).map(column).collect()
 }
 
@@ -85,17 +89,26 @@ impl Log {
         self
     }
 
-    /// The events arrive in blocks of so many, last first.
-    fn discover(&self, block: usize) -> (Discovered, Vec<&'static str>) {
-        let mut names: Vec<_> = self.rows.iter().flat_map(|row| row.1.keys().copied()).collect();
-        names.sort_unstable();
-        names.dedup();
-        let arrays = |rows: &[(usize, Row)]| -> Vec<Texts> {
-            let cells =
-                |name| rows.iter().map(|(_, row)| row.get(name).map_or("", |cell| cell)).collect();
-            names.iter().map(cells).collect()
+    fn names(&self) -> Vec<&'static str> {
+        self.rows.iter().flat_map(|row| row.1.keys().copied()).unique().sorted().collect()
+    }
+
+    fn arrays(&self) -> Vec<ArrayRef> {
+        let column = |name| {
+            let cells = self.rows.iter().map(|(_, row)| row.get(name).map_or("", |cell| cell));
+            Arc::new(Texts::from_iter(cells)) as ArrayRef
         };
-        let (all, normalizer) = (arrays(&self.rows), Normalizer::default());
+        self.names().into_iter().map(column).collect()
+    }
+
+    /// An event at the second 0 has no time.
+    fn micros(&self) -> Vec<i64> {
+        let seconds = self.rows.iter().filter(|_| self.has_times).map(|row| row.0 as i64);
+        seconds.map(|second| if second == 0 { NO_TIME } else { second * 1_000_000 }).collect()
+    }
+
+    fn spec(&self) -> SearchSpec {
+        let (all, names, normalizer) = (self.arrays(), self.names(), Normalizer::default());
         let shards = shard_values(0, self.rows.len(), &columns(&all, &normalizer), 1).unwrap();
         let mut table: ValueTable = absorbing(shards.into_iter().map(|(_, block)| block));
         let profile = Profile::new(names.len(), vec![table.finish().unwrap()]).unwrap();
@@ -104,14 +117,28 @@ impl Log {
         if let Some(at) = step {
             spec.activity = ActivityChoice::Given(AttributeId(at as u32));
         }
+        spec
+    }
+
+    /// The events arrive in blocks of so many, last first.
+    fn search(&self, spec: &SearchSpec, block: usize) -> Discovered {
+        let (all, micros, normalizer) = (self.arrays(), self.micros(), Normalizer::default());
         let blocks = self.rows.chunks(block).enumerate().rev().map(|(split, rows)| {
             let first = Position { split: split as u32, row: 0 };
-            let micros = rows.iter().filter(|_| self.has_times).map(|row| row.0 as i64 * 1_000_000);
-            let times = Times { micros: micros.collect(), ..Times::default() };
-            pack_events(first, rows.len(), &columns(&arrays(rows), &normalizer), times).unwrap()
+            let arrays = Vec::from_iter(all.iter().map(|it| it.slice(split * block, rows.len())));
+            let micros = micros.chunks(block).nth(split).unwrap_or_default().to_vec();
+            let times = Times { micros, ..Times::default() };
+            pack_events(first, rows.len(), &columns(&arrays, &normalizer), times).unwrap()
         });
-        let mut events = absorbing::<CaseBuffer>(blocks).finish(None).unwrap();
-        (discover(&mut events, &spec).unwrap(), names)
+        discover(&mut absorbing::<CaseBuffer>(blocks).finish(None).unwrap(), spec).unwrap()
+    }
+
+    /// What one task finds, which many tasks must find too.
+    fn discover(&self, block: usize) -> (Discovered, Vec<&'static str>) {
+        let (spec, names) = (self.spec(), self.names());
+        let found = self.search(&spec, block);
+        assert_eq!(across_tasks(&self.arrays(), &self.micros(), &spec).unwrap().discovered, found);
+        (found, names)
     }
 
     /// The rules that convince, each with its cases and the ranks of those that it nests inside.
@@ -321,6 +348,42 @@ fn a_sampled_result_does_not_depend_on_the_blocks() {
     assert_eq!(found, log.discover(777).0);
 }
 
+#[test]
+fn an_excerpt_is_a_small_part_of_a_long_log() {
+    let cells = |case: usize, step: usize| {
+        let order = if case % 50 == 7 { ("order", "NULL".into()) } else { id("order", case) };
+        let parent = (step > 0).then(|| ("parent", id("span", 4 * case).1));
+        [order, id("span", 4 * case + step)].into_iter().chain(parent).collect()
+    };
+    let log = Log { has_times: true, ..Log::new(1) }.with(100_000, &STEPS, cells).shuffled();
+    let spec = log.spec();
+    let outcome = across_tasks(&log.arrays(), &log.micros(), &spec).unwrap();
+    assert_eq!(outcome.discovered, log.search(&spec, 50_000));
+    assert_eq!(outcome.discovered.views[0].commonest.as_ref().unwrap().cases, 100_000);
+    assert!(outcome.excerpt < 100_000, "{}", outcome.excerpt);
+}
+
+#[test]
+fn a_giant_has_its_sequence_across_tasks() {
+    let steps = [&["start"][..], &["read", "write"].repeat(110_000), &["stop"]].concat();
+    let (found, _) = keyed(3, &steps).discover(50_000);
+    let commonest = found.views[0].commonest.as_ref().unwrap();
+    assert_eq!((commonest.cases, commonest.events), (3, 220_002));
+}
+
+#[test]
+fn a_gap_is_refused_across_tasks() {
+    let mut log = Log { has_times: true, ..Log::new(1) };
+    for case in 0..2000 {
+        let row = |step: &str| Row::from([id("pid", case % 400), ("step", step.to_owned())]);
+        log.rows.extend((1 + 60 * case..).step_by(20).zip(STEPS.map(row)));
+    }
+    let spec = log.spec();
+    assert!(log.search(&spec, 1000).views[0].gap.is_some());
+    let refused = across_tasks(&log.arrays(), &log.micros(), &spec);
+    assert!(matches!(refused, Err(unbraid_core::Error::Memory(_))));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 100, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
@@ -333,6 +396,25 @@ proptest! {
         let views = log.discover(50).0.views;
         prop_assert!(views.iter().all(|view| view.score.is_finite() && view.score >= 0.0));
         prop_assert!(views.is_sorted_by_key(|view| view.doubt.is_some()));
+    }
+
+    /// With placeholders, ties, missing times, a file that is read backwards, and an activity in two columns.
+    #[test]
+    fn many_tasks_find_what_one_does(
+        rows in proptest::collection::vec(
+            (0..4usize, ["[a-c]?", "[d-e]?", "[0-9]{0,2}", "[0-9]{1,2}|NULL", "(x[0-9]{1,2})?", "x[0-9]|-"]),
+            2..300,
+        ),
+        is_reversed: bool,
+    ) {
+        let names = ["step", "text", "a", "b", "c", "d"];
+        let row = |(time, cells): (_, [String; 6])| (time, names.into_iter().zip(cells).collect());
+        let log = Log { rows: rows.into_iter().map(row).collect(), has_times: true, ..Log::new(1) };
+        let (mut spec, events) = (log.spec(), log.rows.len() as u32);
+        spec.files = vec![(events / 2..events, is_reversed), (0..events / 2, false)];
+        spec.stand_ins = vec![AttributeId(5)];
+        let outcome = across_tasks(&log.arrays(), &log.micros(), &spec).unwrap();
+        prop_assert_eq!(outcome.discovered, log.search(&spec, 50));
     }
 
     #[test]

@@ -86,7 +86,7 @@ impl RuleFinder {
     ) -> Result<Evaluation> {
         let discovery = match log.clone().ignore(&[log.column(truth)?]) {
             Err(Error::NoColumns) => return self.evaluate(log, truth, &[], options).await,
-            hidden => self.discover(&hidden?, options).await?,
+            hidden => self.discover_with(&hidden?, options, Depth::Sizes).await?,
         };
         let rules = discovery.rules.iter().map(|rule| rule.parsed.clone()).collect::<Vec<_>>();
         let apply = |log, rule: &RankedRule| Placeholder::apply(&rule.placeholders, log);

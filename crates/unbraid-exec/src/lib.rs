@@ -17,6 +17,7 @@ mod result;
 mod rows;
 mod rules;
 mod split;
+mod split_folder;
 pub mod sql;
 mod state;
 mod time_notes;

@@ -1,18 +1,16 @@
 //! Drives a rule that is too large for one task: a job that scatters its cells, then one for each round.
 
-use datafusion::error::DataFusionError;
-use futures::{StreamExt, stream};
 use serde::Serialize;
 use unbraid_core::cases::{Quality, TimeTally};
 use unbraid_core::footprint::Footprint;
 use unbraid_core::split::{Contraction, Delivery, Purpose, SplitLayout};
 use unbraid_core::{AttributeId, CaseRule};
-use unbraid_log::fault::{Fault, FaultKind, external};
-use unbraid_log::{Clock, Result, Scratch};
+use unbraid_log::{Clock, Result};
 
 use crate::jobs::Jobs;
 use crate::memory::Budget;
-use crate::plan::{self, Attribute, CellScatter, Done, Round, Scan, Work};
+use crate::plan::{self, Attribute, CellScatter, Done, Scan, Work};
+use crate::split_folder::SplitFolder;
 use crate::{Job, MAX_PARTITIONS};
 
 /// The work on a rule that did not fit the memory of one task.
@@ -53,12 +51,30 @@ pub(crate) struct Request<'a> {
     pub(crate) purpose: Purpose,
 }
 
+/// How the cells of a rule are divided, in a log of so many `events`. It fails if that takes too many tasks for this `work`.
+pub(crate) fn layout(
+    budget: &Budget,
+    footprint: &Footprint,
+    (rule, work): (&CaseRule<AttributeId>, &str),
+    events: u64,
+    purpose: Purpose,
+) -> Result<SplitLayout> {
+    let (values, bytes) = footprint.values(rule);
+    let shape = |memory| SplitLayout::new(events, values, bytes, memory, purpose);
+    let mut sizes =
+        std::iter::successors(Some(budget.each()), |bytes| Some(bytes + bytes / 16 + 1));
+    match sizes.find(|&size| shape(size).tasks() <= MAX_PARTITIONS).unwrap_or(0) {
+        enough if enough == budget.each() => Ok(shape(enough)),
+        enough => Err(budget.refusal(work, enough * budget.tasks())),
+    }
+}
+
 /// A rule whose rounds are over. Its cases are in the work folder until it is closed.
 pub(crate) struct SplitRule {
     pub(crate) contraction: Contraction,
     pub(crate) times: TimeTally,
     pub(crate) stats: SplitStats,
-    folder: Scratch,
+    pub(crate) folder: SplitFolder,
 }
 
 impl SplitRule {
@@ -69,21 +85,11 @@ impl SplitRule {
         request: Request<'_>,
     ) -> Result<Self> {
         let Request { rule, text, attributes, first_events, clock, purpose } = request;
-        let (events, (values, bytes)) =
-            (first_events[first_events.len() - 1], footprint.values(rule));
-        let shape = |memory| SplitLayout::new(events, values, bytes, memory, purpose);
-        if shape(budget.each()).tasks() > MAX_PARTITIONS {
-            let sizes =
-                std::iter::successors(Some(budget.each()), |bytes| Some(bytes + bytes / 16 + 1));
-            let enough = sizes.into_iter().find(|&size| shape(size).tasks() <= MAX_PARTITIONS);
-            return Err(
-                budget.refusal(&format!("the rule {text}"), enough.unwrap_or(0) * budget.tasks())
-            );
-        }
-        let shape = shape(budget.each());
+        let events = first_events[first_events.len() - 1];
+        let shape =
+            layout(budget, footprint, (rule, &format!("the rule {text}")), events, purpose)?;
 
-        let folder =
-            jobs.scan.log.files.work.scratch().map_err(|error| error.in_file("the work folder"))?;
+        let folder = SplitFolder::open(jobs).await?;
         let stats =
             SplitStats { rule: text, tasks: shape.tasks(), rounds: 0, messages: 0, bytes: 0 };
         let mut split = Self {
@@ -93,16 +99,15 @@ impl SplitRule {
             folder,
         };
         let (rule, first_events, folder) =
-            (rule.clone(), first_events.to_vec(), split.folder.clone());
+            (rule.clone(), first_events.to_vec(), split.folder.0.clone());
         let scatter = CellScatter { attributes, rule, shape, first_events, clock, folder };
         match split.contract(jobs, scatter).await {
             Ok(()) => Ok(split),
-            Err(error) => split.close(Err(error)).await,
+            Err(error) => split.folder.close(Err(error)).await,
         }
     }
 
     async fn contract(&mut self, jobs: &mut Jobs<'_>, scatter: CellScatter) -> Result<()> {
-        self.folder.open().await.map_err(|error| self.blame(&error))?;
         let plan = |scan: &Scan<'_>| Ok(plan::scatter(scan, scatter.clone()));
         let mut times = Vec::new();
         for done in plan::read(&jobs.run(Job::Scatter, scatter.attributes.clone(), plan).await?)? {
@@ -117,7 +122,7 @@ impl SplitRule {
         while let Some(round) = self.contraction.next_round() {
             let work: Vec<_> = round.tasks.into_iter().map(Work::Step).collect();
             self.step(jobs, &format!("{:?}", round.step).to_lowercase(), &work).await?;
-            self.remove(round.spent).await.map_err(|error| self.blame(&error))?;
+            self.folder.remove(round.spent).await?;
         }
         let tally = self.contraction.tally();
         (self.stats.messages, self.stats.bytes) = (tally.cells, tally.bytes);
@@ -126,7 +131,7 @@ impl SplitRule {
 
     /// Runs a job that leaves shuffle files.
     async fn step(&mut self, jobs: &mut Jobs<'_>, step: &str, work: &[Work]) -> Result<()> {
-        for done in self.run(jobs, step, work).await? {
+        for done in self.folder.run(jobs, step, work).await? {
             if let Done::Step(receipt) = done {
                 self.contraction.receive(receipt);
             }
@@ -144,50 +149,13 @@ impl SplitRule {
     ) -> Result<Quality> {
         let cross = |found: Delivery| {
             let true_cases = truth.contraction.delivery(found.events());
-            Work::Cross(found, true_cases, truth.folder.clone())
+            Work::Cross(found, true_cases, truth.folder.0.clone())
         };
         let work = Vec::from_iter(self.contraction.deliveries().map(cross));
         self.step(jobs, "cross", &work).await?;
         let work = Vec::from_iter(self.contraction.table_shares().map(Work::Pairs));
         let count = |done| if let Done::Pairs { count } = done { count } else { 0 };
-        let pairs = self.run(jobs, "pairs", &work).await?.into_iter().map(count).sum();
+        let pairs = self.folder.run(jobs, "pairs", &work).await?.into_iter().map(count).sum();
         Ok(self.contraction.tally().quality(truth.contraction.tally(), events, pairs))
-    }
-
-    /// Runs one job.
-    pub(crate) async fn run(
-        &self,
-        jobs: &mut Jobs<'_>,
-        step: &str,
-        work: &[Work],
-    ) -> Result<Vec<Done>> {
-        let plan = self.round(step).plan(work, jobs.scan.partitions)?;
-        Ok(plan::read(&jobs.execute(Job::Round, plan, work.len()).await?)?)
-    }
-
-    pub(crate) fn round(&self, step: &str) -> Round {
-        Round { folder: self.folder.clone(), step: step.to_owned() }
-    }
-
-    async fn remove(&self, shuffle_files: Vec<String>) -> Result<(), DataFusionError> {
-        let store = self.folder.0.store().map_err(external)?;
-        let paths: Vec<_> =
-            shuffle_files.iter().map(|name| self.folder.0.join(name).path()).collect();
-        // A local store would start a thread, with memory of its own, for each of many files.
-        for paths in paths.chunks(if self.folder.0.is_local() { 1 } else { 1000 }) {
-            let mut removed = store.delete_stream(stream::iter(paths.to_vec()).map(Ok).boxed());
-            while removed.next().await.transpose()?.is_some() {}
-        }
-        Ok(())
-    }
-
-    fn blame(&self, error: &DataFusionError) -> DataFusionError {
-        Fault { kind: FaultKind::Disk, message: plan::in_work_folder(&self.folder, error) }.into()
-    }
-
-    /// Removes its files, and passes on what was made of them.
-    pub(crate) async fn close<T>(self, outcome: Result<T>) -> Result<T> {
-        let closed = self.folder.close().await.map_err(|error| error.in_file("the work folder"));
-        outcome.and_then(|outcome| Ok(closed.map(|()| outcome)?))
     }
 }

@@ -96,8 +96,7 @@ impl Events {
 
     /// For each value, the integer that it is, or else `None`.
     pub fn integers(&self) -> Vec<Option<i64>> {
-        let integer = |(_, text)| str::from_utf8(text).ok()?.parse().ok();
-        self.values.par_iter().map(integer).collect()
+        self.map_values(|text| str::from_utf8(text).ok()?.parse().ok())
     }
 
     /// How many there are.
@@ -220,6 +219,11 @@ impl Events {
     pub fn values_where(&self, wanted: impl Fn(&[u8]) -> bool + Sync) -> impl Iterator<Item = u32> {
         let values = self.values.par_iter().filter(|(_, text)| wanted(text));
         values.map(|(id, _)| id.0).collect::<Vec<_>>().into_iter()
+    }
+
+    /// What `map` makes of the text of each value, in their order.
+    pub fn map_values<T: Send>(&self, map: impl Fn(&[u8]) -> T + Sync) -> Vec<T> {
+        self.values.par_iter().map(|(_, text)| map(text)).collect()
     }
 
     /// The text of every value, in order.

@@ -83,6 +83,11 @@ impl<'a> Sides<'a> {
         self.tracks.iter().map(AsRef::as_ref)
     }
 
+    /// Of a reference, the values that both sides hold.
+    pub fn shared(&self) -> impl Iterator<Item = u32> {
+        self.shared.iter().flat_map(BitSet::iter)
+    }
+
     /// Whether every side holds a value.
     pub(super) fn links(&self, value: u32) -> bool {
         self.shared.as_ref().is_none_or(|shared| shared.has(value))

@@ -2,6 +2,7 @@
 
 use std::hint::select_unpredictable;
 
+use itertools::Itertools;
 use prefetch_index::prefetch_index;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -11,6 +12,7 @@ use super::{CaseTally, Purpose, Receipt, Store, Task};
 use crate::Result;
 use crate::bits::AHEAD;
 use crate::components::Components;
+use crate::random::lot;
 
 /// What is known of the nodes that are connected within the span.
 #[derive(Clone, Copy)]
@@ -135,6 +137,9 @@ pub(super) fn contract(task: &Task, store: &dyn Store) -> Result<Receipt> {
             _ => next.send(store, [name, first_event, events])?,
         }
     }
+    let whole = groups.iter().filter(|group| group.name == NO_NAME && group.events > 1);
+    let drawn = whole.k_smallest_relaxed_by_key(shape.drawn, |group| lot(group.first_event as u32));
+    tally.drawn = drawn.map(|group| [group.first_event, group.events]).collect();
     for outgoing in [names, cases, next, children] {
         shuffle_files.extend(outgoing.finish(store)?);
     }

@@ -1,6 +1,6 @@
 //! From the cells of a rule to edges between events.
 
-use super::shuffle_file::{Kind, ShuffleWriter, number};
+use super::shuffle_file::{Kind, ShuffleReader, ShuffleWriter, number};
 use super::{CaseTally, Purpose, Receipt, SplitLayout, Store, Task};
 use crate::filter::shard_of;
 use crate::texts::{Text, TextReader, TextWriter, append_text};
@@ -89,20 +89,21 @@ fn by_row<'a>(column: &Column<'a>) -> Vec<Option<Text<'a>>> {
 /// The cells are read twice and not kept, so a value may be in any number of them. Its events become
 /// a path and not a star, which would send all their edges to one task.
 pub(super) fn link(task: &Task, store: &dyn Store) -> Result<Receipt> {
+    let Task { shape, inboxes: [cells, _], .. } = task;
     let (mut values, mut held) = (Interner::default(), Vec::new());
-    read_cells(task, store, &mut values, |value, _, sides| {
+    read_cells(shape, cells, store, &mut values, |value, _, sides, _| {
         held.resize(held.len().max(value.index() + 1), 0u8);
         held[value.index()] |= sides as u8;
         Ok(())
     })?;
     let mut last_holder = vec![u64::MAX; held.len()];
-    let mut edges = ShuffleWriter::new(task.shape, 0, Kind::Edges);
-    read_cells(task, store, &mut values, |value, event, sides| {
+    let mut edges = ShuffleWriter::new(*shape, 0, Kind::Edges);
+    read_cells(shape, cells, store, &mut values, |value, event, sides, _| {
         let is_shared = u64::from(held[value.index()]) == BOTH;
         let last = if is_shared { &mut last_holder[value.index()] } else { &mut { u64::MAX } };
         match std::mem::replace(last, event) {
             // A loop makes a node of an event that may get no other edge.
-            u64::MAX if sides == BOTH || !is_shared && task.shape.purpose == Purpose::Labels => {
+            u64::MAX if sides == BOTH || !is_shared && shape.purpose == Purpose::Labels => {
                 edges.send(store, [event, event])
             }
             u64::MAX => Ok(()),
@@ -114,15 +115,16 @@ pub(super) fn link(task: &Task, store: &dyn Store) -> Result<Receipt> {
     Ok(Receipt { shuffle_files: edges.finish(store)?, ..Receipt::default() })
 }
 
-/// Calls `visit(value, event, sides)`.
-fn read_cells(
-    task: &Task,
+/// Calls `visit(value, event, sides, text)`, where the text has the number of its term in front.
+pub(super) fn read_cells(
+    shape: &SplitLayout,
+    cells: &ShuffleReader,
     store: &dyn Store,
     values: &mut Interner,
-    mut visit: impl FnMut(ValueId, u64, u64) -> Result<()>,
+    mut visit: impl FnMut(ValueId, u64, u64, &[u8]) -> Result<()>,
 ) -> Result<()> {
-    let (width, mut ids) = (task.shape.number_bytes(), Vec::new());
-    task.inboxes[0].read_bytes(store, |bytes| {
+    let (width, mut ids) = (shape.number_bytes(), Vec::new());
+    cells.read_bytes(store, |bytes| {
         let mut reader = TextReader::new(&bytes);
         while !reader.is_done() {
             let (mut texts, mut events) = (TextWriter::with_capacity(64 << 10), Vec::new());
@@ -133,9 +135,8 @@ fn read_cells(
                 texts.push_text(Text { len, onwards: &onwards[width..] });
             }
             values.intern(&texts.view(), &mut ids)?;
-            ids.iter()
-                .zip(events)
-                .try_for_each(|(&id, event)| visit(id, event >> 2, event & BOTH))?;
+            (ids.iter().zip(events).zip(texts.iter()))
+                .try_for_each(|((&id, event), text)| visit(id, event >> 2, event & BOTH, text))?;
         }
         Ok(())
     })

@@ -20,6 +20,7 @@
 
 mod contingency;
 mod contract;
+mod exchange;
 mod link;
 mod nodes;
 mod rounds;
@@ -32,6 +33,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 pub use self::contingency::TableShare;
+pub use self::exchange::{Exchange, Outbox, Parcel, Shard, ShardCell};
 pub use self::link::Scatter;
 pub use self::rounds::{Contraction, Round};
 use self::shuffle_file::{ShuffleFile, ShuffleReader};
@@ -64,6 +66,10 @@ pub struct SplitLayout {
     memory: u64,
     shuffle_file_bytes: usize,
     purpose: Purpose,
+    /// So many cases are drawn.
+    drawn: usize,
+    /// Whether a number in a record has 64 bits.
+    is_wide: bool,
 }
 
 /// What is wanted of a split rule.
@@ -95,7 +101,19 @@ impl SplitLayout {
             memory,
             shuffle_file_bytes,
             purpose,
+            drawn: 0,
+            is_wide: false,
         }
+    }
+
+    /// The same, if at least so many of the cases with the lowest [lots](crate::random::lot) are to be [known](CaseTally::drawn).
+    pub fn drawing(self, cases: usize) -> Self {
+        Self { drawn: cases, ..self }
+    }
+
+    /// The same for records whose numbers may be larger than those of events.
+    pub fn wide(self) -> Self {
+        Self { is_wide: true, ..self }
     }
 
     /// The most tasks in one round.
@@ -103,7 +121,8 @@ impl SplitLayout {
         self.shards.max(self.ranges())
     }
 
-    fn ranges(&self) -> usize {
+    /// The ranges of events, which are the same for any rule of one log and one memory.
+    pub fn ranges(&self) -> usize {
         self.events.div_ceil(self.width) as usize
     }
 
@@ -113,7 +132,7 @@ impl SplitLayout {
 
     /// The bytes of a number in a record, which holds an event and two bits more.
     fn number_bytes(&self) -> usize {
-        (self.events.max(1).ilog2() as usize + 3).div_ceil(8)
+        if self.is_wide { 8 } else { (self.events.max(1).ilog2() as usize + 3).div_ceil(8) }
     }
 }
 
@@ -172,6 +191,8 @@ pub struct CaseTally {
     pub bytes: u64,
     /// For each size, the cases that have it and the first event of the first.
     by_size: BTreeMap<u64, (u64, u64)>,
+    /// The first event and the size of some cases that have several.
+    pub drawn: Vec<[u64; 2]>,
 }
 
 impl CaseTally {
@@ -183,12 +204,18 @@ impl CaseTally {
     fn add(&mut self, other: Self) {
         self.cells += other.cells;
         self.non_null += other.non_null;
+        self.drawn.extend(other.drawn);
         other.by_size.into_iter().for_each(|(size, (n, first))| self.add_cases(size, n, first));
+    }
+
+    /// Each size with its cases, the least first.
+    pub fn counts(&self) -> impl Iterator<Item = (u64, u64)> {
+        self.by_size.iter().map(|(&size, &(cases, _))| (size, cases))
     }
 
     /// How large the cases are.
     pub fn sizes(&self) -> Sizes {
-        let counts = || self.by_size.iter().map(|(&size, &(cases, _))| (size, cases));
+        let counts = || self.counts();
         let (cases, mut seen) = (counts().map(|(_, cases)| cases).sum(), 0);
         let is_middle = |&(_, more): &(u64, u64)| {
             seen += more;

@@ -5,7 +5,9 @@ use std::ops::Range;
 
 use super::nodes::Nodes;
 use super::shuffle_file::{Kind, ShuffleFile, ShuffleReader};
-use super::{CaseTally, Delivery, NODE_BYTES, Receipt, SplitLayout, Step, TableShare, Task};
+use super::{
+    CaseTally, Delivery, Exchange, NODE_BYTES, Receipt, SplitLayout, Step, TableShare, Task,
+};
 
 /// Tasks that may run side by side.
 #[derive(Debug)]
@@ -115,6 +117,12 @@ impl Contraction {
         let ranges = (events.start / width) as usize..events.end.div_ceil(width) as usize;
         let shuffle_files = self.waiting.get(&(Kind::Cases, 0)).map_or(&[][..], Vec::as_slice);
         Delivery { shape: self.shape, events, incoming: ShuffleReader::new(shuffle_files, &ranges) }
+    }
+
+    /// The case of every event by then, and what has been counted.
+    pub fn into_cases(mut self) -> (Exchange, CaseTally) {
+        let shuffle_files = self.waiting.remove(&(Kind::Cases, 0)).unwrap_or_default();
+        (Exchange { shape: self.shape, shuffle_files }, self.tally)
     }
 
     /// The contingency table, once it has received what each delivery gave on being [crossed](Delivery::cross).

@@ -25,7 +25,7 @@ pub(super) enum Kind {
     Halves,
     /// A new name and a node that took it.
     Children,
-    /// A node and its case.
+    /// A node and its case, or whatever an outbox sends.
     Cases,
     /// A hash that spreads them, the case of an event, and its true case.
     Crossings,
@@ -60,6 +60,10 @@ impl ShuffleReader {
 
     pub(super) fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    pub(super) fn bytes(&self) -> u64 {
+        self.0.iter().map(|(_, range)| range.end - range.start).sum()
     }
 
     pub(super) fn read_bytes(
@@ -123,8 +127,18 @@ impl ShuffleWriter {
         store: &dyn Store,
         record: [u64; N],
     ) -> Result<()> {
+        self.send_to(store, (record[0] / self.shape.width) as usize, record)
+    }
+
+    #[inline]
+    pub(super) fn send_to<const N: usize>(
+        &mut self,
+        store: &dyn Store,
+        slot: usize,
+        record: [u64; N],
+    ) -> Result<()> {
         let width = self.shape.number_bytes();
-        self.write(store, (record[0] / self.shape.width) as usize, |bytes| {
+        self.write(store, slot, |bytes| {
             for number in record {
                 bytes.extend_from_slice(&number.to_le_bytes());
                 bytes.truncate(bytes.len() - 8 + width);

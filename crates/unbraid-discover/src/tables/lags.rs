@@ -113,7 +113,7 @@ fn entropy(mut values: Vec<i64>, unit: i64) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::random::Random;
+    use unbraid_core::random::Random;
 
     const HOUR: i64 = 3600 * SECOND;
 

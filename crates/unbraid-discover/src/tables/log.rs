@@ -94,7 +94,7 @@ pub(super) fn rank(
         (schema.spec.depth > Depth::Sizes).then(|| Describer::new(dataset, &activities));
     let view = |ranked: Ranked| {
         let root = root_of(&roots, &ranked);
-        Ok(root.map(|root| (View::new(describer.as_ref(), ranked), root.roles)))
+        Ok(root.map(|root| (View::new(dataset, describer.as_ref(), ranked), root.roles)))
     };
     Ok((in_two_lanes(views, view)?.into_iter().flatten().collect(), log.rows.len() as u64))
 }

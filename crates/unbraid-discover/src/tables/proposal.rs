@@ -10,7 +10,7 @@ use super::names::Names;
 use super::spec::{ColumnHint, ForeignKey, TableSpec, cost};
 use super::values::Fit;
 use crate::chain::surprise;
-use crate::random::Random;
+use unbraid_core::random::Random;
 
 /// So many cells of a column stand for it.
 const SAMPLE: usize = 2048;

@@ -19,7 +19,8 @@ pub(super) async fn hints(log: &Log, clock: &[usize]) -> Vec<Hint> {
         };
         let form = if is_time { Form::Time } else { Form::of(&values) };
         let sampled = (values.len() as u32, sample.counts(at).len() as u32);
-        Hint { form, is_clock: clock.contains(&at), is_named_id: is_named_id(name), sampled }
+        let (is_clock, is_list) = (clock.contains(&at), log.columns[at].shape.is_list);
+        Hint { form, is_clock, is_list, is_named_id: is_named_id(name), sampled }
     };
     log.selected.iter().map(hint).collect()
 }

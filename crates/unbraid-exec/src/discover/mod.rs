@@ -1,7 +1,8 @@
-//! Discovery: the filter's job, and then one job that searches and scores.
+//! Discovery: the filter's job, and then one job that searches and scores, or many if no task can hold the log.
 
 mod answer;
 mod columns;
+mod distributed;
 mod excerpt;
 mod graph;
 mod hints;

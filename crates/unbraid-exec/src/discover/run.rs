@@ -12,6 +12,7 @@ use unbraid_log::infer::{Roles, check_times, is_named_activity, time_warning};
 use unbraid_log::{Clock, Error, LabelOptions, Log, Result, TimeColumns};
 
 use super::Placeholder;
+use super::distributed::LargeLog;
 use super::hints::hints;
 use crate::plan::{self, Attribute, Scan, Searched};
 use crate::rules::Driver;
@@ -108,10 +109,8 @@ impl<'a> Run<'a> {
                 counts.point_zero || attribute.normalizer.drops_point_zero()
             });
         let point_zero: Vec<_> = point_zero.collect();
-        if let Some(budget) = &driver.jobs.scan.budget {
-            let bytes = Attribute::footprint(&driver.attributes, &profile).discovering(&sent);
-            budget.require(bytes, "discovery")?;
-        }
+        let footprint = Attribute::footprint(&driver.attributes, &profile);
+        let bytes = footprint.discovering(&sent);
         let attributes = sent.into_iter().map(|id| {
             let mut attribute = Attribute::new(log, id, positions[id.index()]);
             if point_zero.get(id.index()) == Some(&true) {
@@ -119,9 +118,20 @@ impl<'a> Run<'a> {
             }
             attribute
         });
-        let plan = |scan: &Scan<'_>| plan::discover(scan, roles.clock.clone(), spec.clone());
-        let Searched { census, discovered } =
-            plan::read_one(&driver.jobs.run(Job::Discover, attributes.collect(), plan).await?)?;
+        let (attributes, clock) = (attributes.collect(), roles.clock.clone());
+        let Searched { census, discovered } = match driver.jobs.scan.budget.clone() {
+            Some(budget) if !budget.holds(&[bytes]) => {
+                let log =
+                    LargeLog { spec: &spec, attributes, clock, first_events, footprint, budget };
+                let (searched, note) = log.search(&mut driver.jobs).await?;
+                roles.notes.push(note);
+                searched
+            }
+            _ => {
+                let plan = |scan: &Scan<'_>| plan::discover(scan, clock.clone(), spec.clone());
+                plan::read_one(&driver.jobs.run(Job::Discover, attributes, plan).await?)?
+            }
+        };
         let of_times = time_warnings(&census, roles.clock.is_some());
         let unreadable =
             roles.clock.as_ref().and_then(|clock| check_times(log, clock, &census.times).err());

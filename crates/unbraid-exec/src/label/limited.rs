@@ -116,12 +116,12 @@ impl Counted {
                 let mut split = self.link(jobs, rule, None).await?;
                 let (stats, quality) =
                     (split.stats.clone(), split.quality(jobs, &truth, events).await);
-                measured.push((split.close(quality).await?, stats));
+                measured.push((split.folder.close(quality).await?, stats));
             }
             Ok((Census { events, times: truth.times.clone() }, measured))
         };
         let measured = measured.await;
-        truth.close(measured).await
+        truth.folder.close(measured).await
     }
 
     /// Makes the cases of a rule across tasks. The labels go to what `write` gives for the splits, or
@@ -146,7 +146,7 @@ impl Counted {
             .map(|(events, splits)| Work::Labels(split.contraction.delivery(events), splits));
         let work: Vec<_> = work.collect();
         let labelling = async {
-            let mut plan = split.round("labels").plan(&work, jobs.scan.partitions)?;
+            let mut plan = split.folder.round("labels").plan(&work, jobs.scan.partitions)?;
             if let Some(write) = write(Splits(jobs.scan.splits.clone())) {
                 plan = write.over(plan);
             }
@@ -158,7 +158,7 @@ impl Counted {
             Report { census: Census { events, times }, sizes, ..Report::default() },
             split.stats.clone(),
         );
-        let mut messages: Vec<Message> = split.close(messages).await?;
+        let mut messages: Vec<Message> = split.folder.close(messages).await?;
         messages.sort_by_key(
             |message| if let Message::Labels(split, _) = message { *split } else { 0 },
         );

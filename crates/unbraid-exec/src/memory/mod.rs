@@ -123,11 +123,13 @@ impl Budget {
 
     /// Fails unless one task can hold so many `bytes` for some `work`.
     pub(crate) fn require(&self, bytes: u64, work: &str) -> Result<()> {
-        if bytes <= self.alone() {
-            return Ok(());
-        }
+        if bytes <= self.alone() { Ok(()) } else { Err(self.refusal_of_one(bytes, work)) }
+    }
+
+    /// Says what limit would leave one task so many `bytes`.
+    pub(crate) fn refusal_of_one(&self, bytes: u64, work: &str) -> Error {
         let shares = if self.is_remote { self.tasks } else { 1 };
-        Err(self.refusal(work, bytes * shares))
+        self.refusal(work, bytes * shares)
     }
 
     /// Says what limit would leave `bytes` for the states of all tasks.

@@ -21,14 +21,14 @@ use super::source::{NumberedSplit, Reading, scan_exec, scan_parts};
 use super::tally::TallyFunction;
 use super::{
     CaseContinue, CaseFunction, CellScatter, CensusFunction, DiscoverFunction, HistorySample,
-    InstanceWrite, LabelRoute, LabelWrite, PlaceholderFunction, QualityFunction, Round,
+    InstanceWrite, LabelRoute, LabelWrite, PlaceholderFunction, QualityFunction, Round, SearchScan,
     TablesFunction,
 };
 use crate::memory::MemoryShare;
 
 /// Processes can work together only if they agree on this. The number after `wire` changes with
 /// any change to the bytes of a plan, a block or a tally.
-pub const WIRE_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+wire.19");
+pub const WIRE_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+wire.20");
 
 /// Tells our nodes from those of the codec that we extend. No protobuf message starts with 0.
 const MAGIC: &[u8] = b"\0unbraid";
@@ -47,6 +47,7 @@ enum Node {
     RouteLabels(LabelRoute),
     WriteLabels(LabelWrite),
     Scatter(CellScatter),
+    SearchScan(SearchScan),
     Round(Round),
     Histories(HistorySample),
     Continue(Box<CaseContinue>),
@@ -100,6 +101,7 @@ impl PhysicalExtensionCodec for PlanCodec {
                 .or_else(|| operator(plan.as_ref()).map(Node::RouteLabels))
                 .or_else(|| operator(plan.as_ref()).map(Node::WriteLabels))
                 .or_else(|| operator(plan.as_ref()).map(Node::Scatter))
+                .or_else(|| operator(plan.as_ref()).map(Node::SearchScan))
                 .or_else(|| operator(plan.as_ref()).map(Node::Round))
                 .or_else(|| operator(plan.as_ref()).map(Node::Histories))
                 .or_else(|| operator(plan.as_ref()).map(Box::new).map(Node::Continue)),
@@ -128,6 +130,7 @@ impl PhysicalExtensionCodec for PlanCodec {
             Node::RouteLabels(route) => OperatorExec::<LabelRoute>::over(input()?, route),
             Node::WriteLabels(write) => write.over(input()?),
             Node::Scatter(scatter) => OperatorExec::<CellScatter>::over(input()?, scatter),
+            Node::SearchScan(pass) => OperatorExec::<SearchScan>::over(input()?, pass),
             Node::Round(round) => OperatorExec::<Round>::over(input()?, round),
             Node::Histories(sample) => OperatorExec::<HistorySample>::over(input()?, sample),
             Node::Continue(mut cases) => {

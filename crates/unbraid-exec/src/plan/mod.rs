@@ -19,7 +19,8 @@
 //! stock `RepartitionExec` moves it.
 //!
 //! A rule that is split across tasks has jobs of one stage, which exchange files in the work folder:
-//! `CellScatterExec` over the scan, and then `SplitRoundExec` over a list of tasks.
+//! `CellScatterExec` over the scan, and then `SplitRoundExec` over a list of tasks. A distributed discovery has
+//! the same, with `SearchScanExec` over each scan.
 
 mod aggregate;
 mod block;
@@ -38,6 +39,7 @@ mod round;
 mod rows;
 mod scan;
 mod scatter;
+mod search_scan;
 mod send;
 mod shuffle_files;
 mod source;
@@ -87,8 +89,9 @@ pub(crate) use self::round::{Done, Round, Work};
 pub(crate) use self::rows::{RowReport, RowWork, TableWork};
 pub(crate) use self::scan::{Attribute, Scan};
 pub(crate) use self::scatter::CellScatter;
+pub(crate) use self::search_scan::SearchScan;
 use self::send::{Routing, Sender};
-pub(crate) use self::shuffle_files::in_work_folder;
+pub(crate) use self::shuffle_files::{in_work_folder, with_shuffle_files};
 pub(crate) use self::sql_c2mb::c2mb_function;
 use self::state::CaseContinue;
 pub(crate) use self::survey::{read_splits, survey};
@@ -205,6 +208,11 @@ pub(crate) fn write_labels(
 pub(crate) fn scatter(scan: &Scan<'_>, scatter: CellScatter) -> Arc<dyn ExecutionPlan> {
     let events = scan.plan(scatter.clock.iter().flat_map(Clock::wants));
     OperatorExec::<CellScatter>::over(events, scatter)
+}
+
+/// A pass of a distributed discovery. Its other jobs are each a [`Round`].
+pub(crate) fn search_scan(scan: &Scan<'_>, pass: SearchScan) -> Arc<dyn ExecutionPlan> {
+    OperatorExec::<SearchScan>::over(scan.plan(pass.clock.iter().flat_map(Clock::wants)), pass)
 }
 
 fn repartition(

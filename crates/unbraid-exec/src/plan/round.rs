@@ -1,4 +1,4 @@
-//! The operator that runs the tasks of a split rule.
+//! The operator that runs the tasks of a split rule or a distributed discovery.
 
 use std::fmt;
 use std::sync::Arc;
@@ -11,7 +11,8 @@ use datafusion::physical_plan::ExecutionPlan;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 use unbraid_core::cases::{NO_CASE, TimeTally};
-use unbraid_core::split::{self, Delivery, Receipt, TableShare};
+use unbraid_core::split::{self, Delivery, Parcel, Receipt, TableShare};
+use unbraid_discover::distributed::run_task;
 use unbraid_log::Scratch;
 use unbraid_log::operator::{Batches, Operator, OperatorExec, Task};
 
@@ -31,6 +32,8 @@ pub(crate) enum Work {
     /// Crosses cases with the true ones, which are in another folder.
     Cross(Delivery, Delivery, Scratch),
     Pairs(TableShare),
+    /// One of the tasks of a distributed discovery, after its position among those.
+    Search(usize, Parcel),
 }
 
 /// One row of output, for all but labels. Each `u64` is the number of a first event.
@@ -44,6 +47,7 @@ pub(crate) enum Done {
     Pairs {
         count: u64,
     },
+    Search(usize, Parcel),
 }
 
 /// Does each [`Work`] of a partition in turn, so it holds what one of them needs.
@@ -82,6 +86,10 @@ impl Round {
             Work::Pairs(share) => Done::Pairs {
                 count: with_shuffle_files(&self.folder, move |store| share.pairs(store)).await?,
             },
+            Work::Search(at, task) => Done::Search(
+                at,
+                with_shuffle_files(&self.folder, move |it| run_task(&task, it)).await?,
+            ),
             Work::Members(delivery, target) => {
                 let first = delivery.events().start;
                 let packed =

@@ -22,7 +22,7 @@ struct ShuffleStore<R> {
 /// for each thread, and Tokio would start ever more of them.
 ///
 /// If the future is dropped, the kernel fails at its next access.
-pub(super) async fn with_shuffle_files<T: Send + 'static>(
+pub(crate) async fn with_shuffle_files<T: Send + 'static>(
     folder: &Scratch,
     kernel: impl FnOnce(&dyn Store) -> unbraid_core::Result<T> + Send + 'static,
 ) -> Result<T> {

@@ -126,7 +126,7 @@ impl Verifier<'_, '_> {
         self.verified.split.push(split.stats.clone());
         let is_listed = !is_counted && figures.within(self.finder.beta);
         let listed = if is_listed { self.list_members(rule, &split).await } else { Ok(()) };
-        split.close(listed).await
+        split.folder.close(listed).await
     }
 
     async fn list_members(&mut self, rule: Rule, split: &SplitRule) -> Result<()> {
@@ -138,11 +138,11 @@ impl Verifier<'_, '_> {
             split.contraction.deliveries().map(|delivery| Work::Members(delivery, target.clone()));
         let work: Vec<_> = work.collect();
         let (mut pieces, mut written) = (BTreeMap::new(), BTreeMap::new());
-        for done in split.run(self.jobs, "members", &work).await? {
+        for done in split.folder.run(self.jobs, "members", &work).await? {
             match done {
                 Done::Members(first, packed) => drop(pieces.insert(first, packed.into())),
                 Done::File(first, file) => drop(written.insert(first, file)),
-                Done::Scattered(..) | Done::Step(_) | Done::Pairs { .. } => {}
+                Done::Scattered(..) | Done::Step(_) | Done::Pairs { .. } | Done::Search(..) => {}
             }
         }
         let Verified { members, files, traffic, .. } = &mut self.verified;
