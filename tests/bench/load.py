@@ -8,7 +8,7 @@ import statistics
 import sys
 from pathlib import Path
 
-from harness import Checks, Options, generated, measure, peak_mib, run_parts, seconds
+from harness import Checks, Options, generated, measure, one_core, peak_mib, run_parts, seconds
 
 # The most time that `discover` may take, as a multiple of that of the load.
 TARGETS = {f"{log}.{kind}": 2 for log in ("scm", "spans") for kind in ("parquet", "csv", "jsonl")}
@@ -23,7 +23,7 @@ READINGS = {
         "SELECT unnest(resourceSpans) AS own FROM '{}'))",
     ),
 }
-LABELLING, XES = 1.2, 2
+LABELLING, XES, TWO_THREADS = 1.2, 2, 1.7
 
 DUCKDB = """
 import duckdb, sys, time
@@ -52,6 +52,20 @@ def discover(name: str, args: Options, _: Path) -> Checks:
         "not all events are read": ours[0].answer["events"] == args.events,
         f"over {TARGETS[name]} times the load": ratio <= TARGETS[name],
     }
+
+
+def threads(args: Options, _: Path) -> Checks:
+    checks = {}
+    for name in ("scm", "spans", "dense"):
+        log = generated(args.folder, f"{name}.parquet", args.events, args.seed)
+        turns = [
+            [measure(*cores, args.binary, "discover", log).seconds for cores in (one_core(), [])]
+            for _repeat in range(args.repeats)
+        ]
+        one, two = map(statistics.median, zip(*turns, strict=True))
+        print(f"{name}: {one:.2f} s on one core, {two:.2f} s on two; {one / two:.2f}x")
+        checks[f"two cores are under {TWO_THREADS} times one on {name}"] = one >= TWO_THREADS * two
+    return checks
 
 
 def read(name: str, args: Options, _: Path) -> Checks:
@@ -94,4 +108,4 @@ def label(args: Options, scratch: Path) -> Checks:
 if __name__ == "__main__":
     parts = {name: functools.partial(discover, name) for name in TARGETS}
     parts |= {name: functools.partial(read, name) for name in READINGS}
-    run_parts("tests/bench/run load", __doc__, {**parts, "label": label})
+    run_parts("tests/bench/run load", __doc__, {**parts, "label": label, "threads": threads})

@@ -17,6 +17,7 @@ LIMITS_MIB = (1024, 256)
 EMBEDDED = {"scm": 10_000_000, "dense": 5_000_000, "uuids": 10_000_000, "skewed": 10_000_000}
 SPLIT = {"spans": SPANS, "chain": "--rule=message = reply_to"}
 SPLIT_EVENTS = (20_000_000, 40_000_000)
+DISCOVERED_EVENTS, XES_EVENTS, DISCOVERY_MIB = 100_000_000, 30_000_000, 2048
 
 
 def allowed_mib(limit_mib: float) -> float:
@@ -51,12 +52,9 @@ def embedded(name: str, args: Options, scratch: Path) -> Checks:
 
 def refusals(args: Options, scratch: Path) -> Checks:
     """What cannot be split names a limit. It must then run under that, and keep to it."""
-    spans, scm = (
-        generated(args.folder, f"{it}.parquet", 10**7, args.seed) for it in ("spans", "scm")
-    )
+    spans = generated(args.folder, "spans.parquet", 10**7, args.seed)
     commands: dict[str, list[str | Path]] = {
-        "discover spans": ["discover", spans],
-        "discover scm": ["discover", scm],
+        "discover --order": ["discover", spans, "--order=span"],
         "label --order": ["label", spans, SPANS, "--order=span", "--pm4py", f"--out={scratch}/out"],
     }
     checks = {}
@@ -129,9 +127,43 @@ def split(name: str, args: Options, scratch: Path) -> Checks:
     return checks
 
 
+def discovery(name: str, args: Options, scratch: Path) -> Checks:
+    """A command with no rule: unlimited, then under the limit in one process and on two executors."""
+    events = XES_EVENTS if name == "xes" else DISCOVERED_EVENTS
+    log = generated(args.folder, "spans.parquet", events, args.seed)
+    out = scratch / ("out.xes" if name == "xes" else "out.csv")
+    commands = {"discover": ["discover"], "evaluate": ["evaluate", "--truth=trace"]}
+    command = (args.binary, *commands.get(name, ["label", f"--out={out}"]), log, "--format=json")
+
+    def result(run: Run) -> Any:
+        if name in commands:
+            return run.answer["rules"]
+        written = digest(out)
+        out.unlink()
+        return written
+
+    free, checks = measure(*command), {}
+    expected = result(free)
+    print(f"{name}, {events:,} events: {free.seconds:.1f} s, {free.peak_mib:.0f} MiB", flush=True)
+
+    def check(where: str, run: Run, peak: float) -> None:
+        checks[f"breaks the limit {where}"] = report(where, run, peak, DISCOVERY_MIB, [])
+        checks[f"differs {where}"] = result(run) == expected
+
+    limit, work = f"--memory-limit={DISCOVERY_MIB}MiB", f"--work-dir={scratch}/work"
+    run = measure(*command, limit, work)
+    check("in one process", run, run.peak_mib)
+    with Cluster(args.binary, scratch) as cluster:
+        executors = [cluster.add_executor(flags=[limit]) for _ in "12"]
+        run = measure(*command, f"--scheduler={cluster.url}", work)
+        check("on two executors", run, max(run.peak_mib, *map(peak_of, executors)))
+    return checks
+
+
 if __name__ == "__main__":
     parts = {name: functools.partial(embedded, name) for name in EMBEDDED}
     parts |= {name: functools.partial(split, name) for name in SPLIT}
-    run_parts(
-        "tests/bench/run memory", __doc__, {**parts, "refusals": refusals, "evaluate": evaluate}
-    )
+    parts |= {"refusals": refusals, "evaluate": evaluate}
+    for name in ("discover", "evaluate", "label", "xes"):
+        parts[f"unruled-{name}"] = functools.partial(discovery, name)
+    run_parts("tests/bench/run memory", __doc__, parts)

@@ -15,8 +15,7 @@ from drain3.template_miner_config import TemplateMinerConfig
 from harness import HERE, Checks, Options, Run, measure, run_parts, seconds
 
 LINES = 10_000_000
-# Discovery must fit one process, and a given rule need not.
-LIMITS_MIB = {1344: [], 256: ["--rule=order OR request"]}
+LIMIT_MIB = 256
 
 
 def generated(args: Options, lines: int) -> Path:
@@ -63,10 +62,10 @@ def speed(args: Options, scratch: Path) -> Checks:
 
 def memory(args: Options, scratch: Path) -> Checks:
     checks = {}
-    for limit, flags in LIMITS_MIB.items():
-        run = label(args, scratch, LINES, f"--memory-limit={limit}MiB", *flags)
-        print(f"under {limit} MiB: {run.seconds:.1f} s, {run.peak_mib:.0f} MiB", *flags)
-        checks[f"over {limit} MiB"] = run.peak_mib <= 1.25 * limit + 190
+    for flags in ([], ["--rule=order OR request"]):
+        run = label(args, scratch, LINES, f"--memory-limit={LIMIT_MIB}MiB", *flags)
+        print(f"under {LIMIT_MIB} MiB: {run.seconds:.1f} s, {run.peak_mib:.0f} MiB", *flags)
+        checks[f"over {LIMIT_MIB} MiB {flags}"] = run.peak_mib <= 1.25 * LIMIT_MIB + 190
     return checks
 
 

@@ -3,6 +3,9 @@
 import json
 import subprocess
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 from support import BINARY, message, rules, start, stored, succeeds
 
@@ -43,6 +46,41 @@ def test_a_rule_is_split_for_the_smallest_executor(bare_cluster, spans, tmp_path
     assert measured["rules"] == json.loads(succeeds(*evaluation, "--format=json"))["rules"]
     assert "was split across" in measured["notes"][-1]
     assert list((tmp_path / "work").iterdir()) == []
+
+
+@pytest.fixture(scope="module")
+def orders(tmp_path_factory):
+    """Local times across the end of summer time, a list, and ids as floats with a placeholder."""
+    events, random = 800_000, np.random.default_rng(1)
+    order, step = np.divmod(np.arange(events), 4)
+    seconds = order + 900 * step + random.integers(0, 800, events)
+    seconds, row = np.sort(seconds), np.argsort(seconds)
+    local = np.datetime64("2024-10-26T00:00:00") + seconds - 3600 * (seconds >= 27 * 3600)
+    ids = np.where(random.random(events) < 0.01, 0, 7_000_000 + 13 * order[row])
+    tags = make_log.labels("tag", random.integers(0, 5000, 2 * events))
+    table = {
+        "time": pa.array(local, mask=random.random(events) < 0.01).cast(pa.string()),
+        "activity": np.array(["open", "check", "send", "close"])[step[row]],
+        "order": np.char.add(ids.astype(str), ".0"),
+        "tags": pa.ListArray.from_arrays(np.arange(0, 2 * events + 1, 2), tags),
+    }
+    log = tmp_path_factory.mktemp("orders") / "log.parquet"
+    pyarrow.parquet.write_table(pa.table(table), log, row_group_size=100_000)
+    return log
+
+
+def test_discovery_across_tasks_gives_the_answer_of_one(cluster, orders, tmp_path):
+    command = ["discover", orders, "--timezone=Europe/Berlin", "--format=json"]
+    whole = json.loads(succeeds(*command))
+    assert (whole["rules"][0]["rule"], whole["placeholders"][0]["text"]) == ("order", "0")
+    limit = ["--memory-limit=80MiB", "--work-dir", tmp_path]
+    for where in ([], ["--scheduler", cluster.url]):
+        answer = json.loads(succeeds(*command, *limit, *where))
+        (note,) = set(answer["notes"]) - set(whole["notes"])
+        assert "discovery linked" in note
+        answer["notes"].remove(note)
+        assert answer == whole
+        assert list(tmp_path.iterdir()) == []
 
 
 def test_a_clients_limit_holds_for_the_executors(cluster, slow_log, tmp_path):
