@@ -251,6 +251,9 @@ fn a_version_or_a_later_export_is_no_tenant() {
         "sed -i '1s/$/,version/; 2,$s/$/,1/' db/*; sed -i '2~3{p;s/1$/2/}' db/orders.csv",
         // The versions have an id of their own.
         "sed 2~3p db/orders.csv | nl -v0 -w1 -s, | sed 1s/0/row_id/ > x; mv x db/orders.csv",
+        // One order has 250 versions.
+        "sed -i '1s/$/,version/; 2,$s/$/,0/' db/*; cd db; sed -n 18p orders.csv > ../row; \
+         for n in $(seq 250); do sed s/0$/$n/ ../row; done >> orders.csv",
         // The second export has all rows of the first.
         "cd db; for it in *; do head -n 200 $it > ${it%.csv}_1.csv; mv $it ${it%.csv}_2.csv; done",
     ];

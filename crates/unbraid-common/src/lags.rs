@@ -3,11 +3,23 @@
 //! The lag of a step in a process mostly scatters around a usual value. That of two counters is a random walk, since each
 //! tick adds to it.
 
-/// Whether `lags`, in the order of their numbers, differ less from their neighbours than from the usual one.
+/// Whether `lags`, in the order of their numbers, differ less from their neighbours than from the usual one. That is von Neumann's
+/// ratio under 1, where scatter has 2. As Bartels does, it takes their ranks, so neither stray lags nor whole days mislead it.
 pub fn wander(lags: &[i64]) -> bool {
-    let usual = median(lags.iter().copied());
-    median(lags.windows(2).map(|pair| pair[0].abs_diff(pair[1])))
-        < median(lags.iter().map(|lag| lag.abs_diff(usual)))
+    let ranks = ranks(&Vec::from_iter(lags.iter().map(|&lag| lag as f64)));
+    let steps: f64 = ranks.windows(2).map(|pair| (pair[1] - pair[0]).powi(2)).sum();
+    steps < ranks.iter().map(|rank| rank * rank).sum()
+}
+
+/// For each, how many more are below it than above.
+pub fn ranks(values: &[f64]) -> Vec<f64> {
+    let mut sorted = values.to_vec();
+    sorted.sort_unstable_by(f64::total_cmp);
+    let rank = |value: &f64| {
+        let below = sorted.partition_point(|other| other < value);
+        below as f64 - (sorted.len() - sorted.partition_point(|other| other <= value)) as f64
+    };
+    values.iter().map(rank).collect()
 }
 
 /// Of two in the middle, the greater.
@@ -27,5 +39,7 @@ mod tests {
         let add = |sum: &mut i64, step: &i64| Some(std::mem::replace(sum, *sum + step));
         assert!(wander(&Vec::from_iter(steps.iter().scan(0, add))));
         assert!(!wander(&steps) && !wander(&[5; 9]) && !wander(&[]));
+        // In whole days, most lags of a slow walk are the same.
+        assert!(wander(&[[0; 30], [0; 30], [1; 30]].concat()) && !wander(&[0, 0, 1].repeat(30)));
     }
 }

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use unbraid_common::lags::{median, wander};
+use unbraid_common::lags::{median, ranks, wander};
 use unbraid_core::AttributeId;
 
 use crate::dataset::Dataset;
@@ -119,7 +119,7 @@ impl<'a> Numbers<'a> {
             let times = [first, second].map(|all| means(all.iter().map(|&it| it as f64), size));
             let [own, other] = times.each_ref().map(|times| {
                 let steps = differences(times.iter().copied()).into_iter().zip(&numbers);
-                ranks(steps.map(|(time, by)| time / by).collect())
+                ranks(&Vec::from_iter(steps.map(|(time, by)| time / by)))
             });
             // A pace ends in the middle of the stretch after its own.
             let meanwhile = |at: usize| {
@@ -186,14 +186,4 @@ fn means(values: impl Iterator<Item = f64>, size: usize) -> Vec<f64> {
 
 fn differences(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
     values.into_iter().tuple_windows().map(|(value, next)| next - value).collect()
-}
-
-/// For each, how many more are below it than above.
-fn ranks(values: Vec<f64>) -> Vec<f64> {
-    let sorted = Vec::from_iter(values.iter().copied().sorted_by(f64::total_cmp));
-    let rank = |value: f64| {
-        let below = sorted.partition_point(|&other| other < value);
-        below as f64 - (sorted.len() - sorted.partition_point(|&other| other <= value)) as f64
-    };
-    values.into_iter().map(rank).collect()
 }

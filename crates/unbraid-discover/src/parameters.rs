@@ -38,8 +38,8 @@ pub(crate) const GIANT: f64 = 100.0;
 pub(crate) const SLICED: f64 = 0.95;
 /// Two counters give their numbers in order, apart from this share of late rows.
 pub(crate) const OVERTAKEN: f64 = 0.05;
-/// Lags that wander between neighbours may still keep coming back, as after each batch. Over so many stretches, hardly any random
-/// walk seems to.
+/// Lags that wander between neighbours may still keep coming back, as after each batch. Over so many stretches a random walk seems to
+/// once in a thousand times, by the Cramér–von Mises distribution.
 pub(crate) const STRETCHES: usize = 60;
 /// For each pause that a gap cuts, at most this many lie within twice or half its length. A customer comes back at any
 /// time, but an id is not given out again while it may be in use.

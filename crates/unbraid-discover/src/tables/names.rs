@@ -88,6 +88,12 @@ impl<'a> Names<'a> {
         named.or(only).filter(|_| *is_id && !subject.is_empty())
     }
 
+    /// Whether a column is named after another table than its own.
+    pub(super) fn names_a_parent(&self, id: AttributeId) -> bool {
+        let named = self.table_of(&self.subjects[id.index()]);
+        named.is_some_and(|table| table != self.spec.column(id).table)
+    }
+
     /// From 1, for `order_id` and the key of `orders`, down to 0 if the names say nothing.
     pub(super) fn affinity(&self, child: AttributeId, key: AttributeId) -> f64 {
         self.by_table(child, key).max(self.by_column(child, key))

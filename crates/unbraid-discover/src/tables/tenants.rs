@@ -1,10 +1,14 @@
 //! Ids that repeat because each tenant counts its own, and positions, which each order counts for its items.
 
+use std::cell::LazyCell;
+
 use foldhash::{HashMap, HashSet};
 use unbraid_core::AttributeId;
 use unbraid_core::cases::{Cell, Events, NO_TIME, Rows};
 
+use super::names::Names;
 use super::spec::TableSpec;
+use crate::precision::quantile;
 
 /// Any column of the tenant, and those of the repeated ids that only number the rows under another, as `item_no` does.
 pub(super) fn tenant_and_positions(
@@ -13,34 +17,47 @@ pub(super) fn tenant_and_positions(
     spec: &TableSpec,
 ) -> (Option<AttributeId>, Vec<AttributeId>) {
     let ids = spec.attributes().filter(|&id| spec.column(id).is_repeated_id);
-    let mut positions = Vec::from_iter(ids.filter(|&id| is_position(events, id, None)));
+    let mut positions = Vec::from_iter(ids.filter(|&id| is_position(events, spec, id, None)));
     let tenant = tenant(events, rows, spec, &positions);
     positions.retain(|&id| {
         let own = tenant.and_then(|tenant| spec.namesake(spec.column(id).table, tenant));
-        own.is_none() || is_position(events, id, own)
+        own.is_none() || is_position(events, spec, id, own)
     });
     (tenant, positions)
 }
 
-/// Whether it is the lesser part of a key: more rows have its commonest value than it has values. Those are counted as Simpson's
-/// index does, so the last items of one long order hardly count. Given the column of a `tenant`, the rows must be of one tenant.
-fn is_position(events: &Events, id: AttributeId, tenant: Option<AttributeId>) -> bool {
-    let all = tuples(events, id, None);
-    let of_tenants = tenant.map(|_| tuples(events, id, tenant));
-    let commonest = of_tenants.as_ref().unwrap_or(&all).values().max().map_or(0.0, |&it| it as f64);
-    let rows = || all.values().map(|&rows| rows as f64);
-    commonest * rows().map(|rows| rows * rows).sum::<f64>() > rows().sum::<f64>().powi(2)
+/// Whether it is the lesser part of a key: more rows have its commonest value than it has values. One long order gives it many
+/// values, and its counts are then those of an id with a few much changed records. Only a column that names the order tells the two apart.
+/// Given the column of a `tenant`, those must be rows of one tenant.
+fn is_position(
+    events: &Events,
+    spec: &TableSpec,
+    id: AttributeId,
+    tenant: Option<AttributeId>,
+) -> bool {
+    let commonest = tuples(events, id, [tenant]).into_values().max().unwrap_or(0);
+    let (own, names) = (spec.column(id), LazyCell::new(|| Names::new(spec)));
+    let is_parent =
+        |&other: &AttributeId| spec.column(other).table == own.table && names.names_a_parent(other);
+    let counts_rows_of = |parent: AttributeId| {
+        let keys = |parent| tuples(events, id, [tenant, parent]).len() as u64;
+        2 * commonest > spec.column(parent).distinct
+            && commonest > quantile(tuples(events, parent, [tenant]).into_values(), 0.5)
+            // The versions of one record have one parent, so that would tell few of its repeats apart.
+            && 2 * keys(Some(parent)) > keys(None) + own.cells
+    };
+    commonest > own.distinct || spec.attributes().filter(is_parent).any(counts_rows_of)
 }
 
-/// The rows of each value of `id`, beside the value of any `other` column.
-fn tuples(
+/// The rows of each value of `id`, beside the values of any `others`.
+fn tuples<const N: usize>(
     events: &Events,
     id: AttributeId,
-    other: Option<AttributeId>,
-) -> HashMap<(u32, Option<u32>), u64> {
-    let (mut rows, other) = (HashMap::default(), other.map(|id| events.track(id)));
+    others: [Option<AttributeId>; N],
+) -> HashMap<(u32, [Option<u32>; N]), u64> {
+    let (mut rows, others) = (HashMap::default(), others.map(|id| Some(events.track(id?))));
     events.track(id).for_each(|Cell { event, value }| {
-        *rows.entry((value, other.and_then(|it| it.of(event).first().copied()))).or_default() += 1;
+        *rows.entry((value, others.map(|it| it?.of(event).first().copied()))).or_default() += 1;
     });
     rows
 }
@@ -59,7 +76,7 @@ fn tenant(
     let ids = Vec::from_iter(spec.attributes().filter(|&id| spec.column(id).is_repeated_id));
     let beside = |id: AttributeId, column: AttributeId| {
         let own = spec.namesake(spec.column(id).table, column)?;
-        let may_be_id = || !positions.contains(&id) || !is_position(events, id, Some(own));
+        let may_be_id = || !positions.contains(&id) || !is_position(events, spec, id, Some(own));
         (!spec.column(own).may_be_key() && sent.contains(&own) && may_be_id()).then_some((id, own))
     };
     let is_common = |&column: &AttributeId| {
@@ -125,7 +142,7 @@ pub(super) fn repeats(events: &Events, spec: &TableSpec, key: &[AttributeId]) ->
     match *key {
         [id] => spec.column(id).cells - spec.column(id).distinct,
         [id, tenant] if spec.column(id).is_repeated_id => {
-            tuples(events, id, Some(tenant)).into_values().map(|rows| rows - 1).sum()
+            tuples(events, id, [Some(tenant)]).into_values().map(|rows| rows - 1).sum()
         }
         _ => 0,
     }

@@ -44,7 +44,7 @@ impl LargeLog<'_> {
         let distributed::Outcome { discovered, times, rules, excerpt } =
             folder.close(outcome.await).await?;
         let note = format!(
-            "to fit the memory limit, discovery linked {rules} rules across tasks, and held {excerpt} events of their samples"
+            "to fit the memory limit, discovery linked its rules across tasks ({rules} in all), and held {excerpt} events as samples"
         );
         Ok((Searched { census: Census { events, times }, discovered }, note))
     }
@@ -77,8 +77,13 @@ impl Executors for Tasks<'_, '_> {
         // Each task counts the activities, and so does the driver.
         let activities =
             footprint.counting(&spec.activity_columns().collect()) * (budget.tasks() + 1);
-        let excerpt = footprint.of_some(events as u64).discovering(&ids) + activities + more as u64;
-        budget.require(excerpt.min(footprint.discovering(&ids)), "discovery")
+        let excerpt = footprint.of_some(events as u64).discovering(&ids) + more as u64;
+        let work = if activities > excerpt {
+            "discovery with so many different activities"
+        } else {
+            "discovery"
+        };
+        budget.require((excerpt + activities).min(footprint.discovering(&ids)), work)
     }
 
     fn refusal(&self, work: &str) -> Error {
