@@ -33,18 +33,21 @@ impl KeyedCells {
         first_event: u64,
         column: &mut MessageColumn<'_>,
     ) -> Result<(Self, usize)> {
-        let words = column.present.as_chunks().0.iter();
-        let present: Vec<_> = words.map(|&word| u64::from_le_bytes(word)).collect();
         let messages = match (column.keys.len(), column.dictionary.len()) {
             (0, entries) => entries,
             (bytes, entries) => bytes / key_width(entries),
         };
+        if column.full > messages / 64 || column.dictionary.len() > column.dictionary.bytes() {
+            return Err(Error::DamagedBlock);
+        }
+        let words = column.present.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word));
+        let present = Vec::from_iter(std::iter::repeat_n(u64::MAX, column.full).chain(words));
         let events: usize = present.iter().map(|word| word.count_ones() as usize).sum();
         let consistent = column.lengths.as_ref().map_or(messages == events, |lengths| {
             lengths.len() == events
                 && lengths.iter().map(|&length| length as usize).sum::<usize>() == messages
         });
-        if !consistent || column.dictionary.len() > column.dictionary.bytes() {
+        if !consistent {
             return Err(Error::DamagedBlock);
         }
         let cells =

@@ -26,7 +26,9 @@ pub(super) struct MessageBlock<C> {
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct MessageColumn<'a> {
     pub(super) attribute: AttributeId,
-    /// A bit for each event of the batch, set if it has a value; padded to whole 64-bit words.
+    /// A bit for each event of the batch is set if it has a value, in 64-bit words. So many at the start are full,
+    pub(super) full: usize,
+    /// and these follow.
     #[serde(borrow, with = "serde_bytes")]
     pub(super) present: Cow<'a, [u8]>,
     /// For a list, the number of values of each event that has any.
@@ -137,8 +139,16 @@ impl MessageColumn<'_> {
             2 => keys.iter().flat_map(|&key| (key as u16).to_le_bytes()).collect(),
             _ => keys.iter().flat_map(|&key| key.to_le_bytes()).collect(),
         };
-        let present = present.iter().flat_map(|word| word.to_le_bytes()).collect();
-        Self { attribute, present, lengths, dictionary: dictionary.finish(), keys: keys.into() }
+        let full = present.iter().take_while(|&&word| word == u64::MAX).count();
+        let present = present[full..].iter().flat_map(|word| word.to_le_bytes()).collect();
+        Self {
+            attribute,
+            full,
+            present,
+            lengths,
+            dictionary: dictionary.finish(),
+            keys: keys.into(),
+        }
     }
 }
 
