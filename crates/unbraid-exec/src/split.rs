@@ -32,9 +32,10 @@ pub struct SplitStats {
 impl std::fmt::Display for SplitStats {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self { rule, tasks, rounds, .. } = self;
+        let ending = if *rounds == 1 { "" } else { "s" };
         write!(
             f,
-            "to fit the memory limit, {rule} was split across {tasks} tasks and contracted in {rounds} rounds"
+            "to fit the memory limit, {rule} was split across {tasks} tasks and contracted in {rounds} round{ending}"
         )
     }
 }

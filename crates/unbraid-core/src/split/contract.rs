@@ -2,7 +2,6 @@
 
 use std::hint::select_unpredictable;
 
-use itertools::Itertools;
 use prefetch_index::prefetch_index;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -12,7 +11,6 @@ use super::{CaseTally, Purpose, Receipt, Store, Task};
 use crate::Result;
 use crate::bits::AHEAD;
 use crate::components::Components;
-use crate::random::lot;
 
 /// What is known of the nodes that are connected within the span.
 #[derive(Clone, Copy)]
@@ -131,15 +129,12 @@ pub(super) fn contract(task: &Task, store: &dyn Store) -> Result<Receipt> {
             }
             _ => names.send(store, [node, name])?,
         }
-        match name {
-            _ if root as usize != index => {}
-            NO_NAME => tally.add_cases(events, 1, first_event),
-            _ => next.send(store, [name, first_event, events])?,
+        if root as usize == index && name != NO_NAME {
+            next.send(store, [name, first_event, events])?;
         }
     }
-    let whole = groups.iter().filter(|group| group.name == NO_NAME && group.events > 1);
-    let drawn = whole.k_smallest_relaxed_by_key(shape.drawn, |group| lot(group.first_event as u32));
-    tally.drawn = drawn.map(|group| [group.first_event, group.events]).collect();
+    let whole = groups.iter().filter(|group| group.name == NO_NAME && group.events > 0);
+    tally.add_whole(whole.map(|group| [group.first_event, group.events]), shape.drawn);
     for outgoing in [names, cases, next, children] {
         shuffle_files.extend(outgoing.finish(store)?);
     }

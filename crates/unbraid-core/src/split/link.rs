@@ -44,6 +44,7 @@ impl Scatter {
             |id| columns.iter().find(|column| column.attribute() == id).ok_or(Error::DamagedBlock);
         for (term_number, term) in (0u32..).zip(self.rule.terms()) {
             let sides = if term.is_key() { &[BOTH][..] } else { &SIDES };
+            self.tally.has_sides |= !term.is_key();
             for (side, bits) in sides.iter().enumerate() {
                 let tuple = term.side(side).map(|&id| column(id)).collect::<Result<Vec<_>>>()?;
                 let others: Vec<_> = tuple[1..].iter().map(|column| by_row(column)).collect();
@@ -113,6 +114,27 @@ pub(super) fn link(task: &Task, store: &dyn Store) -> Result<Receipt> {
         }
     })?;
     Ok(Receipt { shuffle_files: edges.finish(store)?, ..Receipt::default() })
+}
+
+/// Gives each event the first that holds its value.
+pub(super) fn group(task: &Task, store: &dyn Store) -> Result<Receipt> {
+    let Task { shape, inboxes: [cells, _], .. } = task;
+    // The first event and the size of each.
+    let (mut values, mut groups) = (Interner::default(), Vec::<[u64; 2]>::new());
+    read_cells(shape, cells, store, &mut values, |value, event, _, _| {
+        groups.resize(groups.len().max(value.index() + 1), [event, 0]);
+        let [first, size] = &mut groups[value.index()];
+        (*first, *size) = (event.min(*first), *size + 1);
+        Ok(())
+    })?;
+    let (mut cases, mut tally) = (ShuffleWriter::new(*shape, 0, Kind::Cases), CaseTally::default());
+    if shape.purpose != Purpose::Count {
+        read_cells(shape, cells, store, &mut values, |value, event, _, _| {
+            cases.send(store, [event, groups[value.index()][0]])
+        })?;
+    }
+    tally.add_whole(groups.iter().copied(), shape.drawn);
+    Ok(Receipt { shuffle_files: cases.finish(store)?, tally })
 }
 
 /// Calls `visit(value, event, sides, text)`, where the text has the number of its term in front.

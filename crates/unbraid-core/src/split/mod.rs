@@ -17,6 +17,8 @@
 //! among the ends of the edges that leave it. This is the randomised contraction of Bögeholz, Brand and
 //! Todor (*In-database connected component analysis*). It leaves a constant share of the nodes in
 //! expectation, so the rounds are logarithmic in the events. They end early once one task holds all.
+//!
+//! If no event has two cells, as under a key, each value is a case. One round then does it all.
 
 mod contingency;
 mod contract;
@@ -30,6 +32,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::ops::Range;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 pub use self::contingency::TableShare;
@@ -39,6 +42,7 @@ pub use self::rounds::{Contraction, Round};
 use self::shuffle_file::{ShuffleFile, ShuffleReader};
 use crate::Result;
 use crate::cases::Sizes;
+use crate::random::lot;
 use crate::verify::{Member, write_members};
 
 /// What a task needs for each node of its span: a parent, a name, a first event and a size.
@@ -153,6 +157,8 @@ pub struct Task {
 pub enum Step {
     /// Turns cells into edges.
     Link,
+    /// Turns cells into cases, where each value is one.
+    Group,
     /// Gives nodes new names.
     Contract,
     /// Gives edges those names.
@@ -166,6 +172,7 @@ impl Task {
     pub fn run(&self, store: &dyn Store) -> Result<Receipt> {
         match self.step {
             Step::Link => link::link(self, store),
+            Step::Group => link::group(self, store),
             Step::Contract => contract::contract(self, store),
             Step::Rename => contract::rename(self, store),
             Step::Spread => contract::spread(self, store),
@@ -187,6 +194,8 @@ pub struct CaseTally {
     pub cells: u64,
     /// The events that had any.
     pub non_null: u64,
+    /// Whether any was of a reference, and so links only if its value is on the other side too.
+    has_sides: bool,
     /// The bytes of all shuffle files.
     pub bytes: u64,
     /// For each size, the cases that have it and the first event of the first.
@@ -201,9 +210,17 @@ impl CaseTally {
         *known = (known.0 + cases, known.1.min(first));
     }
 
+    /// Counts whole cases, each with its first event and its size, and draws so many.
+    fn add_whole(&mut self, cases: impl Iterator<Item = [u64; 2]> + Clone, drawn: usize) {
+        cases.clone().for_each(|[first, size]| self.add_cases(size, 1, first));
+        let several = cases.filter(|case| case[1] > 1);
+        self.drawn.extend(several.k_smallest_relaxed_by_key(drawn, |case| lot(case[0] as u32)));
+    }
+
     fn add(&mut self, other: Self) {
         self.cells += other.cells;
         self.non_null += other.non_null;
+        self.has_sides |= other.has_sides;
         self.drawn.extend(other.drawn);
         other.by_size.into_iter().for_each(|(size, (n, first))| self.add_cases(size, n, first));
     }

@@ -51,8 +51,13 @@ impl Contraction {
     /// The next round, once all receipts of the last have been received.
     pub fn next_round(&mut self) -> Option<Round> {
         let level_of = |kind| self.waiting.keys().rfind(|key| key.0 == kind).map(|key| key.1);
+        let is_key = self.tally.cells == self.tally.non_null && !self.tally.has_sides;
         let steps = [
-            (Kind::Cells, Step::Link, [Kind::Cells, Kind::Cells]),
+            (
+                Kind::Cells,
+                if is_key { Step::Group } else { Step::Link },
+                [Kind::Cells, Kind::Cells],
+            ),
             (Kind::Halves, Step::Rename, [Kind::Names, Kind::Halves]),
             (Kind::Edges, Step::Contract, [Kind::Edges, Kind::Groups]),
             (Kind::Groups, Step::Contract, [Kind::Edges, Kind::Groups]),
@@ -67,7 +72,9 @@ impl Contraction {
             self.spans.push(self.divide(level, &shuffle_files[1]));
         }
         let slots = match step {
-            Step::Link => (0..self.shape.shards).map(|shard| shard..shard + 1).collect(),
+            Step::Link | Step::Group => {
+                (0..self.shape.shards).map(|shard| shard..shard + 1).collect()
+            }
             _ => self.spans[level].clone(),
         };
         let task = |slots| {

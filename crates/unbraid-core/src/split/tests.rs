@@ -66,7 +66,7 @@ proptest! {
     fn the_cases_are_those_of_one_task(
         log in logs(),
         memory in 0..3000u64,
-        rule in prop::sample::select(&["c0", "c0 = c1", "c0 OR c1 = c2", "c0 AND c3 OR c2", "(c0, c3) = (c1, c3)"][..]),
+        rule in prop::sample::select(&["c0", "c0 AND c3", "c0 = c1", "c0 OR c1 = c2", "c0 AND c3 OR c2", "(c0, c3) = (c1, c3)"][..]),
     ) {
         let (batch, events) = (Batch::new(&log), log[0].len());
         let block = pack_events(Position { split: 0, row: 0 }, events, &batch.columns(), Times::default());
