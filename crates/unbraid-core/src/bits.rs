@@ -14,7 +14,7 @@ pub fn ones(mut word: u64) -> impl Iterator<Item = usize> {
 pub const AHEAD: usize = 24;
 
 /// A set of small numbers. A bit for each stays in the cache where a table of them would not.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct BitSet(Vec<u64>);
 
 impl BitSet {
@@ -33,6 +33,11 @@ impl BitSet {
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = u32> {
         (0..).zip(&self.0).flat_map(|(at, &word)| ones(word).map(move |bit| 64 * at + bit as u32))
+    }
+
+    /// It may have a few numbers past the end.
+    pub(crate) fn complement(self) -> Self {
+        Self(self.0.into_iter().map(|word| !word).collect())
     }
 
     pub(crate) fn intersection(self, other: Self) -> Self {

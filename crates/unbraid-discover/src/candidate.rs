@@ -11,7 +11,7 @@ use unbraid_core::{AttributeId, CaseRule, Result};
 
 use crate::counters::Numbers;
 use crate::dataset::Dataset;
-use crate::draw::{Drawn, FULL, SCREEN};
+use crate::draw::{Drawn, SCREEN};
 use crate::form::Form;
 use crate::judge::{Judge, Weighed};
 use crate::linker::{Linked, fingerprint};
@@ -120,7 +120,7 @@ impl Candidate {
         let held = cases.size_by_first_event();
         let drawn = match dataset.excerpt {
             Some(excerpt) => excerpt.cases[fingerprint].drawn.clone(),
-            None => Drawn::among((0..).zip(&held).map(|(at, &size)| [at, size, at]), FULL),
+            None => Drawn::of_log(&held),
         };
         // The first pair of a term is its id, and any others qualify that.
         let ids = terms.iter().flat_map(|term| term.0[0]);

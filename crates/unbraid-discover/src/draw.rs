@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 use itertools::Itertools;
+use unbraid_core::bits::ones;
 use unbraid_core::random::lot;
 
 /// The events of the sample by which a rule is scored,
@@ -59,9 +60,22 @@ impl Drawn {
         drawn
     }
 
+    /// The same for a full sample, given the size of each case at its first event.
+    pub(crate) fn of_log(sizes: &[u32]) -> Self {
+        // Which events are the first of their case is hard to predict, so no branch depends on that.
+        let word = |sizes: &[u32]| {
+            sizes.iter().rev().fold(0, |word, &size| word << 1 | u64::from(size > 1))
+        };
+        let words = Vec::from_iter(sizes.chunks(64).map(word));
+        let firsts =
+            (0..).zip(&words).flat_map(|(at, &word)| ones(word).map(move |bit| 64 * at + bit));
+        let cases = Vec::from_iter(firsts.map(|at| [at as u32, sizes[at], at as u32]));
+        Self::among(&cases, FULL)
+    }
+
     /// The same among all `cases`.
-    pub(crate) fn among(cases: impl Iterator<Item = [u32; 3]> + Clone, budget: usize) -> Self {
-        Self::new(cases.clone(), cases.map(|case| (case[1].into(), 1)), budget)
+    pub(crate) fn among(cases: &[[u32; 3]], budget: usize) -> Self {
+        Self::new(cases.iter().copied(), cases.iter().map(|case| (case[1].into(), 1)), budget)
     }
 }
 

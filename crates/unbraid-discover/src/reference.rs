@@ -1,6 +1,7 @@
 //! References: whether two columns share values for a reason, and within what.
 
 use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
 use rayon::prelude::*;
 use unbraid_core::Term;
 use unbraid_core::bits::BitSet;
@@ -213,24 +214,29 @@ impl Reference {
         real.saving(&shuffled).at_least(4.0) > 0.05 * links[0].len() as f64
     }
 
-    /// How many links a qualifier on each side tells apart under one value, and how few it breaks.
-    fn promise(&self, dataset: &Dataset<'_>, qualifiers: [AttributeId; 2]) -> Option<f64> {
-        let (mut shared, mut kept, mut events) = (0.0, [0.0; 2], [0.0; 2]);
-        let mut held = HashMap::<u32, [u32; 2]>::default();
-        for meeting in &self.meetings {
-            held.clear();
-            for (side, members) in meeting.iter().enumerate() {
-                let track = dataset.events.track(qualifiers[side]);
-                let values = members.iter().filter_map(|&event| track.of(event).first());
-                values.for_each(|&value| held.entry(value).or_default()[side] += 1);
-                events[side] += members.len() as f64;
-            }
-            for counts in held.values().filter(|sides| sides[0] > 0 && sides[1] > 0) {
-                shared += 1.0;
-                (0..2).for_each(|side| kept[side] += f64::from(counts[side]));
-            }
-        }
-        let kept = f64::max(kept[0] / events[0], kept[1] / events[1]);
+    /// What a column holds on one side: each meeting with a value, and the events that have that there. They are in order.
+    fn held(
+        &self,
+        dataset: &Dataset<'_>,
+        column: AttributeId,
+        side: usize,
+    ) -> Vec<([u32; 2], usize)> {
+        let track = dataset.events.track(column);
+        let cells = (0..).zip(&self.meetings).flat_map(|(at, meeting)| {
+            meeting[side].iter().filter_map(move |&event| Some([at, *track.of(event).first()?]))
+        });
+        cells.sorted_unstable().dedup_with_count().map(|(events, cell)| (cell, events)).collect()
+    }
+
+    /// How many links a qualifier on each side tells apart under one value, and how few it breaks. It is given what the two [hold](Self::held).
+    fn promise(&self, [left, right]: [&[([u32; 2], usize)]; 2]) -> Option<f64> {
+        let both =
+            left.iter().merge_join_by(right, |a, b| a.0.cmp(&b.0)).filter_map(|it| it.both());
+        let (shared, kept) = both.fold((0.0, [0, 0]), |(shared, [left, right]), (a, b)| {
+            (shared + 1.0, [left + a.1, right + b.1])
+        });
+        let events = |side: usize| self.meetings.iter().map(|it| it[side].len()).sum::<usize>();
+        let kept = f64::max(kept[0] as f64 / events(0) as f64, kept[1] as f64 / events(1) as f64);
         let apart = shared / self.meetings.len() as f64;
         (apart > 1.02 && kept >= 0.7).then_some(apart * kept * kept)
     }
@@ -263,10 +269,15 @@ pub(crate) fn tuples(
         let both_ways =
             pairs.iter().flat_map(|(it, _)| [[it.left(), it.right()], [it.right(), it.left()]]);
         let qualifiers = dataset.columns.keys().map(|&id| [id; 2]).chain(both_ways);
-        let qualifiers =
-            Vec::from_iter(qualifiers.filter(|pair| pair.iter().all(fits))).into_par_iter();
+        let qualifiers = Vec::from_iter(qualifiers.filter(|pair| pair.iter().all(fits)));
+        let sides =
+            Vec::from_iter(qualifiers.iter().flat_map(|it| [(it[0], 0), (it[1], 1)]).unique());
+        let held = |(id, side)| ((id, side), reference.held(dataset, id, side));
+        let held: HashMap<_, _> = sides.into_par_iter().map(held).collect();
+        let promise =
+            |pair: [_; 2]| reference.promise([0, 1].map(|side| &held[&(pair[side], side)][..]));
         let mut promising: Vec<_> =
-            qualifiers.filter_map(|pair| Some((reference.promise(dataset, pair)?, pair))).collect();
+            qualifiers.into_par_iter().filter_map(|pair| Some((promise(pair)?, pair))).collect();
         promising.sort_by(|a, b| b.0.total_cmp(&a.0));
 
         if promising.is_empty() {

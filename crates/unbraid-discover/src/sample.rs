@@ -88,7 +88,7 @@ impl Sample {
             (*first, *size) = (number.min(*first), *size + 1);
             members.push((at, name));
         }
-        let drawn = Drawn::among(entries.iter().copied(), budget);
+        let drawn = Drawn::among(&entries, budget);
         let mut cases = vec![None; entries.len()];
         (0..).zip(&drawn.cases).for_each(|(case, it)| cases[it.0 as usize] = Some(case));
         let member =

@@ -17,15 +17,12 @@ use crate::case_rule::Term;
 use crate::components::Components;
 use crate::{AttributeId, Error, Result};
 
-/// The holder of a value that has none yet.
-const NOBODY: u32 = u32::MAX;
-
 /// The cells of a term's one or two sides, in which a value stands for a whole tuple.
 #[derive(Debug)]
 pub struct Sides<'a> {
     tracks: Vec<Cow<'a, EventColumn>>,
     values: usize,
-    /// For a reference, the values that both sides hold.
+    /// The values that link, unless all do. Those of a reference are on both sides.
     shared: Option<BitSet>,
 }
 
@@ -130,10 +127,14 @@ fn extend_tuples(
     })
 }
 
-/// For each value, some event that holds it. It is clear between terms, so that a sparse one need not
-/// make a place for every value.
+/// For each value, some event that holds it. Each term adds a higher offset to its events, so the table need not be cleared between them.
 #[derive(Debug, Default)]
-pub struct Holders(Vec<AtomicU32>);
+pub struct Holders {
+    table: Vec<AtomicU32>,
+    /// The entries from this one up to the `end` are of the present term, and any others are lower.
+    offset: u32,
+    end: u32,
+}
 
 impl Holders {
     /// The cases of `term` alone, if it is a key that some events have, and none twice. That takes no forest.
@@ -148,62 +149,66 @@ impl Holders {
             return Ok(None);
         }
         let (sides, mut cases) = (Sides::new(events, term)?, vec![NO_CASE; events.count()]);
-        self.fit(&sides);
+        self.start(&sides, events);
+        let Self { table, offset, .. } = self;
         sides.for_each_linking(|_, cells| {
             for (at, &Cell { event, value }) in cells.iter().enumerate() {
-                cells.get(at + AHEAD).inspect(|cell| prefetch_index(&self.0, cell.value as usize));
-                let first = self.0[value as usize].get_mut();
-                *first = event.min(*first);
-                cases[event as usize] = *first;
+                cells.get(at + AHEAD).inspect(|cell| prefetch_index(&*table, cell.value as usize));
+                let first = table[value as usize].get_mut();
+                // An entry of an earlier term wraps round, to above every event.
+                let case = event.min(first.wrapping_sub(*offset));
+                (*first, cases[event as usize]) = (case + *offset, case);
             }
         });
-        self.clear(&sides);
         Ok(Some(Cases(cases)))
     }
 
-    fn fit(&mut self, sides: &Sides<'_>) {
-        self.0.resize_with(self.0.len().max(sides.values), || NOBODY.into());
+    /// Makes it empty, for the values of a term.
+    fn start(&mut self, sides: &Sides<'_>, events: &Events) {
+        let count = events.count() as u32;
+        if self.end.max(1).checked_add(count).is_none() {
+            *self = Self::default();
+        }
+        self.offset = self.end.max(1);
+        self.end = self.offset + count;
+        self.table.resize_with(self.table.len().max(sides.values), AtomicU32::default);
     }
 
     /// Replaces `edges` by one from each cell to the holder of its value, unless it becomes that.
     fn link(&self, cells: &[Cell], edges: &mut Vec<[u32; 2]>) {
         edges.clear();
         for (at, &Cell { event, value }) in cells.iter().enumerate() {
-            cells.get(at + AHEAD).inspect(|cell| prefetch_index(&self.0, cell.value as usize));
-            let holder = &self.0[value as usize];
+            cells.get(at + AHEAD).inspect(|cell| prefetch_index(&self.table, cell.value as usize));
+            let holder = &self.table[value as usize];
             let found = match holder.load(Relaxed) {
-                NOBODY => holder.compare_exchange(NOBODY, event, Relaxed, Relaxed).err(),
+                old if old < self.offset => {
+                    holder.compare_exchange(old, event + self.offset, Relaxed, Relaxed).err()
+                }
                 other => Some(other),
             };
-            edges.extend(found.map(|other| [event, other]));
-        }
-    }
-
-    fn clear(&mut self, sides: &Sides<'_>) {
-        // Every value that was linked is on the first side.
-        let (used, all) = (sides.tracks[0].values(), &mut self.0[..sides.values]);
-        if used.len() < all.len() / 16 {
-            used.iter().for_each(|&value| *all[value as usize].get_mut() = NOBODY);
-        } else {
-            all.par_iter_mut().with_min_len(1 << 18).for_each(|holder| *holder.get_mut() = NOBODY);
+            edges.extend(found.map(|other| [event, other - self.offset]));
         }
     }
 }
 
 /// Cases in the making. The root of each is its first event.
 #[derive(Debug)]
-pub struct Forest(Components);
+pub struct Forest {
+    components: Components,
+    /// The columns of the last reference between two, and the values that it has not linked. Only those can add to it as a key.
+    unlinked: Option<([AttributeId; 2], BitSet)>,
+}
 
 impl From<Cases> for Forest {
     fn from(Cases(first): Cases) -> Self {
-        Self(Components::from_roots(first))
+        Self { components: Components::from_roots(first), unlinked: None }
     }
 }
 
 impl Forest {
     /// So many events, none of them in a case.
     pub fn new(events: usize) -> Self {
-        Self(Components::new(events))
+        Self { components: Components::new(events), unlinked: None }
     }
 
     /// Joins the events that `term` correlates, and tells whether that changed any case.
@@ -214,25 +219,33 @@ impl Forest {
         holders: &mut Holders,
     ) -> Result<bool> {
         crate::Cancellation::check()?;
-        let sides = Sides::new(events, term)?;
-        holders.fit(&sides);
+        let mut sides = Sides::new(events, term)?;
+        if let (&[[key, _]], Some((columns, unlinked))) = (&term.0[..], &self.unlinked)
+            && term.is_key()
+            && columns.contains(&key)
+        {
+            sides.shared = Some(unlinked.clone());
+        }
+        holders.start(&sides, events);
         let mut changed = false;
-        sides.tracks.iter().for_each(|track| changed |= self.0.mark(track.present()));
+        sides.tracks.iter().for_each(|track| changed |= self.components.mark(track.present()));
         for track in &sides.tracks {
             let join = |(cells, edges): &mut (Vec<_>, Vec<_>), run| {
                 sides.linking(track, run, cells);
                 holders.link(cells, edges);
-                self.0.join(edges)
+                self.components.join(edges)
             };
             let runs = (0..track.runs()).into_par_iter().with_min_len(4);
             changed |= runs.map_init(Default::default, join).sum::<u64>() > 0;
         }
-        holders.clear(&sides);
+        if let (&[columns], false) = (&term.0[..], term.is_key()) {
+            self.unlinked = sides.shared.map(|shared| (columns, shared.complement()));
+        }
         Ok(changed)
     }
 
     /// The cases that the terms so far have made.
     pub fn into_cases(self) -> Cases {
-        Cases(self.0.into_roots())
+        Cases(self.components.into_roots())
     }
 }
