@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 pub use self::columnar::copy_row_group;
 pub use self::formula::FormulaGuard;
 pub use self::ocel::Item;
-pub use self::xes::{EventKey, UNCORRELATED};
+pub use self::xes::{EventKey, TIMESTAMP, UNCORRELATED, xes_date};
 use crate::text::{TextView, text_type};
 use crate::time::Zone;
 use crate::{Location, Problem};

@@ -17,6 +17,8 @@ use crate::time::{Time, TimeFormat, Zone};
 
 /// The attribute of a trace whose one event has no case.
 pub const UNCORRELATED: &str = "uncorrelated";
+/// The column of the events' own times. Each must be an [`xes_date`] already.
+pub const TIMESTAMP: &str = "time:timestamp";
 
 const HEAD: &str = r#"<?xml version="1.0" encoding="UTF-8"?>
 <log xes.version="1849-2016" xes.features="nested-attributes" xmlns="http://www.xes-standard.org/">
@@ -144,7 +146,7 @@ impl Xml<'_> {
             Kind::Boolean => "boolean",
             _ => "string",
         };
-        let key = self.escaped(name);
+        let (key, kind) = (self.escaped(name), if name == TIMESTAMP { Kind::Text } else { kind });
         let tags =
             [element, "string"].map(|element| format!("   <{element} key=\"{key}\" value=\""));
         Attribute { key, kind, tags, needs_escapes: needs_escapes(entries) }
@@ -178,11 +180,8 @@ impl Xml<'_> {
     }
 
     fn date(&mut self, attribute: &Attribute, time: Time) {
-        // Some readers insist on milliseconds.
-        let is_whole = time.timestamp_subsec_nanos() == 0;
-        let digits = if is_whole { SecondsFormat::Millis } else { SecondsFormat::AutoSi };
         self.push(&attribute.tags[0]);
-        self.push(&time.to_rfc3339_opts(digits, false));
+        self.push(&xes_date(time));
         self.push(END);
     }
 
@@ -205,6 +204,15 @@ impl Xml<'_> {
         }
         escaped
     }
+}
+
+/// A time as XES has it. Some readers insist on milliseconds.
+pub fn xes_date(time: Time) -> String {
+    let is_whole = time.timestamp_subsec_nanos() == 0;
+    time.to_rfc3339_opts(
+        if is_whole { SecondsFormat::Millis } else { SecondsFormat::AutoSi },
+        false,
+    )
 }
 
 fn needs_escapes(text: &[u8]) -> bool {

@@ -16,7 +16,7 @@ use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef, TimeUnit}
 use serde::{Deserialize, Serialize};
 use unbraid_core::{AttributeId, CaseRule};
 use unbraid_formats::text::{Kind, TextColumn};
-use unbraid_formats::write::{Output, OutputFormat, UNCORRELATED};
+use unbraid_formats::write::{Output, OutputFormat, TIMESTAMP, UNCORRELATED};
 use unbraid_formats::{ColumnRequest, PortableFields};
 use unbraid_log::infer::Roles;
 use unbraid_log::infer::tables::Tables;
@@ -35,7 +35,6 @@ const CASE_ID: &str = "case_id";
 /// The names that XES gives, and pm4py after it.
 const CASE: &str = "case:concept:name";
 const ACTIVITY: &str = "concept:name";
-const TIME: &str = "time:timestamp";
 const TABLE: &str = "source_table";
 const ATTACHED_ID: &str = "attached_id";
 /// Those of the case, the activity, the time and the id of an event of related tables in an index.
@@ -165,12 +164,12 @@ impl Layout {
         } else if let Some(activity) = activity {
             let is_flat = format != OutputFormat::Xes;
             ours.extend(is_flat.then_some((CASE, Content::Trace)));
-            ours.extend([(ACTIVITY, activity), (TIME, Content::Time)]);
+            ours.extend([(ACTIVITY, activity), (TIMESTAMP, Content::Time)]);
             ours.extend(
                 (is_flat && !options.drop_uncorrelated)
                     .then_some((&*flag, Content::IsUncorrelated)),
             );
-            reserved = vec![CASE, ACTIVITY, TIME, &flag];
+            reserved = vec![CASE, ACTIVITY, TIMESTAMP, &flag];
         }
         ours.extend(tables.is_some().then_some((TABLE, Content::Table)));
         reserved.extend(tables.is_some().then_some(TABLE));
@@ -255,7 +254,7 @@ fn activity(
     };
     let time = roles.clock.as_ref().map(Clock::columns).filter(|columns| columns.len() == 1);
     let own_time =
-        time.and_then(|time| place_of(time[0], TIME)).filter(|_| format == OutputFormat::Xes);
+        time.and_then(|time| place_of(time[0], TIMESTAMP)).filter(|_| format == OutputFormat::Xes);
     let own_activity = roles.activity.and_then(|activity| place_of(activity, ACTIVITY));
     own_time.into_iter().for_each(|at| theirs[at].1 = Content::FailedTime(at));
     match (own_activity.map(|at| theirs.remove(at).1), roles.activity) {

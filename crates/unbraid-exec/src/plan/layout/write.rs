@@ -17,7 +17,7 @@ use unbraid_core::cases::NO_CASE;
 use unbraid_formats::TextBatch;
 use unbraid_formats::text::{TextColumn, constant, from_runs};
 use unbraid_formats::time::Time;
-use unbraid_formats::write::{EventKey, OutputFormat};
+use unbraid_formats::write::{EventKey, OutputFormat, xes_date};
 use unbraid_log::LogSplit;
 use unbraid_log::fault::writing;
 
@@ -236,7 +236,7 @@ impl Writer {
                 |(time, _), text| {
                     // pandas needs one precision and one offset in a column.
                     text.write_str(&match format {
-                        OutputFormat::Xes => time.to_rfc3339(),
+                        OutputFormat::Xes => xes_date(time),
                         _ => time.to_utc().to_rfc3339_opts(SecondsFormat::Micros, false),
                     })
                 },
