@@ -14,13 +14,13 @@ from harness import HERE, Checks, Options, Run, generated, measure, peak_mib, ru
 
 # The least speed over the peer's, and the most memory.
 TARGETS = {
-    "scm.parquet": (4, 0.5),
-    "scm.csv": (4, 0.5),
-    "spans.parquet": (4, 1),
-    "chain.parquet": (4, 1),
-    "dense.parquet": (12, 1),
-    "integers.parquet": (1, 1),
-    "uuids.parquet": (1, 1),
+    "scm.parquet": (6, 0.5),
+    "scm.csv": (6, 0.5),
+    "spans.parquet": (6, 1),
+    "chain.parquet": (6, 1),
+    "dense.parquet": (15, 1),
+    "integers.parquet": (6, 1),
+    "uuids.parquet": (6, 1),
     "skewed.parquet": (1, 1),
     "sparse.parquet": (1, 1),
     "files.parquet": (1, 1),

@@ -55,7 +55,7 @@ def speed(args: Options, scratch: Path) -> Checks:
     print(f"ten times the lines take {growth:.1f} times as long, {many[0].peak_mib:.0f} MiB")
     return {
         "a case is not a purchase": abs(answer["events"] / answer["cases"] - 5) < 0.01,
-        "under 10 times Drain3": ours >= 10 * theirs,
+        "under 20 times Drain3": ours >= 20 * theirs,
         "over 12 times as long": growth <= 12,
     }
 
