@@ -183,3 +183,10 @@ fn ambiguous_dates_of_six_digits_need_a_format_which_an_index_keeps() {
     scratch.ok("index short/b.csv --into index");
     assert_eq!(days_and_hours(&scratch.json("search index id:7").to_string()), "01T16 02T16");
 }
+
+#[test]
+fn an_offset_with_seconds_keeps_its_instant_in_xes() {
+    let scratch = Scratch::with(&[("log.csv", "time,id\n1971-03-01 12:00:00,7\n")]);
+    let (xes, _) = label(&scratch, "o.xes", "log.csv --rule id --timezone Africa/Monrovia");
+    assert!(xes.contains("1971-03-01T12:44:30.000+00:00"), "{xes}");
+}

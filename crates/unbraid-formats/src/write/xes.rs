@@ -208,6 +208,9 @@ impl Xml<'_> {
 
 /// A time as XES has it. Some readers insist on milliseconds.
 pub fn xes_date(time: Time) -> String {
+    // An offset cannot be written with seconds, which those of some zones once had.
+    let has_seconds = time.offset().local_minus_utc() % 60 != 0;
+    let time = if has_seconds { time.to_utc().fixed_offset() } else { time };
     let is_whole = time.timestamp_subsec_nanos() == 0;
     time.to_rfc3339_opts(
         if is_whole { SecondsFormat::Millis } else { SecondsFormat::AutoSi },
