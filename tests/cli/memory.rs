@@ -83,3 +83,9 @@ fn a_long_text_in_many_cells_is_written_in_parts() {
     scratch.ok(&format!("{label} --memory-limit 1M --out folder"));
     assert!(scratch.path("folder/part-00003.parquet").exists());
 }
+
+#[test]
+fn a_work_folder_that_cannot_be_made_is_named() {
+    let error = with_chain().fails(1, "log.csv --memory-limit 32K --work-dir log.csv/work");
+    assert!(error.contains("the work folder") && error.contains("log.csv/work"), "{error}");
+}

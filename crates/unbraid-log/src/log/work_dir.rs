@@ -159,7 +159,9 @@ impl WorkDir {
             (_, Place::In(parent)) => {
                 let folder = parent.join(&format!("unbraid-{}", uuid::Uuid::new_v4()));
                 if folder.is_local() {
-                    private::make_folder(Path::new(&folder.to_string()))?;
+                    private::make_folder(Path::new(&folder.to_string())).map_err(|error| {
+                        std::io::Error::new(error.kind(), format!("{parent}: {error}"))
+                    })?;
                 }
                 folder
             }
