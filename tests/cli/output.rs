@@ -83,8 +83,8 @@ fn explain_gives_a_reason_for_each_candidate_the_parts_and_the_plans() {
 
     Parts, placed by the greedy fallback
     part  rules  load  messages  received  columns
-       0      1    21         7      47 B  id, ref
-    7 messages; 103 B shuffled by both jobs
+       0      1    21         7      49 B  id, ref
+    7 messages; 105 B shuffled by both jobs
 
     Plan of the filter job
     AggregateExec: mode=SinglePartitioned, gby=[route@0 as route], aggr=[value_tally(block)]
