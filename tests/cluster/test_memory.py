@@ -83,6 +83,26 @@ def test_discovery_across_tasks_gives_the_answer_of_one(cluster, orders, tmp_pat
         assert list(tmp_path.iterdir()) == []
 
 
+def test_a_gap_and_a_file_that_names_its_activity_are_found_across_tasks(cluster, tmp_path):
+    case, random = np.arange(300_000), np.random.default_rng(1)
+    for step, name in enumerate(["start", "work", "stop"]):
+        seconds = case + 20 * step + random.integers(0, 9, len(case))
+        table = {
+            "time": np.datetime64("2024-01-01T00:00:00") + seconds,
+            "pid": make_log.labels("p", case % 30_000),
+        }
+        table |= {"activity": np.full(len(case), name)} if step < 2 else {}
+        pyarrow.parquet.write_table(pa.table(table), tmp_path / f"{name}.parquet")
+    command = ["discover", *sorted(tmp_path.iterdir()), "--tables=false", "--format=json"]
+    rules = json.loads(succeeds(*command))["rules"]
+    assert (rules[0]["rule"], rules[0]["cases"]) == ("pid", len(case))
+    limit = ["--memory-limit=64MiB", "--work-dir", tmp_path / "work"]
+    for where in ([], ["--scheduler", cluster.url]):
+        answer = json.loads(succeeds(*command, *limit, *where))
+        assert "discovery linked" in " ".join(answer["notes"])
+        assert answer["rules"] == rules
+
+
 def test_a_clients_limit_holds_for_the_executors(cluster, slow_log, tmp_path):
     log, expected = slow_log
     flags = ["--scheduler", cluster.url, "--memory-limit=10MiB", "--format=json"]

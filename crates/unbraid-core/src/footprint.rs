@@ -60,13 +60,20 @@ impl Footprint {
         columns: impl IntoIterator<Item = (AttributeId, AttributeProfile, bool)>,
     ) -> Self {
         let mut footprint = Self { events, columns: Vec::new() };
-        for (id, profile, is_list) in columns {
-            let (unknown, known) =
-                (footprint.column(AttributeId(u32::MAX)), footprint.columns.len());
-            footprint.columns.resize(known.max(id.index() + 1), unknown);
-            footprint.columns[id.index()] = (profile, is_list);
-        }
+        columns.into_iter().for_each(|(id, profile, is_list)| footprint.set(id, profile, is_list));
         footprint
+    }
+
+    /// Tells it that a column which has not been counted has at most so many values.
+    pub fn bound(&mut self, id: AttributeId, distinct: u64) {
+        let (profile, is_list) = self.column(id);
+        self.set(id, AttributeProfile { distinct, ..profile }, is_list);
+    }
+
+    fn set(&mut self, id: AttributeId, profile: AttributeProfile, is_list: bool) {
+        let (unknown, known) = (self.column(AttributeId(u32::MAX)), self.columns.len());
+        self.columns.resize(known.max(id.index() + 1), unknown);
+        self.columns[id.index()] = (profile, is_list);
     }
 
     fn column(&self, id: AttributeId) -> (AttributeProfile, bool) {

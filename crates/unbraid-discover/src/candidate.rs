@@ -15,7 +15,7 @@ use crate::draw::{Drawn, SCREEN};
 use crate::form::Form;
 use crate::judge::{Judge, Weighed};
 use crate::linker::{Linked, fingerprint};
-use crate::parameters::{GIANT, NOT_AN_ID, WITHOUT_KEYS};
+use crate::parameters::{GIANT, MARGIN, NOT_AN_ID, WITHOUT_KEYS};
 use crate::precision::{alike, pairs, quantile};
 use crate::sample::Sample;
 
@@ -209,7 +209,8 @@ impl Candidate {
     }
 
     pub(crate) fn score(&self) -> f64 {
-        self.weighed.score * if self.form == Form::Id { 1.0 } else { NOT_AN_ID }
+        let counted = if self.form == Form::Id { 1.0 } else { NOT_AN_ID };
+        self.weighed.score * counted / if self.gap.is_some() { MARGIN } else { 1.0 }
     }
 
     /// The share of the events that have a partner.

@@ -100,15 +100,17 @@ impl<'a> Numbers<'a> {
 
     /// The bits for one side that waits for the other, as a queue does. Whenever a counter has caught up with another, it is as
     /// likely to overtake that as not. A slower timer keeps up only for a while, so the worse half of the numbers counts for both.
+    /// A clock may be wrong now and then, so each number that does overtake costs the bits that name it.
     fn waiting(&self, [first, second]: &[Vec<i64>; 2]) -> f64 {
         let catches_up = |(ahead, behind): (&Vec<i64>, &Vec<i64>)| {
             let is_next = |at: usize| self.numbers[at] == self.numbers[at - 1] + 1.0;
             let times = (1..ahead.len()).filter(|&at| is_next(at) && behind[at - 1] < ahead[at]);
             let (early, late): (Vec<_>, Vec<_>) = times.partition(|at| 2 * at < ahead.len());
-            let waits = ahead.iter().zip(behind).all(|(a, b)| a < b);
-            if waits { 2 * early.len().min(late.len()) } else { 0 }
+            let overtakes = ahead.iter().zip(behind).filter(|(a, b)| a >= b).count();
+            (2 * early.len().min(late.len())) as f64
+                - overtakes as f64 * (ahead.len() as f64).log2()
         };
-        catches_up((first, second)).max(catches_up((second, first))) as f64
+        catches_up((first, second)).max(catches_up((second, first)))
     }
 
     /// The bits for sides that pause at the same numbers. Short stretches of those show more, unless the lags scatter further.

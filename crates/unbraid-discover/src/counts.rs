@@ -122,17 +122,27 @@ impl ValueCounts {
         self.cells += other.cells;
         self.distinct += other.distinct;
         self.words += other.words;
+
+        let last_example = self.lowest.get(EXAMPLES - 1).map_or(u64::MAX, |it| it.0);
+        let suspects = HashSet::from_iter(self.ranked_suspects().map(|it| it.lot));
+        self.noted.retain(|Counted { lot, .. }| {
+            *lot <= last_example || suspects.contains(lot) || AFTER_ZERO.contains(lot)
+        });
     }
 
     /// The values that may be placeholders, with their cells: the commonest few, the usual ones, and any few words that repeat.
     pub(crate) fn suspects(&self) -> Vec<(&str, u32)> {
+        self.ranked_suspects().map(|it| (it.value.as_str(), it.cells)).collect()
+    }
+
+    fn ranked_suspects(&self) -> impl Iterator<Item = &Counted<String>> {
         let is_suspect = |(rank, it): &(usize, &Counted<String>)| {
             *rank < COMMONEST
                 || USUAL.contains(&it.lot)
                 || it.is_word() && it.cells > 1 && self.words <= COMMONEST
         };
         let ranked = self.noted.iter().sorted_by_key(|it| it.rank()).enumerate();
-        ranked.filter(is_suspect).map(|(_, it)| (it.value.as_str(), it.cells)).collect()
+        ranked.filter(is_suspect).map(|(_, it)| it)
     }
 
     /// Some values at random, `but` none of these.

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use unbraid_core::cases::{Cases, Sizes};
 use unbraid_core::{AttributeId, Error, Result, Term};
@@ -13,10 +14,19 @@ use crate::draw::{Drawn, Meeting};
 pub(crate) enum Question {
     /// This work cannot do without the whole log in one task.
     Whole(&'static str),
-    /// The cases of some terms, which are in order.
-    Cases(Vec<Term<AttributeId>>),
+    /// The cases of a rule.
+    Cases(Linking),
     /// Some values that two columns share.
     Meetings([AttributeId; 2]),
+}
+
+/// How some cases are made.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Linking {
+    /// By some terms, which are in order.
+    Terms(Vec<Term<AttributeId>>),
+    /// From those with a fingerprint, which are split at longer pauses.
+    Gap(u64, Duration),
 }
 
 /// The cases of a rule.
@@ -42,8 +52,8 @@ pub(crate) struct Excerpt<'a> {
     pub(crate) moments: Vec<i64>,
     pub(crate) is_ordered: bool,
     pub(crate) activities: &'a ActivityCounts,
-    /// The fingerprint of the cases of some terms,
-    pub(crate) rules: &'a BTreeMap<Vec<Term<AttributeId>>, u64>,
+    /// The fingerprint of the cases of each rule,
+    pub(crate) rules: &'a BTreeMap<Linking, u64>,
     /// and those cases.
     pub(crate) cases: BTreeMap<u64, KnownCases>,
     pub(crate) meetings: BTreeMap<[AttributeId; 2], Vec<Meeting>>,
@@ -59,9 +69,11 @@ impl Excerpt<'_> {
 
     /// That of the cases of these terms.
     pub(crate) fn fingerprint(&self, terms: &[Term<AttributeId>]) -> Result<u64> {
-        let terms = Vec::from_iter(BTreeSet::from_iter(terms.iter().cloned()));
-        self.rules
-            .get(&terms)
-            .map_or_else(|| self.ask(Question::Cases(terms.clone())), |&it| Ok(it))
+        self.linked(Linking::Terms(Vec::from_iter(BTreeSet::from_iter(terms.iter().cloned()))))
+    }
+
+    /// The same for any cases.
+    pub(crate) fn linked(&self, rule: Linking) -> Result<u64> {
+        self.rules.get(&rule).map_or_else(|| self.ask(Question::Cases(rule)), |&it| Ok(it))
     }
 }

@@ -10,7 +10,7 @@ use unbraid_core::cases::{Cases, Events, Forest, Holders};
 use unbraid_core::{AttributeId, CaseRule, Result};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::excerpt::{Excerpt, Question};
+use crate::excerpt::{Excerpt, Linking};
 
 /// So many of the latest cases are kept, at four bytes an event each.
 const KEPT: usize = 6;
@@ -78,8 +78,11 @@ impl<'a> Linker<'a> {
         gap: Option<Duration>,
     ) -> Result<Linked> {
         if let Some(excerpt) = self.excerpt {
-            return excerpt
-                .ask(Question::Whole("discovery with ids that are used again after a pause"));
+            let whole = excerpt.fingerprint(terms)?;
+            let fingerprint =
+                gap.map_or(Ok(whole), |gap| excerpt.linked(Linking::Gap(whole, gap)))?;
+            let cases = Arc::clone(&excerpt.cases[&fingerprint].cases);
+            return Ok(Linked { cases, fingerprint, terms: terms.to_vec() });
         }
         Ok(self.keep(self.events.cases(&CaseRule::any_of(terms.to_vec()), gap)?, terms.to_vec()))
     }

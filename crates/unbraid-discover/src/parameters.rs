@@ -26,7 +26,7 @@ pub(crate) const LINK: f64 = 2.0;
 pub(crate) const COVERAGE: f64 = 1.0 / 3.0;
 /// What counts of the score of times, amounts and sentences. They often all but name a case, beside the id that does.
 pub(crate) const NOT_AN_ID: f64 = 0.8;
-/// A longer rule must score so many times as much as its part. Two samples of one rule differ by about that.
+/// A longer rule must score so many times as much as its part, and one with a gap as much as one with none. Two samples of one rule differ by about that.
 pub(crate) const MARGIN: f64 = 1.03;
 /// Another column replaces the likeliest activity if it says so many times as much. Any column that follows the
 /// activity and has more values says somewhat more.

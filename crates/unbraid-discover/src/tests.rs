@@ -371,17 +371,39 @@ fn a_giant_has_its_sequence_across_tasks() {
     assert_eq!((commonest.cases, commonest.events), (3, 220_002));
 }
 
-#[test]
-fn a_gap_is_refused_across_tasks() {
-    let mut log = Log { has_times: true, ..Log::new(1) };
-    for case in 0..2000 {
-        let row = |step: &str| Row::from([id("pid", case % 400), ("step", step.to_owned())]);
-        log.rows.extend((1 + 60 * case..).step_by(20).zip(STEPS.map(row)));
+/// Each of so many `cases` has a minute to itself, and the `cells` of its number.
+fn in_turn(seed: u64, cases: usize, cells: impl Fn(usize, &mut Random) -> Row) -> Log {
+    let mut log = Log { has_times: true, ..Log::new(seed) };
+    for case in 0..cases {
+        let (cells, start) = (cells(case, &mut log.random), 1 + 60 * case);
+        for (at, step) in STEPS.into_iter().enumerate() {
+            let row = cells.clone().into_iter().chain([("step", step.to_owned())]).collect();
+            log.rows.push((start + 20 * at + log.random.below(9), row));
+        }
     }
-    let spec = log.spec();
-    assert!(log.search(&spec, 1000).views[0].gap.is_some());
-    let refused = across_tasks(&log.arrays(), &log.micros(), &spec);
-    assert!(matches!(refused, Err(unbraid_core::Error::Memory(_))));
+    log
+}
+
+#[test]
+fn a_gap_is_found_across_tasks() {
+    let mut log = in_turn(1, 12_000, |case, _| [id("pid", case % 400)].into());
+    // These have no time.
+    log.rows.iter_mut().skip(2).step_by(404).for_each(|row| row.0 = 0);
+    let (found, _) = log.discover(1000);
+    assert!(found.views[0].gap.is_some());
+    assert_eq!(found.views[0].sizes.cases, 12_000);
+}
+
+#[test]
+fn an_id_beats_a_gap_that_only_comes_near_it() {
+    for seed in 0..8 {
+        let cells = |case, random: &mut Random| {
+            [id("session", case), id("user", random.below(4000))].into()
+        };
+        let log = in_turn(seed, 20_000, cells);
+        let found = log.search(&log.spec(), 10_000);
+        assert_eq!((found.views[0].gap, found.views[0].sizes.cases), (None, 20_000), "{seed}");
+    }
 }
 
 proptest! {
@@ -528,12 +550,15 @@ fn a_process_whose_lag_wanders_is_no_counter() {
         Vec::from_iter(starts.iter().scan(0, serve))
     };
     let (busy, overrun) = (queued(93), queued(120));
+    let mut faulty = busy.clone();
+    faulty[1000] = starts[1000] - 5;
     let slower = |(case, start): (usize, &usize)| start + 5000 + 6 * case + random.below(400);
     let slower = Vec::from_iter(starts.iter().enumerate().map(slower));
     for columns in SIDES {
         assert!(is_joined(columns, [&starts, &slower], 1), "{columns:?}");
         assert!(is_joined(columns, [&starts, &batched(5000, 3000)], 1), "{columns:?}");
         assert!(is_joined(columns, [&starts, &busy], 1), "{columns:?}");
+        assert!(is_joined(columns, [&starts, &faulty], 1), "{columns:?}");
         // A queue that never catches up has a pace of its own, so only its customers tell.
         assert!(!is_joined(columns, [&starts, &overrun], 1), "{columns:?}");
         assert!(is_joined(columns, [&starts, &overrun], 50), "{columns:?}");

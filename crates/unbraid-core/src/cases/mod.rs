@@ -18,6 +18,7 @@ mod track;
 pub use self::attach::{Attached, most_copies};
 pub use self::buffer::{CaseBuffer, Position, Times, pack_events};
 pub use self::events::Events;
+pub use self::gaps::{TimedEvent, bursts};
 pub use self::ids::{CaseName, Ids, Naming, suffix};
 pub use self::link::{Forest, Holders, Sides};
 pub use self::quality::Quality;

@@ -120,6 +120,11 @@ impl SplitLayout {
         Self { is_wide: true, ..self }
     }
 
+    /// Whether a task has room for so many `bytes`.
+    pub fn holds(&self, bytes: usize) -> bool {
+        bytes as u64 <= self.memory
+    }
+
     /// The most tasks in one round.
     pub fn tasks(&self) -> usize {
         self.shards.max(self.ranges())
@@ -187,6 +192,18 @@ pub struct Receipt {
     tally: CaseTally,
 }
 
+impl Receipt {
+    /// The same from a task that has made whole `cases`, each with its first event and its size.
+    pub fn with_cases(
+        mut self,
+        cases: impl Iterator<Item = [u64; 2]> + Clone,
+        shape: SplitLayout,
+    ) -> Self {
+        self.tally.add_whole(cases, shape.drawn);
+        self
+    }
+}
+
 /// What has been counted of a split rule.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct CaseTally {
@@ -213,15 +230,20 @@ impl CaseTally {
     /// Counts whole cases, each with its first event and its size, and draws so many.
     fn add_whole(&mut self, cases: impl Iterator<Item = [u64; 2]> + Clone, drawn: usize) {
         cases.clone().for_each(|[first, size]| self.add_cases(size, 1, first));
-        let several = cases.filter(|case| case[1] > 1);
-        self.drawn.extend(several.k_smallest_relaxed_by_key(drawn, |case| lot(case[0] as u32)));
+        self.draw(cases.filter(|case| case[1] > 1), drawn);
     }
 
-    fn add(&mut self, other: Self) {
+    /// Keeps so many of those that are drawn and some more `cases`.
+    fn draw(&mut self, cases: impl IntoIterator<Item = [u64; 2]>, drawn: usize) {
+        let all = self.drawn.drain(..).chain(cases);
+        self.drawn = all.k_smallest_relaxed_by_key(drawn, |case| lot(case[0] as u32)).collect();
+    }
+
+    fn add(&mut self, other: Self, drawn: usize) {
         self.cells += other.cells;
         self.non_null += other.non_null;
         self.has_sides |= other.has_sides;
-        self.drawn.extend(other.drawn);
+        self.draw(other.drawn, drawn);
         other.by_size.into_iter().for_each(|(size, (n, first))| self.add_cases(size, n, first));
     }
 

@@ -38,7 +38,7 @@ impl Contraction {
 
     /// Takes the receipt of one attempt at each task.
     pub fn receive(&mut self, Receipt { shuffle_files, tally }: Receipt) {
-        self.tally.add(tally);
+        self.tally.add(tally, self.shape.drawn);
         for shuffle_file in shuffle_files {
             self.tally.bytes += shuffle_file.starts.last().unwrap_or(&0);
             self.waiting

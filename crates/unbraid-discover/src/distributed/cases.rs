@@ -25,6 +25,16 @@ pub(super) struct SplitCases {
     sizes: Sizes,
 }
 
+/// Once it has no next round.
+impl From<Contraction> for SplitCases {
+    fn from(contraction: Contraction) -> Self {
+        let (cases, tally) = contraction.into_cases();
+        let lowest =
+            tally.drawn.iter().map(|&[first, size]| [first, size, first].map(|it| it as u32));
+        Self { cases, drawn: Drawn::new(lowest, tally.counts(), FULL), sizes: tally.sizes() }
+    }
+}
+
 impl SplitCases {
     pub(super) async fn new<E: Executors>(
         driver: &mut Driver<'_, E>,
@@ -33,18 +43,17 @@ impl SplitCases {
     ) -> Result<Self, E::Error> {
         let cells = ReadCells::new(driver, terms, nulls)?;
         let mut contraction = Contraction::new(cells.shape.drawing(FULL));
-        let mut receipts = driver.scan(cells).await?;
-        loop {
-            receipts.into_iter().for_each(|receipt| contraction.receive(receipt));
-            let Some(round) = contraction.next_round() else { break };
+        driver.scan(cells).await?.into_iter().for_each(|receipt| contraction.receive(receipt));
+        while let Some(round) = contraction.next_round() {
             let tasks = round.tasks.into_iter().map(Contract).collect();
-            receipts = driver.run(tasks).await?;
+            driver.for_each(tasks, |receipt| contraction.receive(receipt)).await?;
             driver.executors.remove(round.spent).await?;
         }
-        let (cases, tally) = contraction.into_cases();
-        let lowest =
-            tally.drawn.iter().map(|&[first, size]| [first, size, first].map(|it| it as u32));
-        Ok(Self { cases, drawn: Drawn::new(lowest, tally.counts(), FULL), sizes: tally.sizes() })
+        Ok(contraction.into())
+    }
+
+    pub(super) fn deliveries(&self) -> Vec<Delivery> {
+        self.cases.deliveries()
     }
 
     pub(super) fn ranges(&self, order: &Order) -> Vec<CaseRange> {
@@ -63,11 +72,12 @@ impl SplitCases {
         let tasks =
             self.ranges(order).into_iter().map(|range| Members(range, drawn.clone())).collect();
         let (mut fingerprint, mut members) = (0u64, Vec::new());
-        for (hash, own) in driver.run(tasks).await? {
+        let add = |(hash, own)| {
             fingerprint = fingerprint.wrapping_add(hash);
             members.extend(own);
-        }
-        keep_ends(&mut members);
+            keep_ends(&mut members);
+        };
+        driver.for_each(tasks, add).await?;
         Ok((fingerprint, members.into_iter().map(|[.., event]| event).chain(drawn).collect()))
     }
 

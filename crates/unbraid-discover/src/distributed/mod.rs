@@ -9,12 +9,14 @@
 //! | How often values occur, and which two columns share | `values` |
 //! | The place of each event in time | `order` |
 //! | The cases of a rule, and a sample of them | `cases` |
+//! | Those cases, split at long pauses | `gaps` |
 //! | The activities, and their commonest sequence | `sequences` |
 //! | The cells of the excerpt | `rows` |
 //!
 //! Each draws by the same lots as a single task does, so the result is that of [`discover`](crate::discover).
 
 mod cases;
+mod gaps;
 mod order;
 mod rows;
 mod sequences;
@@ -28,7 +30,7 @@ use std::sync::PoisonError;
 
 use unbraid_core::cases::TimeTally;
 use unbraid_core::split::{Parcel, SplitLayout, Store};
-use unbraid_core::{AttributeId, CaseRule, Error, Result, Term};
+use unbraid_core::{AttributeId, CaseRule, Error, Result};
 
 use self::cases::SplitCases;
 use self::order::Order;
@@ -37,7 +39,7 @@ pub use self::work::{Batch, Scanner, run_task};
 use crate::activity::Activities;
 use crate::dataset::Dataset;
 use crate::draw::{FULL, Meeting};
-use crate::excerpt::{ActivityCounts, Excerpt, Question};
+use crate::excerpt::{ActivityCounts, Excerpt, Linking, Question};
 use crate::survey::Survey;
 use crate::{Depth, Discovered, SearchSpec, search};
 
@@ -143,7 +145,7 @@ struct Known {
     survey: Survey,
     activities: ActivityCounts,
     order: Order,
-    rules: BTreeMap<Vec<Term<AttributeId>>, u64>,
+    rules: BTreeMap<Linking, u64>,
     cases: BTreeMap<u64, SplitCases>,
     meetings: BTreeMap<[AttributeId; 2], Vec<Meeting>>,
 }
@@ -197,10 +199,17 @@ impl Known {
         for question in open {
             match question {
                 Question::Whole(work) => return Err(driver.executors.refusal(work)),
-                Question::Cases(terms) => {
-                    let split = SplitCases::new(driver, terms.clone(), nulls).await?;
+                Question::Cases(rule) => {
+                    let split = match &rule {
+                        Linking::Terms(terms) => {
+                            SplitCases::new(driver, terms.clone(), nulls).await?
+                        }
+                        Linking::Gap(whole, gap) => {
+                            gaps::split(driver, &self.cases[whole], &self.order, *gap).await?
+                        }
+                    };
                     let (fingerprint, sample) = split.sample(driver, &self.order).await?;
-                    self.rules.insert(terms, fingerprint);
+                    self.rules.insert(rule, fingerprint);
                     self.numbers.extend(sample);
                     if let Some(same) = self.cases.insert(fingerprint, split) {
                         driver.executors.remove(same.into_names()).await?;

@@ -25,7 +25,8 @@ type Key = (i64, u32);
 pub(super) struct Order {
     /// The place of each event, unless that is its number.
     pub(super) places: Option<Vec<Delivery>>,
-    times: Vec<RangeTimes>,
+    /// Empty if the log has none.
+    pub(super) times: Vec<RangeTimes>,
     /// The time of the first row that has one.
     first: Option<i64>,
     /// As in a dataset.
@@ -103,7 +104,7 @@ impl Order {
 
 /// The times of a range.
 #[derive(Clone, Serialize, Deserialize)]
-struct RangeTimes {
+pub(super) struct RangeTimes {
     times: Delivery,
     /// The events in an hour that clocks show for the second time, with their true times.
     later: Vec<(u64, i64)>,
@@ -133,7 +134,7 @@ impl RangeTimes {
         self.times.events().start as u32..self.times.events().end as u32
     }
 
-    fn read(&self, store: &dyn Store) -> Result<Vec<i64>> {
+    pub(super) fn read(&self, store: &dyn Store) -> Result<Vec<i64>> {
         let mut micros = Vec::from_iter(self.times.read(store)?.into_iter().map(u64::cast_signed));
         for &(event, time) in &self.later {
             micros[(event - self.times.events().start) as usize] = time;

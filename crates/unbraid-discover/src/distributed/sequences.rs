@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Executors;
 use super::cases::CaseRange;
-use super::work::{Batch, Driver, Pass, Task, narrow};
+use super::work::{Batch, Driver, Pass, Task, narrow, share};
 use crate::commonest::{COMPARED, STEPS};
 use crate::excerpt::ActivityCounts;
 use crate::{Commonest, SearchSpec};
@@ -144,10 +144,6 @@ pub(super) async fn commonest<E: Executors>(
         let name = |&code: &u32| names.get(code as usize).map_or("", String::as_str);
         Commonest::new(codes.iter().map(name), events, cases.into())
     }))
-}
-
-fn share(hash: u64, shape: SplitLayout) -> usize {
-    (hash % shape.ranges() as u64) as usize
 }
 
 /// Sends the case, the place and the code of each event to the share of its case. One with no activity has the code `none`.

@@ -33,16 +33,17 @@ impl ReadCells {
         Ok(Self { shape: driver.executors.layout(&rule)?, rule, nulls: nulls.to_vec() })
     }
 
-    /// Runs it, and then a `task` on each shard.
+    /// Runs it, and then a `task` on each shard, whose outputs it hands to `visit`.
     async fn then<E: Executors, T: Task>(
         self,
         driver: &mut Driver<'_, E>,
         task: impl Fn(Shard) -> T,
-    ) -> Result<Vec<T::Output>, E::Error> {
+        visit: impl FnMut(T::Output),
+    ) -> Result<(), E::Error> {
         let cells = Exchange::new(self.shape, driver.scan(self).await?);
         let tasks = cells.shards().into_iter().map(task).collect();
-        let outputs = driver.run(tasks).await?;
-        driver.executors.remove(cells.into_names()).await.map(|()| outputs)
+        driver.for_each(tasks, visit).await?;
+        driver.executors.remove(cells.into_names()).await
     }
 }
 
@@ -93,9 +94,8 @@ pub(super) async fn count<E: Executors>(
     let mut all = vec![ValueCounts::default(); keys.len()];
     for (keys, all) in keys.chunks(COLUMNS).zip(all.chunks_mut(COLUMNS)) {
         let task = |shard| CountValues { shard, columns: keys.len() as u32 };
-        for shard in ReadCells::new(driver, keys.to_vec(), &[])?.then(driver, task).await? {
-            all.iter_mut().zip(shard).for_each(|(counts, more)| counts.add(more));
-        }
+        let add = |shard: Vec<_>| all.iter_mut().zip(shard).for_each(|(all, more)| all.add(more));
+        ReadCells::new(driver, keys.to_vec(), &[])?.then(driver, task, add).await?;
     }
     Ok(all)
 }
@@ -148,7 +148,9 @@ pub(super) async fn meetings<E: Executors>(
     nulls: &[Placeholder],
 ) -> Result<Vec<Meeting>, E::Error> {
     let cells = ReadCells::new(driver, vec![Term(vec![columns])], nulls)?;
-    Ok(lowest_meetings(cells.then(driver, Meet).await?.concat()))
+    let mut all = Vec::new();
+    let add = |more: Vec<_>| all = lowest_meetings(all.drain(..).chain(more).collect());
+    cells.then(driver, Meet, add).await.map(|()| all)
 }
 
 #[derive(Serialize, Deserialize)]

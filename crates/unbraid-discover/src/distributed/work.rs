@@ -9,6 +9,7 @@ use unbraid_core::{AttributeId, CaseRule, Column, Error, Normalizer, Result};
 
 use super::Executors;
 use super::cases::{Contract, Members};
+use super::gaps::{Cut, GatherTimes};
 use super::order::{Deal, LookUpTimes, Outline, Rank, ReadTimes};
 use super::rows::ReadRows;
 use super::sequences::{CountActivities, CountVariants, Describe, ReadCodes, Regroup, SortCases};
@@ -78,7 +79,7 @@ any_of! {
 }
 
 any_of! {
-    AnyTask: CountValues, Meet, Outline, Deal, Rank, LookUpTimes, LookUp, Contract, Members, Regroup, SortCases, CountVariants, Describe;
+    AnyTask: CountValues, Meet, Outline, Deal, Rank, LookUpTimes, LookUp, Contract, Members, GatherTimes, Cut, Regroup, SortCases, CountVariants, Describe;
     fn run(task, store: &dyn Store) -> Result<Parcel> { Parcel::new(store, &task.run(store)?) }
 }
 
@@ -149,6 +150,11 @@ pub(super) fn within(events: &[u32], range: std::ops::Range<u64>) -> &[u32] {
     &events[start..end]
 }
 
+/// The range that takes the records with this `hash`.
+pub(super) fn share(hash: u64, shape: SplitLayout) -> usize {
+    (hash % shape.ranges() as u64) as usize
+}
+
 /// Runs jobs on a log of so many `events`.
 pub(super) struct Driver<'a, E> {
     pub(super) executors: &'a mut E,
@@ -166,13 +172,24 @@ impl<'a, E: Executors> Driver<'a, E> {
         let (attributes, pass): (_, AnyPass) = (pass.attributes(), pass.into());
         let pass = self.executors.with_store(move |store| Parcel::new(store, &pass)).await?;
         let outputs = self.executors.scan(pass.clone(), attributes, P::WITH_TIMES).await?;
-        self.open(outputs, vec![pass]).await
+        let mut all = Vec::new();
+        self.open(outputs, vec![pass], |output| all.push(output)).await.map(|()| all)
     }
 
     /// What each gives, in their order.
     pub(super) async fn run<T: Task>(&mut self, tasks: Vec<T>) -> Result<Vec<T::Output>, E::Error> {
+        let mut all = Vec::new();
+        self.for_each(tasks, |output| all.push(output)).await.map(|()| all)
+    }
+
+    /// The same for outputs that would take much memory together.
+    pub(super) async fn for_each<T: Task>(
+        &mut self,
+        tasks: Vec<T>,
+        visit: impl FnMut(T::Output),
+    ) -> Result<(), E::Error> {
         if tasks.is_empty() {
-            return Ok(Vec::new());
+            return Ok(());
         }
         let tasks = self.executors.with_store(move |store| {
             tasks
@@ -182,7 +199,7 @@ impl<'a, E: Executors> Driver<'a, E> {
         });
         let tasks = tasks.await?;
         let outputs = self.executors.run(T::STEP, tasks.clone()).await?;
-        self.open(outputs, tasks).await
+        self.open(outputs, tasks, visit).await
     }
 
     /// The number that each of some ascending `events` has in the `ranges`.
@@ -196,15 +213,17 @@ impl<'a, E: Executors> Driver<'a, E> {
         Ok(self.run(tasks).await?.concat())
     }
 
-    /// Reads the `outputs` of a job, and removes those and its `inputs`.
+    /// Reads the `outputs` of a job in turn, and removes those and its `inputs`.
     async fn open<T: DeserializeOwned + Send + 'static>(
         &mut self,
         outputs: Vec<Parcel>,
         inputs: Vec<Parcel>,
-    ) -> Result<Vec<T>, E::Error> {
+        mut visit: impl FnMut(T),
+    ) -> Result<(), E::Error> {
         let names = inputs.iter().chain(&outputs).map(|parcel| parcel.name.clone()).collect();
-        let open = move |store: &dyn Store| outputs.iter().map(|it| it.open(store)).collect();
-        let opened = self.executors.with_store(open).await?;
-        self.executors.remove(names).await.map(|()| opened)
+        for output in outputs {
+            visit(self.executors.with_store(move |store| output.open(store)).await?);
+        }
+        self.executors.remove(names).await
     }
 }

@@ -109,7 +109,10 @@ impl<'a> Run<'a> {
                 counts.point_zero || attribute.normalizer.drops_point_zero()
             });
         let point_zero: Vec<_> = point_zero.collect();
-        let footprint = Attribute::footprint(&driver.attributes, &profile);
+        let mut footprint = Attribute::footprint(&driver.attributes, &profile);
+        if let Some(source) = positions.iter().position(|&at| at == log.source()) {
+            footprint.bound(AttributeId(source as u32), log.source_count() as u64);
+        }
         let bytes = footprint.discovering(&sent);
         let attributes = sent.into_iter().map(|id| {
             let mut attribute = Attribute::new(log, id, positions[id.index()]);

@@ -130,7 +130,7 @@ impl Run {
                 .sum();
             budget.require(
                 Attribute::footprint(&attributes, &profile).discovering_tables(&sent, events),
-                "discovery",
+                "discovery in files that may be related tables (see --tables)",
             )?;
         }
         let sent =
