@@ -128,7 +128,7 @@ def split(name: str, args: Options, scratch: Path) -> Checks:
 
 
 def discovery(name: str, args: Options, scratch: Path) -> Checks:
-    """A command with no rule: unlimited, then under the limit in one process and on two executors."""
+    """A command with no rule: unlimited, then limited in one process and on two executors."""
     events = XES_EVENTS if name == "xes" else DISCOVERED_EVENTS
     log = generated(args.folder, "spans.parquet", events, args.seed)
     out = scratch / ("out.xes" if name == "xes" else "out.csv")
