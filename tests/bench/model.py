@@ -1,8 +1,9 @@
-"""Fit the cost model of `rules` to small logs, and check it on logs ten times as large.
+"""Fit the cost models of `discover` and `rules` to small logs, and check them on larger ones.
 
 Exits with 1 if a prediction is too far off.
 """
 
+import functools
 import math
 from pathlib import Path
 
@@ -19,13 +20,14 @@ TERMS = ["distinct value", "shuffled byte", "visit"]
 TOLERANCE = 1.5
 
 
-def observe(args: Options, name: str, events: int) -> tuple[list[int], float]:
-    """The work of a run in each term, and its core-seconds."""
+def observe(command: str, args: Options, name: str, events: int) -> tuple[list[int], float]:
+    """The work in each term, as `rules` counts it, and the core-seconds of the command."""
     log = generated(args.folder, f"{name}.parquet", events, args.seed)
-    command = (args.binary, "rules", log, "--format=json", "--explain", f"--partitions={CORES}")
-    runs = [measure(*command) for _ in range(args.repeats)]
-    stats, columns = runs[0].answer["stats"], runs[0].answer["explain"]["columns"]
+    flags = (log, "--format=json", f"--partitions={CORES}")
+    counted = measure(args.binary, "rules", *flags, "--explain").answer
+    stats, columns = counted["stats"], counted["explain"]["columns"]
     values, visits = sum(it["distinct"] for it in columns), sum(it["load"] for it in stats["parts"])
+    runs = [measure(args.binary, command, *flags) for _ in range(args.repeats)]
     return [values, stats["shuffle_bytes"], visits], CORES * seconds(runs)
 
 
@@ -34,8 +36,8 @@ def weighed(work: list[int]) -> list[float]:
     return [it * math.log2(work[1]) for it in work]
 
 
-def model(args: Options, _: Path) -> Checks:
-    small = [observe(args, name, args.events) for name in FITTED]
+def model(command: str, args: Options, _: Path) -> Checks:
+    small = [observe(command, args, name, args.events) for name in FITTED]
     # Each log counts by its relative error.
     shares = [np.divide(weighed(work), measured) for work, measured in small]
     prices, _residual = nnls(np.array(shares), np.ones(len(small)))
@@ -43,7 +45,7 @@ def model(args: Options, _: Path) -> Checks:
     checks = {}
     for name, times in CHECKED.items():
         events = times * 10**6
-        work, measured = observe(args, name, events)
+        work, measured = observe(command, args, name, events)
         ratio = float(prices @ weighed(work)) / measured
         each = ", ".join(f"{it / events:.1f} {term}s" for it, term in zip(work, TERMS, strict=True))
         print(
@@ -56,4 +58,5 @@ def model(args: Options, _: Path) -> Checks:
 
 
 if __name__ == "__main__":
-    run_parts("tests/bench/run model", __doc__, {"model": model})
+    parts = {command: functools.partial(model, command) for command in ("discover", "rules")}
+    run_parts("tests/bench/run model", __doc__, parts)
