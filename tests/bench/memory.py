@@ -133,7 +133,8 @@ def discovery(name: str, args: Options, scratch: Path) -> Checks:
     log = generated(args.folder, "spans.parquet", events, args.seed)
     out = scratch / ("out.xes" if name == "xes" else "out.csv")
     commands = {"discover": ["discover"], "evaluate": ["evaluate", "--truth=trace"]}
-    command = (args.binary, *commands.get(name, ["label", f"--out={out}"]), log, "--format=json")
+    words = commands.get(name, ["label", f"--out={out}"])
+    command: list[str | Path] = [args.binary, *words, log, "--format=json"]
 
     def result(run: Run) -> Any:
         if name in commands:
@@ -163,7 +164,8 @@ def discovery(name: str, args: Options, scratch: Path) -> Checks:
 if __name__ == "__main__":
     parts = {name: functools.partial(embedded, name) for name in EMBEDDED}
     parts |= {name: functools.partial(split, name) for name in SPLIT}
-    parts |= {"refusals": refusals, "evaluate": evaluate}
     for name in ("discover", "evaluate", "label", "xes"):
         parts[f"unruled-{name}"] = functools.partial(discovery, name)
-    run_parts("tests/bench/run memory", __doc__, parts)
+    run_parts(
+        "tests/bench/run memory", __doc__, {**parts, "refusals": refusals, "evaluate": evaluate}
+    )
