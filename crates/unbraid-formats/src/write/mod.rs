@@ -121,7 +121,7 @@ impl Output {
                 OutputFormat::Parquet => 4 * values,
                 OutputFormat::Delimited(_) => batch.num_rows(),
                 OutputFormat::JsonLines => (name + 6) * batch.num_rows(),
-                _ => (name + 32) * values,
+                _ => 16 * values,
             }
         };
         let encoded: usize =

@@ -88,6 +88,40 @@ fn a_value_that_is_not_of_its_kind_is_a_string() {
     assert!(xes.contains("<string key=\"t\" value=\"so\u{fffd}on\"/>"), "{xes}");
 }
 
+/// A run is read a megabyte at a time, and counts its tags and its bytes in one byte up to 127.
+#[test]
+fn wide_and_long_events_are_whole_in_xes() {
+    let columns = Vec::from_iter((0..70).map(|at| TextColumn::plain(format!("c{at}"))));
+    let lengths = [1, 123, 124, 700_000, 5, 700_000, 700_000, 3 << 20, 2];
+    let cell = |at: usize, length| Some(vec!["x".repeat(if at % 69 == 0 { length } else { at })]);
+    let rows = lengths.map(|length| Vec::from_iter((0..70).map(|at| cell(at, length))));
+    let file = written(&Output::new(OutputFormat::Xes), &columns, &rows);
+    let events = unpacked(&file, &ReadOptions::default(), ColumnRequest::Written).unwrap().events;
+    assert_eq!(events.len(), rows.len());
+    for (cells, row) in events.iter().zip([0, 2, 4, 6, 8, 1, 3, 5, 7]) {
+        let expected = columns
+            .iter()
+            .zip(&rows[row])
+            .map(|(column, cell)| (&column.name, &cell.as_ref().unwrap()[0]));
+        assert!(cells[1..].iter().map(|(name, text)| (name, text)).eq(expected), "{row}");
+    }
+}
+
+#[test]
+fn a_run_that_is_cut_short_is_an_error() {
+    let (output, folder) = (Output::new(OutputFormat::Xes), tempfile::tempdir().unwrap());
+    let (path, rows) = (
+        folder.path().join("run"),
+        batch(&[TextColumn::plain("a")], &[vec![Some(vec!["b".into()])]]),
+    );
+    let run = output.part(&rows, &[EventKey::new(0, None, 0, false)]).unwrap().bytes;
+    for length in [0, 9, run.len() - 10, run.len() - 1] {
+        std::fs::write(&path, &run[..length]).unwrap();
+        let parts = [Location::parse(&path).unwrap()];
+        assert!(block_on(output.join(rows.schema(), &parts, &mut Vec::new())).is_err(), "{length}");
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(200))]
 
