@@ -12,12 +12,6 @@ use crate::progress::Observer;
 /// The most partitions that a run uses. Every partition has a channel to every other.
 pub const MAX_PARTITIONS: usize = 1024;
 
-/// The jobs of a run keep so much of the decoded columns for each other. Beyond that, fresh memory costs about as much as
-/// decoding a table again,
-const CACHE_BYTES: usize = 256 << 20;
-/// but far less than taking lines of text apart.
-const TEXT_CACHE_BYTES: usize = 1 << 30;
-
 /// Finds the interesting key and reference rules of a [`Log`], and labels it by a rule.
 ///
 /// A rule is interesting if its value ratio is at least alpha and its PI ratio at most beta. No
@@ -121,11 +115,7 @@ impl RuleFinder {
 
     /// The same log for a run of several jobs, which share what they decode unless memory is limited.
     pub(crate) fn decoding_once(&self, log: &Log) -> Log {
-        match self.memory_limit {
-            Some(_) => log.clone(),
-            None if log.has_text() => log.clone().with_cache(TEXT_CACHE_BYTES),
-            None => log.clone().with_cache(CACHE_BYTES),
-        }
+        if self.memory_limit.is_some() { log.clone() } else { log.clone().caching() }
     }
 
     /// Sets what executes the plans.

@@ -81,7 +81,7 @@ pub struct TextBatch {
 pub type Batches = Box<dyn Iterator<Item = Result<TextBatch>> + Send>;
 
 /// The size of the fewest equal batches, of at most `limit` rows, that hold `rows` rows.
-pub(crate) fn even_batch(rows: usize, limit: usize) -> usize {
+pub fn even_batch(rows: usize, limit: usize) -> usize {
     let rows = rows.max(1);
     rows.div_ceil(rows.div_ceil(limit.max(1)))
 }

@@ -254,6 +254,12 @@ impl LogFile {
         }
     }
 
+    /// The most events and the most bytes that a split has once it is unpacked, if the format tells without reading it.
+    pub fn split_size(&self, split: &Split) -> Option<(usize, usize)> {
+        let Format::Parquet(file) = &self.format else { return None };
+        Some(((split.end - split.start) as usize, file.group_bytes(split)))
+    }
+
     /// Like [`Self::splits`], but reads delimited text from start to end. It either gives splits
     /// that will parse, or fails with the line of the first flaw.
     pub async fn survey(&self, bytes: u64, at_least: usize) -> Result<Vec<Split>> {

@@ -40,7 +40,7 @@ pub mod text;
 mod unpack;
 pub mod write;
 
-pub use batch::{Batches, ColumnRequest, ReadCost, Split, TextBatch, TypedField};
+pub use batch::{Batches, ColumnRequest, ReadCost, Split, TextBatch, TypedField, even_batch};
 pub use database_url::{is_database_url, without_password};
 pub use encoding::{BOM, decode_text};
 pub use entries::ORIGINAL_COLUMN;

@@ -16,6 +16,20 @@ fn blocks_that_another_thread_frees_do_not_pile_up() {
     // Each setting lasts for the whole process.
     they_are_used_again();
     they_leave_at_once_and_harm_no_neighbour();
+    freed_blocks_wait_for_the_next_step();
+}
+
+fn freed_blocks_wait_for_the_next_step() {
+    allocator::keep_freed();
+    let blocks = Vec::from_iter((0..512).map(|_| vec![1u8; 256 << 10]));
+    let before = resident_mib();
+    drop(blocks);
+    for _ in 0..5 {
+        std::thread::sleep(std::time::Duration::from_millis(100));
+        // mimalloc purges when a segment comes or goes.
+        drop(std::hint::black_box(Vec::<u8>::with_capacity(100 << 20)));
+    }
+    assert!(resident_mib() > before - 16);
 }
 
 fn they_are_used_again() {

@@ -167,6 +167,14 @@ impl ParquetFile {
         self.groups.iter().cloned().flat_map(cut).collect()
     }
 
+    fn group_of(&self, split: &Split) -> usize {
+        self.groups.partition_point(|rows| rows.end <= split.start)
+    }
+
+    pub(crate) fn group_bytes(&self, split: &Split) -> usize {
+        self.metadata.metadata().row_group(self.group_of(split)).total_byte_size() as usize
+    }
+
     pub(crate) async fn read(
         &self,
         object: &Object,
@@ -190,7 +198,7 @@ impl ParquetFile {
         let constants =
             Vec::from_iter(constants.iter().map(|root| Arc::clone(&self.constants[root - stored])));
 
-        let index = self.groups.partition_point(|rows| rows.end <= split.start);
+        let index = self.group_of(&split);
         let first = self.groups[index].start;
         let rows = (split.start - first) as usize..(split.end - first) as usize;
         let read = GroupRead { metadata: &self.metadata, index, rows, roots, batch_rows };

@@ -6,10 +6,16 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use datafusion::arrow::array::ArrayRef;
 use datafusion::error::Result;
-use unbraid_formats::{Batches, ColumnRequest, Split, TextBatch};
+use unbraid_formats::{Batches, ColumnRequest, Split, TextBatch, even_batch};
 
+use super::reader::batch_limit;
 use super::{LogSplit, SourceFile};
 use crate::fault::reading;
+
+/// The jobs of a run keep so much for each other. Beyond that, fresh memory costs about as much as decoding a table again,
+pub(super) const TABLE_BYTES: usize = 256 << 20;
+/// but far less than taking lines of text apart.
+pub(super) const TEXT_BYTES: usize = 1 << 30;
 
 /// Once it is full, further splits are decoded by each job.
 pub(super) struct Decoded(Mutex<Kept>);
@@ -34,7 +40,7 @@ impl Decoded {
     }
 
     /// As [`LogFile::read`](unbraid_formats::LogFile::read), but it decodes only the columns that it lacks. If it `keeps` those,
-    /// it does so when the last batch has been taken.
+    /// it does so when the last batch has been read.
     pub(super) async fn read(
         self: &Arc<Self>,
         split: &LogSplit,
@@ -47,20 +53,26 @@ impl Decoded {
         let known = self.columns(split, &wanted);
         let missing = wanted.iter().zip(&known).filter(|(_, chunks)| chunks.is_none());
         let missing = Vec::from_iter(missing.map(|(want, _)| *want));
+        let size = file.split_size(&split.range);
+        // A sample must have the rows that it has with no cache.
+        let batch_rows = size.map_or(batch_rows, |(rows, _)| even_batch(rows, batch_rows));
         // With no column, only the file knows its rows.
         if missing.is_empty() && !wanted.is_empty() {
             return Ok(joined(known, None, batch_rows));
         }
-        let mut rest =
-            file.read(split.range.clone(), &missing, batch_rows).await.map_err(reading)?;
-        if keeps && self.lock().room > 0 {
+        let room = if keeps { self.lock().room } else { 0 };
+        // Parquet is unpacked in large pages, so a sample costs much of what its whole split does. It then leaves that for the jobs.
+        let whole =
+            size.filter(|&(rows, bytes)| rows <= batch_limit(missing.len()) && bytes < room);
+        let rows = whole.map_or(batch_rows, |(rows, _)| rows);
+        let mut rest = file.read(split.range.clone(), &missing, rows).await.map_err(reading)?;
+        if room > 0 {
             rest = Arc::clone(self).recording(split.clone(), missing, rest);
         }
-        Ok(if known.iter().any(Option::is_some) {
-            joined(known, Some(rest), batch_rows)
-        } else {
-            rest
-        })
+        if whole.is_some() {
+            rest = Box::new(Vec::from_iter(rest).into_iter());
+        }
+        Ok(if known.is_empty() { rest } else { joined(known, Some(rest), batch_rows) })
     }
 
     fn lock(&self) -> MutexGuard<'_, Kept> {

@@ -253,12 +253,20 @@ impl Log {
         };
         let is_selected = |&at: &usize| at != log.source() && !log.is_of_one_entry(at);
         log.selected = (0..log.columns.len()).filter(is_selected).collect();
+        let log = if log.files.work.caches_columns() { log.caching() } else { log };
         Ok(log.with_inner_columns(options).await?.with_tables().await)
     }
 
     /// What was guessed or left out while opening the log that a user might not expect.
     pub fn notes(&self) -> &[String] {
         &self.files.notes
+    }
+
+    /// The same for a run of several jobs, which share what they decode.
+    #[doc(hidden)]
+    pub fn caching(self) -> Self {
+        let bytes = if self.has_text() { decoded::TEXT_BYTES } else { decoded::TABLE_BYTES };
+        self.with_cache(bytes)
     }
 
     /// Gives it a cache of so many `bytes` for the columns that jobs decode, unless it has one. Its clones share that.

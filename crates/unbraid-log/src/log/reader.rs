@@ -26,6 +26,11 @@ const BATCH_ROWS: usize = 1 << 17;
 /// and at most this many cells.
 const BATCH_CELLS: usize = 1 << 23;
 
+/// The most events in a batch of so many columns.
+pub(super) fn batch_limit(columns: usize) -> usize {
+    BATCH_ROWS.min(BATCH_CELLS / (1 + columns))
+}
+
 /// What is read of each event that passes the log's filters. A [`ColumnRequest`] names a column of the log.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Reader {
@@ -72,10 +77,7 @@ impl Reader {
         let (fields, firsts): (Vec<_>, _) = typed.map(|(field, at)| (field, at.start)).unzip();
         Self {
             typed: (PortableFields(fields.into()), firsts),
-            batch_rows: batch_rows
-                .unwrap_or(BATCH_ROWS)
-                .min(BATCH_ROWS)
-                .min(BATCH_CELLS / (1 + columns.len())),
+            batch_rows: batch_rows.unwrap_or(BATCH_ROWS).min(batch_limit(columns.len())),
             filters: log.filters.clone(),
             is_mask: false,
             decoded: log.decoded.clone(),

@@ -93,9 +93,9 @@ impl<'a> Sample<'a> {
         rows: usize,
     ) -> Self {
         let wants = Vec::from_iter(columns.iter().map(|&at| ColumnRequest::Written(at)));
-        let reader = |rows| Arc::new(Reader::new(log, wants.clone(), Some(rows)));
+        let reader = |rows| Reader::new(log, wants.clone(), Some(rows));
         let mut sample = Self { log, rows: 0, columns: BTreeMap::new(), files: Vec::new() };
-        let whole = reader(rows);
+        let whole = Arc::new(reader(rows).keeping());
         // Waking a thread takes as long as reading a small file does.
         let is_alone = splits.len() == 1;
         let read = |split: LogSplit| {
@@ -107,7 +107,7 @@ impl<'a> Sample<'a> {
                     if is_alone { batches.await } else { spawned(batches).await.ok().flatten() };
                 // A split may end inside a quoted cell, which spoils its last batch.
                 if batches.is_none() {
-                    batches = first_batches(reader(FEW_ROWS), split.clone(), rows / 2).await;
+                    batches = first_batches(reader(FEW_ROWS).into(), split.clone(), rows / 2).await;
                 }
                 (split.file, batches)
             }

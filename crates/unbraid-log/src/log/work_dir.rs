@@ -1,6 +1,6 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use object_store::ObjectStoreExt;
@@ -32,6 +32,7 @@ pub struct WorkDir(Arc<Shared>);
 struct Shared {
     place: Place,
     memory_used: AtomicUsize,
+    caches: AtomicBool,
     folder: Mutex<Folder>,
     /// The one that it is inside, which must go after it.
     _parent: Option<WorkDir>,
@@ -84,7 +85,17 @@ impl WorkDir {
 
     fn within(place: Place, parent: Option<Self>) -> Self {
         let (memory_used, folder) = (AtomicUsize::new(0), Mutex::new(Folder::Unmade));
-        Self(Arc::new(Shared { place, memory_used, folder, _parent: parent }))
+        Self(Arc::new(Shared { place, memory_used, caches: false.into(), folder, _parent: parent }))
+    }
+
+    /// From now on, a log that is opened with it has [its cache](super::Log::caching) from its first sample on.
+    #[doc(hidden)]
+    pub fn cache_columns(&self) {
+        self.0.caches.store(true, Ordering::Relaxed);
+    }
+
+    pub(super) fn caches_columns(&self) -> bool {
+        self.0.caches.load(Ordering::Relaxed)
     }
 
     /// Removes what has been staged, and stops what is being staged.

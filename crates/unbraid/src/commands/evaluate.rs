@@ -56,6 +56,7 @@ impl Arguments {
             input,
             &recipe,
             place,
+            texts.is_empty(),
             async |log, finder, _| {
                 let (truth, mut options) =
                     (column(&log, "--truth", truth)?, timing.options(&log, &recipe)?);

@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Write};
 use unbraid_engine::{Error, LabelTarget, Log, Recipe, ResultFolder, RuleFinder, State, WorkDir};
 
 use crate::flags::{Input, Where};
-use crate::process::{Failure, Interruption};
+use crate::process::{Failure, Interruption, allocator};
 use crate::terminal::{note, progress};
 
 /// The place of a result, once a command has claimed it.
@@ -26,14 +26,22 @@ impl Claimed {
     }
 }
 
+/// Work that `discovers` reads every column more than once.
 pub(super) fn run<T>(
     input: &Input,
     recipe: &Recipe,
     place: &Where,
+    discovers: bool,
     work: impl AsyncFnOnce(Log, RuleFinder, &mut Claimed) -> Result<T, Failure>,
     print: impl FnOnce(&mut dyn Write, &T) -> io::Result<()>,
 ) -> Result<T, Failure> {
-    run_on(async |work_dir, _| input.open(recipe, work_dir).await, place, work, print)
+    let open = async |work_dir: &WorkDir, _: &mut Claimed| {
+        if discovers && place.memory_limit.is_none() {
+            work_dir.cache_columns();
+        }
+        input.open(recipe, work_dir).await
+    };
+    run_on(open, place, work, print)
 }
 
 /// The same on whatever `open` gives.
@@ -43,6 +51,9 @@ pub(super) fn run_on<L, T>(
     work: impl AsyncFnOnce(L, RuleFinder, &mut Claimed) -> Result<T, Failure>,
     print: impl FnOnce(&mut dyn Write, &T) -> io::Result<()>,
 ) -> Result<T, Failure> {
+    if place.memory_limit.is_none() {
+        allocator::keep_freed();
+    }
     // The result outlives the runtime, so that no task writes to it while it is removed.
     let (mut claimed, work_dir) = (Claimed::default(), place.work_dir()?);
     let runtime = place.runtime()?;

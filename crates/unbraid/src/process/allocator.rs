@@ -37,6 +37,15 @@ pub(crate) fn reuse_promptly() {
     COLLECTS.store(true, Ordering::Relaxed);
 }
 
+/// From now on, freed memory stays with the process for some seconds, in which the next step of a run will use it. After
+/// mimalloc's own 10 ms, it would come back page by page, and no longer in huge pages. That takes a fifth of a discovery.
+pub(crate) fn keep_freed() {
+    /// The bindings lack its name.
+    const PURGE_DELAY: libmimalloc_sys::mi_option_t = 15;
+    // SAFETY: it stores one integer, and is called before any other thread has started.
+    unsafe { libmimalloc_sys::mi_option_set(PURGE_DELAY, 5_000) };
+}
+
 #[inline]
 fn make_room(bytes: usize) {
     thread_local! {

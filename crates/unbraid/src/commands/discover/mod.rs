@@ -59,6 +59,7 @@ impl Arguments {
             input,
             &recipe,
             place,
+            true,
             async |log, finder, _| {
                 let options = timing.options(&log, &recipe)?;
                 let why = why

@@ -150,6 +150,7 @@ impl Arguments {
             &self.input,
             recipe,
             &self.place,
+            recipe.rule.is_none(),
             async |log, finder, claimed| {
                 let given = recipe.rule.as_ref().map(|text| log.rule(text)).transpose();
                 let given = given.map_err(Failure::usage(self.rule_flag()))?;

@@ -70,6 +70,7 @@ impl Arguments {
             &self.input,
             &self.input.recipe()?.for_values(),
             &self.place,
+            false,
             async |log, finder, claimed| {
                 let algorithm =
                     if self.algorithm == "hvc" { Algorithm::Hvc } else { Algorithm::RfGrap };
