@@ -99,6 +99,8 @@ pub(super) struct Tokenizer<'a> {
     position: usize,
     /// A bit for each separator, line break and quote not yet seen in the 64 bytes at `window`.
     marks: u64,
+    /// The same for all its separators.
+    separators: u64,
     window: usize,
     unescaped: Vec<u8>,
     /// The cells of a row, if those are known.
@@ -109,12 +111,13 @@ pub(super) struct Tokenizer<'a> {
 
 impl<'a> Tokenizer<'a> {
     pub(super) fn new(text: &'a [u8], syntax: Syntax) -> Self {
-        let (marks, unescaped) = (marks(text, syntax), Vec::new());
+        let ((marks, separators), unescaped) = (marks(text, syntax), Vec::new());
         Self {
             text,
             syntax,
             position: 0,
             marks,
+            separators,
             window: 0,
             unescaped,
             width: None,
@@ -145,7 +148,8 @@ impl<'a> Tokenizer<'a> {
                 if end > start {
                     visit(column, &text[start..end]);
                 }
-                (start, column) = (end + 1, column + 1);
+                let empty = self.skip_separators(end);
+                (start, column) = (end + 1 + empty, column + 1 + empty);
                 continue;
             }
 
@@ -277,8 +281,7 @@ impl<'a> Tokenizer<'a> {
             return None;
         }
         let end = text.len() - after.len() + spaces;
-        self.window = text.len().min(end + 1);
-        self.marks = marks(&text[self.window..], self.syntax);
+        self.move_window(text.len().min(end + 1));
         Some(end)
     }
 
@@ -287,8 +290,22 @@ impl<'a> Tokenizer<'a> {
     pub(super) fn skip_line(&mut self, line: usize) {
         let end = memchr::memchr(self.syntax.newline, &self.text[line..]);
         self.position = end.map_or(self.text.len(), |end| line + end + 1);
-        (self.window, self.marks) =
-            (self.position, marks(&self.text[self.position..], self.syntax));
+        self.move_window(self.position);
+    }
+
+    #[inline]
+    fn move_window(&mut self, start: usize) {
+        (self.window, (self.marks, self.separators)) =
+            (start, marks(&self.text[start..], self.syntax));
+    }
+
+    /// Passes the separators of the window that directly follow the last mark, which is `at`, and counts them.
+    #[inline]
+    fn skip_separators(&mut self, at: usize) -> usize {
+        let bit = at - self.window;
+        let count = (self.separators >> bit >> 1).trailing_ones() as usize;
+        self.marks &= u64::MAX << (bit + count) << 1;
+        count
     }
 
     /// The offset of the next separator, line break or quote, or else the length of the text.
@@ -298,8 +315,7 @@ impl<'a> Tokenizer<'a> {
             if self.window + 64 >= self.text.len() {
                 return self.text.len();
             }
-            self.window += 64;
-            self.marks = marks(&self.text[self.window..], self.syntax);
+            self.move_window(self.window + 64);
         }
         let mark = self.window + self.marks.trailing_zeros() as usize;
         self.marks &= self.marks - 1;
@@ -314,17 +330,18 @@ fn without_return(cell: &[u8]) -> &[u8] {
     cell.strip_suffix(b"\r").unwrap_or(cell)
 }
 
-/// A bit for each separator, line break and quote in the first 64 bytes of `text`.
+/// A bit for each separator, line break and quote in the first 64 bytes of `text`, and the same for the separators alone.
 #[inline]
-fn marks(text: &[u8], syntax: Syntax) -> u64 {
+fn marks(text: &[u8], syntax: Syntax) -> (u64, u64) {
     let window: [u8; 64] = text.first_chunk().copied().unwrap_or_else(|| {
         std::array::from_fn(|index| text.get(index).copied().unwrap_or(u8::MAX))
     });
     let [separator, newline, quote] = [syntax.separator, syntax.newline, QUOTE].map(u8x16::splat);
-    window.as_chunks().0.iter().rev().fold(0, |marks, &lane| {
+    window.as_chunks().0.iter().rev().fold((0, 0), |(marks, separators), &lane| {
         let lane = u8x16::from_array(lane);
         let found = lane.simd_eq(separator) | lane.simd_eq(newline) | lane.simd_eq(quote);
-        marks << 16 | u64::from(found.to_bitmask())
+        let bits = |before: u64, found: u8x16| before << 16 | u64::from(found.to_bitmask());
+        (bits(marks, found), bits(separators, lane.simd_eq(separator)))
     })
 }
 

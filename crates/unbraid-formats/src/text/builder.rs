@@ -10,7 +10,7 @@ use foldhash::SharedSeed;
 use foldhash::fast::FoldHasher;
 
 /// The most recent texts that are remembered. They stay in the cache.
-const MAX_RECENT: usize = 512;
+pub(super) const MAX_RECENT: usize = 512;
 
 /// Builds a text column from its non-null cells.
 ///
@@ -20,7 +20,8 @@ const MAX_RECENT: usize = 512;
 pub(crate) struct TextBuilder {
     keys: Vec<i32>,
     valid: Vec<u8>,
-    offsets: Vec<usize>,
+    /// They stop at the greatest, which [`Self::finish`] refuses.
+    offsets: Vec<i32>,
     bytes: Vec<u8>,
     /// By the low bits of a text's hash.
     recent: Vec<Recent>,
@@ -79,9 +80,7 @@ impl TextBuilder {
         let place = (hasher.finish() >> 32) as usize & (self.recent.len() - 1);
         let Recent { ends: seen, mut key } = self.recent[place];
         if seen != ends || !is_short && self.entry(key as usize) != text {
-            key = (self.offsets.len() - 1) as i32;
-            self.bytes.extend_from_slice(text);
-            self.offsets.push(self.bytes.len());
+            key = self.add_entry(text);
             self.recent[place] = Recent { ends, key };
         }
         self.keys[row] = key;
@@ -91,10 +90,15 @@ impl TextBuilder {
     /// For a text that is unlikely to have been seen.
     #[inline]
     pub(crate) fn push(&mut self, row: usize, text: &[u8]) {
-        self.keys[row] = (self.offsets.len() - 1) as i32;
+        self.keys[row] = self.add_entry(text);
         self.valid[row / 8] |= 1 << (row % 8);
+    }
+
+    #[inline(always)]
+    fn add_entry(&mut self, text: &[u8]) -> i32 {
         self.bytes.extend_from_slice(text);
-        self.offsets.push(self.bytes.len());
+        self.offsets.push(self.bytes.len().try_into().unwrap_or(i32::MAX));
+        (self.offsets.len() - 2) as i32
     }
 
     pub(crate) fn unset(&mut self, row: usize) {
@@ -103,7 +107,7 @@ impl TextBuilder {
 
     #[inline]
     fn entry(&self, key: usize) -> &[u8] {
-        &self.bytes[self.offsets[key]..self.offsets[key + 1]]
+        &self.bytes[self.offsets[key] as usize..self.offsets[key + 1] as usize]
     }
 
     /// The first `rows` cells. `repair` gives the text of a cell that is not UTF-8.
@@ -116,7 +120,7 @@ impl TextBuilder {
         if self.bytes.len() > i32::MAX as usize / 3 {
             return Err(ArrowError::OffsetOverflowError(self.bytes.len()));
         }
-        let offsets = OffsetBuffer::new(self.offsets.iter().map(|&offset| offset as i32).collect());
+        let offsets = OffsetBuffer::new(self.offsets.into());
         let entries = BinaryArray::try_new(offsets, Buffer::from_vec(self.bytes), None)?;
         let dictionary = StringArray::try_from_binary(entries.clone()).unwrap_or_else(|_| {
             let mut repaired = StringBuilder::new();

@@ -1,18 +1,22 @@
 //! The canonical text of typed values.
 
 use std::fmt::{Display, Write};
-use std::sync::Arc;
+use std::hash::{BuildHasher, Hash};
+use std::sync::{Arc, LazyLock};
 
 use arrow::array::{
-    Array, ArrayRef, ArrowPrimitiveType, AsArray, DictionaryArray, Int32Array, PrimitiveArray,
-    StringArray,
+    Array, ArrayBuilder, ArrayRef, ArrowPrimitiveType, AsArray, DictionaryArray, Int32Array,
+    PrimitiveArray, StringArray, StringBuilder,
 };
+use arrow::buffer::ScalarBuffer;
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Float32Type, Float64Type, Int64Type, TimeUnit, UInt64Type};
 use arrow::error::ArrowError;
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use chrono::{DateTime, SecondsFormat};
+use foldhash::fast::FixedState;
 
+use super::builder::MAX_RECENT;
 use super::{Kind, TextBuilder};
 use crate::time::{TimeFormat, Zone};
 
@@ -43,8 +47,7 @@ pub(super) fn canonical_text(array: &ArrayRef, bytes: Bytes) -> Result<ArrayRef>
             })
         }
         Utf8 if !repeats(array.as_string())? => {
-            let keys = (0..i32::try_from(array.len()).unwrap_or(i32::MAX)).collect();
-            let keys = Int32Array::try_new(keys, array.nulls().cloned())?;
+            let keys = Int32Array::try_new(counting_up(array.len()), array.nulls().cloned())?;
             Ok(Arc::new(DictionaryArray::try_new(keys, Arc::clone(array))?))
         }
         Utf8 => shared(array.as_string()),
@@ -81,6 +84,12 @@ pub(super) fn canonical_text(array: &ArrayRef, bytes: Bytes) -> Result<ArrayRef>
     }
 }
 
+/// The keys of so many rows that each have an entry of their own. Columns share them, as far as a usual batch goes.
+fn counting_up(rows: usize) -> ScalarBuffer<i32> {
+    static SHARED: LazyLock<ScalarBuffer<i32>> = LazyLock::new(|| (0..1 << 17).collect());
+    if rows <= SHARED.len() { SHARED.slice(0, rows) } else { (0..=i32::MAX).take(rows).collect() }
+}
+
 /// Whether enough of the first strings repeat for it to pay to copy them all into a dictionary.
 fn repeats(strings: &StringArray) -> Result<bool> {
     let start = strings.slice(0, strings.len().min(2048));
@@ -96,15 +105,24 @@ fn shared(strings: &StringArray) -> Result<ArrayRef> {
     builder.finish(strings.len(), hex)
 }
 
+/// They stay integers until they are known to need an entry: one that was seen recently shares its own.
 fn integers<T>(array: &PrimitiveArray<T>) -> Result<ArrayRef>
 where
-    T: ArrowPrimitiveType<Native: itoa::Integer>,
+    T: ArrowPrimitiveType<Native: itoa::Integer + Hash>,
 {
-    let (mut builder, mut digits) = (TextBuilder::new(array.len()), itoa::Buffer::new());
-    for (row, value) in array.iter().enumerate() {
-        value.inspect(|&value| builder.set(row, digits.format(value).as_bytes()));
-    }
-    builder.finish(array.len(), hex)
+    let (mut entries, mut digits) = (StringBuilder::new(), itoa::Buffer::new());
+    let (mut recent, hasher) = ([(None, 0); MAX_RECENT], FixedState::default());
+    let key = |&value: &T::Native| {
+        let (seen, key) = &mut recent[(hasher.hash_one(value) >> 32) as usize % MAX_RECENT];
+        if seen.replace(value) != Some(value) {
+            *key = entries.len() as i32;
+            entries.append_value(digits.format(value));
+        }
+        *key
+    };
+    let keys =
+        Int32Array::try_new(array.values().iter().map(key).collect(), array.nulls().cloned())?;
+    Ok(Arc::new(DictionaryArray::try_new(keys, Arc::new(entries.finish()))?))
 }
 
 fn floats<T>(array: &PrimitiveArray<T>) -> Result<ArrayRef>

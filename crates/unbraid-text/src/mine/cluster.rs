@@ -28,6 +28,8 @@ const MOST_STEPS: usize = 30;
 const IDS: usize = 8;
 /// A merge may make way for another, so many times over.
 const ROUNDS: usize = 4;
+/// For texts that are compared for each entry. `""` points at no memory, where `memcmp` is many times slower.
+const EMPTY: &str = HOLE.split_at(0).0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 struct Symbol<'a> {
@@ -65,7 +67,7 @@ impl<'a> Cluster<'a> {
                 .iter_mut()
                 .zip(texts)
                 .filter(|(own, text)| *own != text)
-                .for_each(|(own, _)| *own = "");
+                .for_each(|(own, _)| *own = EMPTY);
         }
         self.ids.extend(ids);
     }
@@ -108,7 +110,7 @@ impl<'a> Clusters<'a> {
         );
         self.mask.clear();
         for token in &entry.tokens {
-            let text = if token.is_variable() { "" } else { token.text };
+            let text = if token.is_variable() { EMPTY } else { token.text };
             self.mask.push(Symbol {
                 text,
                 is_mark: token.kind == Kind::Mark,
@@ -126,7 +128,7 @@ impl<'a> Clusters<'a> {
             );
         }
         let texts =
-            entry.tokens.iter().map(|token| if stem(token).is_some() { token.text } else { "" });
+            entry.tokens.iter().map(|token| if stem(token).is_some() { token.text } else { EMPTY });
         if let Some(cluster) = self.all.get_mut(&self.mask) {
             cluster.add([(number, ids)], texts);
         }
