@@ -2,7 +2,7 @@
 
 /// The positions of the set bits of `word`, lowest first.
 #[inline]
-pub fn ones(mut word: u64) -> impl Iterator<Item = usize> {
+pub fn ones(mut word: u64) -> impl Iterator<Item = usize> + Clone {
     std::iter::from_fn(move || {
         let bit = (word != 0).then(|| word.trailing_zeros() as usize);
         word &= word.wrapping_sub(1);
@@ -15,12 +15,15 @@ pub const AHEAD: usize = 24;
 
 /// A set of small numbers. A bit for each stays in the cache where a table of them would not.
 #[derive(Clone, Debug)]
-pub struct BitSet(Vec<u64>);
+pub struct BitSet(
+    /// The last word is past the end.
+    Vec<u64>,
+);
 
 impl BitSet {
     /// Some `numbers` below `end`.
     pub fn new(end: usize, numbers: impl Iterator<Item = u32>) -> Self {
-        let mut words = vec![0; end.div_ceil(64)];
+        let mut words = vec![0; end.div_ceil(64) + 1];
         numbers.for_each(|number| words[number as usize / 64] |= 1 << (number % 64));
         Self(words)
     }
@@ -28,14 +31,16 @@ impl BitSet {
     /// Whether `number` is in the set.
     #[inline]
     pub fn has(&self, number: u32) -> bool {
-        self.0.get(number as usize / 64).is_some_and(|word| word >> (number % 64) & 1 == 1)
+        self.0[(number as usize / 64).min(self.0.len() - 1)] >> (number % 64) & 1 == 1
     }
 
-    pub(crate) fn iter(&self) -> impl Iterator<Item = u32> {
+    /// Its numbers, ascending.
+    #[inline]
+    pub fn iter(&self) -> impl Iterator<Item = u32> + Clone {
         (0..).zip(&self.0).flat_map(|(at, &word)| ones(word).map(move |bit| 64 * at + bit as u32))
     }
 
-    /// It may have a few numbers past the end.
+    /// It has the numbers past the end too.
     pub(crate) fn complement(self) -> Self {
         Self(self.0.into_iter().map(|word| !word).collect())
     }
@@ -49,7 +54,7 @@ impl BitSet {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct RankedSet {
     words: Vec<u64>,
-    /// For each word, the bits that are set before it.
+    /// For each word, the bits that are set before it, and then all of them.
     before: Vec<u32>,
 }
 
@@ -57,7 +62,7 @@ impl RankedSet {
     pub(crate) fn new(words: Vec<u64>) -> Self {
         let before =
             |sum: &mut u32, word: &u64| Some(std::mem::replace(sum, *sum + word.count_ones()));
-        Self { before: words.iter().scan(0, before).collect(), words }
+        Self { before: words.iter().chain([&0]).scan(0, before).collect(), words }
     }
 
     pub(crate) fn words(&self) -> &[u64] {
@@ -67,21 +72,19 @@ impl RankedSet {
     /// How many numbers the words before this one have.
     #[inline]
     pub(crate) fn before(&self, word: usize) -> usize {
-        self.before[word] as usize
+        self.before.get(word).map_or(0, |&before| before as usize)
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.words
-            .last()
-            .zip(self.before.last())
-            .map_or(0, |(word, before)| word.count_ones() + before) as usize
+        self.before(self.words.len())
     }
 
     /// How many of its numbers are smaller, if it has this one.
     #[inline]
     pub(crate) fn rank(&self, number: usize) -> Option<u32> {
         let (at, bit) = (number / 64, 1 << (number % 64));
-        let word = self.words.get(at).filter(|&word| word & bit != 0)?;
-        Some(self.before[at] + (word & (bit - 1)).count_ones())
+        let word = self.words.get(at)?;
+        let rank = self.before[at] + (word & (bit - 1)).count_ones();
+        std::hint::select_unpredictable(word & bit != 0, Some(rank), None)
     }
 }

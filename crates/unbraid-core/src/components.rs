@@ -1,5 +1,6 @@
 //! Connected components by union-find, on any number of cores. It sees only integers.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
@@ -7,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use prefetch_index::prefetch_index;
 use rayon::prelude::*;
 
-use crate::bits::{AHEAD, ones};
+use crate::bits::AHEAD;
 
 /// The parent of a root, unless that is the root itself.
 const NONE: u32 = u32::MAX;
@@ -35,36 +36,45 @@ impl Components {
     /// Marks as present each node whose bit is set, and tells whether any was not. A node that is
     /// joined to another must be marked.
     pub(crate) fn mark(&mut self, nodes: &[u64]) -> bool {
-        let words = self.0.par_chunks_mut(64).zip(nodes).enumerate().with_min_len(1 << 12);
-        let mark = |(at, (parents, &word)): (usize, (&mut [AtomicU32], &u64))| {
-            ones(word & u64::MAX >> (64 - parents.len())).fold(false, |any, bit| {
-                let parent = parents[bit].get_mut();
-                any | (std::mem::replace(parent, ((64 * at + bit) as u32).min(*parent)) == NONE)
-            })
-        };
-        words.map(mark).reduce(|| false, |a, b| a | b)
+        let bits: [u32; 32] = std::array::from_fn(|at| 1 << at);
+        let (halves, mut any) =
+            (nodes.iter().flat_map(|&word| [word as u32, (word >> 32) as u32]), 0);
+        // This has no branch, and so takes several nodes in one instruction.
+        for ((parents, half), at) in self.0.chunks_mut(32).zip(halves).zip(0u32..) {
+            for ((parent, bit), node) in parents.iter_mut().zip(bits).zip(0..32) {
+                let is_new =
+                    u32::from((half & bit != 0) & (*parent.get_mut() == NONE)).wrapping_neg();
+                *parent.get_mut() &= (32 * at + node) | !is_new;
+                any |= is_new;
+            }
+        }
+        any != 0
+    }
+
+    /// Joins each node to another if that only takes giving a root a parent, and tells whether it did. The other links replace the
+    /// `edges`, for [`Self::join`]. Which of those happens is hard to predict, so no branch depends on that.
+    pub(crate) fn adopt(&mut self, links: &[[u32; 2]], edges: &mut Vec<[u32; 2]>) -> bool {
+        edges.resize(links.len(), [0; 2]);
+        let (parents, places, mut any, mut kept) = (&mut self.0[..], &mut edges[..], false, 0);
+        for &[node, other] in links {
+            let parent = parents[node as usize].get_mut();
+            let adopted = select_unpredictable(*parent == node, node.min(other), *parent);
+            any |= std::mem::replace(parent, adopted) != adopted;
+            places[kept] = [adopted, other];
+            kept += usize::from((other != node) & (other != adopted));
+        }
+        edges.truncate(kept);
+        any
     }
 
     /// The root of each node that is marked, and `u32::MAX` for the others.
     pub(crate) fn into_roots(self) -> Vec<u32> {
-        // No path is halved here, so a node is written only once. Earlier ones have mostly been done.
-        self.0.par_chunks(1 << 16).for_each(|parents| {
-            for (at, parent) in parents.iter().enumerate() {
-                parents
-                    .get(at + AHEAD)
-                    .inspect(|parent| prefetch_index(&self.0, parent.load(Relaxed) as usize));
-                let mut root = parent.load(Relaxed);
-                while let Some(above) = self.0.get(root as usize).map(|parent| parent.load(Relaxed))
-                {
-                    if above >= root {
-                        break;
-                    }
-                    root = above;
-                }
-                parent.store(root, Relaxed);
-            }
-        });
-        self.0.into_iter().map(AtomicU32::into_inner).collect()
+        let mut roots = Vec::from_iter(self.0.into_iter().map(AtomicU32::into_inner));
+        // A parent comes before its children, so by then it has its root.
+        for node in 0..roots.len() {
+            roots[node] = roots[node.min(roots[node] as usize)];
+        }
+        roots
     }
 
     /// The reverse of [`Self::into_roots`].

@@ -5,10 +5,9 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 use prefetch_index::prefetch_index;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use unbraid_core::bits::AHEAD;
-use unbraid_core::cases::{Cases, NO_CASE};
+use unbraid_core::cases::{Cases, NO_CASE, firsts};
 
 use crate::activity::Activities;
 use crate::dataset::Dataset;
@@ -56,11 +55,10 @@ impl<'a> Describer<'a> {
         Self { dataset, activities }
     }
 
-    /// Of sequences that are as common, it is that of the first case. `None` if there is no case.
-    pub(crate) fn commonest(&self, cases: &Cases) -> Option<Commonest> {
-        let (events, spans) = self.traces(cases);
-        let code = |&event: &u32| self.activities.codes[event as usize];
-        let codes: Vec<_> = events.par_iter().with_min_len(1 << 16).map(code).collect();
+    /// Of sequences that are as common, it is that of the first case. `None` if there is no case. `sizes` has that of each case at
+    /// its first event.
+    pub(crate) fn commonest(&self, cases: &Cases, sizes: Vec<u32>) -> Option<Commonest> {
+        let (codes, spans) = self.traces(cases, sizes);
         let mut counts = HashMap::default();
         for span in spans {
             let sequence = (span.len(), &codes[span.start..][..span.len().min(COMPARED)]);
@@ -73,29 +71,29 @@ impl<'a> Describer<'a> {
         Some(Commonest::new(names, events as u64, cases))
     }
 
-    /// The events case by case and in order, and where each case starts and ends among those.
-    fn traces(&self, cases: &Cases) -> (Vec<u32>, Vec<Range<usize>>) {
-        let (mut next, mut spans, mut end) = (cases.size_by_first_event(), Vec::new(), 0);
-        for size in next.iter_mut().filter(|size| **size > 0) {
+    /// The codes of the activities case by case and in order, and where each case starts and ends among those.
+    fn traces(&self, cases: &Cases, mut next: Vec<u32>) -> (Vec<u32>, Vec<Range<usize>>) {
+        let (mut spans, mut end) = (Vec::new(), 0);
+        for first in Vec::from_iter(firsts(&next, 1)) {
             let start = end;
-            end += std::mem::replace(size, start);
+            end += std::mem::replace(&mut next[first], start);
             spans.push(start as usize..end as usize);
         }
-        let mut events = vec![0; end as usize];
+        let mut codes = vec![0; end as usize];
         let (timeline, case_of) =
             (&self.dataset.timeline, |&event: &u32| cases.0[event as usize] as usize);
         for (at, &event) in timeline.iter().enumerate() {
             // Each step reads a case, then its next place, and then writes there.
             if let Some(&[soon, .., later]) = timeline.get(at + AHEAD..=at + 2 * AHEAD) {
                 prefetch_index(&next, case_of(&later));
-                next.get(case_of(&soon)).inspect(|&&place| prefetch_index(&events, place as usize));
+                next.get(case_of(&soon)).inspect(|&&place| prefetch_index(&codes, place as usize));
             }
             let case = cases.0[event as usize];
             if case != NO_CASE {
-                events[next[case as usize] as usize] = event;
+                codes[next[case as usize] as usize] = self.activities.codes[event as usize];
                 next[case as usize] += 1;
             }
         }
-        (events, spans)
+        (codes, spans)
     }
 }

@@ -1,7 +1,7 @@
 //! What is kept of how often the values of a column occur. The counts of shards add up to those of the log.
 
 use std::cmp::Reverse;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
@@ -9,7 +9,7 @@ use prefetch_index::prefetch_index;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use unbraid_core::AttributeId;
-use unbraid_core::bits::AHEAD;
+use unbraid_core::bits::{AHEAD, BitSet};
 use unbraid_core::cases::{EventColumn, Events};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -25,6 +25,13 @@ const COUNTED: usize = 10_000;
 static USUAL: LazyLock<HashSet<u64>> =
     LazyLock::new(|| usual_texts().map(|text| lot(text.as_bytes())).collect());
 static AFTER_ZERO: LazyLock<[u64; 3]> = LazyLock::new(|| [b"1", b"2", b"3"].map(|text| lot(text)));
+/// The tops of all those lots, which rule out nearly every other at little cost.
+static TOPS: LazyLock<BitSet> =
+    LazyLock::new(|| BitSet::new(1 << 16, USUAL.iter().chain(&*AFTER_ZERO).copied().map(top)));
+
+fn top(lot: u64) -> u32 {
+    (lot >> 48) as u32
+}
 
 /// The lot of a value, by which it is also known. The lowest bit tells whether it may be a word.
 #[inline]
@@ -65,16 +72,17 @@ pub(crate) struct ValueCounts<V = String> {
 
 impl ValueCounts<u32> {
     pub(crate) fn new(all: impl Iterator<Item = Counted<u32>> + Clone) -> Self {
-        let (mut counts, mut words, (usual, after_zero)) =
-            (Self::default(), Vec::new(), (&*USUAL, &*AFTER_ZERO));
+        let (mut counts, mut words, tops) = (Self::default(), Vec::new(), &*TOPS);
         let note = |it: &Counted<u32>| {
             counts.cells += u64::from(it.cells);
             counts.distinct += 1;
             counts.words += usize::from(it.is_word());
-            words.extend((it.is_word() && counts.words <= COMMONEST).then_some(*it));
-            counts
-                .noted
-                .extend((usual.contains(&it.lot) || after_zero.contains(&it.lot)).then_some(*it));
+            if it.is_word() && counts.words <= COMMONEST {
+                words.push(*it);
+            }
+            if tops.has(top(it.lot)) && (USUAL.contains(&it.lot) || AFTER_ZERO.contains(&it.lot)) {
+                counts.noted.push(*it);
+            }
         };
         let commonest =
             all.clone().inspect(note).k_smallest_relaxed_by_key(COMMONEST, Counted::rank);
@@ -107,10 +115,17 @@ impl ValueCounts<u32> {
 impl ValueCounts {
     /// One for each of these columns. `lots` has that of each value.
     pub(crate) fn all(events: &Events, lots: &[u64], attributes: &[AttributeId]) -> Vec<Self> {
-        let counts = |scratch: &mut Vec<u32>, &id| {
-            ValueCounts::new(count(events.track(id), lots, scratch).iter().copied())
+        // A column takes the scratch space that an earlier one has left.
+        let spare = Mutex::new(Vec::new());
+        let spare = || spare.lock().unwrap_or_else(PoisonError::into_inner);
+        let counts = |&id| {
+            let mut scratch: Vec<_> = spare().pop().unwrap_or_default();
+            scratch.resize(lots.len(), 0);
+            let counts = count(events.track(id), lots, &mut scratch);
+            spare().push(scratch);
+            counts
         };
-        let all: Vec<_> = attributes.par_iter().map_init(|| vec![0; lots.len()], counts).collect();
+        let all: Vec<_> = attributes.par_iter().with_max_len(1).map(counts).collect();
         let texts = events.texts(all.iter().flat_map(ValueCounts::values));
         all.into_iter().map(|counts| counts.with_texts(&texts)).collect()
     }
@@ -164,18 +179,17 @@ impl ValueCounts {
     }
 }
 
-/// Each value of a column. `scratch` is zeros before and after.
-fn count(track: &EventColumn, lots: &[u64], scratch: &mut [u32]) -> Vec<Counted<u32>> {
-    let (values, mut all) = (track.values(), Vec::new());
+/// Counts the values of a column. `scratch` is zeros before and after.
+fn count(track: &EventColumn, lots: &[u64], scratch: &mut [u32]) -> ValueCounts<u32> {
+    let values = track.values();
     for (at, &value) in values.iter().enumerate() {
         values.get(at + AHEAD).inspect(|&&later| prefetch_index(&*scratch, later as usize));
-        if scratch[value as usize] == 0 {
-            all.push(Counted { lot: 0, cells: 0, value });
-        }
         scratch[value as usize] += 1;
     }
-    for Counted { lot, cells, value } in &mut all {
-        (*lot, *cells) = (lots[*value as usize], std::mem::take(&mut scratch[*value as usize]));
-    }
-    all
+    let held = BitSet::new(lots.len(), values.iter().copied());
+    let counted =
+        |value| Counted { lot: lots[value as usize], cells: scratch[value as usize], value };
+    let counts = ValueCounts::new(held.iter().map(counted));
+    held.iter().for_each(|value| scratch[value as usize] = 0);
+    counts
 }

@@ -137,8 +137,7 @@ impl<'a> Dataset<'a> {
 
     /// The value of each of these events in a column; of a list, the first.
     pub(crate) fn values(&self, attribute: AttributeId, events: &[u32]) -> Vec<Option<u32>> {
-        let track = self.events.track(attribute);
-        events.iter().map(|&event| track.of(event).first().copied()).collect()
+        self.events.track(attribute).firsts(events)
     }
 
     /// The columns that can be part of a tuple.

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use unbraid_core::bits::ones;
+use unbraid_core::cases::firsts;
 use unbraid_core::random::lot;
 
 /// The events of the sample by which a rule is scored,
@@ -62,14 +62,7 @@ impl Drawn {
 
     /// The same for a full sample, given the size of each case at its first event.
     pub(crate) fn of_log(sizes: &[u32]) -> Self {
-        // Which events are the first of their case is hard to predict, so no branch depends on that.
-        let word = |sizes: &[u32]| {
-            sizes.iter().rev().fold(0, |word, &size| word << 1 | u64::from(size > 1))
-        };
-        let words = Vec::from_iter(sizes.chunks(64).map(word));
-        let firsts =
-            (0..).zip(&words).flat_map(|(at, &word)| ones(word).map(move |bit| 64 * at + bit));
-        let cases = Vec::from_iter(firsts.map(|at| [at as u32, sizes[at], at as u32]));
+        let cases = Vec::from_iter(firsts(sizes, 2).map(|at| [at as u32, sizes[at], at as u32]));
         Self::among(&cases, FULL)
     }
 

@@ -242,7 +242,11 @@ pub enum Depth {
 impl View {
     fn new(dataset: &Dataset<'_>, describer: Option<&Describer<'_>>, ranked: Ranked) -> Self {
         let Ranked { mut candidate, cases, doubt, is_rival, inside } = ranked;
-        let columns = candidate.attributes();
+        let (columns, held) = (candidate.attributes(), cases.size_by_first_event());
+        let sizes = dataset
+            .excerpt
+            .map_or_else(|| Sizes::of(&held), |it| it.cases[&candidate.fingerprint].sizes);
+        let commonest = describer.and_then(|describer| describer.commonest(&cases, held));
         candidate.terms.sort_by_key(|term| (term.0[0][0], term.is_key() == (term.0.len() > 1)));
         Self {
             rule: candidate.rule(),
@@ -256,9 +260,8 @@ impl View {
             doubt,
             is_rival,
             inside,
-            sizes: (dataset.excerpt)
-                .map_or_else(|| cases.sizes(), |it| it.cases[&candidate.fingerprint].sizes),
-            commonest: describer.and_then(|describer| describer.commonest(&cases)),
+            sizes,
+            commonest,
         }
     }
 }

@@ -221,11 +221,19 @@ impl Reference {
         column: AttributeId,
         side: usize,
     ) -> Vec<([u32; 2], usize)> {
-        let track = dataset.events.track(column);
-        let cells = (0..).zip(&self.meetings).flat_map(|(at, meeting)| {
-            meeting[side].iter().filter_map(move |&event| Some([at, *track.of(event).first()?]))
-        });
-        cells.sorted_unstable().dedup_with_count().map(|(events, cell)| (cell, events)).collect()
+        let events =
+            Vec::from_iter(self.meetings.iter().flat_map(|meeting| &meeting[side]).copied());
+        let (mut values, mut held) = (dataset.values(column, &events), Vec::new());
+        let mut rest = &mut values[..];
+        for (at, meeting) in (0..).zip(&self.meetings) {
+            let own;
+            (own, rest) = rest.split_at_mut(meeting[side].len());
+            own.sort_unstable();
+            held.extend(
+                own.chunk_by(|a, b| a == b).filter_map(|same| Some(([at, same[0]?], same.len()))),
+            );
+        }
+        held
     }
 
     /// How many links a qualifier on each side tells apart under one value, and how few it breaks. It is given what the two [hold](Self::held).

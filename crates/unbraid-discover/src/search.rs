@@ -2,6 +2,7 @@
 
 use std::cell::LazyCell;
 
+use itertools::Either;
 use rayon::prelude::*;
 use unbraid_core::{AttributeId, Result, Rule, Term};
 
@@ -74,8 +75,12 @@ impl<'a> Search<'a> {
                 keys.push(Term(vec![[id; 2]]));
             }
         }
-        let mut atoms = in_two_lanes(keys, |key| Candidate::new(dataset, &[key]))?;
-        atoms.extend(in_two_lanes(&references, |reference| reference.candidate(dataset))?);
+        // References take longer, so they go first.
+        let rules = references.iter().map(Either::Left).chain(keys.into_iter().map(Either::Right));
+        let mut atoms = in_two_lanes(rules, |rule| {
+            rule.either(|it| it.candidate(dataset), |key| Candidate::new(dataset, &[key]))
+        })?;
+        atoms.rotate_left(references.len());
         Ok(Self { dataset, spec, references, atoms: merge_equal(dataset, atoms), by_chance })
     }
 

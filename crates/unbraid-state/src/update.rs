@@ -137,7 +137,7 @@ impl Changes<'_> {
             next_case,
             retired_runs: expiry.runs,
             retired_before: expiry.before.filter(|_| expiry.runs > 0),
-            sizes: Sizes::of(grown.clone().map(size).collect()),
+            sizes: Sizes::of(&Vec::from_iter(grown.clone().map(size))),
             continued: grown.filter(|case| case.number < ledger.next_case).count() as u64,
             merged: merges.len() as u64,
             most_merged: merges.chunk_by(|a, b| a.1 == b.1).map(<[_]>::len).max().unwrap_or(0)

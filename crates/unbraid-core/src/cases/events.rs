@@ -61,7 +61,7 @@ impl Events {
             all
         };
         let (micros, tracks) =
-            rayon::join(join, || columns.into_iter().map(track).collect::<Result<_>>());
+            rayon::join(join, || columns.into_par_iter().map(track).collect::<Result<_>>());
         (events.micros, events.tracks) = (micros, tracks?);
         if events.micros.len() == events.count() {
             for time in events.tally.second_pass().0 {
@@ -222,8 +222,8 @@ impl Events {
     }
 
     /// What `map` makes of the text of each value, in their order.
-    pub fn map_values<T: Send>(&self, map: impl Fn(&[u8]) -> T + Sync) -> Vec<T> {
-        self.values.par_iter().map(|(_, text)| map(text)).collect()
+    pub fn map_values<T: Clone + Default + Send>(&self, map: impl Fn(&[u8]) -> T + Sync) -> Vec<T> {
+        self.values.map(map)
     }
 
     /// The text of every value, in order.

@@ -4,8 +4,8 @@
 //! verify one atomic rule.
 
 use std::borrow::Cow;
-use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::Relaxed;
+use std::hint::select_unpredictable;
+use std::ops::Range;
 
 use foldhash::HashMap;
 use prefetch_index::prefetch_index;
@@ -16,6 +16,11 @@ use crate::bits::{AHEAD, BitSet};
 use crate::case_rule::Term;
 use crate::components::Components;
 use crate::{AttributeId, Error, Result};
+
+/// The cells of so many runs are linked at a time.
+const WAVE: usize = 8;
+/// A core joins so many edges at least.
+const EDGES: usize = 1 << 13;
 
 /// The cells of a term's one or two sides, in which a value stands for a whole tuple.
 #[derive(Debug)]
@@ -36,33 +41,14 @@ impl<'a> Sides<'a> {
             .collect();
         let mut values = events.distinct();
         for pair in &term.0[1..] {
-            // One value on the first side, as a text in a rule has, tells no tuples there apart.
-            if let [only, others @ ..] = events.track(pair[0]).values()
-                && sides == 2
-                && others.iter().all(|other| other == only)
-            {
-                for (track, &next) in tracks.iter_mut().zip(pair) {
-                    let next = events.track(next);
-                    let qualified = |cell: Cell| {
-                        Some(if next.of(cell.event).first()? == only {
-                            cell.value
-                        } else {
-                            values as u32
-                        })
-                    };
-                    *track = Cow::Owned(track.filter_map(qualified));
-                }
-                values += 1;
-                continue;
-            }
-            let mut tuples = HashMap::default();
+            let mut tuples = Tuples::new(values);
             for (track, &next) in tracks.iter_mut().zip(pair) {
-                *track = Cow::Owned(extend_tuples(track, events.track(next), &mut tuples));
+                *track = Cow::Owned(tuples.extend(track, events.track(next)));
             }
-            values = tuples.len();
-        }
-        if values >= u32::MAX as usize {
-            return Err(Error::Capacity("tuples"));
+            values += tuples.others.len();
+            if values >= u32::MAX as usize {
+                return Err(Error::Capacity("tuples"));
+            }
         }
         let held =
             tracks.par_iter().map(|track| BitSet::new(values, track.values().iter().copied()));
@@ -78,6 +64,10 @@ impl<'a> Sides<'a> {
     /// The cells of each side.
     pub(super) fn tracks(&self) -> impl Iterator<Item = &EventColumn> {
         self.tracks.iter().map(AsRef::as_ref)
+    }
+
+    fn runs(&self) -> usize {
+        self.tracks().map(EventColumn::runs).max().unwrap_or(0)
     }
 
     /// Of a reference, the values that both sides hold.
@@ -103,34 +93,46 @@ impl<'a> Sides<'a> {
 
     /// Replaces `cells` by those of one run.
     fn linking(&self, track: &EventColumn, run: usize, cells: &mut Vec<Cell>) {
-        track.run(run, cells);
-        let Some(shared) = &self.shared else { return };
-        let mut kept = 0;
-        for at in 0..cells.len() {
-            let cell = cells[at];
-            cells[kept] = cell;
-            kept += usize::from(shared.has(cell.value));
+        match &self.shared {
+            Some(shared) => track.run(run, cells, |value| shared.has(value)),
+            None => track.run(run, cells, |_| true),
         }
-        cells.truncate(kept);
     }
 }
 
-/// Adds each event's value in `next` to its tuple, and drops the events that have none.
-fn extend_tuples(
-    track: &EventColumn,
-    next: &EventColumn,
-    tuples: &mut HashMap<[u32; 2], u32>,
-) -> EventColumn {
-    track.filter_map(|cell| {
-        let fresh = tuples.len() as u32;
-        Some(*tuples.entry([cell.value, *next.of(cell.event).first()?]).or_insert(fresh))
-    })
+/// Numbers the pairs of a value and a qualifier. Most values have one qualifier or few, so the first pair of each takes
+/// the value's own number, and needs no hash.
+struct Tuples {
+    /// For each value, one more than its first qualifier.
+    firsts: Vec<u32>,
+    others: HashMap<[u32; 2], u32>,
 }
 
-/// For each value, some event that holds it. Each term adds a higher offset to its events, so the table need not be cleared between them.
+impl Tuples {
+    fn new(values: usize) -> Self {
+        Self { firsts: vec![0; values], others: HashMap::default() }
+    }
+
+    /// Adds each event's value in `next` to its tuple, and drops the events that have none.
+    fn extend(&mut self, track: &EventColumn, next: &EventColumn) -> EventColumn {
+        track.filter_map(|Cell { event, value }| {
+            let qualifier = *next.of(event).first()?;
+            let fresh = (self.firsts.len() + self.others.len()) as u32;
+            let first = &mut self.firsts[value as usize];
+            *first = select_unpredictable(*first == 0, qualifier + 1, *first);
+            if *first == qualifier + 1 {
+                return Some(value);
+            }
+            Some(*self.others.entry([value, qualifier]).or_insert(fresh))
+        })
+    }
+}
+
+/// For each value, the event at which it was first met. Each term adds a higher offset to its events, so the table need not be cleared
+/// between them.
 #[derive(Debug, Default)]
 pub struct Holders {
-    table: Vec<AtomicU32>,
+    table: Vec<u32>,
     /// The entries from this one up to the `end` are of the present term, and any others are lower.
     offset: u32,
     end: u32,
@@ -150,16 +152,11 @@ impl Holders {
         }
         let (sides, mut cases) = (Sides::new(events, term)?, vec![NO_CASE; events.count()]);
         self.start(&sides, events);
-        let Self { table, offset, .. } = self;
-        sides.for_each_linking(|_, cells| {
-            for (at, &Cell { event, value }) in cells.iter().enumerate() {
-                cells.get(at + AHEAD).inspect(|cell| prefetch_index(&*table, cell.value as usize));
-                let first = table[value as usize].get_mut();
-                // An entry of an earlier term wraps round, to above every event.
-                let case = event.min(first.wrapping_sub(*offset));
-                (*first, cases[event as usize]) = (case + *offset, case);
-            }
-        });
+        let mut links = Vec::new();
+        for run in 0..sides.runs() {
+            self.link(&sides, run..run + 1, &mut links);
+            links.iter().for_each(|&[event, holder]| cases[event as usize] = holder);
+        }
         Ok(Some(Cases(cases)))
     }
 
@@ -171,22 +168,22 @@ impl Holders {
         }
         self.offset = self.end.max(1);
         self.end = self.offset + count;
-        self.table.resize_with(self.table.len().max(sides.values), AtomicU32::default);
+        self.table.resize(self.table.len().max(sides.values), 0);
     }
 
-    /// Replaces `edges` by one from each cell to the holder of its value, unless it becomes that.
-    fn link(&self, cells: &[Cell], edges: &mut Vec<[u32; 2]>) {
-        edges.clear();
-        for (at, &Cell { event, value }) in cells.iter().enumerate() {
-            cells.get(at + AHEAD).inspect(|cell| prefetch_index(&self.table, cell.value as usize));
-            let holder = &self.table[value as usize];
-            let found = match holder.load(Relaxed) {
-                old if old < self.offset => {
-                    holder.compare_exchange(old, event + self.offset, Relaxed, Relaxed).err()
-                }
-                other => Some(other),
-            };
-            edges.extend(found.map(|other| [event, other - self.offset]));
+    /// Replaces `links` by the event of each cell in some `runs`, with the holder of its value. That is its own event if there was
+    /// none. The sides take turns, so that a holder mostly comes first.
+    fn link(&mut self, sides: &Sides<'_>, runs: Range<usize>, links: &mut Vec<[u32; 2]>) {
+        let (table, offset, mut cells) = (&mut self.table[..], self.offset, Vec::new());
+        links.clear();
+        for (run, track) in runs.flat_map(|run| sides.tracks().map(move |track| (run, track))) {
+            sides.linking(track, run, &mut cells);
+            links.extend(cells.iter().enumerate().map(|(at, &Cell { event, value })| {
+                cells.get(at + AHEAD).inspect(|cell| prefetch_index(&*table, cell.value as usize));
+                let entry = &mut table[value as usize];
+                *entry = select_unpredictable(*entry < offset, event + offset, *entry);
+                [event, *entry - offset]
+            }));
         }
     }
 }
@@ -220,23 +217,26 @@ impl Forest {
     ) -> Result<bool> {
         crate::Cancellation::check()?;
         let mut sides = Sides::new(events, term)?;
+        let mut changed = false;
         if let (&[[key, _]], Some((columns, unlinked))) = (&term.0[..], &self.unlinked)
             && term.is_key()
             && columns.contains(&key)
         {
             sides.shared = Some(unlinked.clone());
+        } else {
+            sides.tracks().for_each(|track| changed |= self.components.mark(track.present()));
         }
         holders.start(&sides, events);
-        let mut changed = false;
-        sides.tracks.iter().for_each(|track| changed |= self.components.mark(track.present()));
-        for track in &sides.tracks {
-            let join = |(cells, edges): &mut (Vec<_>, Vec<_>), run| {
-                sides.linking(track, run, cells);
-                holders.link(cells, edges);
-                self.components.join(edges)
+        // One core finds the links of a wave while another joins those of the last, so neither waits for a lock.
+        let (mut links, mut next, mut edges) = (Vec::new(), Vec::new(), Vec::new());
+        for first in (0..sides.runs() + WAVE).step_by(WAVE) {
+            let join = || {
+                let adopted = self.components.adopt(&links, &mut edges);
+                let joins = edges.par_chunks(EDGES).map(|edges| self.components.join(edges));
+                adopted | (joins.sum::<u64>() > 0)
             };
-            let runs = (0..track.runs()).into_par_iter().with_min_len(4);
-            changed |= runs.map_init(Default::default, join).sum::<u64>() > 0;
+            changed |= rayon::join(join, || holders.link(&sides, first..first + WAVE, &mut next)).0;
+            std::mem::swap(&mut links, &mut next);
         }
         if let (&[columns], false) = (&term.0[..], term.is_key()) {
             self.unlinked = sides.shared.map(|shared| (columns, shared.complement()));

@@ -6,7 +6,7 @@ use prefetch_index::prefetch_index;
 use serde::{Deserialize, Serialize};
 
 use super::{Cases, Cell, Events, NO_CASE, Sides};
-use crate::bits::AHEAD;
+use crate::bits::{AHEAD, ones};
 use crate::{AttributeId, CaseRule, Result};
 
 /// How many values are named as holding a case together.
@@ -53,29 +53,39 @@ impl Cases {
     /// For each event, the size of the case that it is the first of, or 0.
     pub fn size_by_first_event(&self) -> Vec<u32> {
         let mut sizes = vec![0; self.0.len()];
-        for (at, &case) in self.0.iter().enumerate() {
-            self.0.get(at + AHEAD).inspect(|&&later| prefetch_index(&sizes, later as usize));
-            if case != NO_CASE {
-                sizes[case as usize] += 1;
-            }
+        // An event with no case adds nothing at its own place, so that no branch depends on that.
+        for (event, &case) in self.0.iter().enumerate() {
+            sizes[event.min(case as usize)] += u32::from(case != NO_CASE);
         }
         sizes
     }
 
     /// How large they are.
     pub fn sizes(&self) -> Sizes {
-        Sizes::of(self.size_by_first_event())
+        Sizes::of(&self.size_by_first_event())
     }
+}
+
+/// The first event of each case with at least so many `events`, given the size of each case at its first event.
+#[inline]
+pub fn firsts(sizes: &[u32], events: u32) -> impl Iterator<Item = usize> {
+    // Which events those are is hard to predict, so no branch depends on that.
+    let word = move |sizes: &[u32]| {
+        sizes.iter().rev().fold(0, |word, &size| word << 1 | u64::from(size >= events))
+    };
+    sizes
+        .chunks(64)
+        .map(word)
+        .enumerate()
+        .flat_map(|(at, word)| ones(word).map(move |bit| 64 * at + bit))
 }
 
 impl Sizes {
     /// From the size of each case at its first event, and 0 at any other.
-    pub fn of(mut sizes: Vec<u32>) -> Self {
-        let largest = (0u32..)
-            .zip(&sizes)
-            .min_by_key(|&(_, size)| Reverse(size))
-            .map_or(0, |largest| largest.0);
-        sizes.retain(|&size| size > 0);
+    pub fn of(all: &[u32]) -> Self {
+        let most = all.iter().copied().max();
+        let largest = all.iter().position(|&size| Some(size) == most).unwrap_or(0);
+        let mut sizes = Vec::from_iter(firsts(all, 1).map(|first| all[first]));
         let Some(middle) = sizes.len().checked_sub(1).map(|last| last / 2) else {
             return Sizes::default();
         };
@@ -88,7 +98,7 @@ impl Sizes {
             min: sizes.clone().fold(median, u64::min),
             median,
             max: sizes.fold(median, u64::max),
-            largest: u64::from(largest),
+            largest: largest as u64,
         }
     }
 }

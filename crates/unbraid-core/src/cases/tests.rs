@@ -97,6 +97,38 @@ fn the_accuracy_of_the_papers_figure_6_is_a_half() {
     assert_eq!(figures, [0.5, 1.0 / 3.0, 1.0, 0.5]);
 }
 
+/// Holders lie several waves before and after the events that name them, and the keys of a reference come after it.
+#[test]
+fn a_long_log_has_the_cases_of_its_construction() {
+    const COUNT: u32 = 200_003;
+    // Each seven steps are a chain, in which the last names no step but shares its name with the one before.
+    let step = |event: u32| (u64::from(event) * 7919 % u64::from(COUNT)) as u32;
+    let column = |id: fn(u32) -> Option<u32>| {
+        (0..COUNT).filter_map(move |event| Some(Cell { event, value: id(step(event))? }))
+    };
+    let mut log = Events::at(vec![0; COUNT as usize]).unwrap();
+    log.values_of((0..COUNT).map(|value| value.to_string())).unwrap();
+    log.set(AttributeId(0), column(|step| Some(step - u32::from(step % 7 == 6))));
+    log.set(AttributeId(1), column(|step| (1..6).contains(&(step % 7)).then(|| step - 1)));
+    log.set(AttributeId(2), column(|step| Some(step / 7 % 1000)));
+    log.set(AttributeId(3), column(|step| Some(step / 7000)));
+
+    let grouped = |group: fn(u32) -> u32| {
+        let mut firsts = vec![NONE; COUNT as usize];
+        let first = |event| {
+            let first = &mut firsts[group(step(event)) as usize];
+            *first = event.min(*first);
+            *first
+        };
+        Vec::from_iter((0..COUNT).map(first))
+    };
+    let cases = |text| log.cases(&rule(text), None).unwrap().0;
+    assert!(cases("a = b") == grouped(|step| if step % 7 == 6 { step } else { step / 7 * 7 }));
+    for text in ["a = b OR a OR b", "a OR a = b", "c AND d", "d AND c"] {
+        assert!(cases(text) == grouped(|step| step / 7), "{text}");
+    }
+}
+
 /// The definition: every pair of events, until nothing changes.
 fn naive(columns: &[Vec<String>], rule: &CaseRule<AttributeId>) -> Vec<u32> {
     let count = columns[0].len();

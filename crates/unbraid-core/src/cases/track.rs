@@ -1,5 +1,6 @@
 //! One attribute of a whole log.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use crate::bits::{RankedSet, ones};
@@ -91,6 +92,21 @@ impl EventColumn {
         self.present.rank(event as usize).map_or(&[], |nth| self.nth(nth as usize))
     }
 
+    /// The value of each of these events; of a list, the first. No branch depends on whether an event has one, so
+    /// that their cache misses overlap.
+    pub fn firsts(&self, events: &[u32]) -> Vec<Option<u32>> {
+        if self.values.is_empty() {
+            return vec![None; events.len()];
+        }
+        let mut firsts =
+            Vec::from_iter(events.iter().map(|&event| self.present.rank(event as usize)));
+        for first in &mut firsts {
+            let value = self.values[self.start(first.unwrap_or(0) as usize)];
+            *first = select_unpredictable(first.is_some(), Some(value), None);
+        }
+        firsts
+    }
+
     /// The values of the nth event that has any.
     #[inline]
     fn nth(&self, nth: usize) -> &[u32] {
@@ -111,15 +127,16 @@ impl EventColumn {
         self.for_each_in(0..self.present().len(), visit);
     }
 
-    #[inline]
+    #[inline(always)]
     fn for_each_in(&self, words: Range<usize>, mut visit: impl FnMut(Cell)) {
-        for at in words {
-            for (nth, bit) in (self.present.before(at)..).zip(ones(self.present()[at])) {
-                let event = (64 * at + bit) as u32;
+        let (mut nth, values) = (self.present.before(words.start), &self.values[..]);
+        for (&word, at) in self.present()[words.clone()].iter().zip(words) {
+            for event in ones(word).map(|bit| (64 * at + bit) as u32) {
                 match self.starts {
-                    None => visit(Cell { event, value: self.values[nth] }),
+                    None => visit(Cell { event, value: values[nth] }),
                     Some(_) => self.nth(nth).iter().for_each(|&value| visit(Cell { event, value })),
                 }
+                nth += 1;
             }
         }
     }
@@ -129,11 +146,24 @@ impl EventColumn {
         self.present().len().div_ceil(RUN_WORDS)
     }
 
-    /// Replaces `cells` by those of one run.
-    pub(super) fn run(&self, run: usize, cells: &mut Vec<Cell>) {
-        cells.clear();
-        let words = run * RUN_WORDS..self.present().len().min((run + 1) * RUN_WORDS);
-        self.for_each_in(words, |cell| cells.push(cell));
+    /// Replaces `cells` by those of one run whose value is `wanted`. No branch depends on that.
+    #[inline]
+    pub(super) fn run(&self, run: usize, cells: &mut Vec<Cell>, wanted: impl Fn(u32) -> bool) {
+        let words = [run, run + 1].map(|run| self.present().len().min(run * RUN_WORDS));
+        let [first, end] = words.map(|word| self.start(self.present.before(word)));
+        cells.resize(end - first, Cell { event: 0, value: 0 });
+        let (places, mut kept) = (&mut cells[..], 0);
+        self.for_each_in(words[0]..words[1], |cell| {
+            places[kept] = cell;
+            kept += usize::from(wanted(cell.value));
+        });
+        cells.truncate(kept);
+    }
+
+    /// Where the values start of the nth event that has any.
+    #[inline]
+    fn start(&self, nth: usize) -> usize {
+        self.starts.as_ref().map_or(nth, |starts| starts[nth] as usize)
     }
 
     /// The same events, with the value that `map` gives each cell, if any.

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::tally::Tag;
-use crate::values::{Bucket, Interner, ValueId};
+use crate::values::{Bucket, Interner, Page, ValueId};
 use crate::{MemoryQuota, Result};
 
 /// Some of the 64 tags from `64 * index` on.
@@ -40,7 +40,7 @@ impl Sets {
     pub(super) fn sift(&mut self, bucket: Bucket, room: &MemoryQuota) -> Result<Bucket> {
         let (mut ids, mut kept) = (Vec::new(), Bucket::default());
         bucket.drain(room, |page| {
-            self.interner.intern(&page.texts(), &mut ids)?;
+            self.intern(&page, &mut ids)?;
             page.sift(&mut kept, |tag, at| self.mark(Tag(tag), ids[at]))
         })?;
         self.interner.clear();
@@ -53,7 +53,7 @@ impl Sets {
         let mut ids = Vec::new();
         self.interner.expect(bucket.len());
         bucket.drain(room, |page| {
-            self.interner.intern(&page.texts(), &mut ids)?;
+            self.intern(&page, &mut ids)?;
             for (tag, run) in page.runs() {
                 ids[run].iter().for_each(|&id| _ = self.mark(Tag(tag), id));
             }
@@ -71,13 +71,16 @@ impl Sets {
         narrow.chain(self.wide).map(move |(windows, values)| (tags(windows), values))
     }
 
+    fn intern(&mut self, page: &Page, ids: &mut Vec<ValueId>) -> Result<()> {
+        self.interner.intern(&page.texts(), ids)?;
+        self.first.resize(self.interner.len(), Window { index: 0, bits: 0 });
+        Ok(())
+    }
+
     /// Whether the value did not have the tag before.
     #[inline(always)]
     fn mark(&mut self, tag: Tag, id: ValueId) -> bool {
         let (index, bit) = (tag.0 / 64, 1 << (tag.0 % 64));
-        if id.index() >= self.first.len() {
-            self.first.resize(self.interner.len(), Window { index: 0, bits: 0 });
-        }
         let first = &mut self.first[id.index()];
         let before = first.bits;
         if (first.index == index) | (before == 0) {

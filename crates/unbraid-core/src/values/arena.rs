@@ -1,6 +1,7 @@
 use prefetch_index::prefetch_index;
 
 use crate::receiver::allocated;
+use crate::texts::Text;
 use crate::{Error, Result};
 
 /// Texts start at multiples of this, so that 32 bits address 32 GiB.
@@ -25,8 +26,8 @@ impl Arena {
     }
 
     #[inline]
-    pub(super) fn push(&mut self, text: &[u8]) -> Result<u32> {
-        let padded = text.len().next_multiple_of(UNIT);
+    pub(super) fn push(&mut self, text: Text<'_>) -> Result<u32> {
+        let padded = text.len.next_multiple_of(UNIT);
         if self.pages.last().is_none_or(|page| page.len() + padded > PAGE_BYTES) {
             if self.pages.len() == 1 << 16 {
                 return Err(Error::Capacity("distinct text"));
@@ -37,7 +38,8 @@ impl Arena {
         let index = self.pages.len() - 1;
         let page = &mut self.pages[index];
         let start = page.len();
-        page.extend_from_slice(text);
+        // Whatever follows the text pads it as well as zeros do.
+        page.extend_from_slice(&text.onwards[..padded.min(text.onwards.len())]);
         page.resize(start + padded, 0);
         Ok(((index << 16) | (start / UNIT)) as u32)
     }

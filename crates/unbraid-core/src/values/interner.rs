@@ -187,7 +187,7 @@ impl Interner {
         for ((&slot, &text), id) in wanted.iter().zip(texts).zip(ids) {
             let at = self.search(text, slot, slot.id.index());
             if self.slots[at].tail == 0 {
-                let place = if slot.is_inline() { 0 } else { self.arena.push(text.bytes())? };
+                let place = if slot.is_inline() { 0 } else { self.arena.push(text)? };
                 let (head, id) = (slot.head | u64::from(place), ValueId(self.len as u32));
                 self.slots[at] = Slot { head, id, ..slot };
                 self.len += 1;

@@ -9,7 +9,7 @@ mod buckets;
 mod interner;
 mod numbering;
 
-pub(crate) use self::buckets::{Bucket, Buckets};
+pub(crate) use self::buckets::{Bucket, Buckets, Page};
 pub(crate) use self::interner::Interner;
 pub(crate) use self::numbering::{Numbering, Values};
 

@@ -130,11 +130,12 @@ impl<T: Send + Sync> Numbering<T> {
             Some(std::mem::replace(next, std::array::from_fn(|at| next[at] + counts[at])))
         });
         let gather = |(Segment { routes, items }, mut next): (Segment<T>, [usize; BUCKETS])| {
-            let mut routes = routes.into_iter().map(usize::from);
-            let mut ids = Vec::new();
+            let (mut routes, mut ids) = (&routes[..], Vec::new());
             let resolved = items.into_iter().map(|(item, texts)| {
                 ids.clear();
-                ids.extend(routes.by_ref().take(texts).map(|route| {
+                let own;
+                (own, routes) = routes.split_at(texts);
+                ids.extend(own.iter().map(|&route| usize::from(route)).map(|route| {
                     let (first, ids) = &buckets[route];
                     next[route] += 1;
                     prefetch_index(ids, next[route] + 32);
@@ -188,7 +189,21 @@ impl Values {
         self.pages.iter().flat_map(Self::on_page)
     }
 
-    /// The same, on every core.
+    /// What `map` makes of each, in order, on every core.
+    pub(crate) fn map<T: Clone + Default + Send>(&self, map: impl Fn(&[u8]) -> T + Sync) -> Vec<T> {
+        let mut all = vec![T::default(); self.len];
+        let mut rest = &mut all[..];
+        let pages = self
+            .pages
+            .iter()
+            .filter_map(|(_, page)| Some((page, rest.split_off_mut(..page.texts().len())?)));
+        Vec::from_iter(pages).into_par_iter().with_min_len(64).for_each(|(page, own)| {
+            own.iter_mut().zip(page.iter()).for_each(|(mapped, text)| *mapped = map(text));
+        });
+        all
+    }
+
+    /// Every value, on every core.
     pub(crate) fn par_iter(&self) -> impl ParallelIterator<Item = (ValueId, &[u8])> {
         self.pages.par_iter().with_min_len(64).flat_map_iter(Self::on_page)
     }

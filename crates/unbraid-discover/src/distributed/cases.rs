@@ -163,7 +163,8 @@ impl Task for Members {
 /// Leaves out the middle of each case that is too long for a sample.
 fn keep_ends(members: &mut Vec<[u32; 3]>) {
     const HALF: usize = LONGEST as usize / 2;
-    members.sort_unstable();
+    // This sort only merges those that were kept before with the new ones.
+    members.sort();
     let ends = |case: &[[u32; 3]]| match case.len().checked_sub(HALF).filter(|&rest| rest > HALF) {
         Some(tail) => [&case[..HALF], &case[tail..]].concat(),
         None => case.to_vec(),

@@ -110,6 +110,6 @@ impl RowWork {
             .map(|at| self.tables[at].may_describe_case && is_single(at))
             .collect();
         report.rows = RowReport { times: rows.counts.clone(), without_event, describes_case };
-        (report.census.events, report.shared, report.sizes) = (count, shared, Sizes::of(sizes));
+        (report.census.events, report.shared, report.sizes) = (count, shared, Sizes::of(&sizes));
     }
 }
