@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use prefetch_index::prefetch_index;
 use rayon::prelude::*;
 
-use crate::bits::AHEAD;
+use crate::bits::{AHEAD, ones};
 
 /// The parent of a root, unless that is the root itself.
 const NONE: u32 = u32::MAX;
@@ -36,19 +36,14 @@ impl Components {
     /// Marks as present each node whose bit is set, and tells whether any was not. A node that is
     /// joined to another must be marked.
     pub(crate) fn mark(&mut self, nodes: &[u64]) -> bool {
-        let bits: [u32; 32] = std::array::from_fn(|at| 1 << at);
-        let (halves, mut any) =
-            (nodes.iter().flat_map(|&word| [word as u32, (word >> 32) as u32]), 0);
-        // This has no branch, and so takes several nodes in one instruction.
-        for ((parents, half), at) in self.0.chunks_mut(32).zip(halves).zip(0u32..) {
-            for ((parent, bit), node) in parents.iter_mut().zip(bits).zip(0..32) {
-                let is_new =
-                    u32::from((half & bit != 0) & (*parent.get_mut() == NONE)).wrapping_neg();
-                *parent.get_mut() &= (32 * at + node) | !is_new;
-                any |= is_new;
+        let mut any = false;
+        for ((parents, &word), at) in self.0.chunks_mut(64).zip(nodes).zip(0u32..) {
+            for bit in ones(word & u64::MAX >> (64 - parents.len())) {
+                let parent = parents[bit].get_mut();
+                any |= std::mem::replace(parent, (64 * at + bit as u32).min(*parent)) == NONE;
             }
         }
-        any != 0
+        any
     }
 
     /// Joins each node to another if that only takes giving a root a parent, and tells whether it did. The other links replace the

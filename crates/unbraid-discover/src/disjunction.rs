@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use unbraid_core::Result;
 use unbraid_core::cases::{Cases, NO_CASE};
+use unbraid_core::{AttributeId, Result};
 
 use crate::candidate::Candidate;
 use crate::contact::Contact;
@@ -174,12 +174,17 @@ fn grow(
         let joined = dataset.linker.link(Some((&view.terms, &cases)), &unit.candidate.terms)?;
         let mut larger = Candidate::of_cases(dataset, &joined);
         larger.points = view.points && unit.candidate.points;
-        let larger = larger.weighed_by(judge);
+        if larger.has_giant() && !view.has_giant() {
+            failures += 1;
+            continue;
+        }
+        let sample = (larger.sample.clone(), larger.attributes());
+        let (larger, within) = rayon::join(
+            || larger.weighed_by(judge),
+            || score_within(judge, sample, &cases, view.points),
+        );
         let least = if clash <= CLEAN { TOLERANCE } else { MARGIN + clash };
-        if (view.has_giant() || !larger.has_giant())
-            && larger.weighed.score >= TOLERANCE * view.weighed.score
-            && larger.weighed.score >= least * score_within(judge, &larger, &cases, view.points)
-        {
+        if larger.weighed.score >= (TOLERANCE * view.weighed.score).max(least * within) {
             (view, cases) = (larger, joined.cases);
             (best_part, most_linked) =
                 (best_part.max(unit.candidate.score()), most_linked.max(unit.candidate.linked));
@@ -206,10 +211,13 @@ fn grow(
     Ok((best_part == seed.score() || runs_once && is_more).then_some((view, cases)))
 }
 
-/// The score of smaller cases on the very events by which `larger` was scored.
-fn score_within(judge: Judge<'_>, larger: &Candidate, Cases(smaller): &Cases, points: bool) -> f64 {
-    let case =
-        |at| Some(smaller[larger.sample.events[at] as usize]).filter(|&case| case != NO_CASE);
-    let same = larger.sample.regroup(larger.sample.events.len().max(FULL), case);
-    judge.weigh(&same, &larger.attributes(), points).score
+/// The score of smaller cases on the very events by which a larger rule with these columns is scored.
+fn score_within(
+    judge: Judge<'_>,
+    (sample, columns): (Sample, Vec<AttributeId>),
+    Cases(smaller): &Cases,
+    points: bool,
+) -> f64 {
+    let case = |at| Some(smaller[sample.events[at] as usize]).filter(|&case| case != NO_CASE);
+    judge.weigh(&sample.regroup(sample.events.len().max(FULL), case), &columns, points).score
 }

@@ -55,6 +55,7 @@ impl RuleFinder {
     ) -> Result<Discovery> {
         let log = &self.decoding_once(log);
         let Respelled { log, notes, warnings } = respell(log, self, options, None).await?;
+        let rounded = rounded_columns(&log).await;
         let mut discovery = match self.search_tables(&log, options, depth, false).await? {
             Reading::Tables(of_tables) => *of_tables,
             Reading::Events(events, has_root) => {
@@ -85,12 +86,8 @@ impl RuleFinder {
         );
         // A text that a rule names is no column of the log.
         log.check_ambiguity(ruled.iter().copied().filter(|&at| at < log.columns.len()))?;
-        let sample = Sample::with_values(&log, &log.selected).await;
-        for (at, column) in log.selected.iter().map(|&at| (at, &log.columns[at].shape.name)) {
-            let Some(example) = sample.values(at).into_iter().find(|text| is_rounded(text)) else {
-                continue;
-            };
-            let rounded = Error::rounded_ids(column, example);
+        for (at, rounded) in rounded {
+            let column = &log.columns[at].shape.name;
             if first.map_or(is_named_id(column), |_| ruled.contains(&at)) {
                 return Err(rounded);
             }
@@ -114,4 +111,14 @@ impl RuleFinder {
         let log = Placeholder::apply(&early, log.clone())?;
         Discovery::new(Run::new(self, &log, options, depth, true).await?, early)
     }
+}
+
+/// The positions of the columns in which a sample has rounded numbers, each with what is wrong if those are ids.
+async fn rounded_columns(log: &Log) -> Vec<(usize, Error)> {
+    let sample = Sample::with_values(log, &log.selected).await;
+    let rounded = |&at: &usize| {
+        let example = sample.values(at).into_iter().find(|text| is_rounded(text))?;
+        Some((at, Error::rounded_ids(&log.columns[at].shape.name, example)))
+    };
+    log.selected.iter().filter_map(rounded).collect()
 }

@@ -131,6 +131,10 @@ impl<'a> Run<'a> {
                 searched
             }
             _ => {
+                // At any other depth, labels or a report follow.
+                if depth == Depth::Sequences {
+                    log.drain_cache();
+                }
                 let plan = |scan: &Scan<'_>| plan::discover(scan, clock.clone(), spec.clone());
                 plan::read_one(&driver.jobs.run(Job::Discover, attributes, plan).await?)?
             }

@@ -1,4 +1,4 @@
-use std::hash::Hasher;
+use std::hash::{BuildHasher, Hasher};
 use std::sync::Arc;
 
 use arrow::array::{
@@ -6,8 +6,7 @@ use arrow::array::{
 };
 use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
 use arrow::error::ArrowError;
-use foldhash::SharedSeed;
-use foldhash::fast::FoldHasher;
+use foldhash::fast::FixedState;
 
 /// The most recent texts that are remembered. They stay in the cache.
 pub(super) const MAX_RECENT: usize = 512;
@@ -69,8 +68,7 @@ impl TextBuilder {
 
     #[inline(always)]
     pub(crate) fn set(&mut self, row: usize, text: &[u8]) {
-        let (ends, mut hasher) =
-            (Ends::of(text), FoldHasher::with_seed(0, SharedSeed::global_fixed()));
+        let (ends, mut hasher) = (Ends::of(text), FixedState::default().build_hasher());
         let is_short = text.len() <= Ends::BYTES;
         if is_short {
             hasher.write_u128(u128::from(ends.0[0]) << 64 | u128::from(ends.0[1]));

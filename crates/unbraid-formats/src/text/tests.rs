@@ -104,3 +104,14 @@ fn a_map_gives_a_list_of_keys_and_one_of_values() {
     let cells: Vec<_> = columns(map).into_iter().map(|(_, cells)| cells).collect();
     assert_eq!(cells, ["[a, b]|[a]", "[1, 2]|[3]"]);
 }
+
+#[test]
+fn a_column_of_few_values_has_few_entries_at_any_length() {
+    for width in [1, 3, 4, 8, 16, 17] {
+        let mut builder = TextBuilder::new(5000);
+        (0..5000).for_each(|row| builder.set(row, format!("{:0width$}", row % 10).as_bytes()));
+        let column = builder.finish(5000, |_| String::new()).unwrap();
+        // Two values may take turns at one place.
+        assert!(column.as_any_dictionary().values().len() <= 1010, "{width}");
+    }
+}

@@ -23,6 +23,8 @@ pub(super) struct Decoded(Mutex<Kept>);
 struct Kept {
     /// The bytes that are still free.
     room: usize,
+    /// Whether a split is forgotten as it is read.
+    is_last_job: bool,
     /// By the address of a file, which is its own as long as the entry holds the file.
     splits: HashMap<(usize, Split), (Arc<SourceFile>, Columns)>,
 }
@@ -36,7 +38,7 @@ struct Chunks(VecDeque<ArrayRef>);
 
 impl Decoded {
     pub(super) fn new(bytes: usize) -> Self {
-        Self(Mutex::new(Kept { room: bytes, splits: HashMap::new() }))
+        Self(Mutex::new(Kept { room: bytes, is_last_job: false, splits: HashMap::new() }))
     }
 
     /// As [`LogFile::read`](unbraid_formats::LogFile::read), but it decodes only the columns that it lacks. If it `keeps` those,
@@ -75,13 +77,20 @@ impl Decoded {
         Ok(if known.is_empty() { rest } else { joined(known, Some(rest), batch_rows) })
     }
 
+    /// From now on it keeps nothing, so that the last job can use its memory.
+    pub(super) fn drain(&self) {
+        let mut kept = self.lock();
+        (kept.room, kept.is_last_job) = (0, true);
+    }
+
     fn lock(&self) -> MutexGuard<'_, Kept> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn columns(&self, split: &LogSplit, wanted: &[ColumnRequest]) -> Vec<Option<Chunks>> {
-        let kept = self.lock();
-        let own = kept.splits.get(&key(split));
+        let mut kept = self.lock();
+        let taken = kept.is_last_job.then(|| kept.splits.remove(&key(split))).flatten();
+        let own = taken.as_ref().or(kept.splits.get(&key(split)));
         wanted.iter().map(|want| own?.1.get(want).cloned()).collect()
     }
 
@@ -110,7 +119,7 @@ impl Decoded {
     fn insert(&self, split: &LogSplit, columns: Columns) {
         let arrays = columns.values().flat_map(|chunks| &chunks.0);
         let bytes: usize = arrays.map(|array| array.get_array_memory_size()).sum();
-        let Kept { room, splits } = &mut *self.lock();
+        let Kept { room, splits, .. } = &mut *self.lock();
         if bytes <= *room {
             let new = || (Arc::clone(&split.file), Columns::new());
             splits.entry(key(split)).or_insert_with(new).1.extend(columns);

@@ -269,6 +269,12 @@ impl Log {
         self.with_cache(bytes)
     }
 
+    /// Lets the next job empty its cache as it reads.
+    #[doc(hidden)]
+    pub fn drain_cache(&self) {
+        self.decoded.iter().for_each(|decoded| decoded.drain());
+    }
+
     /// Gives it a cache of so many `bytes` for the columns that jobs decode, unless it has one. Its clones share that.
     #[doc(hidden)]
     pub fn with_cache(mut self, bytes: usize) -> Self {
