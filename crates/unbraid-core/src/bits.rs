@@ -16,7 +16,7 @@ pub const AHEAD: usize = 24;
 /// A set of small numbers. A bit for each stays in the cache where a table of them would not.
 #[derive(Clone, Debug)]
 pub struct BitSet(
-    /// The last word is past the end.
+    /// It has one word more, which stands for all numbers past the end.
     Vec<u64>,
 );
 

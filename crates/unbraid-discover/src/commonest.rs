@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use prefetch_index::prefetch_index;
 use serde::{Deserialize, Serialize};
 use unbraid_core::bits::AHEAD;
-use unbraid_core::cases::{Cases, NO_CASE, firsts};
+use unbraid_core::cases::{Cases, NO_CASE, first_events};
 
 use crate::activity::Activities;
 use crate::dataset::Dataset;
@@ -74,7 +74,7 @@ impl<'a> Describer<'a> {
     /// The codes of the activities case by case and in order, and where each case starts and ends among those.
     fn traces(&self, cases: &Cases, mut next: Vec<u32>) -> (Vec<u32>, Vec<Range<usize>>) {
         let (mut spans, mut end) = (Vec::new(), 0);
-        for first in Vec::from_iter(firsts(&next, 1)) {
+        for first in Vec::from_iter(first_events(&next, 1)) {
             let start = end;
             end += std::mem::replace(&mut next[first], start);
             spans.push(start as usize..end as usize);

@@ -137,7 +137,7 @@ impl<'a> Dataset<'a> {
 
     /// The value of each of these events in a column; of a list, the first.
     pub(crate) fn values(&self, attribute: AttributeId, events: &[u32]) -> Vec<Option<u32>> {
-        self.events.track(attribute).firsts(events)
+        self.events.track(attribute).first_values(events)
     }
 
     /// The columns that can be part of a tuple.

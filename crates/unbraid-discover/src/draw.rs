@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use unbraid_core::cases::firsts;
+use unbraid_core::cases::first_events;
 use unbraid_core::random::lot;
 
 /// The events of the sample by which a rule is scored,
@@ -62,7 +62,8 @@ impl Drawn {
 
     /// The same for a full sample, given the size of each case at its first event.
     pub(crate) fn of_log(sizes: &[u32]) -> Self {
-        let cases = Vec::from_iter(firsts(sizes, 2).map(|at| [at as u32, sizes[at], at as u32]));
+        let cases =
+            Vec::from_iter(first_events(sizes, 2).map(|at| [at as u32, sizes[at], at as u32]));
         Self::among(&cases, FULL)
     }
 

@@ -254,7 +254,7 @@ impl LogFile {
         }
     }
 
-    /// The most events and the most bytes that a split has once it is unpacked, if the format tells without reading it.
+    /// The rows of a split, and the bytes of their row group before compression, if the format tells without reading it.
     pub fn split_size(&self, split: &Split) -> Option<(usize, usize)> {
         let Format::Parquet(file) = &self.format else { return None };
         Some(((split.end - split.start) as usize, file.group_bytes(split)))

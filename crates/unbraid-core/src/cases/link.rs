@@ -104,21 +104,21 @@ impl<'a> Sides<'a> {
 /// the value's own number, and needs no hash.
 struct Tuples {
     /// For each value, one more than its first qualifier.
-    firsts: Vec<u32>,
+    qualifiers: Vec<u32>,
     others: HashMap<[u32; 2], u32>,
 }
 
 impl Tuples {
     fn new(values: usize) -> Self {
-        Self { firsts: vec![0; values], others: HashMap::default() }
+        Self { qualifiers: vec![0; values], others: HashMap::default() }
     }
 
     /// Adds each event's value in `next` to its tuple, and drops the events that have none.
     fn extend(&mut self, track: &EventColumn, next: &EventColumn) -> EventColumn {
         track.filter_map(|Cell { event, value }| {
             let qualifier = *next.of(event).first()?;
-            let fresh = (self.firsts.len() + self.others.len()) as u32;
-            let first = &mut self.firsts[value as usize];
+            let fresh = (self.qualifiers.len() + self.others.len()) as u32;
+            let first = &mut self.qualifiers[value as usize];
             *first = select_unpredictable(*first == 0, qualifier + 1, *first);
             if *first == qualifier + 1 {
                 return Some(value);
@@ -227,7 +227,7 @@ impl Forest {
             sides.tracks().for_each(|track| changed |= self.components.mark(track.present()));
         }
         holders.start(&sides, events);
-        // One core finds the links of a wave while another joins those of the last, so neither waits for a lock.
+        // One core finds the links of a wave while another joins those of the last, so neither waits for a lock. The last turn only joins.
         let (mut links, mut next, mut edges) = (Vec::new(), Vec::new(), Vec::new());
         for first in (0..sides.runs() + WAVE).step_by(WAVE) {
             let join = || {

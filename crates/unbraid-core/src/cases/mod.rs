@@ -23,7 +23,7 @@ pub use self::ids::{CaseName, Ids, Naming, suffix};
 pub use self::link::{Forest, Holders, Sides};
 pub use self::quality::Quality;
 pub use self::rows::{RowShape, Rows, Span, TimeCount, UNREADABLE};
-pub use self::summary::{LinkingValue, Sizes, firsts};
+pub use self::summary::{LinkingValue, Sizes, first_events};
 pub use self::times::{RepeatedHour, RepeatedTime, Setback, TimeTally};
 pub use self::track::{Cell, EventColumn};
 

@@ -68,7 +68,7 @@ impl Cases {
 
 /// The first event of each case with at least so many `events`, given the size of each case at its first event.
 #[inline]
-pub fn firsts(sizes: &[u32], events: u32) -> impl Iterator<Item = usize> {
+pub fn first_events(sizes: &[u32], events: u32) -> impl Iterator<Item = usize> {
     // Which events those are is hard to predict, so no branch depends on that.
     let word = move |sizes: &[u32]| {
         sizes.iter().rev().fold(0, |word, &size| word << 1 | u64::from(size >= events))
@@ -85,7 +85,7 @@ impl Sizes {
     pub fn of(all: &[u32]) -> Self {
         let most = all.iter().copied().max();
         let largest = all.iter().position(|&size| Some(size) == most).unwrap_or(0);
-        let mut sizes = Vec::from_iter(firsts(all, 1).map(|first| all[first]));
+        let mut sizes = Vec::from_iter(first_events(all, 1).map(|first| all[first]));
         let Some(middle) = sizes.len().checked_sub(1).map(|last| last / 2) else {
             return Sizes::default();
         };

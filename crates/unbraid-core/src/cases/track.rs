@@ -94,7 +94,7 @@ impl EventColumn {
 
     /// The value of each of these events; of a list, the first. No branch depends on whether an event has one, so
     /// that their cache misses overlap.
-    pub fn firsts(&self, events: &[u32]) -> Vec<Option<u32>> {
+    pub fn first_values(&self, events: &[u32]) -> Vec<Option<u32>> {
         if self.values.is_empty() {
             return vec![None; events.len()];
         }
@@ -146,7 +146,7 @@ impl EventColumn {
         self.present().len().div_ceil(RUN_WORDS)
     }
 
-    /// Replaces `cells` by those of one run whose value is `wanted`. No branch depends on that.
+    /// Replaces `cells` by those of one run whose value is `wanted`, with no branch on that. A run past the end has none.
     #[inline]
     pub(super) fn run(&self, run: usize, cells: &mut Vec<Cell>, wanted: impl Fn(u32) -> bool) {
         let words = [run, run + 1].map(|run| self.present().len().min(run * RUN_WORDS));

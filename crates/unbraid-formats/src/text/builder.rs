@@ -19,10 +19,10 @@ pub(super) const MAX_RECENT: usize = 512;
 pub(crate) struct TextBuilder {
     keys: Vec<i32>,
     valid: Vec<u8>,
-    /// They stop at the greatest, which [`Self::finish`] refuses.
+    /// They saturate at `i32::MAX`, which [`Self::finish`] refuses.
     offsets: Vec<i32>,
     bytes: Vec<u8>,
-    /// By the low bits of a text's hash.
+    /// By a text's hash.
     recent: Vec<Recent>,
 }
 

@@ -105,7 +105,7 @@ fn shared(strings: &StringArray) -> Result<ArrayRef> {
     builder.finish(strings.len(), hex)
 }
 
-/// They stay integers until they are known to need an entry: one that was seen recently shares its own.
+/// An integer that was seen recently shares its dictionary entry. That is found by the integer, so only new ones are formatted.
 fn integers<T>(array: &PrimitiveArray<T>) -> Result<ArrayRef>
 where
     T: ArrowPrimitiveType<Native: itoa::Integer + Hash>,

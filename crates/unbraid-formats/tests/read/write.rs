@@ -93,7 +93,8 @@ fn a_value_that_is_not_of_its_kind_is_a_string() {
 fn wide_and_long_events_are_whole_in_xes() {
     let columns = Vec::from_iter((0..70).map(|at| TextColumn::plain(format!("c{at}"))));
     let lengths = [1, 123, 124, 700_000, 5, 700_000, 700_000, 3 << 20, 2];
-    let cell = |at: usize, length| Some(vec!["x".repeat(if at % 69 == 0 { length } else { at })]);
+    let cell =
+        |at: usize, length| Some(vec!["x".repeat(if at.is_multiple_of(69) { length } else { at })]);
     let rows = lengths.map(|length| Vec::from_iter((0..70).map(|at| cell(at, length))));
     let file = written(&Output::new(OutputFormat::Xes), &columns, &rows);
     let events = unpacked(&file, &ReadOptions::default(), ColumnRequest::Written).unwrap().events;

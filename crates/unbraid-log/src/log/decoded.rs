@@ -77,7 +77,7 @@ impl Decoded {
         Ok(if known.is_empty() { rest } else { joined(known, Some(rest), batch_rows) })
     }
 
-    /// From now on it keeps nothing, so that the last job can use its memory.
+    /// From now on it forgets each split as it is read and keeps no new one, so that the last job can use its memory.
     pub(super) fn drain(&self) {
         let mut kept = self.lock();
         (kept.room, kept.is_last_job) = (0, true);

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use unbraid_engine::{Evaluation, RuleQuality};
 
+use super::on_log::Discovers;
 use crate::flags::{Format, Input, Printing, Timing, Where, column, values};
 use crate::process::Failure;
 use crate::terminal::{count, json_text, ratio, table, tell};
@@ -56,7 +57,7 @@ impl Arguments {
             input,
             &recipe,
             place,
-            texts.is_empty(),
+            if texts.is_empty() { Discovers::Yes } else { Discovers::No },
             async |log, finder, _| {
                 let (truth, mut options) =
                     (column(&log, "--truth", truth)?, timing.options(&log, &recipe)?);

@@ -26,17 +26,27 @@ impl Claimed {
     }
 }
 
-/// Work that `discovers` reads every column more than once.
+/// Whether a command discovers its rule. With no limit, that trades memory for time.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Discovers {
+    Yes,
+    No,
+}
+
 pub(super) fn run<T>(
     input: &Input,
     recipe: &Recipe,
     place: &Where,
-    discovers: bool,
+    discovers: Discovers,
     work: impl AsyncFnOnce(Log, RuleFinder, &mut Claimed) -> Result<T, Failure>,
     print: impl FnOnce(&mut dyn Write, &T) -> io::Result<()>,
 ) -> Result<T, Failure> {
+    let keeps = discovers == Discovers::Yes && place.memory_limit.is_none();
+    if keeps {
+        allocator::keep_freed();
+    }
     let open = async |work_dir: &WorkDir, _: &mut Claimed| {
-        if discovers && place.memory_limit.is_none() {
+        if keeps {
             work_dir.cache_columns();
         }
         input.open(recipe, work_dir).await
@@ -51,9 +61,6 @@ pub(super) fn run_on<L, T>(
     work: impl AsyncFnOnce(L, RuleFinder, &mut Claimed) -> Result<T, Failure>,
     print: impl FnOnce(&mut dyn Write, &T) -> io::Result<()>,
 ) -> Result<T, Failure> {
-    if place.memory_limit.is_none() {
-        allocator::keep_freed();
-    }
     // The result outlives the runtime, so that no task writes to it while it is removed.
     let (mut claimed, work_dir) = (Claimed::default(), place.work_dir()?);
     let runtime = place.runtime()?;

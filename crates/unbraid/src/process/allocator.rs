@@ -37,13 +37,13 @@ pub(crate) fn reuse_promptly() {
     COLLECTS.store(true, Ordering::Relaxed);
 }
 
-/// From now on, freed memory stays with the process for some seconds, in which the next step of a run will use it. After
-/// mimalloc's own 10 ms, it would come back page by page, and no longer in huge pages. That takes a fifth of a discovery.
+/// From now on, freed memory stays with the process for five seconds, unless `MIMALLOC_PURGE_DELAY` says otherwise. Each step of a
+/// discovery needs about what the last has freed. After mimalloc's own 10 ms, it would be faulted back in as small pages.
 pub(crate) fn keep_freed() {
     /// The bindings lack its name.
     const PURGE_DELAY: libmimalloc_sys::mi_option_t = 15;
     // SAFETY: it stores one integer, and is called before any other thread has started.
-    unsafe { libmimalloc_sys::mi_option_set(PURGE_DELAY, 5_000) };
+    unsafe { libmimalloc_sys::mi_option_set_default(PURGE_DELAY, 5_000) };
 }
 
 #[inline]

@@ -1,4 +1,4 @@
-//! A batch of events as a run: its tags, and then each event's key and pieces. The tags and the pieces follow their length.
+//! A batch of events as a run: its tags, and then each event's key and pieces. The tags, and the pieces of an event, have their length in front.
 
 use std::fmt::Write;
 
@@ -31,7 +31,7 @@ pub(in crate::write) fn run(batch: &RecordBatch, keys: &[EventKey], zone: &Zone)
         columns.push((xml.attribute(name, kind, cells.entries()), cells));
     }
     xml.bytes.reserve(size);
-    // Sorting whole events jumps once for each, where reading them in that order would for each cell.
+    // Rows are encoded as they lie and sorted afterwards. That misses the cache once for each event, and not for each cell.
     let mut ends = vec![0];
     for row in 0..keys.len() {
         for (attribute, cells) in &columns {

@@ -59,7 +59,7 @@ impl Arguments {
             input,
             &recipe,
             place,
-            true,
+            super::on_log::Discovers::Yes,
             async |log, finder, _| {
                 let options = timing.options(&log, &recipe)?;
                 let why = why

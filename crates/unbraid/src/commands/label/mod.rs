@@ -11,6 +11,7 @@ use unbraid_engine::{
 };
 
 use super::on_log;
+use super::on_log::Discovers;
 use crate::flags::{Input, Printing, Timing, Where, values};
 use crate::process::Failure;
 use crate::terminal::{Inert, tell, wrote};
@@ -150,7 +151,7 @@ impl Arguments {
             &self.input,
             recipe,
             &self.place,
-            recipe.rule.is_none(),
+            if recipe.rule.is_none() { Discovers::Yes } else { Discovers::No },
             async |log, finder, claimed| {
                 let given = recipe.rule.as_ref().map(|text| log.rule(text)).transpose();
                 let given = given.map_err(Failure::usage(self.rule_flag()))?;

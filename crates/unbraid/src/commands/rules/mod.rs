@@ -70,7 +70,7 @@ impl Arguments {
             &self.input,
             &self.input.recipe()?.for_values(),
             &self.place,
-            false,
+            super::on_log::Discovers::No,
             async |log, finder, claimed| {
                 let algorithm =
                     if self.algorithm == "hvc" { Algorithm::Hvc } else { Algorithm::RfGrap };
