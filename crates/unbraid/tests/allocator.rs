@@ -18,36 +18,6 @@ fn blocks_that_another_thread_frees_do_not_pile_up() {
     they_leave_at_once_and_harm_no_neighbour();
 }
 
-/// Purges that earlier steps have scheduled would take its blocks along, so it starts itself anew.
-#[test]
-fn freed_blocks_wait_for_the_next_step_unless_the_user_says_otherwise() {
-    const NAME: &str = "freed_blocks_wait_for_the_next_step_unless_the_user_says_otherwise";
-    if std::env::var_os(NAME).is_none() {
-        let keeps = |settings: &[(&str, &str)]| {
-            let mut again = std::process::Command::new(std::env::current_exe().unwrap());
-            again
-                .arg(NAME)
-                .env(NAME, "")
-                .envs(settings.iter().copied())
-                .output()
-                .unwrap()
-                .status
-                .success()
-        };
-        return assert_eq!([keeps(&[]), keeps(&[("MIMALLOC_PURGE_DELAY", "10")])], [true, false]);
-    }
-    allocator::keep_freed();
-    let blocks = Vec::from_iter((0..512).map(|_| vec![1u8; 256 << 10]));
-    let before = resident_mib();
-    drop(blocks);
-    for _ in 0..3 {
-        std::thread::sleep(std::time::Duration::from_millis(120));
-        // mimalloc purges when a segment comes or goes.
-        drop(std::hint::black_box(Vec::<u8>::with_capacity(100 << 20)));
-    }
-    assert!(resident_mib() > before - 16);
-}
-
 fn they_are_used_again() {
     allocator::reuse_promptly();
     let (before, (sender, blocks)) = (resident_mib(), std::sync::mpsc::sync_channel(0));

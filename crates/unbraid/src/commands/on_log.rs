@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Write};
 use unbraid_engine::{Error, LabelTarget, Log, Recipe, ResultFolder, RuleFinder, State, WorkDir};
 
 use crate::flags::{Input, Where};
-use crate::process::{Failure, Interruption, allocator};
+use crate::process::{Failure, Interruption};
 use crate::terminal::{note, progress};
 
 /// The place of a result, once a command has claimed it.
@@ -26,7 +26,7 @@ impl Claimed {
     }
 }
 
-/// Whether a command discovers its rule. With no limit, that trades memory for time.
+/// Whether a command discovers its rule. That reads the log several times, and so caches it unless memory is limited.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Discovers {
     Yes,
@@ -41,12 +41,8 @@ pub(super) fn run<T>(
     work: impl AsyncFnOnce(Log, RuleFinder, &mut Claimed) -> Result<T, Failure>,
     print: impl FnOnce(&mut dyn Write, &T) -> io::Result<()>,
 ) -> Result<T, Failure> {
-    let keeps = discovers == Discovers::Yes && place.memory_limit.is_none();
-    if keeps {
-        allocator::keep_freed();
-    }
     let open = async |work_dir: &WorkDir, _: &mut Claimed| {
-        if keeps {
+        if discovers == Discovers::Yes && place.memory_limit.is_none() {
             work_dir.cache_columns();
         }
         input.open(recipe, work_dir).await

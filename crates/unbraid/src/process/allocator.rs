@@ -37,15 +37,6 @@ pub(crate) fn reuse_promptly() {
     COLLECTS.store(true, Ordering::Relaxed);
 }
 
-/// From now on, freed memory stays with the process for five seconds, unless `MIMALLOC_PURGE_DELAY` says otherwise. Each step of a
-/// discovery needs about what the last has freed. After mimalloc's own 10 ms, it would be faulted back in as small pages.
-pub(crate) fn keep_freed() {
-    /// The bindings lack its name.
-    const PURGE_DELAY: libmimalloc_sys::mi_option_t = 15;
-    // SAFETY: it stores one integer, and is called before any other thread has started.
-    unsafe { libmimalloc_sys::mi_option_set_default(PURGE_DELAY, 5_000) };
-}
-
 #[inline]
 fn make_room(bytes: usize) {
     thread_local! {
