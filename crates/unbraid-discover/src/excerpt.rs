@@ -16,8 +16,8 @@ pub(crate) enum Question {
     Whole(&'static str),
     /// The cases of a rule.
     Cases(Linking),
-    /// Some values that two columns share.
-    Meetings([AttributeId; 2]),
+    /// Some of the values that two columns share, which are about so many.
+    Meetings([AttributeId; 2], u64),
 }
 
 /// How some cases are made.

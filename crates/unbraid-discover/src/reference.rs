@@ -99,8 +99,12 @@ impl Trial {
         }
         let contained = shared as f64 / fewer.distinct as f64;
         let points = contained >= 0.8 && traits.iter().any(|column| column.is_unique());
-        let mut reference =
-            Reference { columns, meetings: meetings(dataset, columns)?, points, keeps_order: None };
+        let mut reference = Reference {
+            columns,
+            meetings: meetings(dataset, columns, shared)?,
+            points,
+            keeps_order: None,
+        };
         if reference.is_copy() {
             return Ok(Self::Failed);
         }
@@ -127,10 +131,14 @@ impl Trial {
     }
 }
 
-fn meetings(dataset: &Dataset<'_>, columns: [AttributeId; 2]) -> Result<Vec<[Vec<u32>; 2]>> {
+fn meetings(
+    dataset: &Dataset<'_>,
+    columns: [AttributeId; 2],
+    shared: u64,
+) -> Result<Vec<[Vec<u32>; 2]>> {
     let drawn = match dataset.excerpt {
         Some(excerpt) => (excerpt.meetings.get(&columns).cloned())
-            .map_or_else(|| excerpt.ask(Question::Meetings(columns)), Ok)?,
+            .map_or_else(|| excerpt.ask(Question::Meetings(columns, shared)), Ok)?,
         None => {
             let sides = Sides::new(dataset.events, &Term(vec![columns]))?;
             let mut meetings =
@@ -154,8 +162,9 @@ fn meetings(dataset: &Dataset<'_>, columns: [AttributeId; 2]) -> Result<Vec<[Vec
 
 /// A reference with the keys of its sides, which link the events whose partner is missing.
 fn with_keys(pairs: Vec<[AttributeId; 2]>) -> [Term<AttributeId>; 3] {
-    let [left, right] = [0, 1].map(|side| Term(pairs.iter().map(|pair| [pair[side]; 2]).collect()));
-    [Term(pairs), left, right]
+    let reference = Term(pairs);
+    let [left, right] = reference.keys();
+    [reference, left, right]
 }
 
 impl Reference {

@@ -41,6 +41,15 @@ impl<A: PartialEq> Term<A> {
     pub fn side(&self, side: usize) -> impl Iterator<Item = &A> {
         self.0.iter().map(move |pair| &pair[side])
     }
+
+    /// The key of each side.
+    #[doc(hidden)]
+    pub fn keys(&self) -> [Self; 2]
+    where
+        A: Copy,
+    {
+        [0, 1].map(|side| Self(self.side(side).map(|&attribute| [attribute; 2]).collect()))
+    }
 }
 
 impl From<Rule> for CaseRule<AttributeId> {

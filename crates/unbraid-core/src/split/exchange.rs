@@ -1,13 +1,15 @@
 //! Shuffle files for other work than a contraction, such as that of discovery.
 
+use foldhash::HashMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::link::read_cells;
 use super::shuffle_file::{Kind, ShuffleFile, ShuffleReader, ShuffleWriter};
 use super::{Delivery, Receipt, SplitLayout, Store};
+use crate::bits::BitSet;
 use crate::receiver::pack;
-use crate::values::Interner;
+use crate::values::{Interner, ValueId};
 use crate::{Error, Result};
 
 /// Sends records of numbers to the ranges of a layout.
@@ -109,7 +111,7 @@ pub struct Shard {
 pub struct ShardCell<'a> {
     /// Values are numbered from 0 as they first come, and alike in every visit.
     pub value: u32,
-    /// The number of its event.
+    /// The number of its event, or else of the [cells that it stands for](super::Scatter::send_counts).
     pub event: u64,
     /// Its side of a reference.
     pub side: usize,
@@ -119,7 +121,7 @@ pub struct ShardCell<'a> {
 impl<'a> ShardCell<'a> {
     /// The position of its term in the rule, and its text, if that term has one pair.
     pub fn term_and_text(&self) -> Result<(u32, &'a [u8])> {
-        Ok(postcard::take_from_bytes(self.tagged)?)
+        untagged(self.tagged)
     }
 }
 
@@ -129,12 +131,31 @@ impl Shard {
         &self,
         store: &dyn Store,
         mut visit: impl FnMut(ShardCell<'_>) -> Result<()>,
-    ) -> Result<()> {
-        let values = &mut Interner::default();
-        read_cells(&self.shape, &self.cells, store, values, |value, event, sides, tagged| {
+    ) -> Result<ShardValues> {
+        let mut values = Interner::default();
+        read_cells(&self.shape, &self.cells, store, &mut values, |value, event, sides, tagged| {
             visit(ShardCell { value: value.0, event, side: (sides >> 1) as usize, tagged })
-        })
+        })?;
+        Ok(ShardValues(values))
     }
+}
+
+/// The values of a [`Shard`] that has been visited.
+#[derive(Debug)]
+pub struct ShardValues(Interner);
+
+impl ShardValues {
+    /// The texts of some, if their terms have one pair.
+    pub fn texts(&self, wanted: &BitSet) -> Result<HashMap<u32, String>> {
+        let text = |(value, tagged): (ValueId, Vec<u8>)| {
+            Ok((value.0, String::from_utf8_lossy(untagged(&tagged)?.1).into_owned()))
+        };
+        self.0.texts(|value| wanted.has(value.0)).map(text).collect()
+    }
+}
+
+fn untagged(tagged: &[u8]) -> Result<(u32, &[u8])> {
+    Ok(postcard::take_from_bytes(tagged)?)
 }
 
 /// A message that waits in a [`Store`], since it may be too large for a plan.

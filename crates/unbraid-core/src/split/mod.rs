@@ -26,6 +26,7 @@ mod exchange;
 mod link;
 mod nodes;
 mod rounds;
+mod scatter;
 mod shuffle_file;
 
 use std::collections::BTreeMap;
@@ -36,9 +37,9 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 pub use self::contingency::TableShare;
-pub use self::exchange::{Exchange, Outbox, Parcel, Shard, ShardCell};
-pub use self::link::Scatter;
+pub use self::exchange::{Exchange, Outbox, Parcel, Shard, ShardCell, ShardValues};
 pub use self::rounds::{Contraction, Round};
+pub use self::scatter::Scatter;
 use self::shuffle_file::{ShuffleFile, ShuffleReader};
 use crate::Result;
 use crate::cases::Sizes;
@@ -152,6 +153,8 @@ pub struct Task {
     step: Step,
     /// How often the graph that it works on has been contracted.
     level: usize,
+    /// As in the [`CaseTally`].
+    has_sides: bool,
     /// Its shard, or the ranges of its span.
     slots: Range<usize>,
     inboxes: [ShuffleReader; 2],
@@ -211,7 +214,7 @@ pub struct CaseTally {
     pub cells: u64,
     /// The events that had any.
     pub non_null: u64,
-    /// Whether any was of a reference, and so links only if its value is on the other side too.
+    /// Whether any was on one side of a reference, and so links only if its value is on the other side too.
     has_sides: bool,
     /// The bytes of all shuffle files.
     pub bytes: u64,

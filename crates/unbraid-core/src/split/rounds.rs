@@ -51,7 +51,8 @@ impl Contraction {
     /// The next round, once all receipts of the last have been received.
     pub fn next_round(&mut self) -> Option<Round> {
         let level_of = |kind| self.waiting.keys().rfind(|key| key.0 == kind).map(|key| key.1);
-        let is_key = self.tally.cells == self.tally.non_null && !self.tally.has_sides;
+        let has_sides = self.tally.has_sides;
+        let is_key = self.tally.cells == self.tally.non_null && !has_sides;
         let steps = [
             (
                 Kind::Cells,
@@ -82,7 +83,7 @@ impl Contraction {
                 .each_ref()
                 .map(|shuffle_files| ShuffleReader::new(shuffle_files, &slots));
             let has_work = !inboxes.iter().all(ShuffleReader::is_empty);
-            has_work.then_some(Task { shape: self.shape, step, level, slots, inboxes })
+            has_work.then_some(Task { shape: self.shape, step, level, has_sides, slots, inboxes })
         };
         let tasks = slots.into_iter().filter_map(task).collect();
         Some(Round {

@@ -5,6 +5,8 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::{SplitLayout, Store};
+use crate::filter::shard_of;
+use crate::texts::append_text;
 use crate::{Error, Result};
 
 /// Records are handed over so many at a time.
@@ -146,8 +148,22 @@ impl ShuffleWriter {
         })
     }
 
+    /// Sends a cell to the shard of its value, which the `record` has behind room for the `number`.
     #[inline]
-    pub(super) fn write(
+    pub(super) fn send_cell(
+        &mut self,
+        store: &dyn Store,
+        number: u64,
+        record: &mut [u8],
+    ) -> Result<()> {
+        let width = self.shape.number_bytes();
+        record[..width].copy_from_slice(&number.to_le_bytes()[..width]);
+        let shard = shard_of(record[width..].into(), self.shape.shards);
+        self.write(store, shard, |to| append_text(to, record))
+    }
+
+    #[inline]
+    fn write(
         &mut self,
         store: &dyn Store,
         slot: usize,

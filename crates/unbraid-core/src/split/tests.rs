@@ -1,13 +1,18 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::sync::Arc;
 
+use arrow::array::{Array, DictionaryArray, ListArray};
+use arrow::buffer::OffsetBuffer;
+use arrow::datatypes::{Field, Int32Type};
 use proptest::collection::vec;
 use proptest::prelude::*;
 
 use super::*;
+use crate::bits::BitSet;
 use crate::cases::{CaseBuffer, NO_CASE, Position, Quality, Times, pack_events};
 use crate::testing::{Batch, absorbing, rule, seeded};
-use crate::{AttributeId, CaseRule, Threshold};
+use crate::{AttributeId, CaseRule, Column, Normalizer, Threshold};
 
 #[derive(Default)]
 struct Files(RefCell<(usize, HashMap<String, Vec<u8>>)>);
@@ -38,7 +43,7 @@ fn split(batch: &Batch, rule: &str, memory: u64, purpose: Purpose) -> (Contracti
     let shape = SplitLayout { shuffle_file_bytes: 3 * events, ..shape };
     let (mut scatter, mut contraction) =
         (Scatter::new(shape, parsed(rule)), Contraction::new(shape));
-    scatter.send(&store, 0, events, &columns).unwrap();
+    scatter.send(&store, 0, events, &columns, None).unwrap();
     contraction.receive(scatter.finish(&store).unwrap());
     let mut rounds = 0;
     while let Some(Round { tasks, spent, .. }) = contraction.next_round() {
@@ -60,13 +65,17 @@ fn logs() -> impl Strategy<Value = Vec<Vec<String>>> {
 }
 
 proptest! {
-    #![proptest_config(seeded(96))]
+    #![proptest_config(seeded(192))]
 
     #[test]
     fn the_cases_are_those_of_one_task(
         log in logs(),
         memory in 0..3000u64,
-        rule in prop::sample::select(&["c0", "c0 AND c3", "c0 = c1", "c0 OR c1 = c2", "c0 AND c3 OR c2", "(c0, c3) = (c1, c3)"][..]),
+        rule in prop::sample::select(&[
+            "c0", "c0 AND c3", "c0 = c1", "c0 OR c1 = c2", "c0 AND c3 OR c2", "(c0, c3) = (c1, c3)",
+            "c0 = c1 OR c0", "c1 OR c0 = c1 OR c0", "c0 = c1 OR c0 OR c1 OR c1 = c2", "c0 = c1 OR c1 = c2 OR c0 OR c1 OR c2",
+            "(c0, c3) = (c1, c3) OR c0 AND c3 OR c1 AND c3", "(c0, c3) = (c1, c3) OR c0 OR c1",
+        ][..]),
     ) {
         let (batch, events) = (Batch::new(&log), log[0].len());
         let block = pack_events(Position { split: 0, row: 0 }, events, &batch.columns(), Times::default());
@@ -100,6 +109,39 @@ proptest! {
             prop_assert_eq!(contraction.tally().non_null, figures.non_null);
         }
     }
+}
+
+#[test]
+fn a_reference_with_its_keys_sends_each_cell_once() {
+    let batch = Batch::new(&[["a", "b", "c", "d"], ["", "a", "x", "x"]]);
+    let (contraction, ..) = split(&batch, "c0 = c1 OR c0 OR c1", 1000, Purpose::Labels);
+    assert_eq!((contraction.tally().cells, contraction.tally().sizes().cases), (7, 2));
+}
+
+/// One list has a value more often than a record can count.
+#[test]
+fn counts_add_up_to_the_cells_of_each_value() {
+    let long = "a text that is too long for a slot";
+    let items: DictionaryArray<Int32Type> =
+        [vec!["a"; 1000], vec![long, " "]].concat().into_iter().collect();
+    let field = Field::new_list_field(items.data_type().clone(), true);
+    let ends = OffsetBuffer::from_lengths([999, 3]);
+    let lists = ListArray::new(field.into(), ends, Arc::new(items), None);
+    let (normalizer, store) = (Normalizer::default(), Files::default());
+    let shape = SplitLayout::new(2, 2, 0, 1000, Purpose::Labels);
+    let mut scatter = Scatter::new(shape, parsed("c0"));
+    scatter
+        .send_counts(&store, &[Column::new(AttributeId(0), &lists, &normalizer).unwrap()])
+        .unwrap();
+
+    let mut cells = [0; 2];
+    let count = |cell: ShardCell<'_>| {
+        cells[cell.value as usize] += cell.event;
+        Ok(())
+    };
+    let shards = Exchange::new(shape, [scatter.finish(&store).unwrap()]).shards();
+    let texts = shards[0].for_each(&store, count).unwrap().texts(&BitSet::new(2, 0..2)).unwrap();
+    assert_eq!([(&*texts[&0], cells[0]), (&*texts[&1], cells[1])], [("a", 1000), (long, 1)]);
 }
 
 /// In order, in reverse and scattered, with tasks of one size.

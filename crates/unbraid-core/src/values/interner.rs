@@ -122,6 +122,18 @@ impl Interner {
         (self.slots[at].tail != 0).then_some(self.slots[at].id)
     }
 
+    /// The values that are `wanted`, in no order.
+    pub(crate) fn texts(
+        &self,
+        wanted: impl Fn(ValueId) -> bool,
+    ) -> impl Iterator<Item = (ValueId, Vec<u8>)> {
+        self.slots.iter().filter(move |slot| slot.tail != 0 && wanted(slot.id)).map(|slot| {
+            let word = (u128::from(slot.tail) << 64 | u128::from(slot.head)).to_le_bytes();
+            let inline = || &word[..usize::from(word[INLINE])];
+            (slot.id, if slot.is_inline() { inline() } else { slot.in_arena(&self.arena) }.to_vec())
+        })
+    }
+
     /// The slot that `text` would have, without its id and its arena position.
     #[inline(always)]
     fn slot_for(&self, text: Text<'_>) -> Slot {
@@ -295,6 +307,9 @@ mod tests {
             }
             prop_assert_eq!(interner.len(), expected.len());
             prop_assert_eq!(interner.find(&[9]), None);
+            let mut kept = Vec::from_iter(interner.texts(|_| true));
+            kept.retain(|(id, text)| expected.get(text) == Some(&id.index()));
+            prop_assert_eq!(kept.len(), expected.len());
             for (text, id) in expected {
                 prop_assert_eq!(interner.find(text), Some(ValueId(id as u32)));
             }

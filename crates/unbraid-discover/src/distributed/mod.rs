@@ -215,8 +215,8 @@ impl Known {
                         driver.executors.remove(same.into_names()).await?;
                     }
                 }
-                Question::Meetings(columns) => {
-                    let meetings = values::meetings(driver, columns, nulls).await?;
+                Question::Meetings(columns, shared) => {
+                    let meetings = values::meetings(driver, (columns, shared), nulls).await?;
                     self.numbers.extend(meetings.iter().flat_map(|it| it.1.iter().flatten()));
                     self.meetings.insert(columns, meetings);
                 }

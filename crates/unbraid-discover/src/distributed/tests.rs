@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::io;
 use std::ops::Range;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
 
-use arrow::array::ArrayRef;
+use arrow::array::{ArrayRef, DictionaryArray};
+use arrow::datatypes::Int32Type;
 use unbraid_core::Normalizer;
 use unbraid_core::cases::Times;
 use unbraid_core::split::Purpose;
@@ -98,9 +99,29 @@ pub(crate) fn across_tasks(
     spec: &SearchSpec,
 ) -> Result<Outcome> {
     let mut executors = InTurns { columns, micros, files: Files::default() };
-    let running = discover(&mut executors, spec, columns[0].len() as u32, !micros.is_empty());
+    at_once(discover(&mut executors, spec, columns[0].len() as u32, !micros.is_empty()))
+}
+
+fn at_once<T>(running: impl Future<Output = T>) -> T {
     match std::pin::pin!(running).poll(&mut Context::from_waker(Waker::noop())) {
         Poll::Ready(outcome) => outcome,
         Poll::Pending => unreachable!("these executors never wait"),
     }
+}
+
+/// Told of one shared value, tasks send all cells. Told of far too many, they first send too few.
+#[test]
+fn the_sample_of_shared_values_is_the_same_for_any_guess_of_their_number() {
+    let column = |step: usize| {
+        let texts = Vec::from_iter((0..30_000).map(|row| format!("id-{}", row + step)));
+        Arc::new(DictionaryArray::<Int32Type>::from_iter(texts.iter().map(|it| &**it))) as ArrayRef
+    };
+    let mut executors =
+        InTurns { columns: &[column(0), column(5_000)], micros: &[], files: Files::default() };
+    let driver = &mut Driver::new(&mut executors, 30_000).unwrap();
+    let samples = [1, 25_000, 10_000_000].map(|shared| {
+        at_once(values::meetings(driver, ([0, 1].map(AttributeId), shared), &[])).unwrap()
+    });
+    assert_eq!(samples[0].len(), crate::draw::SCREEN);
+    assert!(samples.iter().all(|sample| *sample == samples[0]));
 }

@@ -1,15 +1,15 @@
 //! What takes all the cells of a value in one task.
 
-use foldhash::HashMap;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+use unbraid_core::bits::BitSet;
 use unbraid_core::split::{Exchange, Receipt, Scatter, Shard, SplitLayout, Store};
 use unbraid_core::{AttributeId, CaseRule, Column, Result, Term, trim_point_zero};
 
 use super::Executors;
 use super::work::{Batch, Driver, Pass, Task};
 use crate::counts::{Counted, ValueCounts, lot};
-use crate::draw::{Meeting, Meetings, lowest_meetings};
+use crate::draw::{Meeting, Meetings, SCREEN, lowest_meetings};
 use crate::{Placeholder, SearchSpec};
 
 /// The cells of so many columns are on disk at a time.
@@ -21,6 +21,16 @@ pub(super) struct ReadCells {
     pub(super) shape: SplitLayout,
     rule: CaseRule<AttributeId>,
     nulls: Vec<Placeholder>,
+    sent: Sent,
+}
+
+/// What a shard gets of its values.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+enum Sent {
+    Cells,
+    /// The cells of those whose lot is at most this.
+    CellsUpTo(u64),
+    Counts,
 }
 
 impl ReadCells {
@@ -30,7 +40,8 @@ impl ReadCells {
         nulls: &[Placeholder],
     ) -> Result<Self, E::Error> {
         let rule = CaseRule::any_of(terms);
-        Ok(Self { shape: driver.executors.layout(&rule)?, rule, nulls: nulls.to_vec() })
+        let shape = driver.executors.layout(&rule)?;
+        Ok(Self { shape, rule, nulls: nulls.to_vec(), sent: Sent::Cells })
     }
 
     /// Runs it, and then a `task` on each shard, whose outputs it hands to `visit`.
@@ -77,7 +88,14 @@ impl Pass for ReadCells {
         let columns = batch.attributes.iter().zip(&normalizers);
         let columns: Vec<_> =
             columns.map(|(it, own)| Column::new(it.0, it.1, own)).try_collect()?;
-        scatter.send(store, batch.first.into(), batch.rows, &columns)
+        let (first, rows) = (batch.first.into(), batch.rows);
+        match self.sent {
+            Sent::Cells => scatter.send(store, first, rows, &columns, None),
+            Sent::CellsUpTo(most) => {
+                scatter.send(store, first, rows, &columns, Some(&|text| lot(text) <= most))
+            }
+            Sent::Counts => scatter.send_counts(store, &columns),
+        }
     }
 
     fn finish(scatter: Scatter, store: &dyn Store) -> Result<Receipt> {
@@ -95,7 +113,9 @@ pub(super) async fn count<E: Executors>(
     for (keys, all) in keys.chunks(COLUMNS).zip(all.chunks_mut(COLUMNS)) {
         let task = |shard| CountValues { shard, columns: keys.len() as u32 };
         let add = |shard: Vec<_>| all.iter_mut().zip(shard).for_each(|(all, more)| all.add(more));
-        ReadCells::new(driver, keys.to_vec(), &[])?.then(driver, task, add).await?;
+        let counts =
+            ReadCells { sent: Sent::Counts, ..ReadCells::new(driver, keys.to_vec(), &[])? };
+        counts.then(driver, task, add).await?;
     }
     Ok(all)
 }
@@ -114,12 +134,12 @@ impl Task for CountValues {
     fn run(self, store: &dyn Store) -> Result<Vec<ValueCounts>> {
         // The lot, the cells and the column of each value.
         let mut values = Vec::<(u64, u32, u32)>::new();
-        self.shard.for_each(store, |cell| {
+        let texts = self.shard.for_each(store, |cell| {
             if cell.value as usize == values.len() {
                 let (column, text) = cell.term_and_text()?;
                 values.push((lot(text), 0, column));
             }
-            values[cell.value as usize].1 += 1;
+            values[cell.value as usize].1 += cell.event as u32;
             Ok(())
         })?;
         let of_column = |column| {
@@ -127,40 +147,44 @@ impl Task for CountValues {
             ValueCounts::new(own.map(|(value, &(lot, cells, _))| Counted { lot, cells, value }))
         };
         let all = Vec::from_iter((0..self.columns).map(of_column));
-        drop(values);
-
-        let mut texts = HashMap::default();
-        let mut wanted = all.iter().flat_map(ValueCounts::values).sorted().peekable();
-        self.shard.for_each(store, |cell| {
-            if wanted.next_if_eq(&cell.value).is_some() {
-                texts.insert(cell.value, String::from_utf8_lossy(cell.term_and_text()?.1).into());
-            }
-            Ok(())
-        })?;
+        let wanted = BitSet::new(values.len(), all.iter().flat_map(ValueCounts::values));
+        let texts = texts.texts(&wanted)?;
         Ok(all.into_iter().map(|counts| counts.with_texts(&texts)).collect())
     }
 }
 
-/// A sample of the values that two columns share.
+/// A sample of the values that two columns share, which are about so many.
 pub(super) async fn meetings<E: Executors>(
     driver: &mut Driver<'_, E>,
-    columns: [AttributeId; 2],
+    (columns, shared): ([AttributeId; 2], u64),
     nulls: &[Placeholder],
 ) -> Result<Vec<Meeting>, E::Error> {
-    let cells = ReadCells::new(driver, vec![Term(vec![columns])], nulls)?;
-    let mut all = Vec::new();
-    let add = |more: Vec<_>| all = lowest_meetings(all.drain(..).chain(more).collect());
-    cells.then(driver, Meet, add).await.map(|()| all)
+    // The sample has the lowest lots, and twice as many as it takes are expected up to this one. If they are too few, all are sent.
+    let mut most = (u64::MAX / shared.max(1)).saturating_mul(2 * SCREEN as u64);
+    loop {
+        let cells = ReadCells::new(driver, vec![Term(vec![columns])], nulls)?;
+        let (mut all, mut found) = (Vec::new(), 0);
+        let add = |(more, shared): (Vec<_>, usize)| {
+            all = lowest_meetings(all.drain(..).chain(more).collect());
+            found += shared;
+        };
+        ReadCells { sent: Sent::CellsUpTo(most), ..cells }.then(driver, Meet, add).await?;
+        if found >= SCREEN || most == u64::MAX {
+            return Ok(all);
+        }
+        most = u64::MAX;
+    }
 }
 
+/// Gives the sample of a shard, and the number of its shared values.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Meet(Shard);
 
 impl Task for Meet {
     const STEP: &'static str = "meet";
-    type Output = Vec<Meeting>;
+    type Output = (Vec<Meeting>, usize);
 
-    fn run(self, store: &dyn Store) -> Result<Vec<Meeting>> {
+    fn run(self, store: &dyn Store) -> Result<Self::Output> {
         let (mut lots, mut held) = (Vec::new(), Vec::new());
         self.0.for_each(store, |cell| {
             if cell.value as usize == lots.len() {
@@ -170,12 +194,13 @@ impl Task for Meet {
             held[cell.value as usize][cell.side] = true;
             Ok(())
         })?;
+        let count = held.iter().filter(|&&sides| sides == [true; 2]).count();
         let shared = lots.into_iter().zip(0..).zip(held).filter(|it| it.1 == [true; 2]);
         let mut meetings = Meetings::new(shared.map(|it| it.0));
         self.0.for_each(store, |cell| {
             meetings.add(cell.value, cell.side, cell.event as u32);
             Ok(())
         })?;
-        Ok(meetings.finish())
+        Ok((meetings.finish(), count))
     }
 }

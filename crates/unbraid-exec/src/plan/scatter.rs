@@ -48,7 +48,7 @@ impl CellScatter {
             let this = Arc::clone(&self);
             scatter = with_shuffle_files(&self.folder, move |store| {
                 let columns = scan::columns(&this.attributes, &batch)?;
-                scatter.send(store, first_event, batch.num_rows(), &columns).map(|()| scatter)
+                scatter.send(store, first_event, batch.num_rows(), &columns, None).map(|()| scatter)
             })
             .await?;
         }
