@@ -16,19 +16,20 @@ CORES = 2
 FITTED = ["scm", "spans", "chain", "dense", "integers", "uuids", "skewed"]
 # Each with how many times as many events it has.
 CHECKED = {"scm": 10, "spans": 10, "chain": 10, "dense": 5, "uuids": 10, "skewed": 10}
-TERMS = ["distinct value", "shuffled byte", "visit"]
+TERMS = ["distinct value", "shuffled byte", "visit", "linked event"]
 TOLERANCE = 1.5
 
 
 def observe(command: str, args: Options, name: str, events: int) -> tuple[list[int], float]:
-    """The work in each term, as `rules` counts it, and the core-seconds of the command."""
+    """The work in each term, and the core-seconds of the command. Only `discover` has trials."""
     log = generated(args.folder, f"{name}.parquet", events, args.seed)
     flags = (log, "--format=json", f"--partitions={CORES}")
     counted = measure(args.binary, "rules", *flags, "--explain").answer
     stats, columns = counted["stats"], counted["explain"]["columns"]
     values, visits = sum(it["distinct"] for it in columns), sum(it["load"] for it in stats["parts"])
     runs = [measure(args.binary, command, *flags) for _ in range(args.repeats)]
-    return [values, stats["shuffle_bytes"], visits], CORES * seconds(runs)
+    linked = events * runs[0].answer.get("trials", 0)
+    return [values, stats["shuffle_bytes"], visits, linked], CORES * seconds(runs)
 
 
 def weighed(work: list[int]) -> list[float]:

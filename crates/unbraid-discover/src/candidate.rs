@@ -1,6 +1,7 @@
 //! A rule under consideration.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use foldhash::HashMap;
@@ -117,6 +118,7 @@ impl Candidate {
         dataset: &Dataset<'_>,
         Linked { cases, fingerprint, terms }: &Linked,
     ) -> Self {
+        dataset.trials.fetch_add(1, Relaxed);
         let held = cases.size_by_first_event();
         let drawn = match dataset.excerpt {
             Some(excerpt) => excerpt.cases[fingerprint].drawn.clone(),

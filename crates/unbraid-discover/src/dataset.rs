@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::atomic::AtomicU64;
 
 use unbraid_core::cases::{EventColumn, Events};
 use unbraid_core::{AttributeId, Result};
@@ -21,6 +22,8 @@ pub(crate) struct Dataset<'a> {
     /// With no excerpt, the lot of each value.
     pub(crate) lots: Vec<u64>,
     pub(crate) linker: Linker<'a>,
+    /// The candidates that have been made so far.
+    pub(crate) trials: AtomicU64,
     pub(crate) columns: BTreeMap<AttributeId, Traits>,
     whole: BTreeMap<AttributeId, EventColumn>,
     /// The columns whose value stands in for a missing activity.
@@ -95,6 +98,7 @@ impl<'a> Dataset<'a> {
             count: events.count(),
             lots,
             linker: Linker::new(events, None),
+            trials: 0.into(),
             columns,
             whole,
             stand_ins,

@@ -57,6 +57,7 @@ pub mod tables;
 mod tests;
 mod timeline;
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -98,6 +99,8 @@ pub struct Discovered {
     pub keys: Vec<Key>,
     /// The pairs of columns whose integers seem to overlap by chance.
     pub by_chance: Vec<Rule>,
+    /// How often a rule was tried on the whole log.
+    pub trials: u64,
 }
 
 /// How a column did as the whole rule.
@@ -223,6 +226,7 @@ fn search(
         placeholders,
         keys: outcome.keys,
         by_chance: search.by_chance,
+        trials: dataset.trials.load(Relaxed),
     };
     Ok((discovered, fingerprints))
 }

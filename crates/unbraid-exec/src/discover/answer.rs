@@ -35,6 +35,9 @@ pub struct Discovery {
     pub time: Vec<String>,
     /// Whether the scores had to do without an activity.
     pub weak: bool,
+    /// How often the search tried a rule on the whole log, each time at the cost of a pass over its events. Related tables have no such count.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trials: Option<u64>,
     /// The values that link nothing.
     pub placeholders: Vec<Placeholder>,
     /// The columns whose ids were respelled, since files spell them differently.
@@ -228,6 +231,7 @@ impl Discovery {
             is_activity_revised: run.roles.activity != run.first_activity,
             time: run.time.iter().map(name).collect(),
             weak: !run.found.by_activity,
+            trials: Some(run.found.trials),
             spellings: run.log.spellings(),
             columns: ColumnUse::all(&run),
             notes: run.roles.notes.iter().chain(&plain.notes).cloned().collect(),
@@ -259,6 +263,7 @@ impl Discovery {
             is_activity_revised: false,
             time: Vec::new(),
             weak: false,
+            trials: None,
             spellings: Vec::new(),
             columns: Vec::new(),
             notes: words::null_notes(&placeholders, &rules),
