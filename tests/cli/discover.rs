@@ -40,8 +40,8 @@ fn follow(scratch: &Scratch, arguments: &str) -> Value {
 #[test]
 fn the_answer_says_what_was_guessed() {
     let answer = plain().json("discover log.csv");
-    let fields = ["events", "found", "activity", "time", "weak"].map(|it| &answer[it]);
-    assert_eq!(json!(fields), json!([180, true, "activity", ["at"], false]));
+    let fields = ["events", "found", "activity", "time", "weak", "trials"].map(|it| &answer[it]);
+    assert_eq!(json!(fields), json!([180, true, "activity", ["at"], false, 2]));
     let first = &answer["rules"][0];
     let fields = ["rule", "cases", "coverage", "sequence", "sequence_cases"].map(|it| &first[it]);
     assert_eq!(json!(fields), json!(["id", 60, 1.0, ["open", "check", "close"], 60]));
@@ -108,6 +108,21 @@ fn a_time_that_cannot_be_read_is_a_warning_unless_it_was_named() {
     let output = scratch.ok("discover log.csv");
     assert!(output.stdout.starts_with("1. id\n") && output.stderr.contains("see --time-format"));
     assert!(scratch.fails(2, "discover log.csv --time at").contains("--time-format dmy"));
+}
+
+/// As pandas writes a column of integers that has missing values.
+#[test]
+fn parents_that_end_in_point_zero_give_the_cases_of_integers() {
+    let id = |case: usize, step: usize| 100_000 + 97 * (3 * case + step);
+    for (ending, missing) in [("", ""), (".0", ""), (".0", "nan")] {
+        let row = |case, step| match step {
+            0 => format!("{},{missing}", id(case, 0)),
+            _ => format!("{},{}{ending}", id(case, step), id(case, step - 1)),
+        };
+        let first = follow(&Scratch::with(&[("log.csv", &log("id,parent", row))]), "log.csv");
+        let found = json!([first["rule"], first["convincing"], first["cases"]]);
+        assert_eq!(found, json!(["id = parent", true, 60]), "{ending} {missing}");
+    }
 }
 
 #[test]

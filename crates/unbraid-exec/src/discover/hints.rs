@@ -1,5 +1,6 @@
 //! What a sample and the names say of each column.
 
+use unbraid_core::trim_point_zero;
 use unbraid_discover::{Form, Hint};
 use unbraid_formats::time::{FormatGuess, TimeFormat};
 use unbraid_log::infer::{is_named_id, is_named_time};
@@ -17,7 +18,9 @@ pub(super) async fn hints(log: &Log, clock: &[usize]) -> Vec<Hint> {
             Some(it) if matches!(it.formats[0], TimeFormat::Epoch(_)) => is_named_time(name),
             time => time.is_some() || clock.contains(&at),
         };
-        let form = if is_time { Form::Time } else { Form::of(&values) };
+        // Integers that were written as floats are no amounts.
+        let trimmed = Vec::from_iter(values.iter().copied().map(trim_point_zero));
+        let form = if is_time { Form::Time } else { Form::of(&trimmed) };
         let sampled = (values.len() as u32, sample.counts(at).len() as u32);
         let (is_clock, is_list) = (clock.contains(&at), log.columns[at].shape.is_list);
         Hint { form, is_clock, is_list, is_named_id: is_named_id(name), sampled }
