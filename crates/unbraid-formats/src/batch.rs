@@ -58,6 +58,9 @@ pub struct ReadCost {
 }
 
 impl ReadCost {
+    /// A batch is not made smaller than this to save memory.
+    pub const MIN_BATCH_ROWS: u64 = 1 << 10;
+
     /// The cost of reading one thing after another.
     pub fn then(self, next: Self) -> Self {
         let (fixed, per_row) = (self.fixed.max(next.fixed), self.per_row.max(next.per_row));

@@ -16,8 +16,6 @@ use crate::RuleFinder;
 
 /// Of the 200 MB by which a process may exceed its limit, reading may use so much.
 const SLACK_BYTES: u64 = 32 << 20;
-/// A batch is not made smaller than this.
-const MIN_BATCH_ROWS: u64 = 1 << 10;
 
 /// The memory of the tasks of one run.
 #[derive(Clone, Debug)]
@@ -66,7 +64,7 @@ impl Budget {
     }
 
     fn least_reading(&self) -> u64 {
-        (self.reading.fixed + MIN_BATCH_ROWS * self.reading.per_row).max(1)
+        (self.reading.fixed + ReadCost::MIN_BATCH_ROWS * self.reading.per_row).max(1)
     }
 
     fn all_reading(&self) -> u64 {

@@ -244,7 +244,9 @@ impl ParquetFile {
         let leaves = self.leaves.iter().enumerate().filter(|(at, _)| is_read(*at));
         let roots: HashSet<_> = leaves.map(|(_, leaf)| leaf.root).collect();
         let of_group = |group: &RowGroupMetaData| {
-            let (mut cost, rows) = (ReadCost::default(), group.num_rows().max(1) as u64);
+            // The least batch holds all of a smaller group, whose bytes may be mostly those of a dictionary.
+            let rows = (group.num_rows().max(0) as u64).max(ReadCost::MIN_BATCH_ROWS);
+            let mut cost = ReadCost::default();
             for (at, chunk) in group.columns().iter().enumerate() {
                 if roots.contains(&stored.get_column_root_idx(at)) {
                     let [packed, bytes] = [chunk.compressed_size(), chunk.uncompressed_size()]

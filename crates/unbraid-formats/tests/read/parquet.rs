@@ -7,7 +7,7 @@ use object_store::ObjectStoreExt;
 use object_store::memory::InMemory;
 use parquet::arrow::ArrowWriter;
 use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder};
-use unbraid_formats::{LogFile, ReadOptions};
+use unbraid_formats::{LogFile, ReadCost, ReadOptions};
 
 use crate::{Rows, open, read, read_splits};
 
@@ -38,6 +38,16 @@ fn every_encoding_of_strings_reads_the_same() {
         assert_eq!(file.splits(1, 1), [0..300, 300..600, 600..900, 900..1000]);
         assert_eq!(read(&file, 1, 64).unwrap()[1..], expected);
     }
+}
+
+/// pyarrow gives each row group the whole dictionary of a column, so the last may have many bytes in few rows.
+#[test]
+fn a_small_row_group_costs_a_few_times_its_bytes_to_read() {
+    let texts: ArrayRef = Arc::new(StringArray::from(vec!["x".repeat(1 << 20)]));
+    let batch = RecordBatch::try_from_iter([("text", texts)]).unwrap();
+    let cost = open(&write(&batch, WriterProperties::builder())).unwrap().read_cost(&|_| true);
+    let least = cost.fixed + ReadCost::MIN_BATCH_ROWS * cost.per_row;
+    assert!((4 << 20..10 << 20).contains(&least), "{cost:?}");
 }
 
 #[test]
