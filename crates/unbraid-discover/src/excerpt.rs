@@ -16,7 +16,7 @@ pub(crate) enum Question {
     Whole(&'static str),
     /// The cases of a rule.
     Cases(Linking),
-    /// Some of the values that two columns share, which are about so many.
+    /// Some of the values that two columns share, with an estimate of the number of all those.
     Meetings([AttributeId; 2], u64),
 }
 

@@ -111,7 +111,7 @@ pub struct Shard {
 pub struct ShardCell<'a> {
     /// Values are numbered from 0 as they first come, and alike in every visit.
     pub value: u32,
-    /// The number of its event, or else of the [cells that it stands for](super::Scatter::send_counts).
+    /// The number of its event.
     pub event: u64,
     /// Its side of a reference.
     pub side: usize,
@@ -119,6 +119,11 @@ pub struct ShardCell<'a> {
 }
 
 impl<'a> ShardCell<'a> {
+    /// The cells that it stands for, if it was [sent as a count](super::Scatter::send_counts) and so has no event.
+    pub fn count(&self) -> u32 {
+        self.event as u32
+    }
+
     /// The position of its term in the rule, and its text, if that term has one pair.
     pub fn term_and_text(&self) -> Result<(u32, &'a [u8])> {
         untagged(self.tagged)
@@ -145,7 +150,7 @@ impl Shard {
 pub struct ShardValues(Interner);
 
 impl ShardValues {
-    /// The texts of some, if their terms have one pair.
+    /// The text of each value that is `wanted`. Its term must have one pair.
     pub fn texts(&self, wanted: &BitSet) -> Result<HashMap<u32, String>> {
         let text = |(value, tagged): (ValueId, Vec<u8>)| {
             Ok((value.0, String::from_utf8_lossy(untagged(&tagged)?.1).into_owned()))

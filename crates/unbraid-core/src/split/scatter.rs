@@ -9,7 +9,7 @@ use crate::{AttributeId, CaseRule, Column, Error, Result, Term};
 const SIDES: [u64; 2] = [1, 2];
 pub(super) const BOTH: u64 = 3;
 
-/// Tells from the value in the first column of a cell whether that is sent.
+/// Whether a cell is to be sent, given the value in its first column.
 type Filter<'a> = &'a dyn Fn(&[u8]) -> bool;
 
 /// Sends each cell of a rule to the shard of its value. The value of a cell is its term's number and
@@ -73,11 +73,12 @@ impl Scatter {
         Ok(())
     }
 
-    /// For a rule of single keys whose cells are only counted. Each entry of a dictionary goes once, with its cells in place of an event.
+    /// Sends each entry of a dictionary once, with the number of its cells in place of an event. Every term must be a key on one column.
     pub fn send_counts(&mut self, store: &dyn Store, columns: &[Column<'_>]) -> Result<()> {
-        // A record has room for the number of an event, and lists may hold a value more often.
+        // A record has room only for the number of an event. Lists may hold a value more often, which then takes several.
         let most = self.shape.events.max(1);
         for (term_number, term) in (0u32..).zip(self.rule.terms()) {
+            debug_assert!(term.is_key() && term.0.len() == 1);
             let column = column(columns, term.0[0][0])?;
             let mut record = record(self.shape, term_number)?;
             let (prefix, mut outcome) = (record.len(), Ok(()));

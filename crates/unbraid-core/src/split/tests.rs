@@ -136,7 +136,7 @@ fn counts_add_up_to_the_cells_of_each_value() {
 
     let mut cells = [0; 2];
     let count = |cell: ShardCell<'_>| {
-        cells[cell.value as usize] += cell.event;
+        cells[cell.value as usize] += cell.count();
         Ok(())
     };
     let shards = Exchange::new(shape, [scatter.finish(&store).unwrap()]).shards();

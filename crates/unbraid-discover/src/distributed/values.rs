@@ -134,12 +134,12 @@ impl Task for CountValues {
     fn run(self, store: &dyn Store) -> Result<Vec<ValueCounts>> {
         // The lot, the cells and the column of each value.
         let mut values = Vec::<(u64, u32, u32)>::new();
-        let texts = self.shard.for_each(store, |cell| {
+        let seen = self.shard.for_each(store, |cell| {
             if cell.value as usize == values.len() {
                 let (column, text) = cell.term_and_text()?;
                 values.push((lot(text), 0, column));
             }
-            values[cell.value as usize].1 += cell.event as u32;
+            values[cell.value as usize].1 += cell.count();
             Ok(())
         })?;
         let of_column = |column| {
@@ -148,25 +148,26 @@ impl Task for CountValues {
         };
         let all = Vec::from_iter((0..self.columns).map(of_column));
         let wanted = BitSet::new(values.len(), all.iter().flat_map(ValueCounts::values));
-        let texts = texts.texts(&wanted)?;
+        let texts = seen.texts(&wanted)?;
         Ok(all.into_iter().map(|counts| counts.with_texts(&texts)).collect())
     }
 }
 
-/// A sample of the values that two columns share, which are about so many.
+/// A sample of the values that two columns share. `shared` is an estimate of their number.
 pub(super) async fn meetings<E: Executors>(
     driver: &mut Driver<'_, E>,
     (columns, shared): ([AttributeId; 2], u64),
     nulls: &[Placeholder],
 ) -> Result<Vec<Meeting>, E::Error> {
-    // The sample has the lowest lots, and twice as many as it takes are expected up to this one. If they are too few, all are sent.
+    // The sample takes the lowest lots, so only values with low ones are sent: about twice as many as it needs. If they turn out
+    // to be too few, all are sent.
     let mut most = (u64::MAX / shared.max(1)).saturating_mul(2 * SCREEN as u64);
     loop {
         let cells = ReadCells::new(driver, vec![Term(vec![columns])], nulls)?;
         let (mut all, mut found) = (Vec::new(), 0);
-        let add = |(more, shared): (Vec<_>, usize)| {
+        let add = |(more, count): (Vec<_>, usize)| {
             all = lowest_meetings(all.drain(..).chain(more).collect());
-            found += shared;
+            found += count;
         };
         ReadCells { sent: Sent::CellsUpTo(most), ..cells }.then(driver, Meet, add).await?;
         if found >= SCREEN || most == u64::MAX {

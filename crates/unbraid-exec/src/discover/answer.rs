@@ -35,7 +35,7 @@ pub struct Discovery {
     pub time: Vec<String>,
     /// Whether the scores had to do without an activity.
     pub weak: bool,
-    /// How often the search tried a rule on the whole log, each time at the cost of a pass over its events. Related tables have no such count.
+    /// How often the search scored a rule that it had linked on the whole log. Related tables have no such count.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trials: Option<u64>,
     /// The values that link nothing.
