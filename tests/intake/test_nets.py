@@ -219,8 +219,9 @@ def test_an_event_from_the_future_makes_no_other_late(feed, out, is_first):
 
 def test_a_sender_whose_clock_is_fast_is_only_delayed(feed, out):
     run = feed()
-    for kind, number in [("down", 1), ("up", 1), ("down", 2)]:
-        run.give(live(kind, number, 0.5))
+    # All are stamped before any is sent, so that a slow sending makes no outage.
+    for it in [live(kind, number, 2) for kind, number in [("down", 1), ("up", 1), ("down", 2)]]:
+        run.give(it)
     assert [it["id"] for it in awaited(out, 1)] == [2]
 
 
